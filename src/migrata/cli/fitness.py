@@ -1,0 +1,5 @@
+"""`migrata fitness`."""
+
+from migrata.cli.common import group
+
+app = group("What is selection maximising?")

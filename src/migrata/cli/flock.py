@@ -1,0 +1,5 @@
+"""`migrata flock`."""
+
+from migrata.cli.common import group
+
+app = group("Which behaviour explains these GPS tracks?")

@@ -1,0 +1,6 @@
+"""Report pages: one HTML file that opens offline."""
+
+from migrata.report.maps import Map
+from migrata.report.page import COLOURS, GREY, Page, label
+
+__all__ = ["COLOURS", "GREY", "Map", "Page", "label"]

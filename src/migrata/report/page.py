@@ -1,0 +1,103 @@
+"""A report page: the answer first, then pictures and tables, then the methods."""
+
+import html
+from collections.abc import Mapping
+from functools import cache
+from importlib import metadata, resources
+from numbers import Integral, Real
+from typing import Any
+
+import jinja2
+import pandas as pd
+import plotly.graph_objects as go
+import plotly.offline
+from markupsafe import Markup
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6B4C9A", "#222222")
+GREY = "#8A939B"
+MAX_TABLE_ROWS = 200
+
+_AXIS = {"automargin": True, "gridcolor": "#E8ECEF", "zerolinecolor": "#CBD2D8", "title": {"standoff": 8}}
+_LOOK = {
+    "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#1D2730"},
+    "colorway": COLOURS,
+    "plot_bgcolor": "white",
+    "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+    "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+    "hovermode": "closest",
+    "xaxis": _AXIS,
+    "yaxis": _AXIS,
+}
+
+
+def label(text: object) -> str:
+    """Users' text for use inside a figure, where Plotly would otherwise read tags in it."""
+    return html.escape(str(text), quote=False)
+
+
+class Page:
+    """Build a report in reading order. All text is escaped, so pass it plain."""
+
+    def __init__(self, title: str, answer: str, *, synthetic: bool = False) -> None:
+        self._head = {"title": title, "answer": answer, "synthetic": synthetic}
+        self._blocks: list[dict[str, Any]] = []
+
+    def headline(self, name: str, value: str, detail: str = "") -> None:
+        """A key figure under the answer; `detail` holds its uncertainty or its baseline."""
+        self._blocks.append({"kind": "headline", "name": name, "value": value, "detail": detail})
+
+    def section(self, title: str, text: str = "") -> None:
+        self._blocks.append({"kind": "section", "text": title})
+        if text:
+            self.text(text)
+
+    def text(self, text: str) -> None:
+        self._blocks.append({"kind": "text", "text": text})
+
+    def note(self, text: str) -> None:
+        """Something that the reader must not miss."""
+        self._blocks.append({"kind": "note", "text": text})
+
+    def figure(self, figure: go.Figure, caption: str, height: int = 380) -> None:
+        figure = go.Figure(figure).update_layout(template={"layout": _LOOK})
+        # Plotly escapes "<" in its JSON, so the text cannot close the script element.
+        spec = Markup(figure.to_json())
+        self._blocks.append({"kind": "figure", "spec": spec, "caption": caption, "height": height})
+
+    def table(self, frame: pd.DataFrame, caption: str = "", formats: Mapping[str, str] | None = None) -> None:
+        """`formats` maps a column to a format such as ".1%". Other numbers get four significant digits."""
+        specs = [(formats or {}).get(column) for column in frame.columns]
+        rows = [
+            [_cell(value, spec) for value, spec in zip(row, specs, strict=True)]
+            for row in frame.head(MAX_TABLE_ROWS).itertuples(index=False)
+        ]
+        if len(frame) > MAX_TABLE_ROWS:
+            caption += f" The first {MAX_TABLE_ROWS} of {len(frame):,} rows."
+        self._blocks.append({"kind": "table", "columns": list(frame), "rows": rows, "caption": caption})
+
+    def methods(self, text: str) -> None:
+        """The closing paragraph, ready to adapt for a paper."""
+        self.section("Methods", text)
+
+    def html(self) -> str:
+        drawn = any(block["kind"] == "figure" for block in self._blocks)
+        plotly_js = Markup(plotly.offline.get_plotlyjs()) if drawn else ""
+        version = metadata.version("migrata")
+        return _template().render(**self._head, blocks=self._blocks, plotly=plotly_js, version=version)
+
+
+def _cell(value: Any, spec: str | None) -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    if spec is None and not isinstance(value, Integral):
+        spec = ",.0f" if 1e4 <= abs(float(value)) < 1e9 else ".4g"
+    return format(value, spec or "")
+
+
+@cache
+def _template() -> jinja2.Template:
+    source = resources.files("migrata.report").joinpath("page.html").read_text(encoding="utf-8")
+    return jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(source)
