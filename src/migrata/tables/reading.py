@@ -35,7 +35,7 @@ def read_table(path: str | Path, sheet: str | None = None) -> Table:
     separator = _separator(text)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
-        rows = {reader.line_num: row for row in reader}
+        rows = dict((reader.line_num, row) for row in reader)  # noqa: C402 - line_num moves as it reads
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from None
     return _tabulate(path, rows, separator)
