@@ -1,0 +1,124 @@
+"""A scenario's `[ocean]` table."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
+
+from migrata import units
+from migrata.errors import InputError, suggestion
+from migrata.settings import Metres, RelativePath, Seconds, Settings
+
+MAIN_FIELDS = ("temperature", "salinity", "east", "north")
+FIELDS = (*MAIN_FIELDS, "floor")
+
+TimeMode = Literal["dated", "steady", "cyclic"]
+
+
+def as_layer(depth: object) -> tuple[float, float]:
+    """Top and bottom in metres of "0-30 m", "10 m", a pair of metres or one number of metres."""
+    if isinstance(depth, tuple | list) and len(depth) == 2:
+        top, bottom = (float(end) for end in depth)
+    elif isinstance(depth, str):
+        top, bottom = units.span(depth, "m")
+    else:
+        top = bottom = float(depth)  # type: ignore[arg-type]
+    if not 0 <= top <= bottom:
+        raise InputError(f'{depth!r} is not a depth: count metres down from the surface, as in "0-30 m"')
+    return top, bottom
+
+
+def _typed_layer(depth: object) -> tuple[float, float]:
+    if not isinstance(depth, str | tuple):
+        raise InputError(f'{depth!r} needs a unit, in quotes, such as "10 m" or "0-30 m"')
+    return as_layer(depth)
+
+
+def _as_list(files: object) -> object:
+    return [files] if isinstance(files, str | Path) else files
+
+
+def _as_table(value: object) -> object:
+    return {"variable": value} if isinstance(value, str) else value
+
+
+Files = Annotated[tuple[RelativePath, ...], BeforeValidator(_as_list)]
+Layer = Annotated[
+    tuple[float, float],
+    BeforeValidator(_typed_layer),
+    PlainSerializer(lambda ends: f"{ends[0]!r} m" if ends[0] == ends[1] else f"{ends[0]!r}-{ends[1]!r} m"),
+]
+
+
+class Axes(Settings):
+    """The variables that hold the coordinates, where the files do not make it plain."""
+
+    lon: str | None = None
+    lat: str | None = None
+    depth: str | None = None
+    time: str | None = None
+
+
+class Mask(Settings):
+    """A land mask, and the value that marks land in it."""
+
+    variable: str
+    land: float
+
+
+class Source(Settings):
+    """Some files, and what to assume about them."""
+
+    files: Files = ()
+    depth: Layer | None = None
+    time: TimeMode = "dated"
+    max_gap: Annotated[Seconds, Field(gt=0)] | None = None
+    axes: Axes = Axes()
+    mask: Mask | Literal[False] | None = None
+    calendar: str | None = None
+    projection: str | Literal[False] | None = None
+
+
+class Extra(Source):
+    """One more field. Without `files` it comes from the main files."""
+
+    variable: str
+    units: str | None = None
+
+
+class Download(Settings):
+    """What `migrata ocean download` asks Copernicus Marine for."""
+
+    lon: tuple[float, float]
+    lat: tuple[float, float]
+    dataset: str = "cmems_mod_glo_phy_my_0.083deg_P1D-m"
+    variables: tuple[str, ...] = Field(("thetao", "so", "uo", "vo"), min_length=1)
+    max_depth: Annotated[Metres, Field(gt=0)] | None = None
+
+    @model_validator(mode="after")
+    def _is_a_box(self) -> Self:
+        if not -90 <= self.lat[0] < self.lat[1] <= 90:
+            raise InputError("lat must be [south, north], between -90 and 90")
+        if not 0 < self.lon[1] - self.lon[0] <= 360:
+            raise InputError("lon must be [west, east]; across the date line, write it as [170, 190]")
+        return self
+
+
+class OceanSettings(Source):
+    """Where the ocean files are, and how to read them. `depth` is (top, bottom) in metres."""
+
+    variables: dict[str, str] = Field(default_factory=dict)
+    units: dict[str, str] = Field(default_factory=dict)
+    vectors: Literal["east-north", "grid"] | None = None
+    staggering: Literal["none", "roms", "nemo"] | None = None
+    extra: dict[str, Annotated[Extra, BeforeValidator(_as_table)]] = Field(default_factory=dict)
+    download: Download | None = None
+
+    @field_validator("variables", "units")
+    @classmethod
+    def _known_keys(cls, table: dict[str, str], info) -> dict[str, str]:  # type: ignore[no-untyped-def]
+        known = FIELDS if info.field_name == "variables" else (*FIELDS, "depth", "time", "x", "y")
+        for key in table:
+            if key not in known:
+                raise InputError(f"unknown key '{key}'. {suggestion(key, known)}")
+        return table
