@@ -64,7 +64,10 @@ class Map:
         meridians, parallels = _round_values(lon), _round_values(lat)
         along_lat = np.linspace(np.nanmin(lat), np.nanmax(lat), 60)
         along_lon = np.linspace(np.nanmin(lon), np.nanmax(lon), 60)
-        style = {"line": {"color": "rgba(110,120,130,0.35)", "width": 0.6}, "showlegend": False}
+        style: dict[str, Any] = {
+            "line": {"color": "rgba(110,120,130,0.35)", "width": 0.6},
+            "showlegend": False,
+        }
         self.lines(*np.meshgrid(meridians, along_lat, indexing="ij"), hoverinfo="skip", **style)
         self.lines(*np.meshgrid(along_lon, parallels), hoverinfo="skip", **style)
         self.figure.update_xaxes(**_edge_ticks(meridians, lon[0], x, "WE"))
