@@ -23,11 +23,17 @@ def _cache_folder(source_folder: Path) -> str:
     return str(root / digest.hexdigest()[:16])
 
 
-def cached(decorator: Callable[..., Any], function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """Apply a Numba decorator, with a disk cache that lasts until a file in the function's folder changes."""
+def cached(
+    decorator: Callable[..., Any], function: Callable[..., Any], *args: Any, variant: str = "", **options: Any
+) -> Any:
+    """Apply a Numba decorator, with a disk cache that lasts until a file in the function's folder changes.
+
+    Code that compiles differently from one process to another names each `variant`.
+    """
+    folder = Path(_cache_folder(Path(function.__code__.co_filename).parent), variant)
     config: Any = numba.config
     config.reload_config()  # or Numba may do so midway, and forget the folder
-    previous, config.CACHE_DIR = config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename).parent)
+    previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
         return decorator(*args, cache=True, error_model="numpy", **options)(function)
     finally:
