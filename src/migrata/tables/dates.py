@@ -10,13 +10,24 @@ from migrata.errors import InputError
 DateOrder = Literal["day-first", "month-first"]
 
 _YEAR_LAST = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})(?:\b|T)"
-_ZONED = r"(?i):\d\d(?:\.\d+)?\s*(?:[AP]M)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
-_WHOLE_DATE = r"\d{4}[-/.]\d\d?[-/.]\d|\d{8}|\d\W*[A-Za-z]{3,}\W*\d\d|[A-Za-z]{3,}\W*\d\d?\W+\d{4}"
+_ZONED = r"(?i)\d\s*Z$|UTC|GMT|(?::\d\d|T\d+)(?:\.\d+)?\s*(?:[AP]M)?\s*[-+]\d\d?(?::?\d\d)?$"
+_WHOLE_DATE = (
+    r"\d{4}[-/.](?:0?[1-9]|1[0-2])[-/.]\d|^\d{4}(?:0[1-9]|1[0-2])\d\d(?:$|[T ]|\d{6}$)"
+    r"|\d\W*[A-Za-z]{3,}\W*\d\d(?:\d\d)?(?:$|[^:\d])|[A-Za-z]{3,}\W*\d\d?\W+\d{4}"
+)
+_RESPELLINGS = {
+    r"([ T]\d\d?)\.(\d\d)\.(\d\d)$": r"\1:\2:\3",
+    r"([ T]\d\d?)\.(\d\d)$": r"\1:\2",
+    r"(:\d\d),(\d)": r"\1.\2",
+    r"(?:UTC|GMT) ?([-+]\d)": r"\1",  # dateutil would read UTC+2 as two hours behind
+}
 
 
 def parse_times(column: pd.Series, source: str, order: DateOrder | None, zone: str | None) -> pd.Series:
     """UTC times from a column of text in which missing cells are NA."""
-    text = _year_first(column, source, order).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    text = _year_first(column, source, order)
+    for pattern, replacement in _RESPELLINGS.items():
+        text = text.str.replace(pattern, replacement, regex=True)
     text = text.where(text.str.contains(_WHOLE_DATE, na=False))
     times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     spelt = times.isna() & text.notna()

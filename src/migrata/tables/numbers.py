@@ -19,6 +19,8 @@ _SPELLINGS = {
 def parse_numbers(column: pd.Series, table: "Table") -> np.ndarray:
     """Floats from a column of text in which missing cells are NA."""
     text = column.str.replace("−", "-").str.replace("[\u00a0\u202f]", " ", regex=True)
+    if column.name in table.stored_numbers:
+        return _finite(text.astype(float), table)
     fits = {mark: text.str.fullmatch(pattern) | text.isna() for mark, pattern in _SPELLINGS.items()}
     mark = max(fits, key=lambda mark: fits[mark].sum())
     if not fits[mark].all():
@@ -27,11 +29,20 @@ def parse_numbers(column: pd.Series, table: "Table") -> np.ndarray:
             f"{table.source}, line {line}: '{column[line]}' in column '{column.name}' is not a number "
             "like the others there. Correct it, or leave the cell empty."
         )
-    marked = text.str.contains("[.,]", na=False)
-    if all(fit.all() for fit in fits.values()) and marked.any():
-        mark = _decimal_mark(table, text[marked])
+    marked = text[text.str.contains("[.,]", na=False)]
+    if len(marked) and all(fit.all() for fit in fits.values()):
+        mark = _decimal_mark(table, marked)
+    else:
+        # One slip of the finger, 1,234 among 0.987, must not come out a thousand times too large.
+        grouped = marked[marked.str.contains("," if mark == "." else ".", regex=False)]
+        if len(grouped) and not grouped.str.contains("[.,].*[.,]").any():
+            raise _ambiguous(table, grouped)
     digits = text.str.replace("[, ']" if mark == "." else "[. ']", "", regex=True).str.replace(",", ".")
-    values = digits.astype(float).to_numpy(copy=True)
+    return _finite(digits.astype(float), table)
+
+
+def _finite(column: pd.Series, table: "Table") -> np.ndarray:
+    values = column.to_numpy(copy=True)
     if np.isinf(values).any():
         raise InputError(f"{table.place(int(np.isinf(values).argmax()))}: '{column.name}' is too large.")
     return values
@@ -39,14 +50,24 @@ def parse_numbers(column: pd.Series, table: "Table") -> np.ndarray:
 
 def _decimal_mark(table: "Table", doubtful: pd.Series) -> str:
     """Settle values such as 1,234 by how the rest of the table writes its fractions."""
-    cells = table.cells.head(2000).stack()
+    cells = pd.Series(table.cells.head(2000).to_numpy().ravel(), dtype="str")
     point, comma = (cells.str.fullmatch(pattern) for pattern in _SPELLINGS.values())
     has_points, has_commas = (point & ~comma).any(), (comma & ~point).any()
-    if has_points != has_commas:
-        return "." if has_points else ","
-    if table.separator != ";" and not has_commas and not doubtful.str.contains(",").any():
+    with_comma = doubtful.str.contains(",")
+    if with_comma.all():
+        if has_commas and not has_points:
+            return ","
+        if has_points and not has_commas and table.separator == ",":
+            return "."
+    # Points are never taken for thousands marks here: coordinates get pasted into any table.
+    points_fit = has_points and not has_commas if table.separator == ";" else has_points or not has_commas
+    if points_fit and not with_comma.any():
         return "."
-    raise InputError(
+    raise _ambiguous(table, doubtful)
+
+
+def _ambiguous(table: "Table", doubtful: pd.Series) -> InputError:
+    return InputError(
         f"{table.source}, line {doubtful.index[0]}: '{doubtful.iloc[0]}' in column '{doubtful.name}' could "
         "have a decimal mark or a thousands mark. Save the table with commas between cells, decimal points "
         "and no thousands marks."

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from migrata.errors import InputError, listing, suggestion
 from migrata.tables.dates import DateOrder, parse_times
@@ -20,6 +21,13 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def _as_text(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "f":
+        # Arrow keeps every digit, and writes 3.0 as 3, as a file would have had it.
+        column = pd.Series(pa.array(column).cast(pa.string()), index=column.index, dtype="str")
+    return column.astype("str").where(column.notna(), "").str.strip()
+
+
 @dataclass(frozen=True)
 class Table:
     """`cells` holds stripped text, indexed by the line of the file on which each row stands."""
@@ -27,11 +35,21 @@ class Table:
     cells: pd.DataFrame
     source: str
     separator: str | None = None
+    stored_numbers: frozenset[str] = frozenset()
+    """Columns that came as numbers, whose decimal mark is therefore known."""
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, source: str = "the table") -> Self:
-        cells = frame.astype("str").where(frame.notna(), "").apply(lambda column: column.str.strip())
-        return cls(cells.set_axis(range(1, len(frame) + 1)).rename(columns=str), source)
+        """A DataFrame's cells, with its rows counted from 1. A named index becomes columns."""
+        named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        frame = frame.reset_index(named) if named else frame
+        if frame.empty:
+            raise InputError(f"{source} has no rows.")
+        names = [str(name).strip() for name in frame.columns]
+        columns = [column.set_axis(range(1, len(frame) + 1)) for _, column in frame.items()]
+        cells = pd.concat([_as_text(column) for column in columns], axis=1).set_axis(names, axis=1)
+        numbers = (name for name, column in zip(names, columns, strict=True) if column.dtype.kind in "fiu")
+        return cls(cells, source, stored_numbers=frozenset(numbers))
 
     def __len__(self) -> int:
         return len(self.cells)

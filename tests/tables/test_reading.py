@@ -1,0 +1,168 @@
+import csv
+import gzip
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from migrata import InputError
+from migrata.tables import as_table, read_table, reading
+
+HEADER, ROWS = "fish,site,length\n", "A1,Tromsø,31.25\nA2,Ålesund,28.5\nA3,Bodø,30\n"
+CLEAN = HEADER + ROWS
+
+
+def read(folder, text, encoding="utf-8"):
+    (folder / "t.csv").write_bytes(text.encode(encoding))
+    return read_table(folder / "t.csv")
+
+
+def assert_is_the_clean_table(table):
+    assert table.columns == ["fish", "site", "length"]
+    assert list(table.text("site")) == ["Tromsø", "Ålesund", "Bodø"]
+    assert list(table.numbers("length")) == [31.25, 28.5, 30]
+
+
+SAVED = {
+    "title": "Herring\n\n" + CLEAN,
+    "title of two cells": "Herring survey, 2021\n" + CLEAN,
+    "title as wide as the table": "Herring, Norway, 2021\n" + CLEAN,
+    "wordy title and a gap": "Herring, Norway, spring\n\n" + CLEAN,
+    "metadata": "Ship:,Sars\nExported:,2021-05-03\n" + CLEAN,
+    "comments": "# made by a, b, c\n# on a ship\n" + CLEAN,
+    "group names": "who,who,size\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "title over semicolons": "Herring, 2021\n" + CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "units": HEADER + ",,(cm)\n" + ROWS,
+    "totals": CLEAN + "Total,,89.75\n",
+    "statistics and a note": CLEAN + "\nMean,,29.9\nSD,,1.4\nSource: the lab\n",
+    "repeated header": CLEAN.replace("A3", HEADER + "A3"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "empty rows and columns": CLEAN.replace("\n", ",\n,,,\n"),
+    "separate accents": CLEAN.replace("Å", "A\u030a"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
+    assert_is_the_clean_table(read(tmp_path, SAVED[form]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(tmp_path, encoding):
+    assert_is_the_clean_table(read(tmp_path, CLEAN, encoding))
+    assert read(tmp_path, "id,Sr (µg/g),T (°C)\n1,2,3\n", encoding).columns == ["id", "Sr (µg/g)", "T (°C)"]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "rows"),
+    [
+        ("fish,1,2,3\nA,1.5,,\nB,1.5,2.5,3.5\n", ["fish", "1", "2", "3"], 2),
+        ("Rings\nfish,1,2\nA,1.5,2.5\nB,lost,lost\nC,1,2\nD,1,2\n", ["fish", "1", "2"], 4),
+        (",x,y\na,bdl,bdl\nb,1,2\nc,3,4\n", ["column 1", "x", "y"], 3),
+        ("winner,loser\n\nAda,Bo\nMax,Ada\n", ["winner", "loser"], 2),
+        ("Contests, 2021\n\nwinner,loser\nAda,Bo\nBo,Cy\n", ["winner", "loser"], 2),
+        ("bird,speed\nAda,1\nMax,2\n", ["bird", "speed"], 2),
+        ("x,y,,\n1,2,odd,check\n3,4,,\n5,6,,\n", ["x", "y", "column 3", "column 4"], 3),
+        ("depth\n1.5\n2.5\n", ["depth"], 2),
+        ('id,note,x\n1,"two\nlines",3\n2,a; b,4\n', ["id", "note", "x"], 2),
+    ],
+)
+def test_no_row_of_data_is_taken_for_a_title_or_a_total(tmp_path, text, columns, rows):
+    table = read(tmp_path, text)
+    assert (table.columns, len(table)) == (columns, rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("Ålesund", '"Ålesund'), "line 3: a quote"),
+        (CLEAN.replace("Bodø", '"Bodø'), "line 4: a quote"),
+        (CLEAN.replace("Ålesund", '"').replace("Bodø", '"'), "line 3: a quote"),
+        (CLEAN.replace(".", ","), "line 2 has more cells"),
+        ("1.5,2.5\n3.5,4.5\n", "row of column names"),
+        (HEADER, "needs a header and at least one row"),
+        ("PK\x03\x04\n\x01\x02", "not a text table"),
+    ],
+)
+def test_broken_files_are_refused_by_line(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_an_unusual_unit_is_not_skipped(tmp_path):
+    with pytest.raises(InputError, match="line 2: 'ft'"):
+        read(tmp_path, HEADER + ",,ft\n" + ROWS).numbers("length")
+
+
+def test_limits_hold_for_what_a_gzip_expands_to(tmp_path, monkeypatch):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress((HEADER + ROWS * 1000).encode()))
+    assert len(read_table(tmp_path / "t.csv.gz")) == 3000
+    monkeypatch.setattr(reading, "MAX_TABLE_BYTES", 10_000)
+    with pytest.raises(InputError, match="over the limit"):
+        read_table(tmp_path / "t.csv.gz")
+
+
+def test_the_one_sheet_with_a_table_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    data = book.create_sheet("2021")
+    for row in [[], ["fish", "site", "length"], *pd.read_csv(io.StringIO(CLEAN)).to_numpy().tolist()]:
+        data.append(row)
+    book.save(tmp_path / "t.xlsx")
+    assert_is_the_clean_table(read_table(tmp_path / "t.xlsx"))
+    assert list(read_table(tmp_path / "t.xlsx").lines) == [3, 4, 5]
+    book.copy_worksheet(data)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="several sheets"):
+        read_table(tmp_path / "t.xlsx")
+    assert_is_the_clean_table(read_table(tmp_path / "t.xlsx", sheet="2021"))
+
+
+def test_a_frame_keeps_its_numbers_times_and_labels():
+    times = pd.date_range("2016-03-27 00:30:00.25", periods=3, freq="h", tz="Europe/Oslo")
+    frame = pd.DataFrame({"x": [1.234, 2.345, np.nan], "tag": [7, None, 9], "list": "1,2", "time": times})
+    table = as_table(frame.set_index("time"))
+    np.testing.assert_array_equal(table.numbers("x"), frame.x)
+    assert list(table.text("tag").fillna("?")) == ["7", "?", "9"]
+    assert list(table.times("time", zone=None)) == list(times)
+
+
+labels = st.text("abcøé肠 ,;\"'", min_size=1, max_size=8).map(lambda text: f"x{text}x")
+floats = st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(st.lists(st.tuples(labels, floats), min_size=1, max_size=6), st.sampled_from(",;\t|"), st.booleans())
+def test_what_the_csv_module_writes_comes_back(tmp_path_factory, rows, separator, titled):
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=separator).writerows(
+        [["Survey"]] * titled + [["name", "value", "half"]] + [[*row, 0.5] for row in rows]
+    )
+    table = read(tmp_path_factory.mktemp("t"), stream.getvalue())
+    assert list(zip(table.text("name"), table.numbers("value"), strict=True)) == rows
+
+
+@given(st.text('a1,;"\n\r .#\t', max_size=30))
+def test_any_text_is_read_or_refused_cleanly(tmp_path_factory, text):
+    try:
+        table = read(tmp_path_factory.mktemp("t"), text)
+    except InputError as error:
+        assert "t.csv" in str(error)
+    else:
+        assert len(table) and table.columns
+
+
+def test_real_files_agree_with_pandas(shared):
+    for path in [*shared("data/life").glob("*.csv"), shared("data/tracks/seal_argos_locations.csv")]:
+        expected, table = pd.read_csv(path), read_table(path)
+        assert (table.columns, len(table)) == (list(expected), len(expected))
+        for name in expected.select_dtypes("number").columns[:12]:
+            np.testing.assert_allclose(table.numbers(name), expected[name], rtol=1e-12)
