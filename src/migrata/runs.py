@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 RUN_FORMAT = 1
 SUMMARY, RECORD, STAGING = "summary.json", "run.json", ".unfinished"
+_UNSEEN = (STAGING, ".DS_Store", "Thumbs.db")
 _LIBRARIES = ("migrata", "numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn", "pyproj")
 
 
@@ -58,10 +59,11 @@ def check_out(out: str | Path, overwrite: bool = False, keeping: Iterable[str] =
     out = Path(out)
     if any(path.is_file() for path in (out, *out.parents)):
         raise InputError(f"{out} cannot be a folder, since a file is in the way. Choose another --out.")
-    present = {path.name for path in out.iterdir()} - {STAGING, *keeping} if out.exists() else set()
+    present = {path.name for path in out.iterdir()} - {*_UNSEEN, *keeping} if out.exists() else set()
     if present and not overwrite:
         what = "already holds a result" if SUMMARY in present else "is not empty"
         raise InputError(f"{out} {what}. Choose another --out, or add --overwrite.")
+    _earlier_files(out)
 
 
 @contextmanager
@@ -107,14 +109,26 @@ def _publish(staging: Path, out: Path, files: list[str], inputs: set[Path]) -> N
     for name in files:
         if (out / name).resolve() in inputs:
             raise InputError(f"{out / name} is an input, and would be overwritten. Choose another --out.")
-    earlier = json.loads((out / RECORD).read_bytes()).get("files", []) if (out / RECORD).exists() else []
-    for name in (SUMMARY, *earlier):
+    for name in (SUMMARY, *_earlier_files(out)):
         path = (out / name).resolve()
         if path.is_relative_to(out.resolve()) and path not in inputs:
             path.unlink(missing_ok=True)
     for name in sorted([RECORD, *files], key=lambda name: name == SUMMARY):
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(out / name)
+
+
+def _earlier_files(out: Path) -> list[str]:
+    """What an earlier run wrote here. Another program's run.json is no licence to delete."""
+    try:
+        record = json.loads((out / RECORD).read_bytes())
+        version, files = record["format_version"], record["files"]
+        is_ours, is_newer = "migrata" in record["versions"], version > RUN_FORMAT
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+    if is_ours and is_newer:
+        raise InputError(f"{out} was written by a newer migrata. Upgrade, or choose another --out.")
+    return files if is_ours else []
 
 
 @contextmanager
@@ -150,6 +164,10 @@ def write_json(path: Path, values: Any) -> None:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
+    if type(value).__name__ in ("NAType", "NaTType"):  # by name, so as not to import pandas
+        return None
+    if str(getattr(value, "dtype", "")) == "datetime64[ns]":
+        value = value.astype("datetime64[us]")  # nanoseconds would come out as integers
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, list | tuple):

@@ -1,6 +1,7 @@
 """Settings files: TOML checked against a typed model, with messages that say what to change."""
 
 import datetime as dt
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -33,7 +34,9 @@ def _as_utc(time: dt.datetime) -> dt.datetime:
 
 def _not_a_number(value: object) -> object:
     # pydantic would read 2016 or 20160110 as seconds since 1970.
-    if isinstance(value, int | float) or (isinstance(value, str) and value.strip().isdigit()):
+    if isinstance(value, int | float) or (
+        isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+", value.strip())
+    ):
         raise InputError(f"{value} is not a date; write it as 2016-01-10T12:00:00Z")
     return value
 

@@ -39,6 +39,8 @@ def _registry() -> Any:
 def factor(unit: str, target: str) -> float:
     """What to multiply a value in `unit` by to get it in `target`."""
     registry = _registry()
+    if len(unit) > 60 or re.search(r"\d\d|\d\W*[*^]{2}|\d\W*\^", unit):  # pint would work out any power
+        raise InputError(f"'{unit}' is not a unit that converts to {target}")
     # CF writes powers without an operator: "m2 s-1".
     source, wanted = (re.sub(r"(?<=[a-z])(-?\d)", r"**\1", text.lower()) for text in (unit, target))
     try:
