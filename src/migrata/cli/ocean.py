@@ -1,5 +1,97 @@
 """`migrata ocean`."""
 
-from migrata.cli.common import group
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from migrata.cli.common import group, progress_bars
+from migrata.errors import InputError
+
+if TYPE_CHECKING:
+    from migrata.ocean import Ocean
 
 app = group("Look at ocean files, and download them.")
+
+Files = Annotated[list[Path], typer.Argument(help="NetCDF files or Zarr stores: paths, globs or a folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Keys = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        help="A key of the scenario's ocean table, such as variables.temperature=t_an, "
+        "units.temperature=K or time=steady; repeatable.",
+        metavar="KEY=VALUE",
+    ),
+]
+
+
+def _open(files: list[Path], keys: list[str] | None, **more: Any) -> "Ocean":
+    from migrata.ocean import Ocean, OceanSettings
+    from migrata.settings import parse_overrides
+
+    overrides = {key.removeprefix("ocean."): value for key, value in parse_overrides(keys or []).items()}
+    return Ocean.open(OceanSettings.from_dict({"files": files}).changed(overrides | more))
+
+
+@app.command()
+def info(files: Files, as_json: Json = False, keys: Keys = None) -> None:
+    """Say what was understood of the files: grid, land, depths, dates and fields."""
+    from migrata.runs import to_json
+
+    ocean = _open(files, keys)
+    typer.echo(to_json(ocean.summary()) if as_json else ocean)
+
+
+@app.command()
+def sample(
+    files: Files,
+    lon: Annotated[float, typer.Option(help="Degrees east.", min=-360, max=720)],
+    lat: Annotated[float, typer.Option(help="Degrees north.", min=-90, max=90)],
+    time: Annotated[str | None, typer.Option(help="Such as 2016-02-01T12:00; UTC unless it says.")] = None,
+    depth: Annotated[
+        str | None, typer.Option(help="Metres (10) or a layer (0-30). Default: the top level.")
+    ] = None,
+    steady: Annotated[bool, typer.Option("--steady", help="Use a single record at any time.")] = False,
+    cyclic: Annotated[bool, typer.Option("--cyclic", help="Repeat the records.")] = False,
+    as_json: Json = False,
+    keys: Keys = None,
+) -> None:
+    """Print temperature (C), salinity and currents (m/s) at one place, as a fish would feel them."""
+    import datetime as dt
+
+    from migrata.runs import to_json
+
+    if steady and cyclic:
+        raise InputError("Choose one of --steady and --cyclic.")
+    try:
+        when = None if time is None else dt.datetime.fromisoformat(time.strip().upper())
+    except ValueError:
+        raise InputError(f"--time {time} is not a date. Write it as 2016-02-01T12:00:00Z.") from None
+    more = {"time": "steady" if steady else "cyclic"} if steady or cyclic else {}
+    if depth is not None:
+        more["depth"] = f"{depth} m" if depth.strip()[-1:].isdigit() else depth
+    ocean = _open(files, keys, **more)
+    felt = {name: value and round(value, 6) for name, value in ocean.feel(lon, lat, when).items()}
+    if as_json:
+        typer.echo(to_json(felt | {"synthetic": ocean.synthetic}))
+        return
+    fields = ocean.summary()["fields"]
+    for name, value in felt.items():
+        said = "not in the files" if name not in fields else "missing here" if value is None else None
+        typer.echo(f"{name:<12} {said or f'{value:.5g} ' + fields[name]['units']}".rstrip())
+    if ocean.synthetic:
+        typer.echo("These fields are synthetic.")
+
+
+@app.command()
+def download(
+    scenario: Annotated[Path, typer.Argument(help="A scenario with an ocean.download table.")],
+) -> None:
+    """Fetch a scenario's box, dates and layer from Copernicus Marine. Run it again to carry on."""
+    from migrata.ocean import download_scenario
+
+    with progress_bars() as progress:
+        paths = download_scenario(scenario, progress)
+    megabytes = sum(path.stat().st_size for path in paths) / 1e6
+    typer.echo(f"{len(paths)} file(s), {megabytes:.0f} MB, are ready in {paths[0].parent}")

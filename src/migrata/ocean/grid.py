@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +27,7 @@ class Grid(ABC):
     def _to_lonlat(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
     @abstractmethod
-    def _metres_per_index(self) -> np.ndarray:
+    def metres_per_index(self) -> np.ndarray:
         """[ny, nx, 2, 2]: metres (east, north) along the rows, per step in (x, y) along the columns."""
 
     def to_index(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -73,14 +74,14 @@ class Grid(ABC):
     @cached_property
     def jacobian(self) -> np.ndarray:
         """[ny, nx, 2, 2]: change in (x, y) along the rows, per metre (east, north) along the columns."""
-        (a, b), (c, d) = np.moveaxis(self._metres_per_index(), (-2, -1), (0, 1))
+        (a, b), (c, d) = np.moveaxis(self.metres_per_index(), (-2, -1), (0, 1))
         inverse = np.stack([d, -b, -c, a], axis=-1) / (a * d - b * c)[..., None]
         return inverse.reshape(*self.shape, 2, 2).astype(np.float32)
 
     @cached_property
     def cell_area(self) -> np.ndarray:
         """The area in m2 that each node stands for."""
-        (a, b), (c, d) = np.moveaxis(self._metres_per_index(), (-2, -1), (0, 1))
+        (a, b), (c, d) = np.moveaxis(self.metres_per_index(), (-2, -1), (0, 1))
         return np.abs(a * d - b * c)
 
     def __repr__(self) -> str:
@@ -123,7 +124,32 @@ class Axis:
         return np.full(len(self.values), self.step) if self.even else np.gradient(self.values)
 
 
-class RegularGrid(Grid):
+class RectilinearGrid(Grid):
+    """A grid with one axis for its columns and one for its rows, in degrees or in the projection `crs`."""
+
+    crs: Any = None
+    _x: Axis
+    _y: Axis
+
+    def axis_indices(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fractional indices of coordinates along each axis, carrying on beyond its ends."""
+        if self.crs is None or self.crs.is_geographic:
+            x = x - 360 * np.round((x - (self._x.values[0] + self._x.values[-1]) / 2) / 360)
+        return self._x.index(x), self._y.index(y)
+
+
+def east_and_north(lon: np.ndarray, lat: np.ndarray, along_x: np.ndarray, along_y: np.ndarray) -> np.ndarray:
+    """`Grid.metres_per_index`, from the steps [ny, nx, 3] that a unit vector takes along x and y."""
+    lon, lat = np.radians(lon), np.radians(lat)
+    metres = np.empty((*lon.shape, 2, 2))
+    for column, step in enumerate((along_x, along_y)):
+        dx, dy, dz = np.moveaxis(step, -1, 0)
+        metres[..., 0, column] = dy * np.cos(lon) - dx * np.sin(lon)
+        metres[..., 1, column] = dz * np.cos(lat) - (dx * np.cos(lon) + dy * np.sin(lon)) * np.sin(lat)
+    return metres * EARTH_RADIUS
+
+
+class RegularGrid(RectilinearGrid):
     """Rows of one latitude and columns of one longitude. Both ascend, and longitude has no jump."""
 
     kind = "regular"
@@ -137,13 +163,12 @@ class RegularGrid(Grid):
         self._y = Axis(lat)
 
     def _to_index(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        middle = (self._x.values[0] + self._x.values[-1]) / 2
-        return self._x.index(lon - 360 * np.round((lon - middle) / 360)), self._y.index(lat)
+        return self.axis_indices(lon, lat)
 
     def _to_lonlat(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._x.value(x % self.shape[1] if self.periodic else x), np.clip(self._y.value(y), -90, 90)
 
-    def _metres_per_index(self) -> np.ndarray:
+    def metres_per_index(self) -> np.ndarray:
         # A node on the pole has no width; give it that of the middle of its half cell.
         lat = np.minimum(np.abs(self._y.values), 90 - self._y.steps / 4)
         metres = np.zeros((*self.shape, 2, 2))

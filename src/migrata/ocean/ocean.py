@@ -1,94 +1,189 @@
 """The ocean that a study sees."""
 
 import datetime as dt
-import threading
-from typing import Any, Self
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import xarray as xr
+from numpy.typing import ArrayLike
 
-from migrata.errors import InputError
+from migrata.errors import InputError, listing
+from migrata.ocean import describing
+from migrata.ocean.calendars import to_date, to_seconds
 from migrata.ocean.coast import Filler
-from migrata.ocean.grid import RegularGrid
-from migrata.ocean.settings import OceanSettings, as_layer
-from migrata.ocean.timeline import Timeline
+from migrata.ocean.fields import Layers
+from migrata.ocean.files import File, Handles, find_paths, from_xarray, open_file
+from migrata.ocean.interpolation import Bilinear
+from migrata.ocean.opening import open_fields
+from migrata.ocean.settings import FIELDS, MAIN_FIELDS, OceanSettings, as_layer
+from migrata.ocean.timeline import Schedule, Timeline
 
-_NAMES = {
-    "temperature": ("thetao", "temperature"),
-    "salinity": ("so", "salinity"),
-    "east": ("uo",),
-    "north": ("vo",),
-    "floor": ("deptho",),
-}
-_LOCK = threading.Lock()
+if TYPE_CHECKING:
+    import xarray as xr
+
+Depth = str | float | tuple[float, float] | None
+"""A layer or one depth, as "0-30 m", (0, 30) or 10. None is the settings' depth."""
 
 
 class Ocean:
-    """Fields on one regular grid, in the Copernicus layout."""
+    """Temperature (C), salinity, currents (`east`, `north`, m/s), the `floor` (m down) and any extra fields.
 
-    def __init__(self, data: xr.Dataset, settings: OceanSettings) -> None:
-        data = data.rename({a: b for a, b in (("lon", "longitude"), ("lat", "latitude")) if a in data})
-        self._data, self.settings, self.paths = data, settings, list(settings.files)
-        self._names = {field: name for field, names in _NAMES.items() for name in names if name in data}
-        self._names |= settings.variables | {name: extra.variable for name, extra in settings.extra.items()}
-        self.fields = tuple(self._names)
-        self.grid = RegularGrid(data.longitude.values, data.latitude.values)
-        self.depths = data.depth.values.astype(float) if "depth" in data.dims else np.empty(0)
-        self.times = self.years = None
-        self.months = data.month.values if "month" in data else None
-        if "time" in data:
-            self.times = [t.replace(tzinfo=dt.UTC) for t in data.time.values.astype("M8[s]").tolist()]
-            self.months, self.years = data.time.dt.month.values, data.time.dt.year.values
-        self.synthetic = "synthetic" in data.attrs or "for testing" in data.attrs.get("title", "")
-        self.land = np.zeros(self.grid.shape, bool)
-        known = np.isfinite([self.read(name, 0) for name in self.fields if name not in settings.extra])
-        self.land = data.land.values > 0 if "land" in data else ~known.any(axis=0)
-        self.sea = known.all(axis=0) & ~self.land
-        self.fill = Filler(self.sea, self.grid.periodic)
+    `land` and `sea` are [ny, nx]; a node in neither is outside the domain. `times` is None for a
+    climatology or a file without time, and `years` with it. `depths` (m) is empty without a depth axis.
+    """
+
+    def __init__(
+        self, files: Iterable[File], settings: OceanSettings, paths: list[Path], handles: Handles
+    ) -> None:
+        self.settings, self._handles = settings, handles
+        try:
+            self._opened = opened = open_fields(files, settings, handles)
+            self._fields = opened.assembly.fields
+            self._schedule = Schedule([field.clock for field in self._fields.values()])
+            for name, field in self._fields.items():
+                field.stored.check_reach(self._layers(name, None))
+                if field.clock.constant:
+                    field.clock.weights(None)
+        finally:
+            handles.close()
+        self.grid, self.land, self.sea = opened.assembly.grid, opened.assembly.land, opened.assembly.sea
+        self.paths = list(dict.fromkeys(paths + opened.extra_paths))
+        self.fields, self.synthetic = tuple(self._fields), opened.synthetic
+        self.records = len(self._schedule)
+        levels = [field.stored.levels for field in self._fields.values()]
+        self.depths: np.ndarray = max((one.depths for one in levels if one), key=len, default=np.empty(0))
+        dates = [to_date(seconds) for seconds in self._schedule.seconds]
+        self.times = dates if dates and not self._schedule.climatology else None
+        self.months = np.array([date.month for date in dates]) if dates else None
+        self.years = np.array([date.year for date in dates]) if self.times else None
 
     @classmethod
     def open(cls, settings: OceanSettings) -> Self:
-        return cls(xr.open_dataset(settings.files[0], cache=False), settings)
+        """Read the files' headers, grid and coast. The fields are read when asked for."""
+        if not settings.files:
+            raise InputError("'ocean.files' is missing. Add a path, a glob or a list of them.")
+        paths, handles = find_paths(settings.files), Handles()
+        return cls((open_file(path, handles) for path in paths), settings, paths, handles)
 
     @classmethod
-    def from_dataset(cls, dataset: xr.Dataset, **settings: Any) -> Self:
-        return cls(dataset, OceanSettings.from_dict(settings))
+    def from_dataset(cls, dataset: "xr.Dataset", **settings: Any) -> Self:
+        """An ocean in memory, with any keys of the `[ocean]` table."""
+        return cls([from_xarray(dataset)], OceanSettings.from_dict(settings), [], Handles())
+
+    def close(self) -> None:
+        """Let go of the open files. A later read opens them again."""
+        self._handles.close()
 
     def require(self, *names: str) -> None:
-        for name in names:
-            if name not in self.fields:
-                raise InputError(f"The ocean files have no {name}. Name its variable in ocean.variables.")
+        """Raise InputError unless all these fields are present."""
+        missing = [name for name in names if name not in self._fields]
+        if not missing:
+            return
+        key = f"ocean.variables.{missing[0]}" if missing[0] in FIELDS else f"ocean.extra.{missing[0]}"
+        words = [f"{name}ward current" if name in ("east", "north") else name for name in missing]
+        raise InputError(
+            f"{self._opened.label} has no {' and no '.join(words)}. Add files that do, or name the "
+            f"variable in {key}; the files hold {listing(self._opened.variables, most=12)}."
+        )
 
     def timeline(self, start: dt.datetime, end: dt.datetime) -> Timeline:
-        duration = (end - start).total_seconds()
-        if self.settings.time == "steady":
-            return Timeline(np.array([0, max(duration, 1.0)]), np.zeros(2, int))
-        seconds = np.array([(time - start).total_seconds() for time in self.times or []])
-        if len(seconds) < 2 or seconds[0] > 0 or seconds[-1] < duration:
-            raise InputError(f"The ocean files do not cover {start} to {end}.")
-        first = min(np.searchsorted(seconds, 0, "right") - 1, len(seconds) - 2)
-        records = np.arange(first, max(np.searchsorted(seconds, duration), first + 1) + 1)
-        return Timeline(seconds[records], records)
+        """The records that cover `start` to `end`. Raises InputError where the files do not."""
+        first, last = to_seconds(start), to_seconds(end)
+        if last < first:
+            raise ValueError("a timeline runs forward: swap start and end")
+        for name, field in self._fields.items():
+            if (name in MAIN_FIELDS and name not in self.settings.extra) or field.clock.stamps:
+                field.clock.check_run(first, last)
+        return self._schedule.timeline(first, last)
 
-    def read(self, name: str, record: int, depth: Any = None) -> np.ndarray:
-        variable = self._data[self._names[name]]
-        with _LOCK:
-            values = variable.isel(time=record, month=record, missing_dims="ignore").values
-        if values.ndim == 3:
-            depth = self.settings.depth if depth is None else depth
-            top, bottom = as_layer(0 if depth is None else depth)
-            at = np.linspace(top, bottom, 201)
-            weights = np.array([np.interp(at, self.depths, row).mean() for row in np.eye(len(self.depths))])
-            values = values.copy()
-            for level in range(1, len(values)):
-                values[level] = np.where(np.isnan(values[level]), values[level - 1], values[level])
-            values = np.tensordot(weights, values, 1)
-        return np.where(self.land, np.nan, values).astype(np.float32)
+    def read(self, name: str, record: int, depth: Depth = None) -> np.ndarray:
+        """float32 [ny, nx]: a layer's mean or the value at one depth; NaN on land and without data."""
+        return self._record(name, record, self._layers(name, depth))[0]
 
-    def read_levels(self, name: str, record: int, depths: Any) -> np.ndarray:
-        return np.stack([self.read(name, record, depth) for depth in depths])
+    def read_levels(self, name: str, record: int, depths: ArrayLike) -> np.ndarray:
+        """float32 [depth, ny, nx] at some depths in metres. Beneath the floor, the deepest water stands in."""
+        layers = [as_layer(depth) for depth in np.ravel(depths)]
+        if name in self.settings.extra and (own := self.settings.extra[name].depth):
+            layers = [own] * len(layers)
+        return self._record(name, record, layers) if layers else np.empty((0, *self.grid.shape), np.float32)
+
+    def _layers(self, name: str, depth: Depth) -> Layers:
+        own = self.settings.extra[name].depth if name in self.settings.extra else None
+        layer = own or (self.settings.depth if depth is None else as_layer(depth))
+        return [layer] if layer else None
+
+    def _record(self, name: str, record: int, layers: Layers) -> np.ndarray:
+        self.require(name)
+        return self._blend(name, self._schedule.weights(self._fields[name].clock, int(record)), layers)
+
+    def _blend(self, name: str, weights: list[tuple[int, float]], layers: Layers) -> np.ndarray:
+        (record, weight), *others = weights
+        values = self._fields[name].read(record, layers) * np.float32(weight)
+        for record, weight in others:
+            values += self._fields[name].read(record, layers) * np.float32(weight)
+        np.copyto(values, np.nan, where=self.land)
+        return np.ascontiguousarray(values)
+
+    @cached_property
+    def _filler(self) -> Filler:
+        return Filler(self.sea, self.grid.periodic)
+
+    def fill(self, values: np.ndarray) -> np.ndarray:
+        """A copy of [..., ny, nx] in which nodes off the sea take the values of the sea beside them."""
+        return self._filler(values)
+
+    def sample(
+        self, lon: ArrayLike, lat: ArrayLike, time: dt.datetime | None = None, depth: Depth = None
+    ) -> dict[str, np.ndarray]:
+        """Every field as a fish feels it at some positions; NaN on land, outside the domain and in holes."""
+        rows, columns = self.grid.nearest(lon, lat)
+        at_sea = (rows >= 0) & self.sea[rows, columns]
+        interpolate = Bilinear(self.grid, *self.grid.to_index(lon, lat))
+        seconds = None if time is None else to_seconds(time)
+        fields = {
+            name: self.fill(self._blend(name, field.clock.weights(seconds), self._layers(name, depth))[0])
+            for name, field in self._fields.items()
+        }
+        felt = {name: interpolate(values) for name, values in fields.items()}
+        if "east" in fields:
+            # The engine moves in index space, so that is where currents are interpolated.
+            jacobian = np.moveaxis(self.grid.jacobian, (-2, -1), (0, 1))
+            dx, dy = interpolate(jacobian[:, 0] * fields["east"] + jacobian[:, 1] * fields["north"])
+            (a, b), (c, d) = interpolate(jacobian)
+            felt["east"], felt["north"] = (
+                (d * dx - b * dy) / (a * d - b * c),
+                (a * dy - c * dx) / (a * d - b * c),
+            )
+        return {name: np.where(at_sea, values, np.nan) for name, values in felt.items()}
+
+    def feel(
+        self, lon: float, lat: float, time: dt.datetime | None = None, depth: Depth = None
+    ) -> dict[str, float | None]:
+        """`sample` at one position, with None for what the files lack. Raises InputError off the sea."""
+        row, column = self.grid.nearest(lon, lat)
+        place = f"{self._opened.label}: longitude {lon:g}, latitude {lat:g}"
+        if row < 0:
+            raise InputError(
+                f"{place} is outside the grid, which lies within {describing.extent(self.grid)}."
+            )
+        if self.land[row, column]:
+            raise InputError(f"{place} is on land. Choose a position at sea.")
+        if not self.sea[row, column]:
+            raise InputError(f"{place} is outside the domain: it is sea, but the files have no data there.")
+        felt = self.sample(lon, lat, time, depth)
+        found = {name: float(value) for name, value in felt.items() if np.isfinite(value)}
+        return dict.fromkeys((*MAIN_FIELDS, *felt)) | found
+
+    def summary(self) -> dict[str, Any]:
+        """What was understood of the files."""
+        return describing.summary(self, self._opened.assembly)
+
+    def __repr__(self) -> str:
+        return describing.text(self.summary())
 
 
-def open_ocean(files: Any, **settings: Any) -> Ocean:
+def open_ocean(files: str | Path | Iterable[str | Path], **settings: Any) -> Ocean:
     """Open a path, a glob or a list of them, with any keys of the `[ocean]` table."""
     return Ocean.open(OceanSettings.from_dict({"files": files, **settings}))

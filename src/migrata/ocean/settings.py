@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, ValidationInfo, field_validator, model_validator
 
 from migrata import units
 from migrata.errors import InputError, suggestion
-from migrata.settings import Metres, RelativePath, Seconds, Settings
+from migrata.settings import Metres, RelativePath, Seconds, Settings, UtcTime
 
 MAIN_FIELDS = ("temperature", "salinity", "east", "north")
 FIELDS = (*MAIN_FIELDS, "floor")
@@ -72,11 +72,18 @@ class Source(Settings):
     files: Files = ()
     depth: Layer | None = None
     time: TimeMode = "dated"
+    at: UtcTime | None = None
     max_gap: Annotated[Seconds, Field(gt=0)] | None = None
     axes: Axes = Axes()
-    mask: Mask | Literal[False] | None = None
+    mask: Mask | None = None
     calendar: str | None = None
     projection: str | Literal[False] | None = None
+
+    @model_validator(mode="after")
+    def _at_needs_steady(self) -> Self:
+        if self.at is not None and self.time != "steady":
+            raise InputError('`at` chooses the date of a steady field: set time = "steady" too, or remove it')
+        return self
 
 
 class Extra(Source):
@@ -84,6 +91,15 @@ class Extra(Source):
 
     variable: str
     units: str | None = None
+
+    @model_validator(mode="after")
+    def _own_keys_need_own_files(self) -> Self:
+        for key in ("time", "at", "max_gap", "axes", "mask", "calendar", "projection"):
+            if not self.files and getattr(self, key) != Source.model_fields[key].default:
+                raise InputError(
+                    f"`{key}` applies to an extra field's own files: give `files` too, or remove it"
+                )
+        return self
 
 
 class Download(Settings):
@@ -116,9 +132,16 @@ class OceanSettings(Source):
 
     @field_validator("variables", "units")
     @classmethod
-    def _known_keys(cls, table: dict[str, str], info) -> dict[str, str]:  # type: ignore[no-untyped-def]
+    def _known_keys(cls, table: dict[str, str], info: ValidationInfo) -> dict[str, str]:
         known = FIELDS if info.field_name == "variables" else (*FIELDS, "depth", "time", "x", "y")
         for key in table:
             if key not in known:
                 raise InputError(f"unknown key '{key}'. {suggestion(key, known)}")
         return table
+
+    @field_validator("extra")
+    @classmethod
+    def _no_currents(cls, extra: dict[str, Extra]) -> dict[str, Extra]:
+        if {"east", "north"} & set(extra):
+            raise InputError("currents cannot be extra fields: add their files to ocean.files")
+        return extra

@@ -1,8 +1,20 @@
-"""Which records a run needs, and when."""
+"""Which records a time or a run needs."""
 
+import calendar
+import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+
+from migrata.errors import InputError
+from migrata.ocean.calendars import DAY, Stamps, to_date, to_seconds
+from migrata.ocean.settings import Source
+
+_YEAR = 365.2425 * DAY
+_MONTHLY = 32 * DAY
+_MOST_REPEATED_RECORDS = 10_000_000
 
 
 class Timeline(NamedTuple):
@@ -10,3 +22,219 @@ class Timeline(NamedTuple):
 
     seconds: np.ndarray
     records: np.ndarray
+
+
+def date_text(seconds: float) -> str:
+    return to_date(seconds).isoformat(" ", "seconds").removesuffix("+00:00").removesuffix(":00")
+
+
+def bracket(times: np.ndarray, start: float, end: float) -> slice:
+    """From the last time at or before `start` to the first at or after `end`."""
+    return slice(int(np.searchsorted(times, start, "right")) - 1, int(np.searchsorted(times, end)) + 1)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """One field's records in time. Times are seconds since 1970; `table` names its settings in messages."""
+
+    stamps: Stamps | None
+    settings: Source
+    label: str
+    table: str = "ocean"
+
+    def __len__(self) -> int:
+        return 1 if self.stamps is None else len(self.stamps.seconds)
+
+    @property
+    def seconds(self) -> np.ndarray:
+        return np.empty(0) if self.stamps is None else self.stamps.seconds
+
+    @property
+    def climatology(self) -> bool:
+        return self.stamps is not None and self.stamps.climatology
+
+    @property
+    def constant(self) -> bool:
+        return self.stamps is None or self.settings.time == "steady"
+
+    @property
+    def repeats(self) -> bool:
+        return self.climatology or self.settings.time == "cyclic"
+
+    @property
+    def _steps(self) -> np.ndarray:
+        return np.diff(self.stamps.model_seconds) if self.stamps else np.empty(0)
+
+    @cached_property
+    def _step(self) -> float:
+        """The usual time between records."""
+        steps = np.sort(self._steps)
+        return float(steps[(len(steps) - 1) // 2]) if len(steps) else 0.0
+
+    @cached_property
+    def _longest_gap(self) -> float:
+        if self.settings.max_gap is not None:
+            return self.settings.max_gap
+        # Two records alone cannot show what is usual.
+        return 1.5 * self._step if len(self) > 2 else min(1.5 * self._step, _MONTHLY)
+
+    def gaps(self) -> list[tuple[float, float]]:
+        """The times before and after each gap between the records."""
+        long = self._steps > self._longest_gap + 1
+        return [(self.seconds[place], self.seconds[place + 1]) for place in np.flatnonzero(long)]
+
+    def knots(self, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
+        """Times and numbers of the records, repeated around `start` to `end` where the field repeats."""
+        seconds, records = self.seconds, np.arange(len(self))
+        if not self.repeats:
+            return seconds, records
+        period = seconds[-1] - seconds[0] + (self._step or _YEAR)
+        years = 1 if self.climatology else round(period / _YEAR)
+        by_calendar = self.climatology or (years and abs(period - years * _YEAR) < 3 * DAY)
+        period = years * _YEAR if by_calendar else period
+        laps = range(
+            math.floor((start - seconds[0]) / period) - 1, math.ceil((end - seconds[0]) / period) + 2
+        )
+        if len(laps) * len(self) > _MOST_REPEATED_RECORDS:
+            raise InputError(f"{self.label} would repeat {len(laps)} times. Shorten the run.")
+        if by_calendar:
+            times = np.array([_years_later(time, lap * years) for lap in laps for time in seconds])
+        else:
+            times = (seconds + period * np.array(laps)[:, None]).ravel()
+        numbers = np.tile(records, len(laps))
+        exists = np.isfinite(times)
+        times, first = np.unique(times[exists], return_index=True)
+        return times, numbers[exists][first]
+
+    def between(self, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
+        """The knots that bracket `start` to `end`. Raises for dates outside the records, or in a gap."""
+        assert self.stamps is not None
+        times, records = self.knots(start, end)
+        if start < times[0] or end > times[-1]:
+            asked = date_text(start) + (f" to {date_text(end)}" if end > start else "")
+            raise InputError(
+                f"{self.label} covers {date_text(times[0])} to {date_text(times[-1])}, not {asked}. Change "
+                f'the dates, add files, or repeat these with {self.table}.time = "cyclic".'
+            )
+        needed = bracket(times, start, end)
+        times, records = times[needed], records[needed]
+        steps = np.where(np.diff(records) == 1, np.diff(self.stamps.model_seconds[records]), np.diff(times))
+        if not self.climatology:
+            steps[np.diff(records) != 1] = 0  # the join of a cycle is as long as we made it
+        for place in np.flatnonzero(steps > self._longest_gap + 1)[:1]:
+            raise InputError(
+                f"{self.label} has a gap in time, from {date_text(times[place])} to "
+                f"{date_text(times[place + 1])}. Add the missing records, or interpolate across it with "
+                f'{self.table}.max_gap = "{math.ceil(steps[place] / 3600)} h".'
+            )
+        return times, records
+
+    def check_run(self, start: float, end: float) -> None:
+        """Raise unless the records, and what the settings allow, serve a run from `start` to `end`."""
+        mode = self.settings.time
+        if mode == "steady" or (mode == "cyclic" and self.stamps is None):
+            return
+        if len(self) == 1:
+            has = "has no time axis" if self.stamps is None else "has a single record"
+            raise InputError(f'{self.label} {has}. To hold it for the run, set {self.table}.time = "steady".')
+        if self.climatology and mode == "dated":
+            raise InputError(
+                f'{self.label} is a climatology. To repeat it every year, set {self.table}.time = "cyclic".'
+            )
+        self.between(start, end)
+
+    def weights(self, time: float | None) -> list[tuple[int, float]]:
+        """The records whose weighted sum is the field at a time."""
+        if len(self) == 1:
+            if not self.constant and time is not None:
+                self._check_covered(time)
+            return [(0, 1.0)]
+        if self.settings.time == "steady":
+            if self.settings.at is None:
+                raise InputError(
+                    f"{self.label} has {len(self)} records, and a steady field needs one. Choose its date, "
+                    f"as in {self.table}.at = {to_date(self.seconds[0]):%Y-%m-%dT%H:%M:%SZ}."
+                )
+            time = to_seconds(self.settings.at)
+        if time is None:
+            raise InputError(f"{self.label} has {len(self)} records. Give a time.")
+        times, records = self.between(time, time)
+        if len(times) == 1:
+            return [(int(records[0]), 1.0)]
+        later = float((time - times[0]) / (times[1] - times[0]))
+        return [(int(records[0]), 1 - later), (int(records[1]), later)]
+
+    def _check_covered(self, time: float) -> None:
+        assert self.stamps is not None
+        only = self.seconds[0]
+        if self.climatology:
+            if to_date(time).month == to_date(only).month:
+                return
+            covered = f"{to_date(only):%B}"
+        else:
+            first, last = self.stamps.covers or (only // DAY * DAY, (only // DAY + 1) * DAY)
+            if first <= time <= last:
+                return
+            covered = f"{date_text(first)} to {date_text(last)}"
+        raise InputError(
+            f"{self.label} has one record, for {covered}, not {date_text(time)}. To use it at any time, "
+            f'set {self.table}.time = "steady".'
+        )
+
+
+def _years_later(seconds: float, years: int) -> float:
+    date = to_date(seconds)
+    year = date.year + years
+    if not 1 <= year <= 9999 or ((date.month, date.day) == (2, 29) and not calendar.isleap(year)):
+        return math.nan
+    return to_seconds(date.replace(year=year))
+
+
+class Schedule:
+    """The one list of records that serves every field, though each may have its own time axis."""
+
+    def __init__(self, clocks: list[Clock]) -> None:
+        changing = [clock for clock in clocks if not clock.constant and len(clock) > 1]
+        dated = [clock for clock in changing if not clock.repeats]
+        self._cycle = None if dated else max(changing, key=len, default=None)
+        self.climatology = self._cycle is not None and self._cycle.climatology
+        self.seconds = np.empty(0) if self._cycle is None else self._cycle.seconds
+        stamped = [clock for clock in clocks if clock.stamps is not None]
+        if stamped and not changing:
+            at, self.climatology = stamped[0].settings.at, stamped[0].climatology
+            self.seconds = stamped[0].seconds[:1] if at is None else np.array([to_seconds(at)])
+        if dated:
+            latest, earliest = max(dated, key=lambda c: c.seconds[0]), min(dated, key=lambda c: c.seconds[-1])
+            first, last = latest.seconds[0], earliest.seconds[-1]
+            if first > last:
+                raise InputError(
+                    f"{earliest.label} ends on {date_text(last)}, before {latest.label} begins on "
+                    f"{date_text(first)}. Give files that share some dates."
+                )
+            # Every field is linear between its own records, so nothing is lost on the union of them.
+            seconds = np.unique(np.concatenate([clock.knots(first, last)[0] for clock in changing]))
+            self.seconds = seconds[(seconds >= first) & (seconds <= last)]
+
+    def __len__(self) -> int:
+        return max(len(self.seconds), 1)
+
+    def weights(self, clock: Clock, record: int) -> list[tuple[int, float]]:
+        """A field's own records, and their weights, for one of the common records."""
+        if not -len(self) <= record < len(self):
+            raise IndexError(f"record {record} is not among the {len(self)} records")
+        if not clock.constant and np.array_equal(clock.seconds, self.seconds):
+            return [(record % len(self), 1.0)]
+        return clock.weights(self.seconds[record] if len(self.seconds) else None)
+
+    def timeline(self, start: float, end: float) -> Timeline:
+        """The records for a run that every clock has accepted."""
+        if len(self) == 1:
+            return Timeline(np.array([0.0, max(end - start, 1.0)]), np.zeros(2, np.intp))
+        times, records = (
+            self._cycle.knots(start, end) if self._cycle else (self.seconds, np.arange(len(self)))
+        )
+        needed = bracket(times, start, end)
+        times, records = times[needed] - start, records[needed]
+        if len(times) == 1:  # a run of no length, on a record
+            return Timeline(np.array([0.0, 1.0]), records.repeat(2))
+        return Timeline(times, records)

@@ -1,0 +1,223 @@
+"""NetCDF files, Zarr stores and xarray Datasets, seen alike: named variables that are read on demand."""
+
+import math
+import threading
+import weakref
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from migrata.errors import InputError
+
+NETCDF_LOCK = threading.RLock()
+"""The NetCDF library is not thread-safe. Hold this to write NetCDF while another thread reads an ocean."""
+
+_MOST_OPEN = 8
+_MOST_CACHED_BYTES = 256 * 2**20
+_DEFAULT_FILL = {"int16": -32767, "int32": -2147483647}
+
+
+def find_paths(patterns: Iterable[Path]) -> list[Path]:
+    """The files and Zarr stores that some paths, globs and folders name, each once."""
+    paths: list[Path] = []
+    for pattern in patterns:
+        if pattern.is_dir() and not _is_zarr(pattern):
+            found = [path for path in pattern.iterdir() if path.suffix.lower() in (".nc", ".nc4", ".zarr")]
+        elif pattern.exists():
+            found = [pattern]
+        else:
+            # Only what does not exist is a pattern, so a folder may have brackets in its name.
+            folder = next(parent for parent in pattern.parents if parent.exists())
+            found = list(folder.glob(str(pattern.relative_to(folder))))
+        found = [path for path in found if path == pattern or not path.name.startswith(".")]
+        if not found:
+            raise InputError(f"{pattern}: no such ocean file. Check the path.")
+        paths += sorted(found)
+    return list(dict.fromkeys(paths))
+
+
+def _is_zarr(path: Path) -> bool:
+    return any((path / name).exists() for name in ("zarr.json", ".zgroup"))
+
+
+class Handles:
+    """The few NetCDF files that stay open between reads."""
+
+    def __init__(self) -> None:
+        self._open: dict[Path, Any] = {}
+        weakref.finalize(self, _close_all, self._open)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Handles, ()
+
+    def dataset(self, path: Path) -> Any:
+        """The open file. The caller holds the lock."""
+        dataset = self._open.pop(path, None)
+        if dataset is None:
+            if len(self._open) >= _MOST_OPEN:
+                self._open.pop(next(iter(self._open))).close()
+            dataset = _open_netcdf(path)
+        self._open[path] = dataset
+        return dataset
+
+    def close(self) -> None:
+        _close_all(self._open)
+
+
+def _close_all(datasets: dict[Path, Any]) -> None:
+    with NETCDF_LOCK:
+        while datasets:
+            datasets.popitem()[1].close()
+
+
+def _open_netcdf(path: Path) -> Any:
+    import netCDF4
+
+    try:
+        dataset = netCDF4.Dataset(path)
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read as NetCDF or Zarr ({error.strerror}). Is it the right file, and whole?"
+        ) from None
+    dataset.set_auto_maskandscale(False)
+    variables = dataset.variables.values()
+    if dataset.data_model.startswith("NETCDF3"):
+        # The library would read the missing end of such a file as zeros.
+        if sum(variable.size * variable.dtype.itemsize for variable in variables) > path.stat().st_size:
+            dataset.close()
+            raise InputError(f"{path} is cut short. Copy or download it again.")
+        return dataset
+    for variable in variables:
+        chunks = variable.chunking()
+        if variable.ndim >= 3 and isinstance(chunks, list):
+            # The default cache would grow with the records read. Keep only chunks that the next one needs.
+            size = math.prod(
+                -(-n // chunk) * chunk for n, chunk in zip(variable.shape[1:], chunks[1:], strict=True)
+            )
+            size *= chunks[0] * np.dtype(variable.dtype).itemsize * (chunks[0] > 1)
+            variable.set_var_chunk_cache(size=min(max(size, 1), _MOST_CACHED_BYTES))
+    return dataset
+
+
+@dataclass(frozen=True, slots=True)
+class _InNetcdf:
+    handles: Handles
+    path: Path
+    name: str
+
+    def __getitem__(self, index: tuple[int | slice, ...]) -> np.ndarray:
+        with NETCDF_LOCK:
+            return self.handles.dataset(self.path).variables[self.name][index or ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Variable:
+    """One stored array. `source` names its file in messages."""
+
+    name: str
+    source: str
+    sizes: dict[str, int]
+    attrs: dict[str, Any]
+    kind: str  # NumPy's letter for the stored type
+    stored: Any
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return tuple(self.sizes)
+
+    def text(self, attribute: str) -> str:
+        return str(self.attrs.get(attribute, "")).strip()
+
+    def raw(self, where: Mapping[str, int | slice] | None = None) -> np.ndarray:
+        index = tuple((where or {}).get(dim, slice(None)) for dim in self.sizes)
+        try:
+            return np.asarray(self.stored[index])
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"{self} cannot be read ({error}). Copy or download the file again.") from None
+
+    def values(self, where: Mapping[str, int | slice] | None = None, dtype: type = float) -> np.ndarray:
+        """Unpacked values, NaN where missing. Valid ranges are ignored: files often have them wrong."""
+        raw = self.raw(where)
+        marks = [self.attrs.get("_FillValue", _DEFAULT_FILL.get(raw.dtype.name, np.nan))]
+        marks = np.r_[np.ravel(marks), np.ravel(self.attrs.get("missing_value", np.nan))].astype(float)
+        missing = np.abs(raw) > np.float64(1e19) if raw.dtype.kind == "f" else np.zeros(raw.shape, bool)
+        for mark in set(marks[np.abs(marks) <= 1e19].tolist()):
+            if raw.dtype.kind == "f" or mark.is_integer():
+                missing |= raw == (mark if raw.dtype.kind == "f" else int(mark))
+        if self.text("_Unsigned").lower() == "true" and raw.dtype.kind == "i":
+            raw = raw.astype(f"u{raw.itemsize}")
+        with np.errstate(over="ignore", invalid="ignore"):
+            values: np.ndarray = raw.astype(dtype)
+        np.copyto(values, np.nan, where=missing)
+        if "scale_factor" in self.attrs:
+            values *= float(np.ravel(self.attrs["scale_factor"])[0])
+        if "add_offset" in self.attrs:
+            values += float(np.ravel(self.attrs["add_offset"])[0])
+        return values
+
+    def arranged(
+        self, dims: Iterable[str | None], where: Mapping[str, int | slice] | None = None, dtype: type = float
+    ) -> np.ndarray:
+        """Values with an axis for each of `dims` (of length 1 where it has none), at index 0 of the rest."""
+        dims = list(dims)
+        where = {dim: 0 for dim in self.sizes if dim not in dims} | dict(where or {})
+        kept = [dim for dim in self.sizes if dim in dims]
+        values = self.values(where, dtype).transpose([kept.index(dim) for dim in dims if dim in kept])
+        return np.expand_dims(values, [axis for axis, dim in enumerate(dims) if dim not in kept])
+
+    def __str__(self) -> str:
+        return f"{self.source}: '{self.name}'"
+
+
+@dataclass(frozen=True)
+class File:
+    source: str
+    attrs: dict[str, Any]
+    variables: dict[str, Variable]
+
+
+def open_file(path: Path, handles: Handles) -> File:
+    """The header of a NetCDF file or a Zarr store."""
+    if _is_zarr(path):
+        import xarray as xr
+
+        try:
+            return from_xarray(
+                xr.open_zarr(path, decode_cf=False, chunks=None, consolidated=False), str(path)
+            )
+        except (OSError, KeyError, ValueError) as error:
+            raise InputError(f"{path} cannot be read as Zarr ({error}). Write it with xarray.") from None
+    with NETCDF_LOCK:
+        dataset, source = handles.dataset(path), str(path)
+        variables = {
+            name: Variable(
+                name,
+                source,
+                dict(zip(stored.dimensions, stored.shape, strict=True)),
+                dict(stored.__dict__),
+                np.dtype(stored.dtype).kind,
+                _InNetcdf(handles, path, name),
+            )
+            for name, stored in dataset.variables.items()
+        }
+        return File(source, dict(dataset.__dict__), variables)
+
+
+def from_xarray(dataset: Any, source: str = "the dataset") -> File:
+    """A Dataset, decoded or not."""
+    links = ("coordinates", "grid_mapping", "bounds", "climatology", "formula_terms")  # decoding moves these
+    variables = {
+        name: Variable(
+            name,
+            source,
+            dict(stored.sizes),
+            {key: stored.encoding[key] for key in links if stored.encoding.get(key)} | stored.attrs,
+            stored.dtype.kind,
+            stored,
+        )
+        for name, stored in dataset.variables.items()
+    }
+    return File(source, dict(dataset.attrs), variables)
