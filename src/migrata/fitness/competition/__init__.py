@@ -1,0 +1,1 @@
+"""Two-stage populations in competition, and fitness learned back from who wins."""

@@ -1,0 +1,64 @@
+"""The strategies that compete: rates from a table, or pairs of paths drawn in a habitat."""
+
+import numpy as np
+import pandas as pd
+
+from migrata.errors import InputError
+from migrata.fitness.ranking.reading import ID_COLUMNS, Source, strategy_names
+from migrata.fitness.vertical.column import Column
+from migrata.fitness.vertical.habitat import PARTS, STAGES
+from migrata.fitness.vertical.paths import waves
+from migrata.fitness.vertical.stages import RATES, rate_matrix
+from migrata.tables import as_table
+
+MAX_STRATEGIES = 2000
+STAGE_PARTS = [f"{stage}_{part}" for stage in STAGES for part in PARTS]
+
+
+def check_count(count: int) -> None:
+    if not 2 <= count <= MAX_STRATEGIES:
+        raise InputError(f"A competition takes from 2 to {MAX_STRATEGIES:,} strategies, not {count:,}.")
+
+
+def read_rates(source: Source) -> pd.DataFrame:
+    """The four rates (per day) of each strategy, under their names or as p, q, r and s."""
+    table = as_table(source)
+    check_count(len(table))
+    columns = [table.require(name, letter) for name, letter in zip(RATES, "pqrs", strict=True)]
+    rates = np.column_stack([table.numbers(column, allow_missing=False) for column in columns])
+    if (rates < 0).any():
+        row, column = np.argwhere(rates < 0)[0]
+        raise InputError(f"{table.place(row)}: '{columns[column]}' is a rate, so it cannot be negative.")
+    identity = table.find(*ID_COLUMNS)
+    return pd.DataFrame(
+        rates, strategy_names(table, identity) if identity else _numbered(len(rates)), list(RATES)
+    )
+
+
+def draw_strategies(column: Column, weights: list[np.ndarray], count: int, seed: int) -> pd.DataFrame:
+    """Random cosine paths, deepest at noon, on which juveniles can mature and adults can breed."""
+    check_count(count)
+    random, matrix = np.random.default_rng(seed), rate_matrix(*weights)
+    basis, speeds = (wave[:, :2] for wave in waves(column.hours, 1))
+    depths: dict[str, np.ndarray] = {}
+    parts = []
+    for index, stage in enumerate(STAGES):
+        shallow, deep = np.sort(random.uniform(column.top, column.bottom, (2, 20 * count)), axis=0)
+        series = np.column_stack([deep + shallow, deep - shallow]) / 2
+        means = np.array([column.parts(basis @ one, speeds @ one).mean(axis=1) for one in series])
+        viable = np.flatnonzero(means @ matrix[2 * index, 4 * index : 4 * index + 4] > 0)[:count]
+        if len(viable) < count:
+            raise InputError(
+                f"Under one in twenty {stage} paths gains more food than it costs. Raise {stage}.food, or "
+                "lower the weights on swimming and hostile water."
+            )
+        depths |= {f"{stage}_midnight_m": shallow[viable], f"{stage}_noon_m": deep[viable]}
+        parts.append(means[viable])
+    both = np.hstack(parts)
+    return pd.DataFrame(np.c_[both, both @ matrix.T], _numbered(count), [*STAGE_PARTS, *RATES]).assign(
+        **depths
+    )
+
+
+def _numbered(count: int) -> pd.Index:
+    return pd.Index([f"s{number:0{len(str(count))}d}" for number in range(1, count + 1)], name="strategy")

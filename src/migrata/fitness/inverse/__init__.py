@@ -1,0 +1,1 @@
+"""From an observed daily cycle back to the weights under which it is best."""

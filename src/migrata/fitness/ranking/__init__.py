@@ -1,0 +1,1 @@
+"""Fitness from who beats whom."""

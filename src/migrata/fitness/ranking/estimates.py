@@ -1,0 +1,129 @@
+"""Weights on the raw terms with their intervals, and what the contests leave undetermined."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, stdtrit
+
+from migrata.errors import listing
+from migrata.fitness.ranking import logistic
+from migrata.fitness.ranking.contests import Contests
+from migrata.fitness.ranking.separation import Cone
+from migrata.fitness.ranking.terms import Polynomial
+
+_TANGLED = 0.9
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """`separation` is "none", "partial" or "complete". Under the last, ratios are to `reference`."""
+
+    table: pd.DataFrame
+    separation: str
+    reference: str | None
+    notes: list[str]
+    covariance: np.ndarray | None = None
+
+
+def estimate(
+    contests: Contests, polynomial: Polynomial, design: logistic.Design, fitted: np.ndarray, ridge: float
+) -> Estimates:
+    names, expansion = np.array(polynomial.names), polynomial.to_raw()
+    to_raw = expansion @ design.basis
+    weights, free = to_raw @ fitted, design.undetermined(expansion)
+    table = pd.DataFrame({"term": names, "weight": weights, "low": np.nan, "high": np.nan})
+    table["standard_error"] = np.nan
+    notes, separation, reference = [], "none", None
+    if free.any():
+        notes.append(
+            f"The contests cannot separate the weights of {listing(names[free], 12)}: these terms never "
+            f"differ between rivals, or move in lockstep (rank {len(fitted)} of {len(names)}). Their "
+            "weights are one choice among many that rank alike, and have no interval."
+        )
+    cone = Cone(design.rows, fitted)
+    if cone.is_open():
+        separation = "complete" if cone.is_complete() else "partial"
+    if separation == "complete":
+        reference = _ratios(table, cone, to_raw, design.rows, fitted, free)
+        notes.append(
+            "The rankings are perfectly separable: some weights get every contest right. That fixes only the "
+            "ratios of the weights; their size comes from the ridge and means nothing. Each range holds all "
+            "the values that reproduce every ranking, at the same mean margin. It is not a 95% interval."
+        )
+        return Estimates(table, separation, reference, notes)
+    if separation == "partial":
+        endless = np.array([cone.moves(row) for row in to_raw]) & ~free
+        free = free | endless
+        notes.append(
+            f"Some contests are perfectly separable, by {listing(names[endless], 12) or 'the terms above'}. "
+            "Those weights could grow without limit: their size comes from the ridge, and has no interval."
+        )
+    covariances = _covariances(contests, design.rows, fitted, ridge)
+    plain, clustered = (to_raw @ covariance @ to_raw.T for covariance in covariances)
+    error = np.where(free, np.nan, np.sqrt(np.maximum(plain.diagonal(), clustered.diagonal())))
+    half = stdtrit(contests.contestants - 1, 0.975) * error
+    table = table.assign(low=weights - half, high=weights + half, standard_error=error)
+    notes += _tangled(names, plain, (half > np.abs(weights)), len(polynomial.traits))
+    wider = clustered if np.trace(np.linalg.solve(*covariances)) > len(fitted) else plain
+    return Estimates(table, separation, reference, notes, None if free.any() else wider)
+
+
+def _covariances(
+    contests: Contests, rows: np.ndarray, fitted: np.ndarray, ridge: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """For independent contests, and for contests correlated through a shared contestant (Aronow 2015)."""
+    plain = np.linalg.inv(logistic.information(rows, fitted, ridge))
+    upset = expit(-rows @ fitted)
+    first, second = np.minimum(contests.winner, contests.loser), np.maximum(contests.winner, contests.loser)
+    pair, _ = pd.factorize(first.astype(np.int64) * len(contests.traits) + second)
+    by_strategy = np.column_stack([contests.per_strategy(column * upset) for column in rows.T])
+    by_pair = np.column_stack([np.bincount(pair, column * upset) for column in rows.T])
+    # Each pair is counted under both of its contestants, so once too often.
+    scatter = by_strategy.T @ by_strategy - by_pair.T @ by_pair
+    count = contests.contestants
+    return plain, plain @ scatter @ plain * count / max(count - 1 - len(fitted), 1)
+
+
+def _ratios(
+    table: pd.DataFrame,
+    cone: Cone,
+    to_raw: np.ndarray,
+    rows: np.ndarray,
+    fitted: np.ndarray,
+    free: np.ndarray,
+) -> str | None:
+    """Fill in the ranges, and the ratios to the weight that is surest of its sign."""
+    weights, mean = table["weight"].to_numpy(), rows.mean(axis=0)
+    spans = np.full((len(table), 2), np.nan)
+    for term in np.flatnonzero(~free):
+        spans[term] = cone.span(to_raw[term], mean, mean @ fitted)
+    table["low"], table["high"] = np.minimum(spans[:, 0], weights), np.maximum(spans[:, 1], weights)
+    signed = spans.prod(axis=1) > 0
+    if not signed.any():
+        return None
+    surest = int(np.flatnonzero(signed)[np.argmin(np.ptp(spans[signed], axis=1) / np.abs(weights[signed]))])
+    for term in np.flatnonzero(~free):
+        spans[term] = np.sort(
+            np.divide(cone.span(to_raw[term], to_raw[surest], weights[surest]), weights[surest])
+        )
+    table["ratio"] = np.where(free, np.nan, weights / weights[surest])
+    table["ratio_low"] = np.minimum(spans[:, 0], table["ratio"])
+    table["ratio_high"] = np.maximum(spans[:, 1], table["ratio"])
+    return str(table["term"][surest])
+
+
+def _tangled(names: np.ndarray, covariance: np.ndarray, unsure: np.ndarray, traits: int) -> list[str]:
+    notes = []
+    if unsure.any():
+        notes.append(f"The contests do not settle the sign of: {listing(names[unsure], 12)}.")
+    # Raw powers of one trait are always correlated, so only the traits of a linear fitness are compared.
+    if len(names) == traits:
+        spread = np.sqrt(covariance.diagonal())
+        close = np.abs(np.triu(covariance, 1)) > _TANGLED * np.outer(spread, spread)
+        pairs = [f"{names[a]} and {names[b]}" for a, b in np.argwhere(close) if unsure[a] or unsure[b]]
+        if pairs:
+            notes.append(
+                f"These traits vary together, so their effects are hard to separate: {listing(pairs)}."
+            )
+    return notes

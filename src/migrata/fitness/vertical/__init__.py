@@ -1,0 +1,1 @@
+"""The best depth through the day, in a given habitat."""

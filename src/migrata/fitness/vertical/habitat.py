@@ -1,0 +1,164 @@
+"""The habitat file: the water, the light, the weights and the form of the path."""
+
+import datetime as dt
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from migrata.errors import InputError
+from migrata.settings import Metres, RelativePath, Settings
+
+HABITAT_FORMAT = 1
+PARTS = ("food", "predation", "swimming", "hostile_water")
+STAGES = ("juvenile", "adult")
+
+Length = Annotated[Metres, Field(gt=0)]
+
+_KEYS_OF_KIND = {
+    "linear-quadratic": {"comfort_depth"},
+    "hyperbolic": {"comfort_depth", "comfort_scale", "layer_depth", "layer_scale"},
+    "measured": {"profiles", "comfort_temperature"},
+}
+
+
+class Water(Settings):
+    """The water column. Depths are positive down; `food` and `predators` multiply their profiles."""
+
+    kind: Literal["linear-quadratic", "hyperbolic", "measured"]
+    bottom: Length | None = None
+    food: Annotated[float, Field(ge=0)] | None = None
+    predators: Annotated[float, Field(ge=0)] | None = None
+    comfort_depth: Annotated[Metres, Field(ge=0)] | None = None
+    comfort_scale: Length | None = None
+    layer_depth: Annotated[Metres, Field(ge=0)] | None = None
+    layer_scale: Length | None = None
+    profiles: RelativePath | None = None
+    comfort_temperature: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_papers_values(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        defaults: dict[str, Any] = {
+            "bottom": "140 m",
+            "food": 0.25,
+            "predators": 0.003,
+            "comfort_depth": "60 m",
+        }
+        if given.get("kind") == "hyperbolic":
+            defaults |= {"comfort_depth": "80 m", "comfort_scale": "5 m"}
+            defaults |= {"layer_depth": "40 m", "layer_scale": "40 m"}
+        elif given.get("kind") == "measured":
+            defaults = {"food": 1.0, "predators": 1.0}
+        return defaults | {key: value for key, value in given.items() if value is not None}
+
+    @model_validator(mode="after")
+    def _keys_suit_the_kind(self) -> Self:
+        for key in sorted(set().union(*_KEYS_OF_KIND.values()) - _KEYS_OF_KIND[self.kind]):
+            if getattr(self, key) is not None:
+                raise InputError(f"'{key}' does not apply to {self.kind} water. Remove it")
+        if self.kind == "measured" and self.profiles is None:
+            raise InputError("measured water needs 'profiles', the path of a table by depth")
+        return self
+
+
+class Light(Settings):
+    """The paper's cosine, or the sun at a latitude and date. It falls to 1/e over `fades_over`."""
+
+    kind: Literal["cosine", "sun"] = "cosine"
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=360)] | None = None
+    date: dt.date | None = None
+    fades_over: Length | None = None
+
+    @model_validator(mode="after")
+    def _sun_has_a_place(self) -> Self:
+        if self.kind == "sun" and (self.latitude is None or self.date is None):
+            raise InputError("the sun needs 'latitude' and 'date'")
+        if self.kind == "cosine" and (self.latitude is not None or self.date is not None):
+            raise InputError("the cosine takes no 'latitude' or 'date'. Set kind = \"sun\", or remove them")
+        return self
+
+
+class Weights(Settings):
+    """What a unit of each part is worth. The three costs carry their own minus sign."""
+
+    food: float
+    predation: float
+    swimming: float
+    hostile_water: float
+
+    @model_validator(mode="after")
+    def _have_a_best_path(self) -> Self:
+        if self.swimming < 0:
+            raise InputError(
+                "a negative weight on swimming makes the problem unbounded, since swimming ever faster would "
+                "always pay. Make it zero or more"
+            )
+        if not self.values()[[0, 1, 3]].any():
+            raise InputError(
+                "these weights make every depth as good as any other. Give food or a risk a weight"
+            )
+        return self
+
+    def values(self) -> np.ndarray:
+        return np.array([getattr(self, part) for part in PARTS])
+
+
+class PathForm(Settings):
+    """A free depth at each of `steps` times, or a Fourier series with some `harmonics`."""
+
+    steps: Annotated[int, Field(ge=4, le=2880)] = 288
+    harmonics: Annotated[int, Field(ge=1, le=24)] | None = None
+
+    @model_validator(mode="after")
+    def _steps_resolve_the_harmonics(self) -> Self:
+        if self.harmonics and self.steps < 4 * self.harmonics:
+            raise InputError(f"{self.harmonics} harmonics need at least {4 * self.harmonics} steps")
+        return self
+
+
+class Habitat(Settings):
+    """One life stage has `weights`. Two have `juvenile` and `adult`, whose weights give rates per day."""
+
+    format_version: int = HABITAT_FORMAT
+    synthetic: bool = False
+    water: Water
+    light: Light = Light()
+    path: PathForm = PathForm()
+    weights: Weights | None = None
+    juvenile: Weights | None = None
+    adult: Weights | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_format(cls, given: Any) -> Any:
+        version = given.get("format_version") if isinstance(given, Mapping) else None
+        if isinstance(version, int) and version > HABITAT_FORMAT:
+            raise InputError(f"format {version} is newer than this migrata reads. Upgrade migrata")
+        return given
+
+    @model_validator(mode="after")
+    def _one_stage_or_two(self) -> Self:
+        if (self.juvenile is None) != (self.adult is None) or (self.weights and self.adult):
+            raise InputError("give either [weights], or both [juvenile] and [adult]")
+        for stage in self.stage_weights() if self.adult else ():
+            if (stage < 0).any():
+                raise InputError("the weights of two stages give rates, so none may be negative")
+        return self
+
+    def stage_weights(self) -> list[np.ndarray]:
+        return [weights.values() for weights in (self.weights, self.juvenile, self.adult) if weights]
+
+    def files(self) -> tuple[Path, ...]:
+        return (self.water.profiles,) if self.water.profiles else ()
+
+
+def as_habitat(source: str | Path | Habitat, overrides: Mapping[str, Any] | None = None) -> Habitat:
+    if isinstance(source, Habitat):
+        return source.changed(overrides) if overrides else source
+    return Habitat.from_file(source, overrides)
