@@ -1,0 +1,150 @@
+"""`migrata simulate`, `evolve`, `init` and `demo`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from migrata import runs
+from migrata.cli import common
+from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads
+from migrata.errors import InputError
+
+if TYPE_CHECKING:
+    from migrata.migration import Scenario
+
+app = typer.Typer()
+
+ScenarioFile = Annotated[
+    Path, typer.Argument(help="A scenario; `migrata init` writes one.", metavar="SCENARIO")
+]
+RECORDING, CHECKPOINT = ".trajectories.partial", "checkpoint.npz"
+_LEFTOVERS = (RECORDING, f".{CHECKPOINT}.partial")
+
+
+def read_scenario(path: Path, overrides: list[str] | None, seed: int | None) -> "Scenario":
+    from migrata.migration import Scenario
+    from migrata.settings import parse_overrides
+
+    return Scenario.from_file(
+        path, parse_overrides(overrides or []) | ({} if seed is None else {"seed": seed})
+    )
+
+
+@app.command()
+def simulate(
+    scenario: ScenarioFile,
+    out: Out,
+    threads: Threads = None,
+    seed: Seed = None,
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Swim a scenario's fish through its ocean."""
+    from migrata import migration
+
+    settings = read_scenario(scenario, overrides, seed)
+    runs.check_out(out, overwrite, _LEFTOVERS)
+    with common.progress_bars() as progress:
+        result = migration.simulate(
+            settings, threads=threads, trajectory_file=out / RECORDING, progress=progress
+        )
+    result.save(out, overwrite, _LEFTOVERS)
+    common.announce(result, out)
+
+
+@app.command()
+def evolve(
+    scenario: ScenarioFile,
+    out: Out,
+    threads: Threads = None,
+    seed: Seed = None,
+    overrides: Overrides = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Carry on from the checkpoint in that folder.")
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Evolve the behaviour that takes the fish to their ground."""
+    from migrata import migration
+
+    settings, checkpoint = read_scenario(scenario, overrides, seed), out / CHECKPOINT
+    if resume and not checkpoint.exists() and _holds_result_of(out, settings):
+        common.announce("This evolution has already finished.", out)
+        return
+    if checkpoint.exists() and not resume:
+        if not overwrite:
+            raise InputError(
+                f"{out} holds an unfinished evolution. Add --resume to carry on, or --overwrite."
+            )
+        checkpoint.unlink()
+    # The run that wrote the checkpoint has already claimed the folder.
+    overwrite = overwrite or checkpoint.exists()
+    runs.check_out(out, overwrite, _LEFTOVERS)
+    with common.progress_bars() as progress:
+        result = migration.evolve(
+            settings,
+            threads=threads,
+            checkpoint=checkpoint,
+            trajectory_file=out / RECORDING,
+            progress=progress,
+        )
+    result.save(out, overwrite, (*_LEFTOVERS, CHECKPOINT))
+    checkpoint.unlink(missing_ok=True)
+    common.announce(result, out)
+
+
+def _holds_result_of(out: Path, scenario: "Scenario") -> bool:
+    finished = (out / runs.SUMMARY).exists() and (out / "history.csv").exists()
+    return finished and json.loads((out / runs.RECORD).read_bytes())["settings"] == scenario.to_dict()
+
+
+@app.command()
+def init(
+    path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("scenario.toml"),
+    with_ocean: Annotated[
+        bool, typer.Option("--with-ocean", help="Also write a synthetic ocean.nc, so that it runs as it is.")
+    ] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
+) -> None:
+    """Write a commented scenario to start from."""
+    from migrata import migration
+
+    path = path / "scenario.toml" if path.is_dir() else path
+    ocean = path.with_name("ocean.nc")
+    for file in (path, ocean) if with_ocean else (path,):
+        if file.exists() and not overwrite:
+            raise InputError(f"{file} already exists. Choose another place, or add --overwrite.")
+    with runs.replacing(path) as partial:
+        partial.write_text(migration.example_scenario(), encoding="utf-8")
+    if with_ocean:
+        from migrata.migration.barents import synthetic_barents
+
+        with runs.replacing(ocean) as partial:
+            synthetic_barents().to_netcdf(partial, engine="netcdf4")
+    first = (
+        f"and a synthetic {ocean}. Now"
+        if with_ocean
+        else "as a start. Point ocean.files at your own files, then"
+    )
+    typer.echo(f"Wrote {path} {first} run:\n  migrata evolve {path} --out runs/first")
+
+
+@common.demo.callback(invoke_without_command=True)
+def demo(
+    context: typer.Context,
+    out: Out = Path("runs/demo"),
+    threads: Threads = None,
+    seed: Seed = None,
+    overwrite: Overwrite = False,
+) -> None:
+    if context.invoked_subcommand:
+        return
+    from migrata import migration
+
+    runs.check_out(out, overwrite)
+    with common.progress_bars() as progress:
+        result = migration.demo(seed=1 if seed is None else seed, threads=threads, progress=progress)
+    result.save(out, overwrite)
+    common.announce(result, out)

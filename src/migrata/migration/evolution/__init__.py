@@ -1,0 +1,1 @@
+"""Evolve behaviour: ask a search for genomes, swim them, and tell it how they did."""

@@ -1,0 +1,74 @@
+"""The state of an evolution between two generations, as plain arrays in one .npz file."""
+
+import hashlib
+import json
+import zipfile
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from migrata import runs
+from migrata.errors import InputError
+from migrata.migration.engine.run import Meter
+from migrata.migration.evolution.loop import Population
+
+VERSION = 1
+_AFRESH = "or start afresh with --overwrite"
+
+
+def fingerprint(settings: object, inputs: list[Path], rule: object = None) -> str:
+    """Changes with anything that would change the evolution."""
+    code = getattr(rule, "__code__", None)
+    constants = [value for value in code.co_consts if isinstance(value, int | float)] if code else []
+    parts = [
+        settings,
+        [runs.checksum(path) for path in inputs],
+        code and code.co_code.hex(),
+        code and code.co_names,
+        constants,
+    ]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def save(path: Path, mark: str, populations: list[Population], meter: Meter) -> None:
+    arrays = {
+        "format_version": VERSION,
+        "fingerprint": mark,
+        "fish_steps": meter.fish_steps,
+        "seconds": meter.seconds,
+    }
+    for population in populations:
+        own = vars(population) | {f"search.{name}": array for name, array in population.search.items()}
+        arrays |= {f"{population.number}/{name}": value for name, value in own.items() if name != "search"}
+    with runs.replacing(path) as partial, partial.open("wb") as stream:
+        np.savez(stream, allow_pickle=False, **arrays)  # type: ignore[arg-type]
+
+
+def load(path: Path, mark: str) -> tuple[list[Population], Meter]:
+    try:
+        with np.load(path, allow_pickle=False) as stored:
+            arrays = dict(stored)
+        version, stored_mark = arrays["format_version"], arrays["fingerprint"]
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        raise InputError(f"{path} is damaged. Restore it, {_AFRESH}.") from None
+    if version != VERSION:
+        raise InputError(f"{path} was written by a later version of migrata. Upgrade, {_AFRESH}.")
+    if stored_mark != mark:
+        raise InputError(
+            f"{path} comes from other settings or input files. Resume with the same ones, {_AFRESH}."
+        )
+    populations: list[Population] = []
+    while f"{len(populations)}/number" in arrays:
+        prefix = f"{len(populations)}/"
+        own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+        values = {
+            f.name: own[f.name] if own[f.name].ndim else own[f.name].item()
+            for f in fields(Population)
+            if f.name in own
+        }
+        search = {
+            name.removeprefix("search."): array for name, array in own.items() if name.startswith("search.")
+        }
+        populations.append(Population(search=search, **values))
+    return populations, Meter(int(arrays["fish_steps"]), float(arrays["seconds"]))

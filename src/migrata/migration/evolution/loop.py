@@ -1,0 +1,156 @@
+"""The generations: ask, swim, tell, and stop each population when it is done."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from migrata.migration import keys
+from migrata.migration.engine.memory import check_memory
+from migrata.migration.evolution.genomes import Heredity
+from migrata.migration.evolution.searches import State
+from migrata.migration.evolution.trials import Arena, Score, Trial
+
+# Separate streams of random numbers, so that fish that judge a genome have never trained it.
+BREEDING, TRAINING, CHECKING, CONFIRMING, SCORING, BASELINES = range(1, 7)
+HISTORY = ("generation", "fitness", "arrived", "mean_days", "fish_steps")
+CHECK_FISH, CONFIRM_FISH = 256, 1024
+CHECK_EVERY = 4
+PATIENCE, LEAST_GAIN = 60, 1e-4
+"""A plateau: no gain of this much of the fitness for this many generations."""
+
+
+@dataclass
+class Population:
+    """All that is needed to carry on evolving one population."""
+
+    number: int
+    search: State
+    answer: np.ndarray
+    history: np.ndarray = field(default_factory=lambda: np.empty((0, len(HISTORY))))
+    generation: int = 0
+    fish_steps: int = 0
+    best_fitness: float = -np.inf
+    last_gain: int = 0
+    stopped_by: str = ""  # "target", "plateau" or "generations"
+
+
+class Breeder:
+    """Evolves populations side by side. What each becomes depends on the seed and its own number alone."""
+
+    def __init__(self, arena: Arena, heredity: Heredity) -> None:
+        scenario = arena.worlds[0].scenario
+        self._arena, self._heredity, self._settings, self._seed = (
+            arena,
+            heredity,
+            scenario.evolution,
+            scenario.seed,
+        )
+        self._one_fish_each = self._settings.preset == "paper"
+        sizes = [
+            max(len(members), 2) if self._one_fish_each else self._settings.candidates
+            for members in arena.members
+        ]
+        fish = sum(
+            size if self._one_fish_each else size * self._settings.trials + CONFIRM_FISH for size in sizes
+        )
+        cure = 'Use populations = "shared", or fewer sites, fish or hidden units.'
+        check_memory(fish * (600.0 + 24 * heredity.gene_count), f"Evolving {fish:,} fish at once", cure)
+        self._searches = [heredity.search(size) for size in sizes]
+
+    def start(self, number: int) -> Population:
+        state = self._searches[number].start(self._rng(number, 0))
+        return Population(number, state, self._searches[number].answer(state))
+
+    def generations(self, populations: list[Population]) -> Iterator[None]:
+        """Evolve the populations in place, pausing after each generation."""
+        meters = [world.engine.meter for world in self._arena.worlds]
+        while active := [population for population in populations if not population.stopped_by]:
+            began, swimming = time.perf_counter(), sum(meter.seconds + meter.waiting for meter in meters)
+            self._generation(active)
+            swimming = sum(meter.seconds + meter.waiting for meter in meters) - swimming
+            meters[0].seconds += time.perf_counter() - began - swimming
+            yield
+
+    def _rng(self, number: int, generation: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, BREEDING, number, generation])
+
+    def _generation(self, active: list[Population]) -> None:
+        settings, express = self._settings, self._heredity.express
+        generation = active[0].generation + 1
+        last = generation == settings.generations
+        rngs = [self._rng(population.number, generation) for population in active]
+        asked = [self._searches[p.number].ask(p.search, rng) for p, rng in zip(active, rngs, strict=True)]
+        seed, fish = (
+            keys.subseed(self._seed, TRAINING, generation),
+            None if self._one_fish_each else settings.trials,
+        )
+        scores = self._run(
+            active, [Trial(p.number, express(g), seed, fish) for p, g in zip(active, asked, strict=True)]
+        )
+        for population, genomes, score, rng in zip(active, asked, scores, rngs, strict=True):
+            population.generation = generation
+            if self._one_fish_each and settings.stop_at != "plateau":
+                # The paper stops by the fish that it has just swum.
+                self._note(population, score)
+                population.answer = genomes
+                population.stopped_by = "target" if score.arrived.mean() >= settings.stop_at else ""
+            if not population.stopped_by:
+                population.search = self._searches[population.number].tell(
+                    population.search, genomes, score.fitness, rng
+                )
+        judged_already = self._one_fish_each and settings.stop_at != "plateau"
+        if not judged_already and (generation % CHECK_EVERY == 0 or generation < CHECK_EVERY or last):
+            self._check(active)
+        for population in active:
+            population.stopped_by = population.stopped_by or ("generations" if last else "")
+
+    def _check(self, active: list[Population]) -> None:
+        """Swim each search's answer on fish that stay the same all run, and see whether it is done."""
+        target = self._settings.stop_at
+        scores = self._try_answers(active, keys.subseed(self._seed, CHECKING), CHECK_FISH)
+        for population, score in zip(active, scores, strict=True):
+            self._note(population, score)
+            fitness = float(score.fitness[0])
+            if fitness - LEAST_GAIN * abs(fitness) > population.best_fitness:
+                population.last_gain, population.best_fitness = population.generation, fitness
+            # The latest answer has learnt from the most fish, so it stands unless it is clearly worse.
+            if fitness + 10 * LEAST_GAIN * abs(fitness) >= population.best_fitness:
+                population.answer = self._searches[population.number].answer(population.search)
+            if target == "plateau" and population.generation - population.last_gain >= PATIENCE:
+                population.stopped_by = "plateau"
+        if target == "plateau":
+            return
+        # Luck on the checking fish must not end the search, so the target is confirmed on new ones.
+        hopeful = [p for p, score in zip(active, scores, strict=True) if score.arrived[0] >= target]
+        seed = keys.subseed(self._seed, CONFIRMING, active[0].generation)
+        for population, score in zip(hopeful, self._try_answers(hopeful, seed, CONFIRM_FISH), strict=True):
+            if score.arrived[0] >= target:
+                population.answer = self._searches[population.number].answer(population.search)
+                population.stopped_by = "target"
+
+    def _try_answers(self, populations: list[Population], seed: int, fish: int) -> list[Score]:
+        answers = [self._heredity.express(self._searches[p.number].answer(p.search)) for p in populations]
+        trials = [
+            Trial(p.number, genes, seed, fish, mixed=True)
+            for p, genes in zip(populations, answers, strict=True)
+        ]
+        return self._run(populations, trials) if trials else []
+
+    def _run(self, populations: list[Population], trials: list[Trial]) -> list[Score]:
+        scores = self._arena.run(self._heredity.steering, trials)
+        for population, score in zip(populations, scores, strict=True):
+            population.fish_steps += score.fish_steps
+        return scores
+
+    @staticmethod
+    def _note(population: Population, score: Score) -> None:
+        row = (
+            population.generation,
+            score.fitness.mean(),
+            score.arrived.mean(),
+            score.mean_days,
+            population.fish_steps,
+        )
+        population.history = np.vstack([population.history, row])
