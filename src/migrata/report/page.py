@@ -59,11 +59,13 @@ class Page:
         """Something that the reader must not miss."""
         self._blocks.append({"kind": "note", "text": text})
 
-    def figure(self, figure: go.Figure, caption: str, height: int = 380) -> None:
+    def figure(self, figure: go.Figure, caption: str, height: int = 380, keep_height: bool = False) -> None:
+        """A tall figure shrinks on a narrow screen, as suits a map. `keep_height` is for stacked panels."""
         figure = go.Figure(figure).update_layout(template={"layout": _LOOK})
         # Plotly escapes "<" in its JSON, so the text cannot close the script element.
         spec = Markup(figure.to_json())
-        self._blocks.append({"kind": "figure", "spec": spec, "caption": caption, "height": height})
+        style = f"{height}px" if keep_height else f"min({height}px, max(380px, 120vw))"
+        self._blocks.append({"kind": "figure", "spec": spec, "caption": caption, "height": style})
 
     def table(self, frame: pd.DataFrame, caption: str = "", formats: Mapping[str, str] | None = None) -> None:
         """`formats` maps a column to a format such as ".1%". Other numbers get four significant digits."""

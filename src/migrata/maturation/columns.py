@@ -1,0 +1,209 @@
+"""Which columns hold the rings, and what the other columns say about each fish."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from migrata import units
+from migrata.errors import InputError, listing
+from migrata.maturation.settings import Layout
+from migrata.tables import Table, name_key
+from migrata.tables.dates import DateOrder
+
+_AGE = ("age_at_capture", "capture_age", "agecap", "age", "age_years", "age_yr")
+_MATURATION_AGE = ("maturation_age", "age_at_maturation", "age_at_maturity", "maturity_age", "age_mat")
+_FISH = ("fish", "fish_id", "id", "fish_no", "individual", "specimen", "specimen_id", "image_name")
+_RING_NUMBER = ("ring", "ring_number", "ring_no", "annulus", "annulus_number", "ann", "zone", "increment_no")
+_YEAR_CLASS = ("year_class", "cohort", "birth_year", "brood_year")
+_CAUGHT = ("capture_year", "year_caught", "catch_year", "capture_date", "catch_date", "year", "date")
+_SAMPLE = ("sample", "sample_id", "sample_no", "station", "haul")
+_YES_NO = {
+    **dict.fromkeys(("1", "yes", "y", "true", "t", "mature", "m"), 1.0),
+    **dict.fromkeys(("0", "no", "n", "false", "f", "immature", "i"), 0.0),
+}
+_BLANK = ("", "na", "n/a", "nan", "-", ".")
+_MEASURES = {"radii": r"radi|^rad$|^r$|cumul", "widths": r"width|increment|^incr?$|^w$"}
+_UNIT = re.compile(r"[\W_]+(mm|cm|um|μm|microns?)\W*$")
+
+
+@dataclass(frozen=True)
+class RingColumns:
+    """The measurements: one column for each ring, or one column beside `number` in a row for each ring."""
+
+    names: list[str]
+    stem: str
+    number: str | None = None
+
+    @property
+    def title(self) -> str:
+        return self.names[0] if len(self.names) == 1 else f"{self.names[0]} to {self.names[-1]}"
+
+    @property
+    def named_measure(self) -> str | None:
+        return _named_measure(self.stem)
+
+
+def _named_measure(stem: str) -> str | None:
+    return next((measure for measure, pattern in _MEASURES.items() if re.search(pattern, stem)), None)
+
+
+def _split_unit(name: str) -> tuple[str, str | None]:
+    name = unicodedata.normalize("NFKC", name).casefold()
+    match = _UNIT.search(name)
+    return (name[: match.start()], match[1].replace("μ", "u")) if match else (name, None)
+
+
+def _column(table: Table, given: str | None, usual: tuple[str, ...]) -> str | None:
+    return table.require(given) if given else table.find(*usual)
+
+
+def find_rings(table: Table, layout: Layout) -> RingColumns:
+    """Numbered columns such as radius_1, radius_2, or else a ring number beside a measurement."""
+    families: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for name in table.columns:
+        match = re.fullmatch(r"(\D*)(\d{1,2})(\D*)", _split_unit(name)[0])
+        if match and match[1] != "column ":
+            families[name_key(match[1] + match[3])].append((int(match[2]), name))
+    if layout.rings:
+        stems = [stem for stem in families if stem == name_key(layout.rings)]
+    else:
+        stems = [stem for stem, members in families.items() if len(members) > 1 or _named_measure(stem)]
+        # Radii and widths side by side say the same thing.
+        for measure in filter(None, (layout.measure, *_MEASURES)):
+            stems = [stem for stem in stems if _named_measure(stem) == measure] or stems
+    if layout.ring_number or not stems:
+        return _row_per_ring(table, layout)
+    if len(stems) > 1:
+        raise InputError(
+            f"{table.source}: several sets of columns could be the rings ({listing(stems)}). "
+            f"Name one, as in --rings {stems[0]}."
+        )
+    numbers, names = zip(*sorted(families[stems[0]]), strict=True)
+    if numbers != tuple(range(1, len(numbers) + 1)):
+        raise InputError(
+            f"{table.source}: the ring columns ({listing(names, 12)}) must be numbered 1, 2, 3 and so on, "
+            "each once. Rename them, or add the missing one."
+        )
+    return RingColumns(list(names), stems[0])
+
+
+def _row_per_ring(table: Table, layout: Layout) -> RingColumns:
+    number = _column(table, layout.ring_number, _RING_NUMBER)
+    stems = {name: name_key(_split_unit(name)[0]) for name in table.columns if name != number}
+    if layout.rings:
+        names = [table.require(layout.rings)]
+    else:
+        names = [name for name, stem in stems.items() if _named_measure(stem)]
+        names = [
+            name for name in names if _named_measure(stems[name]) == (layout.measure or "radii")
+        ] or names
+    if number is None or len(names) != 1 or names[0] == number:
+        raise InputError(
+            f"{table.source}: cannot tell where the rings are among {listing(table.columns, 12)}. Number their "
+            "columns (radius_1, radius_2, ...), or for a row per ring give --ring-number and --rings."
+        )
+    return RingColumns(names, stems[names[0]], number)
+
+
+def measurements(table: Table, rings: RingColumns, layout: Layout) -> tuple[np.ndarray, str | None]:
+    """The ring columns as numbers, and their unit: mm where the layout or the names give one."""
+    stated = [layout.unit or _split_unit(name)[1] for name in rings.names]
+    unit = next(filter(None, stated), None)
+    factors = [units.factor(own or unit, "mm") if unit else 1.0 for own in stated]
+    values = np.column_stack([table.numbers(name) for name in rings.names]) * factors * (layout.scale or 1)
+    return values, unit and "mm"
+
+
+def fish_columns(table: Table, layout: Layout) -> list[str]:
+    return [table.require(name) for name in layout.fish] or list(filter(None, [table.find(*_FISH)]))
+
+
+def describe_fish(table: Table, layout: Layout) -> tuple[pd.DataFrame, list[str]]:
+    """What each row says about its fish, and notes on how that was read."""
+    fish = pd.DataFrame({"line": table.lines})
+    parts = [table.text(name).reset_index(drop=True) for name in fish_columns(table, layout)]
+    fish["fish"] = parts[0].str.cat(parts[1:], sep=" ") if len(parts) > 1 else parts[0] if parts else None
+    age = _column(table, layout.age, _AGE)
+    if age is None:
+        raise InputError(
+            f"{table.source} has no column 'age'. Name the age at capture with --age, "
+            f"from: {listing(table.columns, 20)}."
+        )
+    fish["age"] = _numbers(table, age, table.cells[age].str.removesuffix("+"))
+    fish["mature"], notes = _maturity(table, layout)
+    fish["maturation_age"] = np.nan
+    if label := _column(table, layout.maturation_age, _MATURATION_AGE):
+        written = _numbers(table, label, table.cells[label].str.lower().replace("immature", "0"))
+        fish["maturation_age"] = np.where(written == 0, np.nan, written)
+        fish["mature"] = fish["mature"].mask(written == 0, 0.0)
+    fish["year_class"] = np.nan
+    if born := _column(table, layout.year_class, _YEAR_CLASS):
+        fish["year_class"] = table.numbers(born)
+    elif caught := table.find(*_CAUGHT):
+        fish["year_class"] = _years(table, caught) - fish["age"]
+        notes.append(f"Year class is the year in '{caught}' less the age.")
+    sample = _column(table, layout.sample, _SAMPLE)
+    fish["sample"] = table.text(sample).to_numpy() if sample else None
+    fish["calibration"] = table.numbers(layout.calibration) if layout.calibration else 1.0
+    return fish, notes
+
+
+def _numbers(table: Table, name: str, text: pd.Series) -> np.ndarray:
+    return replace(table, cells=table.cells.assign(**{name: text})).numbers(name)
+
+
+def _years(table: Table, name: str) -> np.ndarray:
+    text = table.cells[name]
+    years = text.str.extract(r"(?:^|\D)((?:18|19|20)\d\d)(?:\D|$)")[0].astype(float)
+    if (years.notna() | text.str.lower().isin(_BLANK)).all():
+        return years.to_numpy()
+    # Only the year is wanted, so days and months need not be told apart.
+    return table.times(name, order=_either_order(text)).dt.year.to_numpy(float)
+
+
+def _either_order(text: pd.Series) -> DateOrder:
+    second = text.str.extract(r"^\d\d?\D(\d\d?)\D")[0].astype(float)
+    return "month-first" if (second > 12).any() else "day-first"
+
+
+def _codes(text: pd.Series) -> pd.Series:
+    return text.str.strip().str.lower().str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+
+
+def _maturity(table: Table, layout: Layout) -> tuple[np.ndarray, list[str]]:
+    """1 for mature at capture, 0 for immature, NaN for unknown."""
+    name = _column(table, layout.maturity, ("mature", "is_mature", "maturity"))
+    if name is None:
+        if layout.immature or layout.mature:
+            raise InputError(f"{table.source}: name the column of maturity stages with --maturity.")
+        return np.full(len(table), np.nan), []
+    stages = _codes(table.cells[name])
+    present = sorted(set(stages) - set(_BLANK))
+    if not layout.immature:
+        unknown = stages.isin(set(present) - set(_YES_NO))
+        if unknown.any():
+            raise InputError(
+                f"{table.place(int(unknown.argmax()))}: '{name}' holds {listing(present, 12)}, not just yes "
+                "and no. Say which stages are immature, as in --immature 1,2."
+            )
+        return stages.map(_YES_NO).to_numpy(float), []
+    immature, mature = (
+        set(_codes(pd.Series(codes, dtype="str"))) for codes in (layout.immature, layout.mature)
+    )
+    if not mature and all(code.isdecimal() for code in immature):
+        mature = {
+            code for code in present if code.isdecimal() and int(code) > min(map(int, immature))
+        } - immature
+    elif not mature or mature & immature:
+        raise InputError(
+            f"{table.source}: '{name}' holds {listing(present, 12)}. List the mature stages with --mature, "
+            "and the others with --immature."
+        )
+    note = f"In '{name}', {listing(sorted(immature))} is immature and {listing(sorted(mature), 12)} mature"
+    others = [code for code in present if code not in immature | mature]
+    note += f"; {listing(others)} is unknown." if others else "."
+    return stages.map(dict.fromkeys(mature, 1.0) | dict.fromkeys(immature, 0.0)).to_numpy(float), [note]
