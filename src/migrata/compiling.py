@@ -49,4 +49,4 @@ def thread_count(threads: int | None) -> int:
     """The number asked for, or else every core that this process may use."""
     if threads is not None and threads < 1:
         raise InputError(f"--threads must be 1 or more, not {threads}.")
-    return threads or numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+    return threads or numba.config.NUMBA_DEFAULT_NUM_THREADS

@@ -103,7 +103,7 @@ def _from_table(path: Path, settings: ReleaseSettings, ocean: Ocean, clock: Cloc
         counts = counts * listed.astype(np.int64)
     dated = [c for c in table.columns if any(word in c.lower() for word in ("time", "date"))]
     if len(dated) > 1:
-        raise InputError(f"{path}: both '{dated[0]}' and '{dated[1]}' could be the release time. Keep one.")
+        raise InputError(f"{path}: '{dated[0]}' or '{dated[1]}' could be the time. Join them.")
     if dated:
         if settings.waves:
             raise InputError(f"{path} gives release times, and so does release.waves. Remove one of them.")

@@ -96,7 +96,7 @@ class Recorder:
         for name, kind in kinds.items():
             variable = self._file.createVariable(
                 name, kind, ("trajectory", "obs"), chunksizes=chunks, fill_value=np.nan
-            )  # type: ignore[call-overload]
+            )
             variable.setncatts(
                 _described(name) | ({"coordinates": "time lat lon"} if name in self._senses else {})
             )

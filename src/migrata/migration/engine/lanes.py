@@ -15,14 +15,17 @@ from numba.extending import intrinsic, lower_builtin, lower_cast, models, regist
 
 
 def _width() -> int:
-    features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+    features = numba.config.CPU_FEATURES
     features = codegen.get_host_cpu_features() if features is None else features
     return int(os.environ.get("MIGRATA_LANES") or (16 if "+avx512f" in features else 8))
 
 
 LANES = _width()
 VARIANT = f"{LANES}-lanes"
-Floats = Ints = Mask = Pointer = Any  # names for annotations; Numba infers the real types
+# Names for annotations. Numba infers the real types.
+Floats = Any
+Ints = Any
+Pointer = Any
 
 _F32, _I32, _I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
@@ -188,7 +191,9 @@ def _lane_offsets(builder: Any, offsets: Any) -> list[Any]:
 @intrinsic
 def load(typing: Any, pointer: Any, offset: Any) -> Any:
     """Consecutive floats, one for each lane."""
-    return FLOATS(POINTER, types.int64), lambda _, builder, __, args: _load(builder, *args, FLOATS.llvm)
+    return FLOATS(POINTER, types.int64), lambda _, builder, __, args: _load(
+        builder, args[0], args[1], FLOATS.llvm
+    )
 
 
 @intrinsic
@@ -301,6 +306,8 @@ def add_scaled(typing: Any, totals: Any, factor: Any, weights: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         each = enumerate(cgutils.unpack_tuple(builder, args[0]))
-        return context.make_tuple(builder, totals, [_add_product(builder, t, *args[1:], k) for k, t in each])
+        return context.make_tuple(
+            builder, totals, [_add_product(builder, t, args[1], args[2], k) for k, t in each]
+        )
 
     return totals(totals, FLOATS, POINTER), emit

@@ -39,7 +39,7 @@ _NAMES = (*_WORKING, *SENSES, *_KEPT, *(name + part for name in TOTALS for part 
 _INTEGERS = {"node", "deep_node", "square", "number", "key_low", "key_high", "first_step", "last_step"}
 _INTEGERS |= {"fate", "ground"}
 
-ROW: Any = namedtuple("ROW", _NAMES)(*range(len(_NAMES)))  # type: ignore[misc]
+ROW: Any = namedtuple("ROW", _NAMES)(*range(len(_NAMES)))
 FIRST_KEPT_ROW = ROW.length
 FIXED_ROWS = len(_NAMES)
 """After these come the extra fields, then the behaviour's memory, then the last day's temperatures."""
