@@ -1,5 +1,251 @@
 """`migrata origin`."""
 
-from migrata.cli.common import group
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
-app = group("Where was this fish born?")
+import typer
+
+from migrata.cli import common
+from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads, comma_list
+from migrata.errors import InputError
+
+app = common.group("Where was this fish born?")
+
+
+def _option(help: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar)
+
+
+Cohort = Annotated[str | None, _option("Column of the year class.", "COL")]
+Id = Annotated[str | None, _option("Column that names each animal. Default: fish_id, id or the like.", "COL")]
+Folds = Annotated[int | None, _option("Folds to hold out in turn. Default: 10.", "N")]
+Synthetic = Annotated[bool, typer.Option("--synthetic", help="Label the results as from synthetic data.")]
+Isoscapes = Annotated[
+    list[str],
+    _option("A tracer's column and its GeoTIFF or isoscape.nc; repeatable.", "COL=FILE", "--isoscape"),
+]
+Tissue = Annotated[
+    list[str] | None,
+    _option("A known line from isoscape to tissue, or COL=fit; repeatable.", "COL=INTERCEPT,SLOPE,SD"),
+]
+Where = Annotated[list[str] | None, _option("Use only these known animals; repeatable.", "COL=VALUE")]
+Group = Annotated[str | None, _option("Column of the group. Default: assigned, or group.", "COL")]
+Site = Annotated[
+    str | None, _option("Column of the known animals' site. Default: site, or else position.", "COL")
+]
+Range = Annotated[str | None, _option("Map only here: a file of polygons, or W,S,E,N.", "AREA", "--range")]
+Subregions = Annotated[
+    Path | None, _option("Named polygons, for known animals with a subregion column.", "FILE")
+]
+
+
+@app.command()
+def classify(
+    baseline: Annotated[Path, typer.Argument(help="Table of fish of known origin.")],
+    group: Annotated[str, _option("Column of the known group.", "COL")],
+    features: Annotated[str, _option("Columns of the tracers.", "A,B")],
+    out: Out,
+    cohort: Cohort = None,
+    unknown: Annotated[Path | None, _option("Table of fish to assign.", "FILE")] = None,
+    unknown_features: Annotated[str | None, _option("Its tracer columns, if named otherwise.", "A,B")] = None,
+    id: Id = None,
+    log: Annotated[str | None, _option("Tracers to take the logarithm of.", "A,B")] = None,
+    fold_by: Annotated[str | None, _option("Hold out whole stations, years or the like.", "COL")] = None,
+    folds: Folds = None,
+    inner_folds: Annotated[int | None, _option("Folds for tuning. Default: 5.", "N")] = None,
+    models: Annotated[
+        str | None, _option("Models to compare, such as lda,forest. Default: all.", "A,B")
+    ] = None,
+    threshold: Annotated[
+        float | None, _option("Assign only above this probability. Default: 0.7.", "P")
+    ] = None,
+    synthetic: Synthetic = False,
+    seed: Seed = None,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Compare classifiers on a baseline, assign unknown fish, and estimate their mixture."""
+    from migrata import origin
+
+    lists = {"unknown_features": unknown_features, "log": log, "models": models}
+    options = _given(
+        group=group, features=comma_list(features), cohort=cohort, id=id, fold_by=fold_by, seed=seed
+    )
+    options |= _given(folds=folds, inner_folds=inner_folds, threshold=threshold, synthetic=synthetic)
+    options |= {key: comma_list(text) for key, text in lists.items() if text}
+    _finish(out, overwrite, origin.classify, baseline, unknown=unknown, threads=threads, **options)
+
+
+@app.command()
+def isoscape(
+    settings: Annotated[Path, typer.Argument(help="TOML file: the isoscape's settings, or a whole study's.")],
+    out: Out,
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Predict otolith d18O by group and year, from temperature and salinity."""
+    from migrata import origin
+    from migrata.settings import parse_overrides
+
+    chosen = origin.study.isoscape_settings(settings, parse_overrides(overrides or []))
+    _finish(out, overwrite, origin.isoscape, chosen)
+
+
+@app.command()
+def assign(
+    samples: Annotated[Path, typer.Argument(help="Table of animals, such as unknown.csv from classify.")],
+    isoscapes: Isoscapes,
+    out: Out,
+    known: Annotated[
+        Path | None, _option("Animals of known origin, to calibrate and validate.", "FILE")
+    ] = None,
+    where: Where = None,
+    tissue: Tissue = None,
+    area: Annotated[
+        float | None, _option("Likely region as a share of the area. Default: 0.25.", "SHARE")
+    ] = None,
+    probability: Annotated[float | None, _option("Likely region by probability instead.", "P")] = None,
+    within: Range = None,
+    cohort: Cohort = None,
+    group: Group = None,
+    id: Id = None,
+    site: Site = None,
+    subregions: Subregions = None,
+    maps: Annotated[
+        int | None, _option("Single maps to save. Default: 100 million cells' worth.", "N")
+    ] = None,
+    synthetic: Synthetic = False,
+    seed: Seed = None,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Map where each animal grew up, and each cohort."""
+    from migrata import origin
+
+    options = _mapping(
+        where, tissue, within, cohort=cohort, group=group, id=id, site=site, subregions=subregions
+    )
+    options |= _given(area=area, probability=probability, maps=maps, synthetic=synthetic, seed=seed)
+    _finish(
+        out, overwrite, origin.assign, samples, _isoscapes(isoscapes), known=known, threads=threads, **options
+    )
+
+
+@app.command()
+def validate(
+    known: Annotated[Path, typer.Argument(help="Table of animals of known origin, with lon and lat.")],
+    isoscapes: Isoscapes,
+    out: Out,
+    where: Where = None,
+    tissue: Tissue = None,
+    within: Range = None,
+    cohort: Cohort = None,
+    group: Group = None,
+    id: Id = None,
+    site: Site = None,
+    subregions: Subregions = None,
+    folds: Folds = None,
+    synthetic: Synthetic = False,
+    seed: Seed = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score the maps on animals of known origin: accuracy beside chance, and coverage."""
+    from migrata import origin
+
+    options = _mapping(
+        where, tissue, within, cohort=cohort, group=group, id=id, site=site, subregions=subregions
+    )
+    options |= _given(folds=folds, synthetic=synthetic, seed=seed)
+    _finish(out, overwrite, origin.validate, known, _isoscapes(isoscapes), **options)
+
+
+@app.command()
+def run(
+    settings: Annotated[Path, typer.Argument(help="TOML file of the study.")],
+    out: Out,
+    overrides: Overrides = None,
+    seed: Seed = None,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run the whole chain, from baseline to heat maps."""
+    from migrata import origin
+    from migrata.settings import parse_overrides
+
+    _finish(
+        out,
+        overwrite,
+        origin.run,
+        settings,
+        parse_overrides(overrides or []) | _given(seed=seed),
+        threads=threads,
+    )
+
+
+@common.demo.command("origin")
+def demo(
+    out: Out = Path("runs/demo-origin"),
+    seed: Seed = None,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Classify and map synthetic mackerel."""
+    from migrata import origin
+    from migrata.runs import check_out
+
+    check_out(out, overwrite)
+    settings = origin.write_demo(out / "inputs", seed or 0)
+    _finish(out, True, origin.run, settings, _given(seed=seed), threads=threads)
+    shares = list(origin.demo.NORTHERN_SHARE.values())
+    typer.echo(f"The true northern share is {sum(shares) / len(shares):.0%}. Settings to adapt: {settings}")
+
+
+def _finish(out: Path, overwrite: bool, verb: Callable[..., Any], *arguments: Any, **options: Any) -> None:
+    from migrata.runs import check_out
+
+    check_out(out, overwrite)
+    with common.progress_bars() as progress:
+        result = verb(*arguments, progress=progress, **options)
+    result.save(out, overwrite)
+    common.announce(result, out)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def _pairs(option: str, texts: list[str] | None, example: str) -> list[tuple[str, str]]:
+    parts = [[part.strip() for part in text.partition("=")] for text in texts or []]
+    for column, equals, value in parts:
+        if not (column and value):
+            raise InputError(
+                f"{option} {column}{equals}{value}: name the column too, as in {option} {example}."
+            )
+    return [(column, value) for column, _, value in parts]
+
+
+def _isoscapes(texts: list[str]) -> dict[str, str]:
+    pairs = _pairs("--isoscape", texts, "d2H=precipitation.tif")
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("--isoscape names one column twice. Give each tracer one isoscape.")
+    return dict(pairs)
+
+
+def _mapping(
+    where: list[str] | None, tissue: list[str] | None, within: str | None, **more: Any
+) -> dict[str, Any]:
+    options = _given(where={}, tissue={}, **more)
+    for column, value in _pairs("--where", where, "Taxon=Lanius"):
+        options["where"].setdefault(column, []).append(value)
+    for column, text in _pairs("--tissue", tissue, "d2H=-20,0.9,12"):
+        numbers = comma_list(text)
+        if text != "fit" and len(numbers) != 3:
+            raise InputError(
+                f"--tissue {column}={text}: give intercept, slope and sd, as in {column}=-20,0.9,12."
+            )
+        line = dict(zip(("intercept", "slope", "sd"), numbers, strict=False))
+        options["tissue"][column] = {"fit": True} if text == "fit" else line
+    if within:
+        options["range"] = {"box": comma_list(within)} if within.count(",") == 3 else {"file": within}
+    return options

@@ -1,0 +1,273 @@
+"""Read and check the fish of known origin, and the fish to be classified."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from migrata.errors import InputError, listing
+from migrata.origin import columns
+from migrata.origin.results import Notes, counted
+from migrata.settings import Settings
+from migrata.tables import Table
+
+MIN_GROUP = 5
+MIN_GROUP_IN_COHORT = 3
+MAX_BASELINE = 20_000
+
+ModelName = Literal[
+    "logistic", "mixed", "lda", "qda", "neural_network", "tree", "neighbours", "naive_bayes", "forest", "svm"
+]
+
+
+class ClassifySettings(Settings):
+    """The columns to use, and how the classifiers are compared."""
+
+    group: str
+    features: Annotated[list[str], Field(min_length=1)]
+    cohort: str | None = None
+    id: str | None = None
+    unknown_features: list[str] | None = None
+    log: list[str] = Field(default_factory=list)
+    fold_by: str | None = None
+    folds: int = Field(10, ge=2)
+    inner_folds: int = Field(5, ge=2)
+    models: Annotated[list[ModelName], Field(min_length=1)] | None = None
+    ensemble_size: int = Field(5, ge=1)
+    threshold: float = Field(0.7, ge=0, lt=1)
+    unlike_below: float = Field(0.001, ge=0, lt=1)
+    bootstraps: int = Field(1000, ge=100, le=100_000)
+    seed: int = Field(0, ge=0)
+    synthetic: bool = False
+
+
+@dataclass(frozen=True)
+class Fish:
+    """Rows as the classifiers see them. Codes count from 0, and -1 means none.
+
+    Rows that share a `unit` are not independent, so they are never parted by a fold.
+    """
+
+    values: np.ndarray
+    cohort: np.ndarray
+    group: np.ndarray
+    unit: np.ndarray
+
+    @classmethod
+    def unlabelled(cls, values: np.ndarray, cohort: np.ndarray) -> Self:
+        return cls(values, cohort, np.full(len(values), -1), np.arange(len(values)))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: np.ndarray) -> "Fish":
+        return Fish(self.values[rows], self.cohort[rows], self.group[rows], self.unit[rows])
+
+    def without_cohorts(self) -> "Fish":
+        return replace(self, cohort=np.full(len(self), -1))
+
+    def complete_cohorts(self, groups: int, least: int = MIN_GROUP_IN_COHORT) -> np.ndarray:
+        """The cohorts that hold enough fish of every group."""
+        counts = np.zeros((self.cohort.max() + 2, groups), int)
+        np.add.at(counts, (self.cohort, self.group), 1)
+        return np.flatnonzero(counts[:-1].min(axis=1) >= least)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Fish of known origin. `fish.cohort` counts along `cohorts`, those that the classifiers may use."""
+
+    fish: Fish
+    ids: np.ndarray
+    cohort_labels: np.ndarray
+    groups: list[str]
+    cohorts: list[str]
+    features: list[str]
+    confounded: bool
+    source: str
+
+
+def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Baseline:
+    if len(table) > MAX_BASELINE:
+        raise InputError(f"{table.source} has over {MAX_BASELINE:,} rows, the limit for a baseline. Thin it.")
+    _check_roles(table, settings)
+    labels = columns.read_labels(table, settings.group, notes)
+    values = _logged(table, settings.features, settings, notes)
+    blank = np.isnan(values)
+    notes.leave_out(table, labels == "", f"with no '{settings.group}'")
+    for name, missing in zip(settings.features, blank.T, strict=True):
+        if missing.all():
+            raise InputError(f"{table.source}: column '{name}' is empty. Take it out of --features.")
+        notes.leave_out(table, missing & (labels != ""), f"with no '{name}'")
+    groups = columns.in_order(labels)
+    kept = (labels != "") & ~blank.any(axis=1)
+    table, values, group = table.select(kept), values[kept], columns.codes_of(labels[kept], groups)
+    _check_groups(table.source, settings.group, groups, group)
+
+    varying = np.ptp(values, axis=0) > 0
+    features = [name for name, varies in zip(settings.features, varying, strict=True) if varies]
+    constant = listing(f"'{name}'" for name in settings.features if name not in features)
+    if not features:
+        raise InputError(f"{table.source}: {constant} is the same in every fish. Choose other --features.")
+    if constant:
+        notes.add(f"Not used, being the same in every baseline fish: {constant}.")
+    values = values[:, varying]
+    _check_independent(table.source, features, values, group)
+
+    cohort_labels = columns.read_cohorts(table, settings.cohort, notes)
+    cohorts = columns.in_order(cohort_labels)
+    fish = Fish(
+        values, columns.codes_of(cohort_labels, cohorts), group, _units(table, values, settings, notes)
+    )
+    usable = _usable_cohorts(fish, cohorts, len(groups), settings, notes)
+    fish = replace(fish, cohort=columns.codes_of(cohort_labels, usable))
+    ids = columns.read_ids(table, settings.id)
+    confounded = len(cohorts) > 1 and not usable
+    return Baseline(fish, ids, cohort_labels, groups, usable, features, confounded, table.source)
+
+
+def read_unknown(table: Table, baseline: Baseline, settings: ClassifySettings, notes: Notes) -> pd.DataFrame:
+    """Columns `id`, `cohort`, then the tracers as the classifiers see them. No row is dropped."""
+    names = settings.unknown_features or settings.features
+    if len(names) != len(settings.features):
+        raise InputError("--unknown-features must name one column for each of --features, in their order.")
+    used = [
+        name for name, feature in zip(names, settings.features, strict=True) if feature in baseline.features
+    ]
+    values = _logged(table, used, settings, notes, known_as=baseline.features)
+    name = Path(table.source).name
+    has_cohorts = settings.cohort is not None and table.find(settings.cohort) is not None
+    if settings.cohort and not has_cohorts:
+        notes.add(f"{name} has no column '{settings.cohort}', so it is classified with the cohorts pooled.")
+    ids = columns.read_ids(table, settings.id)
+    repeats = (table.cells.duplicated() | pd.Series(ids, index=table.cells.index).duplicated()).to_numpy()
+    if repeats.any():
+        notes.add(
+            f"{name}: an earlier row or name is repeated in {counted(repeats.sum(), 'row')} (line "
+            f"{listing(table.lines[repeats])}). Each counts as a fish; remove any that are copies."
+        )
+    cohorts = columns.read_cohorts(table, settings.cohort if has_cohorts else None, notes)
+    return pd.concat([pd.DataFrame({"id": ids, "cohort": cohorts}), pd.DataFrame(values)], axis=1)
+
+
+def _check_roles(table: Table, settings: ClassifySettings) -> None:
+    named = [table.require(name) for name in (settings.group, settings.cohort, *settings.features) if name]
+    for column in named:
+        if named.count(column) > 1:
+            raise InputError(
+                f"'{column}' is named twice among --group, --cohort and --features. Name it once."
+            )
+    for name in settings.log:
+        if name not in settings.features:
+            raise InputError(f"--log names '{name}', which is not among --features. Spell it as it is there.")
+
+
+def _logged(
+    table: Table,
+    names: list[str],
+    settings: ClassifySettings,
+    notes: Notes,
+    known_as: list[str] | None = None,
+) -> np.ndarray:
+    values = columns.read_tracers(table, names, notes)
+    for index in np.flatnonzero(np.isin(known_as or names, settings.log)):
+        if (values[:, index] <= 0).any():
+            raise InputError(
+                f"{table.place(int(np.argmax(values[:, index] <= 0)))}: '{names[index]}' is not above zero, so "
+                "it has no logarithm. Write its detection limit, such as <0.01, or take it out of --log."
+            )
+        values[:, index] = np.log(values[:, index])
+    return values
+
+
+def _check_groups(source: str, column: str, groups: list[str], group: np.ndarray) -> None:
+    if len(groups) < 2:
+        raise InputError(f"{source}: column '{column}' needs two groups or more. Check --group.")
+    sizes = np.bincount(group, minlength=len(groups))
+    small = [f"'{name}' has {size}" for name, size in zip(groups, sizes, strict=True) if size < MIN_GROUP]
+    if small:
+        raise InputError(
+            f"{source}: each group in column '{column}' needs at least {MIN_GROUP} complete fish, but "
+            f"{listing(small)}. Correct the name, merge the group with another, or remove its rows."
+        )
+
+
+def _check_independent(source: str, features: list[str], values: np.ndarray, group: np.ndarray) -> None:
+    spare = len(values) - (group.max() + 1)
+    if len(features) >= spare:
+        raise InputError(f"{source}: {len(values)} fish are too few for {len(features)} tracers. Use fewer.")
+    within = (values - pd.DataFrame(values).groupby(group).transform("mean").to_numpy()) / values.std(axis=0)
+    fresh = np.abs(np.diag(np.linalg.qr(within, mode="r"))) / np.sqrt(spare)
+    if (fresh < 1e-6).any():
+        raise InputError(
+            f"{source}: '{features[np.argmax(fresh < 1e-6)]}' follows exactly from the group or from the "
+            "tracers before it. Take it out of --features."
+        )
+
+
+def _units(table: Table, values: np.ndarray, settings: ClassifySettings, notes: Notes) -> np.ndarray:
+    """Join rows that share a name, a fold label or all their values."""
+    ties = {"an earlier name": pd.factorize(columns.read_ids(table, settings.id))[0]}
+    # With one tracer, equal values are a matter of rounding rather than a sign of copies.
+    if values.shape[1] > 1:
+        ties["the values of an earlier row"] = np.unique(values, axis=0, return_inverse=True)[1]
+    elif table.cells.duplicated().any():
+        notes.add(
+            f"{Path(table.source).name}: an earlier row is repeated in "
+            f"{counted(table.cells.duplicated().sum(), 'row')}. With one tracer that may be rounding, so each "
+            "counts as a fish; remove any that are copies."
+        )
+    for what, codes in ties.items():
+        repeats = pd.Series(codes).duplicated().to_numpy()
+        if repeats.any():
+            notes.add(
+                f"{Path(table.source).name}: {counted(repeats.sum(), 'row')} with {what} (line "
+                f"{listing(table.lines[repeats])}). Repeats are held out and resampled together, but the "
+                "MANOVA counts each row."
+            )
+    if settings.fold_by:
+        labels = columns.read_labels(table, settings.fold_by, notes)
+        if (labels == "").any():
+            place = table.place(int(np.argmax(labels == "")))
+            raise InputError(f"{place}: '{settings.fold_by}' is blank, but the folds follow it. Fill it in.")
+        ties["fold"] = pd.factorize(labels)[0]
+    rows = np.tile(np.arange(len(table)), len(ties))
+    firsts = np.concatenate([np.unique(codes, return_index=True)[1][codes] for codes in ties.values()])
+    return connected_components(coo_array((np.ones(len(rows)), (rows, firsts)), (len(table),) * 2))[1]
+
+
+def _usable_cohorts(
+    fish: Fish, cohorts: list[str], groups: int, settings: ClassifySettings, notes: Notes
+) -> list[str]:
+    """A cohort that lacks a group would give the answer away, so only complete ones are predictors."""
+    if settings.cohort is None:
+        return []
+    if len(cohorts) < 2:
+        notes.add(f"The baseline has fewer than two cohorts in '{settings.cohort}', so they are not used.")
+        return []
+    complete = fish.complete_cohorts(groups)
+    if len(complete) < 2:
+        notes.add(
+            f"'{settings.cohort}' is confounded with '{settings.group}': {len(complete)} of {len(cohorts)} "
+            f"cohorts hold {MIN_GROUP_IN_COHORT} or more fish of every group. The classifiers do not see it, "
+            "and a difference between groups may be one between cohorts."
+        )
+        return []
+    usable = [cohorts[index] for index in complete]
+    if len(usable) < len(cohorts):
+        notes.add(
+            f"'{settings.cohort}' is partly confounded with '{settings.group}': some group has under "
+            f"{MIN_GROUP_IN_COHORT} fish in {listing(name for name in cohorts if name not in usable)}. Fish of "
+            "those cohorts are classified with the cohorts pooled."
+        )
+    if (fish.cohort < 0).any():
+        count = (fish.cohort < 0).sum()
+        notes.add(
+            f"{count} baseline fish have no '{settings.cohort}', and serve only with the cohorts pooled."
+        )
+    return usable

@@ -1,0 +1,315 @@
+"""`classify`: from a baseline to scored classifiers, assigned fish and mixture shares."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from migrata.errors import InputError, listing
+from migrata.origin import columns, mixture, multivariate
+from migrata.origin.baseline import Baseline, ClassifySettings, Fish, read_baseline, read_unknown
+from migrata.origin.comparison import Comparison, compare
+from migrata.origin.results import Notes, Result, files_among
+from migrata.origin.scores import best_guess, reliability, score_table
+from migrata.progress import Progress, silent
+from migrata.report import Page
+from migrata.runs import RunFolder
+from migrata.tables import as_table
+
+UNLIKE, INCOMPLETE, NEW_COHORT = "like no group", "missing tracer", "cohort not in baseline"
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Classification(Result):
+    """`unknown`, `mixture` and `mixture_by_cohort` are None without unknown fish."""
+
+    title = "Natal origin: classification"
+
+    baseline: Baseline
+    manova: pd.DataFrame
+    pairwise: pd.DataFrame
+    models: pd.DataFrame
+    models_left_out: dict[str, str]
+    held_out: pd.DataFrame
+    confusion: pd.DataFrame
+    calibration: pd.DataFrame
+    unknown: pd.DataFrame | None = None
+    unknown_values: np.ndarray | None = None
+    mixture: pd.DataFrame | None = None
+    mixture_by_cohort: pd.DataFrame | None = None
+
+    def answer(self) -> list[str]:
+        best, null = self.models.loc["ensemble"], self.models.loc["null"]
+        lines = [
+            f"The ensemble puts {best.accuracy:.1%} of {len(self.held_out):,} held-out fish in the right group "
+            f"(95% interval {best.accuracy_low:.1%} to {best.accuracy_high:.1%}; null {null.accuracy:.1%}), "
+            f"with AUC {best.auc:.3f}."
+        ]
+        if best.auc_low <= 0.5:
+            lines.append("That is no better than chance: these tracers do not tell the groups apart.")
+        if self.unknown is not None and self.mixture is not None:
+            shares = "; ".join(
+                f"{row.Index} {row.share:.1%} ({row.low:.1%} to {row.high:.1%})"
+                for row in self.mixture.itertuples()
+            )
+            assigned = (self.unknown["assigned"] != "").sum()
+            lines.append(f"Mixture: {shares}.")
+            lines.append(
+                f"{assigned:,} of {len(self.unknown):,} unknown fish are assigned, with a probability above "
+                f"{self.settings['threshold']:g}."
+            )
+        return lines
+
+    def figures(self) -> dict[str, Any]:
+        sizes = self.held_out["group"].value_counts()
+        assigned = self.held_out[self.held_out["assigned"] != ""]
+        figures = {
+            "groups": {name: sizes[name] for name in self.baseline.groups},
+            "features": self.baseline.features,
+            "cohorts_used": self.baseline.cohorts,
+            "cohort_confounded": self.baseline.confounded,
+            "manova": self.manova.set_index("term").to_dict("index"),
+            "models": self.models.to_dict("index"),
+            "models_left_out": self.models_left_out,
+            "above_threshold": {
+                "share": len(assigned) / len(self.held_out),
+                "accuracy": (assigned["assigned"] == assigned["group"]).mean(),
+            },
+        }
+        if self.unknown is not None and self.mixture is not None:
+            figures["unknown"] = {
+                "fish": len(self.unknown),
+                "assigned": (self.unknown["assigned"] != "").sum(),
+                "flags": self.unknown["flag"][self.unknown["flag"] != ""].value_counts().to_dict(),
+            }
+            figures["mixture"] = self.mixture.to_dict("index")
+        if self.mixture_by_cohort is not None:
+            figures["mixture_by_cohort"] = {
+                cohort: rows.drop(columns="cohort").set_index("group").to_dict("index")
+                for cohort, rows in self.mixture_by_cohort.groupby("cohort", sort=False)
+            }
+        return figures
+
+    def write(self, run: RunFolder) -> None:
+        tables = {
+            "manova": self.manova,
+            "pairwise": self.pairwise,
+            "models": self.models.reset_index(),
+            "held_out": self.held_out,
+            "confusion": self.confusion.stack().rename("fish").reset_index(),
+            "calibration": self.calibration,
+            "unknown": self.unknown,
+            "mixture": None if self.mixture is None else self.mixture.reset_index(),
+            "mixture_by_cohort": self.mixture_by_cohort,
+        }
+        for name, table in tables.items():
+            if table is not None:
+                run.table(f"{name}.csv", table)
+
+    def draw(self, page: Page) -> str:
+        from migrata.origin.reports.classification import draw
+
+        return draw(self, page)
+
+
+def classify(
+    baseline: columns.Source,
+    *,
+    unknown: columns.Source | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Classification:
+    """Compare classifiers on fish of known origin, then assign the `unknown` and estimate their mixture.
+
+    `options` are the keys of `ClassifySettings`, of which `group` and `features` are required.
+    """
+    settings, notes = ClassifySettings.from_dict(options, source="classify"), Notes()
+    known = read_baseline(as_table(baseline), settings, notes)
+    fish, groups = known.fish, np.array(known.groups, object)
+    rows, asked = None, fish[np.zeros(0, int)]
+    if unknown is not None:
+        table = as_table(unknown)
+        rows = read_unknown(table, known, settings, notes)
+        values = rows.iloc[:, 2:].to_numpy(float)
+        complete = ~np.isnan(values).any(axis=1)
+        asked = Fish.unlabelled(values, columns.codes_of(rows["cohort"], known.cohorts))[complete]
+        typical = multivariate.typicality(fish, asked, len(groups)).max(axis=1)
+        if not (typical >= settings.unlike_below).any():
+            raise InputError(
+                f"{table.source}: no fish has every tracer and is like a baseline group. Check that the "
+                "columns and their units are those of the baseline."
+            )
+    compared = compare(known, asked, settings, threads, progress)
+    for name, reason in compared.left_out.items():
+        notes.add(f"Model '{name}' is left out. {reason}")
+
+    rng = np.random.default_rng([settings.seed, 2])
+    ensemble = compared.held_out["ensemble"]
+    confusion = np.zeros((len(groups),) * 2, int)
+    np.add.at(confusion, (fish.group, best_guess(ensemble, fish.group)), 1)
+    dated = known.cohort_labels != ""
+    two_way = len(set(known.cohort_labels[dated])) > 1
+    tested = dated if two_way else np.ones(len(fish), bool)
+    with threadpool_limits(1):
+        result = Classification(
+            notes=notes,
+            settings=settings.to_dict(),
+            inputs=files_among(baseline, unknown),
+            baseline=known,
+            manova=multivariate.manova(
+                fish.values[tested], fish.group[tested], known.cohort_labels[tested] if two_way else None
+            ),
+            pairwise=multivariate.pairwise(
+                fish.values, groups[fish.group], known.cohort_labels if two_way else None
+            ),
+            models=_model_table(compared, fish, rng),
+            models_left_out=compared.left_out,
+            held_out=_held_out_table(known, compared, settings.threshold),
+            confusion=pd.DataFrame(
+                confusion, pd.Index(groups, name="group"), pd.Index(groups, name="classified_as")
+            ),
+            calibration=reliability(ensemble, fish.group),
+        )
+        if rows is not None:
+            judged = _judge(rows, complete, typical, known, compared, settings)
+            _note_flags(judged, Path(table.source).name, notes)
+            mixed = _Mixture(known, compared, asked, judged[complete], settings.bootstraps, rng)
+            result.mixture, result.mixture_by_cohort = mixed.overall(), mixed.by_cohort()
+            chance = mixed.updated(result.mixture, result.mixture_by_cohort)
+            judged.loc[complete, [f"p_in_mixture_{name}" for name in groups]] = chance
+            # The tracers go along as measured, so that this table can be mapped as it stands.
+            for index, name in enumerate(known.features):
+                judged[name] = np.exp(values[:, index]) if name in settings.log else values[:, index]
+            result.unknown, result.unknown_values = judged, values
+    return result
+
+
+def _model_table(compared: Comparison, fish: Fish, rng: np.random.Generator) -> pd.DataFrame:
+    table = score_table(compared.held_out, fish.group, fish.unit, rng)
+    table["weight"] = [compared.choice.weights.get(name, 0.0) for name in table.index]
+    tuned = [compared.choice.tuned.get(name, {}) for name in table.index]
+    table["tuning"] = [", ".join(f"{key} {value:g}" for key, value in point.items()) for point in tuned]
+    return table
+
+
+def _assigned(chance: np.ndarray, groups: list[str], threshold: float) -> np.ndarray:
+    return np.where(chance.max(axis=1) > threshold, np.array(groups, object)[chance.argmax(axis=1)], "")
+
+
+def _held_out_table(known: Baseline, compared: Comparison, threshold: float) -> pd.DataFrame:
+    table = {
+        "id": known.ids,
+        "group": np.array(known.groups, object)[known.fish.group],
+        "cohort": known.cohort_labels,
+        "fold": compared.fold + 1,
+        "assigned": _assigned(compared.held_out["ensemble"], known.groups, threshold),
+    }
+    for model in ("ensemble", *compared.choice.tuned):
+        prefix = "p" if model == "ensemble" else f"{model}_p"
+        table |= {f"{prefix}_{name}": compared.held_out[model][:, i] for i, name in enumerate(known.groups)}
+    return pd.DataFrame(table)
+
+
+def _judge(
+    rows: pd.DataFrame,
+    complete: np.ndarray,
+    typical: np.ndarray,
+    known: Baseline,
+    compared: Comparison,
+    settings: ClassifySettings,
+) -> pd.DataFrame:
+    """A row per unknown fish: its assignment, any flag, and its probabilities."""
+    table = rows[["id", "cohort"]].assign(assigned="", flag="", typicality=np.nan)
+    table.loc[complete, "typicality"] = typical
+    table.loc[complete, "assigned"] = _assigned(compared.unknown, known.groups, settings.threshold)
+    table.loc[complete, [f"p_{name}" for name in known.groups]] = compared.unknown
+    sampled = known.cohorts or columns.in_order(known.cohort_labels)
+    table.loc[(table["cohort"] != "") & (columns.codes_of(table["cohort"], sampled) < 0), "flag"] = NEW_COHORT
+    table.loc[table["typicality"] < settings.unlike_below, ["flag", "assigned"]] = [UNLIKE, ""]
+    table.loc[~complete, "flag"] = INCOMPLETE
+    return table
+
+
+def _note_flags(table: pd.DataFrame, source: str, notes: Notes) -> None:
+    for flag in (UNLIKE, INCOMPLETE):
+        names = table["id"][table["flag"] == flag]
+        if len(names):
+            notes.add(
+                f"{source}: {len(names):,} of {len(table):,} fish flagged '{flag}', and neither assigned nor "
+                f"counted in the shares ({listing(names)})."
+            )
+    new = table["cohort"][table["flag"] == NEW_COHORT]
+    if len(new):
+        notes.add(
+            f"{source}: cohort {listing(columns.in_order(new))} ({len(new):,} fish) is missing from the "
+            "baseline, or lacks a group there. These fish are flagged and classified with the cohorts pooled; "
+            "the intervals cannot allow for a shift in their own year."
+        )
+
+
+class _Mixture:
+    """Shares among the unknown fish that have every tracer and are like some group."""
+
+    def __init__(
+        self,
+        known: Baseline,
+        compared: Comparison,
+        asked: Fish,
+        judged: pd.DataFrame,
+        replicates: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._known, self._compared, self._replicates, self._rng = known, compared, replicates, rng
+        self._usable = (judged["flag"] != UNLIKE).to_numpy()
+        self._labels, self._assigned = judged["cohort"].to_numpy(object), judged["assigned"].to_numpy(object)
+        self._stratum = asked.cohort
+        self._by_stratum = {
+            code: self._solve(self._usable & (asked.cohort == code), code)
+            for code in np.unique(asked.cohort[self._usable])
+        }
+
+    def overall(self) -> pd.DataFrame:
+        """Cohorts are averaged before shares are held to 0 to 1, which would inflate a rare group."""
+        sizes = [np.sum(self._usable & (self._stratum == code)) for code in self._by_stratum]
+        return self._table(np.average(list(self._by_stratum.values()), axis=0, weights=sizes), self._usable)
+
+    def by_cohort(self) -> pd.DataFrame | None:
+        tables = {}
+        for name in columns.in_order(self._labels[self._usable]):
+            rows = self._usable & (self._labels == name)
+            code = self._stratum[rows][0]
+            tables[name] = self._table(self._by_stratum[code] if code >= 0 else self._solve(rows, code), rows)
+        return pd.concat(tables, names=["cohort"]).reset_index() if tables else None
+
+    def updated(self, overall: pd.DataFrame, by_cohort: pd.DataFrame | None) -> np.ndarray:
+        """Each fish's probabilities with its cohort's shares as the prior, drawn towards the overall ones."""
+        counts = (overall["share"] * overall["fish"]).to_numpy() + 1
+        prior = np.tile(counts / counts.sum(), (len(self._labels), 1))
+        for name, rows in by_cohort.groupby("cohort") if by_cohort is not None else ():
+            prior[self._labels == name] += (rows["share"] * rows["fish"]).to_numpy() / 10
+        return np.where(self._usable[:, None], mixture.with_prior(self._compared.unknown, prior), np.nan)
+
+    def _solve(self, rows: np.ndarray, cohort: int) -> np.ndarray:
+        fish = self._known.fish
+        same = (fish.cohort == cohort) | (cohort < 0)
+        chance = self._compared.held_out["ensemble"] if cohort >= 0 else self._compared.held_out_pooled
+        reference = mixture.Reference(chance[same], fish.group[same], fish.unit[same])
+        by_fold = self._compared.unknown_by_fold[:, rows]
+        return mixture.share_replicates(by_fold, reference, self._replicates, self._rng)
+
+    def _table(self, replicates: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
+        assigned = pd.Series(self._assigned[rows])
+        counts = assigned.value_counts().reindex(self._known.groups, fill_value=0).to_numpy()
+        beside = {
+            "fish": rows.sum(),
+            "assigned": counts,
+            "counted_share": counts / counts.sum() if counts.any() else np.nan,
+            "uncorrected_share": mixture.likeliest_shares(self._compared.unknown[rows]),
+        }
+        return pd.DataFrame(
+            mixture.summarise(replicates) | beside, pd.Index(self._known.groups, name="group")
+        )

@@ -1,0 +1,139 @@
+"""The whole chain from one settings file: classify, build the isoscapes, map, and validate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from migrata.errors import InputError, listing, suggestion
+from migrata.origin import columns
+from migrata.origin.animals import MapSettings
+from migrata.origin.assignment import Assignment, assign
+from migrata.origin.baseline import ClassifySettings
+from migrata.origin.classification import Classification, classify
+from migrata.origin.isoscape_settings import IsoscapeSettings
+from migrata.origin.isoscapes import Isoscape, isoscape
+from migrata.origin.results import Notes, Result
+from migrata.origin.tissues import set_up
+from migrata.progress import Progress, silent
+from migrata.report import Page
+from migrata.runs import RunFolder
+from migrata.settings import RelativePath, Settings, read_toml
+from migrata.tables import Table, read_table
+
+
+class StudySettings(Settings):
+    """`d18o` names the feature that is mapped. `known` holds fish of known position, to validate the maps."""
+
+    baseline: RelativePath
+    unknown: RelativePath
+    known: RelativePath | None = None
+    d18o: str = "d18o"
+    seed: int = Field(0, ge=0)
+    synthetic: bool = False
+    classify: ClassifySettings
+    isoscape: IsoscapeSettings
+    assign: MapSettings = MapSettings()
+
+    def marked_isoscape(self) -> IsoscapeSettings:
+        """The isoscape's settings, marked synthetic if any part of the study is."""
+        synthetic = any(part.synthetic for part in (self, self.classify, self.isoscape, self.assign))
+        return self.isoscape.model_copy(update={"synthetic": synthetic})
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Study(Result):
+    """The three results of the chain. The validation, if any, is part of the assignment."""
+
+    title = "Natal origin"
+
+    classification: Classification
+    isoscape: Isoscape
+    assignment: Assignment
+
+    @property
+    def _parts(self) -> dict[str, Result]:
+        return {
+            "classification": self.classification,
+            "isoscape": self.isoscape,
+            "assignment": self.assignment,
+        }
+
+    def answer(self) -> list[str]:
+        return [*self.classification.answer(), *self.assignment.answer()]
+
+    def figures(self) -> dict[str, Any]:
+        maps = {"isoscape": self.isoscape.figures(), "assignment": self.assignment.figures()}
+        return self.classification.figures() | maps
+
+    def write(self, run: RunFolder) -> None:
+        for part in self._parts.values():
+            part.write(run)
+
+    def draw(self, page: Page) -> str:
+        return " ".join([part.draw(page) for part in self._parts.values()])
+
+
+def run(
+    settings: StudySettings | str | Path,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Study:
+    """Run a study from its settings or their TOML file. `overrides` maps dotted keys to values."""
+    if isinstance(settings, StudySettings):
+        settings = settings.changed(overrides or {})
+    else:
+        settings = StudySettings.from_file(settings, overrides)
+    sorting = settings.classify
+    if settings.d18o not in sorting.features:
+        cure = suggestion(settings.d18o, sorting.features)
+        raise InputError(f"d18o = '{settings.d18o}' is not among classify.features. {cure}")
+    groups = columns.in_order(columns.read_labels(read_table(settings.baseline), sorting.group, Notes()))
+    if {*map(columns.label_key, groups)} != {*map(columns.label_key, settings.isoscape.groups)}:
+        raise InputError(
+            f"{settings.baseline} has the groups {listing(groups)}, but isoscape.groups has "
+            f"{listing(settings.isoscape.groups)}. Give each group of the baseline one table there."
+        )
+
+    # The quick steps go first, so that a fault in their input shows before the long one.
+    waters = isoscape(settings.marked_isoscape(), progress)
+    shared = {"seed": settings.seed, "synthetic": waters.synthetic}
+    mapping = shared | settings.assign.model_dump(mode="json", exclude_unset=True)
+    known = None
+    if settings.known:
+        known = _with_standard_names(read_table(settings.known), sorting)
+        set_up({settings.d18o: waters}, known, mapping)
+    options = shared | sorting.model_dump(exclude_unset=True)
+    classified = classify(
+        settings.baseline, unknown=settings.unknown, threads=threads, progress=progress, **options
+    )
+    assert classified.unknown is not None
+    fish = Table.from_frame(classified.unknown, str(settings.unknown))
+    mapped = assign(fish, {settings.d18o: waters}, known=known, threads=threads, progress=progress, **mapping)
+    return Study(
+        notes=classified.notes + waters.notes + mapped.notes,
+        settings=settings.to_dict() | {"synthetic": waters.synthetic},
+        inputs=[*classified.inputs, *waters.inputs, *mapped.inputs, *filter(None, [settings.known])],
+        classification=classified,
+        isoscape=waters,
+        assignment=mapped,
+    )
+
+
+def _with_standard_names(table: Table, sorting: ClassifySettings) -> Table:
+    """The known fish share the baseline's column names; mapping looks for those that `classify` writes."""
+    roles = {"group": sorting.group, "cohort": sorting.cohort, "id": sorting.id}
+    found = {table.find(name): role for role, name in roles.items() if name and table.find(name)}
+    cells = table.cells.drop(columns=[role for role in found.values() if role not in found], errors="ignore")
+    return replace(table, cells=cells.rename(columns=found))
+
+
+def isoscape_settings(path: Path, overrides: Mapping[str, Any]) -> IsoscapeSettings:
+    """The isoscape's settings from a file of their own, or from a study's."""
+    if "isoscape" not in read_toml(path):
+        return IsoscapeSettings.from_file(path, overrides)
+    return StudySettings.from_file(path, overrides).marked_isoscape()
