@@ -24,6 +24,6 @@ def sine_of_elevation(hours: np.ndarray, latitude: float, date: dt.date) -> np.n
 def hours_ahead_of_utc(times: pd.Series, longitude: ArrayLike) -> np.ndarray:
     """What to add to UTC to get local solar time, in which the sun is highest at 12."""
     equation_of_time = _harmonics(
-        times.dt.dayofyear, 0.0000075, (0.001868, -0.032077), (-0.014615, -0.040849)
+        times.dt.day_of_year, 0.0000075, (0.001868, -0.032077), (-0.014615, -0.040849)
     )
     return np.asarray(longitude) / 15 + equation_of_time * 12 / np.pi

@@ -41,9 +41,9 @@ def competition_page(result: "Competition") -> Page:
     )
     page.table(
         result.gradients.assign(rate=result.gradients["rate"].map(vertical.spoken)),
-        "Slopes of fitness at the mean strategy, relative to that of reproduction, with 95% intervals "
-        "unless the rankings are separable. Rates that vary together are poorly told apart. Any increasing "
-        "function of the growth rate ranks alike.",
+        "Slopes of fitness at the mean strategy, relative to that of reproduction. The 95% intervals, "
+        "absent for separable rankings, allow for the choice of strategies but not for the misfit of the "
+        "polynomial, which is worst for rates that vary together.",
     )
     for note in result.notes:
         page.note(note)

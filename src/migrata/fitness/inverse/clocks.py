@@ -1,6 +1,7 @@
 """The local solar hour of each row of a table of observations."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,8 @@ from migrata.errors import InputError
 from migrata.fitness import sun
 from migrata.tables import Table
 
-SOLAR = "solar"
 _TIME_COLUMNS = ("time_utc", "datetime_utc", "datetime", "timestamp", "time", "date")
-_TIME_OF_DAY = r"^(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([AaPp][Mm])?$"
+_TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[AaPp][Mm])?"
 
 
 def solar_clock(table: Table, zone: str | None, longitude: float | None) -> tuple[np.ndarray, bool]:
@@ -20,32 +20,41 @@ def solar_clock(table: Table, zone: str | None, longitude: float | None) -> tupl
     if (hour := table.find("solar_hour", "local_solar_hour", *(() if column else ("hour",)))) is not None:
         return _solar_hours(table, hour)
     column = column or table.require("time")
-    zone = "UTC" if zone is None and re.search(r"(?i)utc|gmt", column) else zone
-    solar = zone is not None and zone.lower() == SOLAR
-    zone = "UTC" if solar or (zone or "").upper() == "UTC" else zone
+    if re.search(r"(?i)utc|gmt", column) or (zone or "").upper() == "UTC":
+        zone = "UTC"
     text = table.text(column)
-    if text.str.fullmatch(_TIME_OF_DAY, na=True).all():
-        if (date := table.find("date")) is None:
-            return _time_of_day(
-                table, column, zone, None if solar else _longitudes(table, longitude, zone)
-            ), False
-        days = table.times(date, allow_missing=False).dt.strftime("%Y-%m-%d ")
-        table = Table(table.cells.assign(**{column: days + text}), table.source, table.separator)
-    if not table.text(column).str.contains(r":|T\d\d", na=False).any():
+    if text.isna().any():
+        raise InputError(f"{table.place(int(text.isna().argmax()))}: '{column}' is empty. Fill it in.")
+    if text.str.fullmatch(_TIME_OF_DAY).all():
+        date = table.find("date", "day")
+        if date is None or table.text(date).str.fullmatch(r"\d{1,3}").any():
+            return _time_of_day(table, column, zone, longitude), False
+        table = _on_dates(table, column, table.times(date, allow_missing=False).dt.strftime("%Y-%m-%d "))
+    elif not text.str.contains(r":|T\d\d").any():
         raise InputError(
             f"{table.source}: '{column}' has no times of day. Write them as 2016-01-31T12:00:00Z."
         )
     try:
-        times = table.times(column, allow_missing=False, zone=zone)
+        times = table.times(column, allow_missing=False, zone=None if _is_solar(zone) else zone)
     except InputError as error:
-        cure = (
-            " Use --zone UTC, a name such as Europe/Oslo, or solar." if "no time zone" in str(error) else ""
-        )
-        raise InputError(f"{error}{cure}") from None
-    days = ((times - times.min().floor("D")) / pd.Timedelta(days=1)).to_numpy()
-    if solar:
-        return days, True
-    return days + sun.hours_ahead_of_utc(times, _longitudes(table, longitude, zone or "UTC")) / 24, True
+        if "no time zone" not in str(error):
+            raise
+        if _is_solar(zone):
+            return _days(table.times(column, allow_missing=False)), True
+        raise InputError(f"{error} Use --zone UTC, a name such as Europe/Oslo, or solar.") from None
+    return _days(times) + sun.hours_ahead_of_utc(times, _longitudes(table, longitude)) / 24, True
+
+
+def _is_solar(zone: str | None) -> bool:
+    return (zone or "").lower() == "solar"
+
+
+def _days(times: pd.Series) -> np.ndarray:
+    return ((times - times.min().floor("D")) / pd.Timedelta(days=1)).to_numpy()
+
+
+def _on_dates(table: Table, column: str, dates: pd.Series | str) -> Table:
+    return replace(table, cells=table.cells.assign(**{column: dates + table.text(column)}))
 
 
 def _solar_hours(table: Table, column: str) -> tuple[np.ndarray, bool]:
@@ -56,27 +65,21 @@ def _solar_hours(table: Table, column: str) -> tuple[np.ndarray, bool]:
     return hours / 24 + (np.floor(table.numbers(day, allow_missing=False)) if day else 0), day is not None
 
 
-def _time_of_day(table: Table, column: str, zone: str | None, longitudes: np.ndarray | None) -> np.ndarray:
-    if zone != "UTC":
+def _time_of_day(table: Table, column: str, zone: str | None, longitude: float | None) -> np.ndarray:
+    if zone != "UTC" and not _is_solar(zone):
         raise InputError(
             f"{table.source}: '{column}' has times of day with no date and no time zone. Add --zone solar if "
             "they are local solar time, or --zone UTC; or add a column 'date' and name the zone."
         )
-    dated = Table(table.cells.assign(**{column: "2001-01-01 " + table.text(column).fillna("")}), table.source)
-    if table.text(column).isna().any():
-        raise InputError(
-            f"{table.place(int(table.text(column).isna().argmax()))}: '{column}' is empty. Fill it in."
-        )
-    times = dated.times(column)
-    days = ((times - times.dt.floor("D")) / pd.Timedelta(days=1)).to_numpy()
-    return days if longitudes is None else days + longitudes / 360
+    days = _days(_on_dates(table, column, "2001-01-01 ").times(column))
+    return days if _is_solar(zone) else days + _longitudes(table, longitude) / 360
 
 
-def _longitudes(table: Table, longitude: float | None, zone: str | None) -> np.ndarray:
+def _longitudes(table: Table, longitude: float | None) -> np.ndarray:
     """Degrees east, continuous across the date line. Rows between fixes take the nearest fix before them."""
     column = table.find("lon", "longitude", "long", "lon_deg")
     values = pd.Series(table.numbers(column) if column else np.nan, index=range(len(table))).ffill().bfill()
-    if values.isna().all() and longitude is None and zone is not None:
+    if values.isna().all() and longitude is None:
         raise InputError(f"{table.source}: solar time needs a longitude. Add a column 'lon', or --longitude.")
     values = values.fillna(longitude or 0.0)
     if not values.between(-180, 360).all():

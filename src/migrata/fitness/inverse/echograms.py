@@ -49,6 +49,8 @@ class Echogram:
         """The depth (m) of the strongest excess in each profile, within the range that the layer visits."""
         visited = self._visited()
         anomaly, depths = self.anomaly[:, visited], self.depths[visited]
+        if len(depths) == 1:
+            return np.full(len(anomaly), depths[0])
         excess = np.maximum(anomaly - anomaly.max(axis=1, keepdims=True) / 2, 0)
         # Only the band around the peak counts, since the mean of two layers is a depth that neither holds.
         band = np.cumsum(excess == 0, axis=1)

@@ -69,7 +69,9 @@ class InferredWeights(Result):
         return f"The data determine {settled} of the {len(self.ratios)} ratios between the weights."
 
     def answer(self) -> list[str]:
-        lines = [f"{Path(c.observations.source).name}: {c.verdict()}" for c in self.cycles] + [self.verdict()]
+        lines = [
+            f"{Path(c.observations.source).name} ({c.observations.kind}): {c.verdict()}" for c in self.cycles
+        ] + [self.verdict()]
         for row in self.ratios.itertuples():
             value = f"{row.estimate:.4g}" if row.status == "determined" else row.status
             lines.append(f"  {row.ratio:<24} {value:>14}  ({row.low:.4g} to {row.high:.4g})")

@@ -103,7 +103,7 @@ class Matcher:
     def refine(
         self, start: Match, rays: np.ndarray | None = None, mix: np.ndarray | None = None, enough: float = 0.0
     ) -> Match:
-        """Gauss-Newton over mixtures of `rays` (columns of shares), from `mix`, down to a misfit of `enough`."""
+        """Gauss-Newton over mixtures of `rays` (columns of shares), from `mix` to a misfit of `enough`."""
         rays, mix = (np.eye(len(start.shares)), start.shares) if rays is None or mix is None else (rays, mix)
         current, damping = self.match(rays @ mix, start.depths), 1e-6
         for _ in range(_ROUNDS):

@@ -38,7 +38,7 @@ def read_observations(
 ) -> Observations:
     table = as_table(source)
     days, dated = solar_clock(table, zone, longitude)
-    count = table.require(count) if count else table.find("count", "abundance", "density")
+    count = table.require(count) if count else table.find("count", "abundance")
     bins = {c: float(m[1].replace(",", ".")) for c in table.columns if (m := _DEPTH_BIN.fullmatch(c))}
     echo = table.find("sv", "sv_db", "sv_mean", "backscatter", "echo", "amp", "amplitude")
     if len(bins) >= 4 and not count:

@@ -83,7 +83,7 @@ def _listed_pairs(table: Table) -> pd.DataFrame:
     if blank.any():
         raise InputError(f"{table.place(int(blank.argmax()))} needs both a winner and a loser. Fill it in.")
     pairs["row"] = np.arange(len(pairs))
-    if column := table.find("count", "wins", "n", "freq", "frequency"):
+    if column := table.find("count", "wins", "freq", "frequency"):
         counts = table.numbers(column, allow_missing=False)
         wrong = (counts < 0) | (counts % 1 != 0)
         if wrong.any():

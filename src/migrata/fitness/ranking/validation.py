@@ -53,10 +53,13 @@ class HeldOut:
         return bool(self.tested and np.nanmean(gain) > 1.96 * self._error(gain))
 
     def _error(self, values: np.ndarray) -> float:
-        # Contests count under both contestants. That is cautious, as folds that share their training need.
-        totals = self.contests.per_strategy(np.nan_to_num(values - np.nanmean(values)))
+        deviations = np.nan_to_num(values - np.nanmean(values))
+        alone = deviations @ deviations
+        shared = np.sum(self.contests.per_strategy(deviations) ** 2) - alone
+        # Each contest also trains the fits that judge the others, which doubles the variance under chance.
+        variance = 2 * max(shared, alone)
         widening = stdtrit(self.contests.contestants - 1, 0.975) / 1.96
-        return float(widening * np.linalg.norm(totals) / self.tested)
+        return float(widening * np.sqrt(variance) / self.tested)
 
 
 def group_count(contests: Contests) -> int:

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from migrata import fitness
+from migrata.errors import InputError
+from migrata.fitness.vertical.habitat import PARTS
+from tests.fitness.cases import best_curve, habitat, migrating, tag
+
+
+def true_ratios(inferred, settings):
+    weights = settings.to_dict()["weights"]
+    return np.array(
+        [np.divide(*(weights[part] for part in ratio.split("/"))) for ratio in inferred.ratios["ratio"]]
+    )
+
+
+def covers(inferred, settings):
+    truth = true_ratios(inferred, settings)
+    return ((inferred.ratios["low"] <= truth) & (truth <= inferred.ratios["high"])).all()
+
+
+def test_the_linear_quadratic_habitat_leaves_a_ratio_unidentifiable():
+    settings = habitat("linear_quadratic", path__steps=48)
+    curve = best_curve(settings)
+    inferred = fitness.infer(curve, settings)
+    summary = inferred.summary()
+    assert summary["null_dimensions"] == 2 and not summary["identifiable"]
+    assert summary["ratios"]["hostile_water/swimming"] == pytest.approx(
+        {"status": "unidentifiable", "estimate": np.nan, "low": 0, "high": np.inf}, nan_ok=True
+    )
+    assert covers(inferred, settings)
+    assert covers(
+        inferred,
+        settings.changed(
+            {"weights.food": 3.027182, "weights.predation": 418.93186, "weights.swimming": 1e-4}
+        ),
+    )
+    # With no cost of hostile water, the mean depth is in balance only where s1 alpha = s2 gamma.
+    assert summary["ratios"]["predation/food"]["low"] == pytest.approx(0.25 / 0.003, rel=1e-3)
+    corners = inferred.members[inferred.members["member"].str.startswith("corner")]
+    mixture = dict(zip(PARTS, [0.3, 0.7] @ corners[list(PARTS)].to_numpy(), strict=True))
+    assert best_curve(settings.changed({"weights": mixture}))["depth_m"].to_numpy() == pytest.approx(
+        curve["depth_m"], abs=0.01
+    )
+
+
+@pytest.mark.parametrize("steps", [24, 288])
+def test_the_hyperbolic_habitat_gives_every_ratio(steps):
+    settings = habitat("hyperbolic", path__steps=steps)
+    inferred = fitness.infer(best_curve(settings), settings.changed({"weights": None}))
+    assert inferred.identifiable and inferred.weight_set.null_dimensions == 1
+    assert inferred.ratios["estimate"].to_numpy() == pytest.approx(true_ratios(inferred, settings), rel=1e-3)
+
+
+def test_a_second_habitat_identifies_the_weights():
+    first = habitat("linear_quadratic", path__steps=48)
+    both = [first, first.changed({"water.food": 0.35})]
+    inferred = fitness.infer([best_curve(one) for one in both], both)
+    assert inferred.identifiable
+    assert inferred.ratios["estimate"].to_numpy() == pytest.approx(true_ratios(inferred, first), rel=0.01)
+
+
+def test_a_noisy_tag_gives_ranges_that_hold_the_truth():
+    settings = habitat("hyperbolic", path__steps=96)
+    path = best_curve(settings)["depth_m"]
+    inferred = fitness.infer(tag(lambda _: np.tile(path, 6), days=6, noise=2), settings)
+    assert covers(inferred, settings) and (inferred.ratios["status"] == "determined").all()
+    assert (inferred.members["extra_misfit"] < 1.06).all()
+    assert not any("leaves something out" in note for note in inferred.notes)
+
+
+def test_a_path_against_the_surface_still_gives_a_set_that_holds_the_truth():
+    settings = habitat("linear_quadratic", path__steps=48, weights__food=5.5)
+    curve = best_curve(settings)
+    assert (curve["depth_m"] == 0).sum() == 5
+    assert covers(fitness.infer(curve, settings), settings)
+
+
+def test_no_weights_explain_a_reversed_migration():
+    inferred = fitness.infer(
+        tag(lambda hours: migrating(hours + 12)), habitat("linear_quadratic", path__steps=48)
+    )
+    assert inferred.summary()["daily_cycle"] and inferred.summary()["weights_fit"] is False
+    assert inferred.ratios.empty and "No non-negative weights" in str(inferred)
+
+
+def test_a_habitat_must_hold_the_cycle():
+    with pytest.raises(InputError, match="reaches only from 0 to 140 m"):
+        fitness.infer(tag(lambda hours: 5 * migrating(hours)), habitat("hyperbolic"))
