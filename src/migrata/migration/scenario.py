@@ -173,6 +173,14 @@ class NetworkSettings(Settings):
     ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
 
 
+class SurveySettings(Settings):
+    file: RelativePath
+    column: str | None = None
+    cell: Annotated[Metres, Field(gt=0)] = 50_000.0
+    rows: Literal["densities", "totals"] | None = None
+    held_out: float = Field(0.5, gt=0, lt=1)
+
+
 class OutputSettings(Settings):
     every: Annotated[
         float | None,
@@ -197,6 +205,7 @@ class Scenario(Settings):
     behaviour: BehaviourSettings = BehaviourSettings()
     network: NetworkSettings = NetworkSettings()
     evolution: EvolutionSettings = EvolutionSettings()
+    survey: SurveySettings | None = None
     output: OutputSettings = OutputSettings()
 
     @model_validator(mode="after")
@@ -237,6 +246,7 @@ class Scenario(Settings):
             self.release.areas,
             self.fish.depth_curve,
             self.ground and self.ground.file,
+            self.survey and self.survey.file,
         ]
         named += [{"network": behaviour.networks, "custom": behaviour.file}.get(behaviour.kind)]
         return [path for path in named if isinstance(path, Path)]

@@ -1,6 +1,6 @@
 """A scenario made ready to run: its ocean opened and checked, its grounds drawn, its releases read."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +28,11 @@ _FROM_TEMPERATURE = {
 
 
 class World:
-    """`ocean` stands in for the scenario's files. With `reuse`, prepared fields are kept for many swims."""
+    """`ocean` stands in for the scenario's files. With `reuse`, prepared fields are kept for many swims.
+
+    Fields and chart are borrowed from a world in `like` that has the same ones. Times in a release file
+    count from the start of `release_clock`, if that is given.
+    """
 
     def __init__(
         self,
@@ -37,6 +41,8 @@ class World:
         *,
         threads: int | None = None,
         reuse: bool = False,
+        like: Sequence["World"] = (),
+        release_clock: Clock | None = None,
     ) -> None:
         if ocean is None and not scenario.ocean.files:
             raise InputError("'ocean.files' is missing. Name the ocean files in the scenario.")
@@ -50,7 +56,10 @@ class World:
         if scenario.fish.growth and scenario.fish.growth.per_degree:
             self.ocean.require("temperature")
         water = [name if name in self.ocean.fields else None for name in ("temperature", "salinity")]
-        forcing = Forcing(
+        like = [other for other in like if other.ocean is self.ocean]
+        forcings = (w.engine.forcing for w in like if _forced_by(w.scenario) == _forced_by(scenario))
+        charts = (w.engine.chart for w in like if w.scenario.ground == scenario.ground)
+        forcing = next(forcings, None) or Forcing(
             self.ocean,
             self.clock,
             [*water, *self.extras] if any(water) or self.extras else [],
@@ -58,11 +67,11 @@ class World:
             curve=_depth_by_minute(scenario.fish.depth_curve) if scenario.fish.depth_curve else None,
             keep=reuse,
         )
-        self.releases = Releases(scenario, self.ocean, self.clock)
+        self.releases = Releases(scenario, self.ocean, release_clock or self.clock)
         self.grounds = read_grounds(scenario.ground)
         self.engine = Engine(
             clock=self.clock,
-            chart=make_chart(self.ocean, self.grounds),
+            chart=next(charts, None) or make_chart(self.ocean, self.grounds),
             forcing=forcing,
             physics=_physics(scenario, self.clock),
             extras=self.extras,
@@ -99,6 +108,11 @@ class World:
                 )
             if sense == "length" and not self.scenario.fish.length:
                 raise InputError(f"{asker} needs the fish's length. Add fish.length.")
+
+
+def _forced_by(scenario: Scenario) -> tuple[object, ...]:
+    """The settings on which an ocean's prepared fields depend."""
+    return scenario.time, scenario.transport.currents, scenario.fish.depth_curve
 
 
 def _physics(scenario: Scenario, clock: Clock) -> layout.Physics:

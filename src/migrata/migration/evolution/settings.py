@@ -1,8 +1,10 @@
 """A scenario's `[evolution]` table."""
 
-from typing import Annotated, Any, Literal
+import datetime as dt
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from migrata.errors import InputError
 from migrata.settings import Settings
@@ -16,16 +18,46 @@ def _target(value: Any) -> float | str | None:
     raise InputError(f'{value!r} is neither a share above 0 and up to 1, such as 0.9, nor "plateau"')
 
 
+def _season(value: Any) -> int | dt.date:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            parse = int if len(value) <= 4 else (dt.date if len(value) <= 10 else dt.datetime).fromisoformat
+            value = parse(value)
+    if isinstance(value, dt.datetime):
+        return value.astimezone(dt.UTC) if value.tzinfo else value.replace(tzinfo=dt.UTC)
+    if isinstance(value, dt.date) or (type(value) is int and 1 <= value <= 9998):
+        return value
+    raise InputError(f"{value!r} is neither a year, such as 2019, nor a start date, such as 2019-02-01")
+
+
+Season = Annotated[
+    int | dt.date,
+    PlainValidator(_season),
+    PlainSerializer(lambda season: season if isinstance(season, int) else season.isoformat()),
+]
+Seasons = Annotated[
+    tuple[Season, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+]
+
+
 class EvolutionSettings(Settings):
     preset: Literal["default", "paper"] = "default"
     populations: Literal["per-point", "shared"] = "per-point"
     generations: int = Field(300, ge=1)
     target: Annotated[float | Literal["plateau"] | None, PlainValidator(_target)] = None
-    objective: ObjectiveName = "default"
+    objective: Literal[ObjectiveName, "survey"] = "default"
     energy_cost: float = Field(0.0, ge=0, lt=1)
     candidates: int = Field(32, ge=4)
     trials: int = Field(32, ge=1)
     mutation_size: float = Field(0.3, gt=0)
+    train_on: Seasons = ()
+    score_on: Seasons = ()
+
+    @model_validator(mode="after")
+    def _survey_has_one_season(self) -> Self:
+        if self.objective == "survey" and (self.train_on or self.score_on):
+            raise InputError('a survey belongs to one season: with objective = "survey", remove train_on and score_on')
+        return self
 
     @property
     def stop_at(self) -> float | Literal["plateau"]:
