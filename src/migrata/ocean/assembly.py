@@ -60,7 +60,11 @@ class Assembly:
 
     def _faces(self, name: str) -> str | None:
         """The axis along which a current is staggered, by the user's word or its model's convention."""
-        model = self._settings.staggering or conventions.staggering(self._series[name].variable)
+        series = self._series[name]
+        model = conventions.staggering(series.variable)
+        if model == "nemo" and self._positions[name].x is not None and not _is_native_nemo(series.file):
+            model = None  # NEMO's names outlive regridding
+        model = self._settings.staggering or model
         return _CURRENTS.get(name) if model not in (None, "none") else None
 
     def _place(self, positions: Positions, grid: Grid, along: str | None = None) -> Placement | None:
@@ -84,10 +88,9 @@ class Assembly:
                 continue
             grid = make_grid(option, self._series[order[0]].variable)
             places = {name: self._place(self._positions[name], grid, self._faces(name)) for name in order}
-            currents = [place for name in needed if (place := places[name])]
-            if len(currents) == len(needed) and (
-                option is not self._positions.get("east") or not any(place.staggered for place in currents)
-            ):
+            # The eastward current's own points serve as nodes only if the northward one shares them.
+            own = option is self._positions.get("east")
+            if all((place := places[name]) and not (own and place.staggered) for name in needed):
                 self.notes += filter(None, [option.note])
                 return grid, places
         variable = self._series[needed[0]].variable
@@ -156,8 +159,17 @@ class Assembly:
         )
         for name in _CURRENTS:
             if name in stored and stored[name].placement.staggered:
-                stored[name] = replace(stored[name], walls=stored[name].placement.touching(land))
+                stored[name] = replace(stored[name], walls=self._walls(stored[name], land))
         return land, mask, stored
+
+    def _walls(self, current: Stored, land: np.ndarray) -> np.ndarray:
+        walls, dims = current.placement.touching(land), current.placement.dims
+        # Only the faces' own mask knows of land just beyond the edge of a cropped file.
+        for name in ("mask_u", "umask") if current.name == "east" else ("mask_v", "vmask"):
+            mask = self._catalogue.variables.get(name)
+            if mask and tuple(mask.sizes.get(dim or "") for dim in dims) == walls.shape:
+                walls |= mask.arranged(dims) < 0.5
+        return walls
 
     def _with_floor(self, stored: dict[str, Stored], mask: Variable | None) -> dict[str, Stored]:
         dry = self._dry_levels(stored, mask)
@@ -175,7 +187,7 @@ class Assembly:
         if mask and mask.name == "tmask" and len(mask.dims) >= 3 and (place := self._placed(mask)):
             return place.to_nodes(mask.arranged((mask.dims[-3], *place.dims), dtype=np.float32)) == 0
         tracer = stored.get("salinity") or stored.get("temperature")
-        if not tracer or tracer.series.variable.kind != "f" or "nav_lon" not in tracer.series.file.variables:
+        if not tracer or tracer.series.variable.kind != "f" or not _is_native_nemo(tracer.series.file):
             return None
         values = tracer.placement.to_nodes(
             tracer.as_stored(0, len(tracer.levels.centres) if tracer.levels else 1)
@@ -209,6 +221,10 @@ class Assembly:
                 return stated
             self.notes.append("'angle' disagrees with the grid, so the currents are turned by the grid")
         return directions
+
+
+def _is_native_nemo(file: File) -> bool:
+    return any(name.startswith("nav_lon") for name in file.variables)
 
 
 def _with_currents_paired(series: Mapping[str, Series]) -> dict[str, Series]:

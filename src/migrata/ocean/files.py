@@ -25,14 +25,18 @@ def find_paths(patterns: Iterable[Path]) -> list[Path]:
     paths: list[Path] = []
     for pattern in patterns:
         if pattern.is_dir() and not _is_zarr(pattern):
-            found = [path for path in pattern.iterdir() if path.suffix.lower() in (".nc", ".nc4", ".zarr")]
+            found = [
+                path for path in pattern.glob("[!.]*") if path.suffix.lower() in (".nc", ".nc4", ".zarr")
+            ]
         elif pattern.exists():
             found = [pattern]
         else:
             # Only what does not exist is a pattern, so a folder may have brackets in its name.
             folder = next(parent for parent in pattern.parents if parent.exists())
             found = list(folder.glob(str(pattern.relative_to(folder))))
-        found = [path for path in found if path == pattern or not path.name.startswith(".")]
+            found = [
+                path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)
+            ]
         if not found:
             raise InputError(f"{pattern}: no such ocean file. Check the path.")
         paths += sorted(found)
@@ -83,14 +87,13 @@ def _open_netcdf(path: Path) -> Any:
             f"{path} cannot be read as NetCDF or Zarr ({error.strerror}). Is it the right file, and whole?"
         ) from None
     dataset.set_auto_maskandscale(False)
-    variables = dataset.variables.values()
     if dataset.data_model.startswith("NETCDF3"):
         # The library would read the missing end of such a file as zeros.
-        if sum(variable.size * variable.dtype.itemsize for variable in variables) > path.stat().st_size:
+        if _least_size(dataset) > path.stat().st_size:
             dataset.close()
             raise InputError(f"{path} is cut short. Copy or download it again.")
         return dataset
-    for variable in variables:
+    for variable in dataset.variables.values():
         chunks = variable.chunking()
         if variable.ndim >= 3 and isinstance(chunks, list):
             # The default cache would grow with the records read. Keep only chunks that the next one needs.
@@ -100,6 +103,21 @@ def _open_netcdf(path: Path) -> Any:
             size *= chunks[0] * np.dtype(variable.dtype).itemsize * (chunks[0] > 1)
             variable.set_var_chunk_cache(size=min(max(size, 1), _MOST_CACHED_BYTES))
     return dataset
+
+
+def _least_size(dataset: Any) -> int:
+    """The bytes that a classic NetCDF file needs for its header and values, less a little padding."""
+
+    def header(name: str, attrs: Mapping[str, Any]) -> int:
+        sizes = (
+            len(value) if isinstance(value, str) else np.asarray(value).nbytes for value in attrs.values()
+        )
+        return 8 + len(name) + sum(12 + len(key) for key in attrs) + sum(sizes)
+
+    return header("", dataset.__dict__) + sum(
+        header(name, variable.__dict__) + 20 + 4 * variable.ndim + variable.size * variable.dtype.itemsize
+        for name, variable in dataset.variables.items()
+    )
 
 
 @dataclass(frozen=True, slots=True)

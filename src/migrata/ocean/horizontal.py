@@ -177,17 +177,21 @@ def _projected(
     import pyproj
 
     try:
-        crs = pyproj.CRS(text) if text else pyproj.CRS.from_cf(attrs)
+        # Unless told the meridian, pyproj spends most of a second looking Greenwich up.
+        crs = pyproj.CRS(text) if text else pyproj.CRS.from_cf({"longitude_of_prime_meridian": 0.0} | attrs)
     except (pyproj.exceptions.CRSError, KeyError) as error:
         raise InputError(
             f"{file.source}: the projection is not understood ({error}). Give a PROJ string in "
             "ocean.projection, or set it to false to use the file's longitudes and latitudes."
         ) from None
     x_values, y_values = x.values(), y.values()
+    plain = crs.is_geographic and not crs.is_derived
+    if geographic and not given and (plain or (x.text("units") in ("", "1") and "x" not in units)):
+        return None  # x and y only count the nodes
     if not crs.is_geographic:
         x_values *= conventions.metres(x, "x", units.get("x")) / crs.axis_info[0].unit_conversion_factor
         y_values *= conventions.metres(y, "y", units.get("y")) / crs.axis_info[0].unit_conversion_factor
-    elif not crs.is_derived:
+    elif plain:
         return Positions((y.dims[0], x.dims[0]), (len(y_values), len(x_values)), x_values, y_values)
     dims, shape = (y.dims[0], x.dims[0]), (len(y_values), len(x_values))
     positions = Positions(dims, shape, x_values, y_values, crs)

@@ -103,7 +103,7 @@ class Ocean:
         return self._record(name, record, self._layers(name, depth))[0]
 
     def read_levels(self, name: str, record: int, depths: ArrayLike) -> np.ndarray:
-        """float32 [depth, ny, nx] at some depths in metres. Beneath the floor, the deepest water stands in."""
+        """float32 [depth, ny, nx] at depths in metres. Beneath the floor, the deepest water stands in."""
         layers = [as_layer(depth) for depth in np.ravel(depths)]
         if name in self.settings.extra and (own := self.settings.extra[name].depth):
             layers = [own] * len(layers)
