@@ -25,7 +25,9 @@ def dataset(lon=(0, 4), lat=(-2, 2), spacing=0.1, days=10, land=None, depths=Non
 
     `land` is a function of lon and lat. By default the water is still, at 5 C and salinity 35.
     """
-    axes = {"time": np.arange(days + 1) * DAY} | ({} if depths is None else {"depth": np.array(depths, float)})
+    axes = {"time": np.arange(days + 1) * DAY} | (
+        {} if depths is None else {"depth": np.array(depths, float)}
+    )
     for name, (low, high) in {"latitude": lat, "longitude": lon}.items():
         axes[name] = np.linspace(low, high, round((high - low) / spacing) + 1)
     seconds, *depth, y, x = np.meshgrid(*axes.values(), indexing="ij")

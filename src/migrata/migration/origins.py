@@ -141,10 +141,10 @@ def _check_in_sea(lon: np.ndarray, lat: np.ndarray, ocean: Ocean, place: Callabl
         return
     first = int(wrong.argmax())
     if rows[first] < 0:
-        problem = (
-            f"is outside the ocean grid ({grid.lon.min():.4g} to {grid.lon.max():.4g} E, {grid.lat.min():.4g} to "
-            f"{grid.lat.max():.4g} N). Check that it is longitude, latitude"
+        box = (
+            f"{grid.lon.min():.4g} to {grid.lon.max():.4g} E, {grid.lat.min():.4g} to {grid.lat.max():.4g} N"
         )
+        problem = f"is outside the ocean grid ({box}). Check that it is longitude, latitude"
     else:
         sea = grid.lon[ocean.sea], grid.lat[ocean.sea]
         nearest = geometry.great_circle(lon[first], lat[first], *sea).argmin()

@@ -1,0 +1,110 @@
+"""Land, the edge of the domain, and missing data."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from migrata.ocean import Ocean
+from tests.migration import seas
+from tests.migration.seas import DAY, DEGREE
+
+
+def is_node(x, y, lon, lat):
+    return np.isclose(x, lon) & np.isclose(y, lat)
+
+
+def test_no_fish_crosses_a_thin_peninsula():
+    ocean = seas.sea(land=lambda x, y: np.isclose(x, 2) & (y < 1.55), east=0.3)
+    keys = {"release__count": 2000, "transport__diffusivity": "100 m2/s", "output__every": "1 d"}
+    result = seas.swim(ocean, [[1.7, 0]], days=10, step="1 d", **keys, **seas.heading(90, "1 m/s"))
+    assert result.trajectories["lon"].max() < 1.95
+    assert (result.final["status"] == "at_sea").all()
+
+
+def test_a_diagonal_chain_of_land_holds():
+    ocean = seas.sea(land=lambda x, y: np.isclose(x - 2, y))
+    keys = {"release__count": 500, "transport__diffusivity": "300 m2/s"}
+    final = seas.swim(ocean, [[1.5, 0.5]], step="12 h", **keys, **seas.heading(135, "1 m/s")).final
+    assert (final["lon"] - 2 < final["lat"]).all()
+
+
+def test_fish_slide_along_a_coast_in_an_onshore_current():
+    result = seas.swim(seas.sea(land=lambda x, y: y > 0.25, east=0.2, north=0.5), step="6 h")
+    assert result.final["lat"][0] == pytest.approx(0.25, abs=2e-4)
+    assert result.final["lon"][0] == pytest.approx(1 + 0.2 * 5 * DAY / DEGREE, abs=1e-4)
+
+
+def test_fish_slide_round_a_one_cell_island():
+    ocean = seas.sea(land=lambda x, y: is_node(x, y, 1.5, 0), east=0.5, north=0.02)
+    result = seas.swim(ocean, [[1, -0.03]], days=7, output__every="1 h")
+    lon, lat = result.trajectories["lon"][0], result.trajectories["lat"][0]
+    assert not ((abs(lon - 1.5) < 0.05) & (abs(lat) < 0.05)).any()
+    assert 1.6 < lon[-1] < 1 + 0.5 * 7 * DAY / DEGREE - 0.5
+
+
+def test_stranding_stops_at_the_coast():
+    ocean = seas.sea(land=lambda x, y: x > 1.55, east=0.5)
+    final = seas.swim(ocean, step="1 d", transport__coast="strand").final.iloc[0]
+    assert (final["status"], final["lon"]) == ("stranded", pytest.approx(1.55, abs=2e-4))
+    assert final["days"] == pytest.approx(0.55 * DEGREE / 0.5 / DAY, abs=1e-5)
+
+
+@pytest.mark.parametrize(("bearing", "end"), [(0, (2, 2)), (90, (4, 0)), (180, (2, -2)), (270, (0, 0))])
+def test_leaving_the_domain_is_recorded(bearing, end):
+    result = seas.swim(seas.sea(), [[2, 0]], step="6 h", **seas.heading(bearing, "1 m/s"))
+    final = result.final.iloc[0]
+    assert final["status"] == "left_domain"
+    assert (final["lon"], final["lat"], final["days"]) == pytest.approx((*end, 2 * DEGREE / DAY), abs=2e-4)
+    assert result.trajectories["lon"][0].notnull().values.tolist() == [True] * 4 + [False] * 2
+
+
+def test_with_a_land_mask_sea_without_data_is_outside():
+    data = seas.dataset(land=lambda x, y: abs(x - 2) > 0.95)
+    data["land"] = (data["longitude"] < 1.05).broadcast_like(data["uo"].isel(time=0, drop=True)).astype("i1")
+    data["land"].attrs["standard_name"] = "land_binary_mask"
+    fates = [
+        seas.swim(Ocean.from_dataset(data), [[2, 0]], **seas.heading(b)).final["status"][0] for b in (270, 90)
+    ]
+    assert fates == ["at_sea", "left_domain"]
+
+
+@pytest.mark.parametrize("field", ["east", "temperature"])
+def test_a_hole_in_one_day_is_not_still_water(field):
+    def holed(x, y, t):
+        return np.where((t == 3 * DAY) & (y > 0.5), np.nan, 0.2)
+
+    result = seas.swim(seas.sea(**{"east": 0.2, field: holed}), [[1, 1], [1, 0]])
+    assert result.final["status"].tolist() == ["left_domain", "at_sea"]
+    assert result.final["days"][0] == pytest.approx(2, abs=0.05)
+    assert result.fish["mean_temperature"].notna().all()
+
+
+def test_water_does_not_cool_near_land():
+    ocean = seas.sea(land=lambda x, y: is_node(x, y, 1.1, 0))
+    result = seas.swim(ocean, release__count=500, transport__diffusivity="50 m2/s", output__every="1 h")
+    np.testing.assert_allclose(result.trajectories["temperature"], 5, rtol=1e-6)
+
+
+@given(seed=st.integers(0, 10**6), bearing=st.floats(0, 360), periodic=st.booleans())
+def test_fish_stay_in_their_own_water_among_random_islands(seed, bearing, periodic):
+    spacing = 15 if periodic else 0.1
+    land = np.random.default_rng(seed).random((9, 24)) < 0.45
+    land[4, 0 if periodic else 12] = False
+    box = {"lon": (0, 23 * spacing), "lat": (-4 * spacing, 4 * spacing), "spacing": spacing}
+    ocean = seas.sea(**box, days=5, land=lambda x, y: np.broadcast_to(land, x.shape))
+    start = [0 if periodic else 1.2, 0]
+    keys = {
+        "release__count": 50,
+        "transport__diffusivity": f"{1e5 * spacing**2} m2/s",
+        "output__every": "6 h",
+    }
+    tracks = seas.swim(
+        ocean, [start], step="6 h", **keys, **seas.heading(bearing, f"{10 * spacing} m/s")
+    ).trajectories
+    seen = tracks["lon"].notnull().values
+    rows, columns = ocean.grid.nearest(tracks["lon"].values[seen], tracks["lat"].values[seen])
+    waters = ndimage.label(np.tile(~land, 9 if periodic else 1))[0].reshape(9, -1, 24)
+    home = waters[4, 4 if periodic else 0, 0 if periodic else 12]
+    assert (waters[rows, :, columns] == home).any(axis=1).all()
