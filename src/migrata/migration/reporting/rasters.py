@@ -1,0 +1,89 @@
+"""Fields on the ocean's grid as small PNG pictures in a map's projection."""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageColor
+from plotly.colors import cmocean
+
+from migrata.ocean import Ocean
+from migrata.ocean.interpolation import Bilinear
+from migrata.report import Map
+
+THERMAL, DENSE = cmocean.thermal, cmocean.matter
+WATER = "#E3EEF6"
+_LAND, _SHORE, _OUTSIDE = "#DDD8CC", "#7C7666", "#FFFFFF"
+_ACROSS, _SHARPER, _SHADES = 360, 4, 64
+
+
+class Raster:
+    """The pixels of a map, and where each lies on the ocean's grid."""
+
+    def __init__(self, chart: Map, ocean: Ocean) -> None:
+        x, y, lon, lat = chart.pixels(_ACROSS)
+        self._ocean, size = ocean, float(x[1] - x[0])
+        columns, rows = ocean.grid.to_index(lon[::-1], lat[::-1])
+        self.interpolate = Bilinear(ocean.grid, columns, rows)
+        self._on_grid = np.isfinite(columns)
+        self._nodes = tuple(
+            np.floor(np.nan_to_num(index) + 0.5).astype(np.intp) % count
+            for index, count in zip((rows, columns), ocean.grid.shape, strict=True)
+        )
+        self.sea = self._on_grid & ocean.sea[self._nodes]
+        self._place = {"x": float(x[0]) - size / 2, "y": float(y[-1]) + size / 2}
+        self._place |= {"sizex": size * len(x), "sizey": size * len(y)}
+
+    def cells(self, values: np.ndarray) -> np.ndarray:
+        """Each pixel takes the value of the cell that it lies in."""
+        return np.where(self._on_grid, values[self._nodes], np.nan)
+
+    def image(self, source: str) -> dict[str, Any]:
+        """An entry of a Plotly layout's `images`."""
+        fixed = {"xref": "x", "yref": "y", "sizing": "stretch", "layer": "below"}
+        return {"source": source, **self._place, **fixed}
+
+    def coast(self) -> str:
+        """Land, and white outside the domain. It is finer than the fields, and hides their ragged edge."""
+        land = _smooth_mask(np.nan_to_num(self.interpolate(self._ocean.land.astype(np.float32))))
+        known = self.interpolate((self._ocean.land | self._ocean.sea).astype(np.float32))
+        outside = ~_smooth_mask(np.nan_to_num(known))
+        water = ~land & ~outside
+        wet = np.pad(water, 1)
+        shore = land & (wet[:-2, 1:-1] | wet[2:, 1:-1] | wet[1:-1, :-2] | wet[1:-1, 2:])
+        kinds = land.astype(np.uint8) + shore
+        kinds[outside] = 3
+        return _png(kinds, np.array([ImageColor.getrgb(c) for c in (WATER, _LAND, _SHORE, _OUTSIDE)]))
+
+
+def shaded(values: np.ndarray, low: float, high: float, colours: Sequence[str]) -> str:
+    """Pixels coloured from `low` to `high`, and clear where they are NaN."""
+    stops = np.array([ImageColor.getrgb(colour) for colour in colours])
+    places = (np.arange(_SHADES) + 0.5) / _SHADES * (len(stops) - 1)
+    palette = np.column_stack([np.interp(places, np.arange(len(stops)), part) for part in stops.T])
+    shades = 1 + np.clip((values - low) / (high - low) * _SHADES, 0, _SHADES - 1)
+    return _png(np.nan_to_num(shades).astype(np.uint8), np.vstack([palette[:1], palette]))
+
+
+def colour_bar(low: float, high: float, colours: Sequence[str], title: str, **bar: Any) -> dict[str, Any]:
+    """A trace that draws nothing but the scale of a `shaded` picture."""
+    bar |= {"title": {"text": title, "side": "right"}, "thickness": 12, "len": 0.8, "outlinewidth": 0}
+    scale = [[index / (len(colours) - 1), colour] for index, colour in enumerate(colours)]
+    marker = {"color": [low], "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar | {"xpad": 4}}
+    return {"x": [None], "y": [None], "mode": "markers", "marker": marker, "showlegend": False}
+
+
+def _smooth_mask(share: np.ndarray) -> np.ndarray:
+    picture = Image.fromarray((share * 255).astype(np.uint8))
+    size = (picture.width * _SHARPER, picture.height * _SHARPER)
+    return np.asarray(picture.resize(size, Image.Resampling.BILINEAR)) > 127
+
+
+def _png(indices: np.ndarray, palette: np.ndarray) -> str:
+    """As a data address. The first colour is clear."""
+    picture, stream = Image.fromarray(indices), io.BytesIO()
+    picture.putpalette(palette.round().astype(np.uint8).tobytes())
+    picture.save(stream, "PNG", transparency=0, compress_level=4)
+    return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()

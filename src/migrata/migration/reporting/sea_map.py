@@ -1,0 +1,110 @@
+"""A map of a world: its land, grounds and release sites, with the temperature behind if wanted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from migrata.geometry import local_projection
+from migrata.migration.coastline import outline
+from migrata.migration.reporting import rasters
+from migrata.migration.world import World
+from migrata.report import Map, label
+
+MOST_SITES = 300
+_GROUND = {"line": {"color": "#00B386", "width": 2}, "fill": "toself", "fillcolor": "rgba(0,200,150,0.22)"}
+_SITE = {"symbol": "diamond", "size": 10, "color": "white", "line": {"color": "#1D2730", "width": 1.5}}
+_NARROWEST = 0.5  # the short side of a map, as a share of the long side
+_FEWEST_CELLS = 6
+
+
+def sea_map(
+    world: World,
+    lon: ArrayLike | None = None,
+    lat: ArrayLike | None = None,
+    *,
+    temperature_at: float | None = None,
+) -> "SeaMap":
+    """A map framed on these positions, or else on the releases and the grounds.
+
+    With `temperature_at`, in seconds into the run, the temperature lies behind, if the ocean has one.
+    """
+    if lon is None or lat is None:
+        lon, lat = landmarks(world).T
+    chart = SeaMap(world, np.ravel(lon), np.ravel(lat))
+    if temperature_at is not None and "temperature" in world.ocean.fields:
+        chart.show_temperature([temperature_at])
+    return chart
+
+
+def landmarks(world: World) -> np.ndarray:
+    """Rows of longitude and latitude that span the releases and the grounds."""
+    origins = world.releases.origins
+    stride = len(origins.lon) // 5000 + 1
+    places = [np.column_stack([origins.lon[::stride], origins.lat[::stride]])]
+    places += [area.triangles.reshape(-1, 2) for area in origins.areas]
+    return np.concatenate(places + [outline(shape) for shape in world.grounds.values()])
+
+
+class SeaMap(Map):
+    """The first of the layout's `images` is the field, if there is one, and the last is the coast."""
+
+    def __init__(self, world: World, lon: np.ndarray, lat: np.ndarray) -> None:
+        super().__init__(*_frame(world, lon, lat), margin=0)
+        self._world, self.raster = world, rasters.Raster(self, world.ocean)
+        self._coast = self.raster.image(self.raster.coast())
+        self.figure.layout.images, self.figure.layout.plot_bgcolor = [self._coast], rasters.WATER
+        for number, (name, shape) in enumerate(world.grounds.items()):
+            title = "Grounds" if len(world.grounds) > 1 else "Ground"
+            legend = {"name": title, "legendgroup": "grounds", "showlegend": number == 0}
+            self.lines(*outline(shape).T, text=label(name), hoverinfo="text", **legend, **_GROUND)
+        sites = world.releases.site_positions()
+        # A table of scattered starts is one site, and its middle is no place of release.
+        if len(sites) <= MOST_SITES and world.releases.site_names != ["all"]:
+            names = [label(name) for name in world.releases.site_names]
+            marker = _SITE | {"size": 10 if len(sites) <= 30 else 6}
+            self.points(*sites.T, name="Release", text=names, hoverinfo="text", marker=marker, zorder=2)
+
+    def show_field(self, source: str, colour_bar: dict[str, object]) -> None:
+        self.figure.layout.images = [self.raster.image(source), self._coast]
+        self.figure.add_scatter(**colour_bar)
+
+    def show_temperature(self, moments: Sequence[float]) -> list[str]:
+        """Pictures on one scale, at so many seconds into the run. The last is put on the map."""
+        fields = [self.raster.interpolate(_temperature(self._world, moment)) for moment in moments]
+        seen = np.concatenate([field[self.raster.sea][::7] for field in fields])
+        seen = seen[np.isfinite(seen)]
+        low, high = np.quantile(seen, [0.002, 0.998]).tolist() if len(seen) else (0.0, 0.0)
+        if high - low < 0.1:
+            low, high = low - 0.5, high + 0.5
+        pictures = [rasters.shaded(field, low, high, rasters.THERMAL) for field in fields]
+        self.show_field(pictures[-1], rasters.colour_bar(low, high, rasters.THERMAL, "Temperature (°C)"))
+        return pictures
+
+
+def _temperature(world: World, elapsed: float) -> np.ndarray:
+    ocean, clock = world.ocean, world.clock
+    seconds, records = ocean.timeline(min(clock.start, clock.end), max(clock.start, clock.end))
+    place = np.interp(
+        elapsed if clock.direction > 0 else clock.duration - elapsed, seconds, np.arange(len(seconds))
+    )
+    values, weight = ocean.read("temperature", records[int(place)]), np.float32(place % 1)
+    if weight:
+        values += weight * (ocean.read("temperature", records[int(place) + 1]) - values)
+    return ocean.fill(values)
+
+
+def _frame(world: World, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Points that frame the positions with a margin, in a box neither a sliver nor within a few cells."""
+    projection = local_projection(lon, lat)
+    metres = np.array(projection(lon, lat))
+    metres = metres[:, np.isfinite(metres).all(axis=0)]
+    low, high = metres.min(axis=1), metres.max(axis=1)
+    cell = np.sqrt(np.median(world.ocean.grid.cell_area[::5, ::5]))
+    longest = max((high - low).max(), _FEWEST_CELLS * cell)
+    half = np.maximum(high - low, _NARROWEST * longest) / 2 + 0.06 * longest
+    half[0] = max(half[0], 1.3 * half[1])
+    corners = (low + high)[:, None] / 2 + half[:, None] * np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])
+    framed = np.array(projection(*corners, inverse=True))
+    on_earth = np.isfinite(framed).all() and np.hypot(*corners).max() < 7e6
+    return (framed[0], framed[1]) if on_earth else (lon, lat)
