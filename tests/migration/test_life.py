@@ -35,7 +35,7 @@ def test_mean_temperature_and_energy():
 
 
 def test_settlement_window():
-    """Drifting a degree a day past a ground from 2 to 2.5 E, fish are too young, just ready, ready, or too old."""
+    """Drifting past the ground at a degree a day, fish are too young, just ready, ready, or too old."""
     ground = {"polygon": seas.box(2, 2.5, -1, 1), "window": "1-1.5 d"}
     result = seas.swim(
         seas.sea(lon=(0, 5), east=DEGREE / DAY), [[1.8, 0], [1.3, 0], [0.8, 0], [0.2, 0]], ground=ground

@@ -40,7 +40,8 @@ def test_waves_take_their_shares_at_every_point_and_sizes_are_uniform():
     "text",
     [
         "lon,lat,time,site\n2.5,0.25,2020-01-03T12:00:00Z,b\n1,-1,2020-01-01,a\n",
-        "Our stations\n\nSite;Latitude;Longitude;Release date\nb;0,25;2,5;03.01.2020 12:00\n;;;\na;-1;1;01.01.2020\n",
+        "Our stations\n\nSite;Latitude;Longitude;Release date\n"
+        "b;0,25;2,5;03.01.2020 12:00\n;;;\na;-1;1;01.01.2020\n",
     ],
 )
 def test_a_table_keeps_its_order(tmp_path, text):
