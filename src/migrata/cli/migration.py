@@ -19,6 +19,9 @@ app = typer.Typer()
 ScenarioFile = Annotated[
     Path, typer.Argument(help="A scenario; `migrata init` writes one.", metavar="SCENARIO")
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(help="Work on the Dask cluster with this scheduler.", metavar="ADDRESS")
+]
 RECORDING, CHECKPOINT = ".trajectories.partial", "checkpoint.npz"
 _LEFTOVERS = (RECORDING, f".{CHECKPOINT}.partial")
 
@@ -61,6 +64,7 @@ def evolve(
     threads: Threads = None,
     seed: Seed = None,
     overrides: Overrides = None,
+    scheduler: Scheduler = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Carry on from the checkpoint in that folder.")
     ] = False,
@@ -87,6 +91,7 @@ def evolve(
             settings,
             threads=threads,
             checkpoint=checkpoint,
+            scheduler=scheduler,
             trajectory_file=out / RECORDING,
             progress=progress,
         )

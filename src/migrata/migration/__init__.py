@@ -9,6 +9,9 @@ evolved.save("runs/capelin")
 from migrata.migration.demo import demo, example_scenario
 from migrata.migration.evolution.evolve import Evolution, evolve
 from migrata.migration.evolution.objectives import Objective
+from migrata.migration.experiments.survey_score import SurveyScore, score
+from migrata.migration.experiments.sweep import Sweep, sweep
+from migrata.migration.experiments.sweep_plan import SweepPlan
 from migrata.migration.networks import Networks
 from migrata.migration.scenario import Scenario
 from migrata.migration.simulation import Simulation, simulate
@@ -19,8 +22,13 @@ __all__ = [
     "Objective",
     "Scenario",
     "Simulation",
+    "SurveyScore",
+    "Sweep",
+    "SweepPlan",
     "demo",
     "evolve",
     "example_scenario",
+    "score",
     "simulate",
+    "sweep",
 ]

@@ -12,6 +12,7 @@ from migrata import runs
 from migrata.errors import InputError
 from migrata.migration.engine.run import Meter
 from migrata.migration.evolution.loop import Population
+from migrata.ocean import Ocean
 
 VERSION = 1
 _AFRESH = "or start afresh with --overwrite"
@@ -29,6 +30,18 @@ def fingerprint(settings: object, inputs: list[Path], rule: object = None) -> st
         constants,
     ]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def content_of(ocean: Ocean) -> str:
+    """A checksum of an ocean that is held in memory. One in files is known by theirs, and gives none."""
+    if ocean.paths:
+        return ""
+    digest = hashlib.sha256(repr((ocean.times, ocean.settings)).encode() + ocean.grid.lon.tobytes())
+    digest.update(ocean.grid.lat.tobytes())
+    for record in range(ocean.records):
+        for name in ocean.fields:
+            digest.update(ocean.read(name, record).data)
+    return digest.hexdigest()
 
 
 def save(path: Path, mark: str, populations: list[Population], meter: Meter) -> None:

@@ -1,28 +1,37 @@
-"""`evolve`, and what it gives back."""
+"""`evolve`: train in some seasons, then score beside simple swimmers."""
 
+import copy
 import time
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from migrata import geometry, runs
+from migrata import geometry
 from migrata.errors import InputError
 from migrata.migration import behaviours, keys
 from migrata.migration.custom import Rule
+from migrata.migration.engine.run import Meter
 from migrata.migration.evolution import checkpoint as checkpoints
 from migrata.migration.evolution.baselines import best_heading
 from migrata.migration.evolution.genomes import Heredity, heredity_of
 from migrata.migration.evolution.loop import HISTORY, SCORING, Breeder, Population
 from migrata.migration.evolution.objectives import Objective, named_objective
+from migrata.migration.evolution.result import Evolution
 from migrata.migration.evolution.trials import Arena
 from migrata.migration.networks import Networks
 from migrata.migration.scenario import Scenario
-from migrata.migration.simulation import Simulation, arrival_text, run_and_record
-from migrata.migration.swimming import check_can_swim, swim_all
+from migrata.migration.seasons import Seasons
+from migrata.migration.simulation import run_and_record
+from migrata.migration.surveys.agreement import agreement, living, survey_objective
+from migrata.migration.surveys.survey import Survey
+from migrata.migration.swimming import check_can_swim
 from migrata.migration.trajectories import check_recordable
+from migrata.migration.workshop import Job, Scheduler, run_jobs
 from migrata.migration.world import World
 from migrata.ocean import Ocean
 from migrata.progress import Progress, silent
@@ -39,21 +48,42 @@ def evolve(
     threads: int | None = None,
     checkpoint: str | Path | None = None,
     trajectory_file: str | Path | None = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
-) -> "Evolution":
+) -> Evolution:
     """Evolve the scenario's behaviour, then score it on fresh fish and noise, beside simple swimmers.
 
-    With `checkpoint`, the state is saved to that file as it goes, and taken up from it if it exists. The
-    other arguments are as for `simulate`; `objective` stands in for the scenario's.
+    The score comes from the seasons in `evolution.score_on`, if there are any. With `checkpoint`, the state
+    is saved to that file as it goes, and taken up from it if it exists. With `scheduler`, each population
+    evolves on a Dask worker. The other arguments are as for `simulate`; `objective` stands in for the
+    scenario's.
     """
-    world = World(scenario, ocean, threads=threads, reuse=True)
+    seasons = Seasons.of(scenario, ocean, threads=threads)
+    first, world = next(iter(seasons.scoring.items()))
     check_recordable(world, Path(trajectory_file) if trajectory_file else None)
-    arena, heredity = prepare([world], rule, objective)
-    populations = breed(arena, heredity, rule, Path(checkpoint) if checkpoint else None, progress)
-    behaviour, networks = behaviour_of(world, arena, heredity, populations)
+    survey = scenario.survey and Survey.read(scenario.survey, world.ocean)
+    arena, heredity = prepare(list(seasons.training.values()), rule, objective)
+    remote = None if scheduler is None else partial(_remotely, seasons, rule, objective, threads, scheduler)
+    populations = breed(arena, heredity, rule, Path(checkpoint) if checkpoint else None, progress, remote)
+    behaviour, networks = behaviour_of(arena.worlds[0], arena, heredity, populations)
+    rivals, bearings = rivals_in(arena)
+
     seed = keys.subseed(scenario.seed, SCORING)
-    baselines = _baselines(world, arena, seed, progress) if world.grounds else {}
     scored = run_and_record(world, behaviour, seed, trajectory_file, progress)
+    rows, baselines, positions = [], dict[str, dict[str, Any]](), {}
+    for name, swimmer in {"evolved": behaviour, **{rival.name: rival for rival in rivals}}.items():
+        known = {first: scored.fates} if swimmer is behaviour else {}
+        by_season = seasons.swim(swimmer, seed, everywhere=True, known=known, progress=progress)
+        rows += seasons.rows(name, by_season)
+        fates = seasons.pooled(by_season)
+        if swimmer is behaviour:
+            scored.fates = fates
+        else:
+            baselines[name] = fates.arrival() | ({"bearings": bearings} if name == "heading" else {})  # type: ignore[operator]
+        if survey:
+            positions[name] = living(fates.final)
+    scored.meter = _work_in(seasons.worlds)
+    fitted = arena.objective.name == "survey"
     return Evolution(
         **vars(scored),
         objective=arena.objective.name,
@@ -62,6 +92,9 @@ def evolve(
         history=_history(arena, populations),
         populations=_overview(arena, populations),
         baselines=baselines,
+        seasons=pd.DataFrame(rows) if seasons.named else None,
+        survey=agreement(survey, positions, seed, held_out=fitted) if survey else None,
+        given=scenario,
     )
 
 
@@ -70,7 +103,7 @@ def prepare(
 ) -> tuple[Arena, Heredity]:
     """Check that the scenario can be evolved in these worlds, which share their releases and senses."""
     world, settings = worlds[0], worlds[0].scenario.evolution
-    objective = objective or named_objective(settings.objective, world)
+    objective = objective or _objective_of(world)
     if not world.grounds and (objective.needs_ground or settings.stop_at != "plateau"):
         raise InputError("Evolution needs a ground for the fish to reach. Add a [ground] table.")
     if settings.energy_cost and not world.scenario.fish.length:
@@ -80,36 +113,82 @@ def prepare(
     return Arena(worlds, objective, settings.populations == "shared"), heredity
 
 
+def _objective_of(world: World) -> Objective:
+    scenario = world.scenario
+    if scenario.evolution.objective != "survey":
+        return named_objective(scenario.evolution.objective, world)
+    if scenario.survey is None:
+        raise InputError('objective = "survey" needs the survey. Add a [survey] table that names its file.')
+    return survey_objective(Survey.read(scenario.survey, world.ocean), world)
+
+
 def breed(
     arena: Arena,
     heredity: Heredity,
     rule: Rule | None = None,
     checkpoint: Path | None = None,
     progress: Progress = silent,
+    remote: Callable[[list[Population], Meter], Iterator[None]] | None = None,
 ) -> list[Population]:
-    """Run every population to its end."""
+    """Run every population to its end. `remote` stands in for the breeder's own `generations`."""
     breeder, world = Breeder(arena, heredity), arena.worlds[0]
-    inputs = [path for each in arena.worlds for path in each.inputs]
-    mark = (
-        checkpoints.fingerprint([world.scenario.to_dict(), arena.objective.name], inputs, rule)
-        if checkpoint
-        else ""
-    )
+    mark = ""
+    if checkpoint:
+        settings = [world.scenario.to_dict(), arena.objective.name, checkpoints.content_of(world.ocean)]
+        mark = checkpoints.fingerprint(settings, world.inputs, rule)
     if checkpoint and checkpoint.exists():
         populations, world.engine.meter = checkpoints.load(checkpoint, mark)
     else:
         populations = [breeder.start(number) for number in range(len(arena.members))]
     most, due = world.scenario.evolution.generations, 0.0
-    for _ in breeder.generations(populations):
+    for _ in remote(populations, world.engine.meter) if remote else breeder.generations(populations):
+        done = sum(most if population.stopped_by else population.generation for population in populations)
         finished = all(population.stopped_by for population in populations)
-        progress(
-            "Evolving", most if finished else max(population.generation for population in populations), most
-        )
-        if checkpoint and (finished or time.monotonic() > due):
+        progress("Evolving", done, most * len(populations))
+        if checkpoint and (remote or finished or time.monotonic() > due):
             began = time.monotonic()
-            checkpoints.save(checkpoint, mark, populations, world.engine.meter)
+            checkpoints.save(checkpoint, mark, populations, _work_in(arena.worlds))
             due = began + max(CHECKPOINT_SECONDS, 30 * (time.monotonic() - began))
     return populations
+
+
+def _remotely(
+    seasons: Seasons,
+    rule: Rule | None,
+    objective: Objective | None,
+    threads: int | None,
+    scheduler: Scheduler,
+    populations: list[Population],
+    meter: Meter,
+) -> Iterator[None]:
+    """Finish the populations on a cluster, in place, pausing as each comes back."""
+    training = seasons.scenario.changed({"evolution.score_on": []})
+    jobs = [Job(training, partial(_finish, p, rule, objective)) for p in populations if not p.stopped_by]
+    failure = None
+    for _, result in run_jobs(jobs, ocean=seasons.worlds[0].ocean, threads=threads, scheduler=scheduler):
+        if isinstance(result, Exception):
+            failure = result  # the others still finish, and reach the checkpoint
+            continue
+        population, work = result
+        populations[population.number] = population
+        meter.fish_steps += work.fish_steps
+        meter.seconds += work.seconds
+        yield
+    if failure:
+        raise failure
+
+
+def _finish(
+    population: Population, rule: Rule | None, objective: Objective | None, seasons: Seasons
+) -> tuple[Population, Meter]:
+    population = copy.deepcopy(population)  # what a worker is sent may be read-only
+    for _ in Breeder(*prepare(seasons.worlds, rule, objective)).generations([population]):
+        pass
+    return population, _work_in(seasons.worlds)
+
+
+def _work_in(worlds: Sequence[World]) -> Meter:
+    return Meter(*map(sum, zip(*(astuple(world.engine.meter) for world in worlds), strict=True)))
 
 
 def behaviour_of(
@@ -121,17 +200,20 @@ def behaviour_of(
     behaviour = behaviours.inherited(heredity.kind, heredity.steering, genes, arena.of_site, synthetic)
     places = world.releases.site_positions()
     places = np.array([geometry.centre(*places.T)]) if arena.shared else places
-    return behaviour, heredity.network and Networks(heredity.network, genes, places, synthetic)
+    return behaviour, Networks(heredity.network, genes, places, synthetic) if heredity.network else None
 
 
-def _baselines(world: World, arena: Arena, seed: int, progress: Progress) -> dict[str, dict[str, Any]]:
+def rivals_in(arena: Arena) -> tuple[list[behaviours.Behaviour], list[float]]:
+    """The swimmers that an evolved one must be shown beside, and the bearings of the best fixed heading."""
+    world = arena.worlds[0]
+    if not world.grounds:
+        return [], []
     heading, bearings = best_heading(arena)
-    rivals = [behaviours.fixed_rule(world, "passive"), heading, behaviours.fixed_rule(world, "straight")]
-    figures: dict[str, dict[str, Any]] = {
-        rival.name: swim_all(world, rival, seed, progress=progress).arrival() for rival in rivals
-    }
-    figures["heading"]["bearings"] = bearings
-    return figures
+    return [
+        behaviours.fixed_rule(world, "passive"),
+        heading,
+        behaviours.fixed_rule(world, "straight"),
+    ], bearings
 
 
 def _history(arena: Arena, populations: list[Population]) -> pd.DataFrame:
@@ -153,54 +235,3 @@ def _parameters(arena: Arena, heredity: Heredity, populations: list[Population])
         for p in populations
     }
     return pd.concat(tables, names=["population"]).reset_index(level=0).reset_index(drop=True)
-
-
-@dataclass(repr=False)
-class Evolution(Simulation):
-    """A simulation of the evolved fish, with what they inherited and how they came by it."""
-
-    objective: str
-    networks: Networks | None
-    parameters: pd.DataFrame | None  # of a rule: a row for each genome of each population
-    history: pd.DataFrame
-    populations: pd.DataFrame
-    baselines: dict[str, dict[str, Any]]
-
-    def summary(self) -> dict[str, Any]:
-        evolution = {
-            "preset": self.scenario.evolution.preset,
-            "objective": self.objective,
-            "generations": int(self.populations["generations"].max()),
-            "fish_steps": int(self.populations["fish_steps"].sum()),
-            "stopped_by": self.populations["stopped_by"].value_counts().to_dict(),
-        }
-        return super().summary() | {"baselines": self.baselines, "evolution": evolution}
-
-    def __repr__(self) -> str:
-        first, *figures, speed = super().__repr__().splitlines()
-        evolution = self.summary()["evolution"]
-        reasons = {
-            "target": "reached the target",
-            "plateau": "stopped improving",
-            "generations": "ran out of generations",
-        }
-        stops = ", ".join(f"{count} {reasons[reason]}" for reason, count in evolution["stopped_by"].items())
-        lines = [
-            f"Evolved for {evolution['generations']} generations; populations: {stops}",
-            f"Fresh fish: {first}",
-            *figures,
-        ]
-        lines += [f"  baseline {name}: {arrival_text(baseline)}" for name, baseline in self.baselines.items()]
-        if self.parameters is not None and len(self.parameters) == 1:
-            lines.append(
-                ", ".join(f"{name} = {value:.4g}" for name, value in self.parameters.iloc[0, 1:].items())
-            )
-        return "\n".join([*lines, speed])
-
-    def _write(self, run: runs.RunFolder) -> None:
-        super()._write(run)
-        run.table("history.csv", self.history)
-        if self.networks:
-            run.dataset("networks.nc", self.networks.to_dataset())
-        if self.parameters is not None:
-            run.table("parameters.csv", self.parameters)

@@ -56,7 +56,9 @@ class EvolutionSettings(Settings):
     @model_validator(mode="after")
     def _survey_has_one_season(self) -> Self:
         if self.objective == "survey" and (self.train_on or self.score_on):
-            raise InputError('a survey belongs to one season: with objective = "survey", remove train_on and score_on')
+            raise InputError(
+                'a survey belongs to one season: with objective = "survey", remove train_on and score_on'
+            )
         return self
 
     @property

@@ -1,0 +1,90 @@
+"""What `evolve` gives back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from migrata import runs
+from migrata.errors import listing
+from migrata.migration.networks import Networks
+from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import HELD_OUT
+from migrata.migration.simulation import Simulation, arrival_text
+from migrata.migration.surveys.agreement import Agreement
+
+
+@dataclass(repr=False)
+class Evolution(Simulation):
+    """A simulation of the evolved fish, with what they inherited and how they came by it."""
+
+    objective: str
+    networks: Networks | None
+    parameters: pd.DataFrame | None  # of a rule: a row for each genome of each population
+    history: pd.DataFrame
+    populations: pd.DataFrame
+    baselines: dict[str, dict[str, Any]]
+    seasons: pd.DataFrame | None  # a row for each swimmer and season, where the scenario names seasons
+    survey: Agreement | None
+    given: Scenario  # `world` has the dates of the first season that was scored
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.given
+
+    def summary(self) -> dict[str, Any]:
+        evolution = {
+            "preset": self.scenario.evolution.preset,
+            "objective": self.objective,
+            "generations": int(self.populations["generations"].max()),
+            "fish_steps": int(self.populations["fish_steps"].sum()),
+            "stopped_by": self.populations["stopped_by"].value_counts().to_dict(),
+        }
+        summary = super().summary() | {"baselines": self.baselines, "evolution": evolution}
+        if self.seasons is not None:
+            summary["held_out"] = bool(self.scenario.evolution.score_on)
+            summary["seasons"] = self.seasons.to_dict("records")
+        return summary | ({"survey": self.survey.summary()} if self.survey else {})
+
+    def __repr__(self) -> str:
+        first, *figures, speed = super().__repr__().splitlines()
+        evolution = self.summary()["evolution"]
+        reasons = {
+            "target": "reached the target",
+            "plateau": "stopped improving",
+            "generations": "ran out of generations",
+        }
+        stops = ", ".join(f"{count} {reasons[reason]}" for reason, count in evolution["stopped_by"].items())
+        lines = [
+            f"Evolved for {evolution['generations']} generations; populations: {stops}",
+            f"Fresh fish{self._scored_in()}: {first}",
+            *figures,
+        ]
+        if self.seasons is not None:
+            own = self.seasons.query("swimmer == 'evolved'").replace({np.nan: None}).to_dict("records")
+            lines += [f"  {row['season']}, {row['role']}: {arrival_text(row)}" for row in own]
+        lines += [f"  baseline {name}: {arrival_text(baseline)}" for name, baseline in self.baselines.items()]
+        if self.parameters is not None and len(self.parameters) == 1:
+            lines.append(
+                ", ".join(f"{name} = {value:.4g}" for name, value in self.parameters.iloc[0, 1:].items())
+            )
+        return "\n".join([*lines, *([str(self.survey)] if self.survey else []), speed])
+
+    def _scored_in(self) -> str:
+        if self.seasons is None:
+            return ""
+        held_out = self.seasons.loc[self.seasons["role"] == HELD_OUT, "season"].unique()
+        return f" in {listing(held_out)}, held out" if len(held_out) else " in the training seasons"
+
+    def _write(self, run: runs.RunFolder) -> None:
+        super()._write(run)
+        run.table("history.csv", self.history)
+        if self.networks:
+            run.dataset("networks.nc", self.networks.to_dataset())
+        if self.parameters is not None:
+            run.table("parameters.csv", self.parameters)
+        if self.seasons is not None:
+            run.table("seasons.csv", self.seasons)
+        if self.survey:
+            self.survey.write(run)

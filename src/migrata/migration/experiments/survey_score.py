@@ -1,0 +1,106 @@
+"""`score`: a scenario's fish and the simple swimmers, ranked by how well they agree with a survey."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from migrata import runs
+from migrata.errors import InputError
+from migrata.migration import behaviours
+from migrata.migration.custom import Rule
+from migrata.migration.evolution.entrant import entrant, evolves
+from migrata.migration.evolution.evolve import rivals_in
+from migrata.migration.evolution.objectives import named_objective
+from migrata.migration.evolution.trials import Arena
+from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import Seasons
+from migrata.migration.surveys.agreement import Agreement, agreement, living, survey_objective
+from migrata.migration.surveys.survey import Survey
+from migrata.migration.world import World
+from migrata.ocean import Ocean
+from migrata.progress import Progress, silent
+
+
+def score(
+    scenario: Scenario,
+    survey: str | Path | pd.DataFrame | None = None,
+    *,
+    ocean: Ocean | None = None,
+    rule: Rule | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> "SurveyScore":
+    """Score where the fish are at `time.end`. `survey` stands in for the scenario's `survey.file`.
+
+    A behaviour that leaves something open is evolved first. If that is against the survey, only the cells
+    that were held out are scored.
+    """
+    frame = survey if isinstance(survey, pd.DataFrame) else None
+    if survey is not None:
+        scenario = scenario.changed({"survey.file": str(survey) if frame is None else "the survey"})
+    if scenario.survey is None:
+        raise InputError("There is no survey to score against. Name its table, or add survey.file.")
+    seasons = Seasons.of(scenario, ocean, threads=threads)
+    world, training = next(iter(seasons.scoring.values())), list(seasons.training.values())
+    found = Survey.read(scenario.survey, world.ocean, frame)
+    fitted = scenario.evolution.objective == "survey"
+    own = entrant(
+        seasons,
+        rule,
+        survey_objective(found, world) if fitted and evolves(scenario, rule) else None,
+        progress,
+    )
+    name = (
+        "evolved" if own.arena else "given heading" if own.behaviour.name == "heading" else own.behaviour.name
+    )
+    swimmers = {name: own.behaviour, "passive": behaviours.fixed_rule(world, "passive")}
+    if scenario.fish.speed and "temperature" in world.ocean.fields:
+        swimmers |= {kind: behaviours.fixed_rule(world, kind) for kind in ("gradient", "warmest")}
+    if scenario.fish.speed and world.grounds:
+        shared = scenario.evolution.populations == "shared"
+        rivals, _ = rivals_in(Arena(training, named_objective("time", training[0]), shared))
+        swimmers |= {rival.name: rival for rival in rivals}
+    positions = {
+        key: living(seasons.pooled(seasons.swim(swimmer, own.seed, progress=progress)).final)
+        for key, swimmer in swimmers.items()
+    }
+    scored = agreement(found, positions, own.seed, held_out=fitted)
+    return SurveyScore(
+        scenario, world, name, world.ocean.synthetic or own.behaviour.synthetic, scored, positions
+    )
+
+
+@dataclass(repr=False)
+class SurveyScore:
+    """`behaviour` is the name of the scenario's own fish among the swimmers."""
+
+    scenario: Scenario
+    world: World
+    behaviour: str
+    synthetic: bool
+    agreement: Agreement
+    positions: dict[str, np.ndarray]
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each swimmer, the closest first."""
+        return self.agreement.scores
+
+    def summary(self) -> dict[str, Any]:
+        return {"synthetic": self.synthetic, "behaviour": self.behaviour, **self.agreement.summary()}
+
+    def __repr__(self) -> str:
+        return "Synthetic data. " * self.synthetic + str(self.agreement)
+
+    def save(self, out: str | Path, overwrite: bool = False) -> None:
+        from migrata.migration.surveys.report import survey_page
+
+        inputs = [path for path in self.world.inputs if path.exists()]
+        settings, seed = self.scenario.to_dict(), self.scenario.seed
+        with runs.run_folder(out, settings=settings, inputs=inputs, seed=seed, overwrite=overwrite) as run:
+            self.agreement.write(run)
+            run.report(survey_page(self))
+            run.summary(self.summary())

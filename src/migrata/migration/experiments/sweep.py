@@ -1,0 +1,188 @@
+"""`sweep`: one scenario run over lists of values and seeds, to one tidy table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from migrata import runs
+from migrata.errors import InputError
+from migrata.intervals import wilson
+from migrata.migration.custom import Rule
+from migrata.migration.experiments.sweep_plan import SweepPlan, describe
+from migrata.migration.experiments.sweep_runs import Finished, Rows, inputs_of, measure
+from migrata.migration.scenario import Scenario
+from migrata.migration.simulation import arrival_text, percent
+from migrata.migration.workshop import Job, Scheduler, run_jobs
+from migrata.ocean import Ocean
+from migrata.progress import Progress, silent
+
+FINISHED = "finished"
+"""The folder, within a sweep's own, in which the command keeps each finished run."""
+_MOST_LINES = 12
+_NOT_AVERAGED = ("seed", "fish", "arrived_low", "arrived_high", "synthetic", "error")
+
+
+def sweep(
+    scenario: Scenario,
+    plan: SweepPlan | Mapping[str, Any] | str | Path,
+    *,
+    ocean: Ocean | None = None,
+    rule: Rule | None = None,
+    threads: int | None = None,
+    finished: str | Path | None = None,
+    scheduler: Scheduler = None,
+    progress: Progress = silent,
+) -> "Sweep":
+    """Run the scenario as the plan varies it. A behaviour that leaves something open is evolved in each run.
+
+    Each run is kept in the folder `finished` as it ends, and is not done again while its settings and files
+    stay the same. A run that fails gets a row with its `error`. With `scheduler`, runs go to Dask workers.
+    """
+    if not isinstance(plan, SweepPlan):
+        plan = (
+            SweepPlan.from_dict(plan, source="plan")
+            if isinstance(plan, Mapping)
+            else SweepPlan.from_file(plan)
+        )
+    planned = plan.runs(scenario)
+    if ocean and any(run.scenario.ocean != scenario.ocean for run in planned):
+        raise InputError("The plan changes [ocean], but an open ocean was given in its place. Leave one out.")
+    store = Finished(Path(finished), plan.by, ocean, rule) if finished else None
+    paths = [store.path(run.scenario) for run in planned] if store else []
+    results: list[Rows | None] = [Finished.read(path) for path in paths] or [None] * len(planned)
+    waiting = [number for number, rows in enumerate(results) if rows is None]
+    jobs = [Job(planned[number].scenario, partial(measure, plan.by, rule)) for number in waiting]
+    errors, reused = [], len(planned) - len(waiting)
+    progress("Sweeping", reused, len(planned))
+    ended = run_jobs(jobs, ocean=ocean, threads=threads, scheduler=scheduler, progress=progress)
+    for done, (job, result) in enumerate(ended, start=reused + 1):
+        number = waiting[job]
+        if isinstance(result, Exception):
+            errors.append(result)
+            cause = "" if isinstance(result, InputError) else f"{type(result).__name__}: "
+            result = [{"error": f"{cause}{result}"}]
+        elif store:
+            store.write(paths[number], planned[number].labels, result)
+        results[number] = result
+        progress("Sweeping", done, len(planned))
+    if len(errors) == len(planned):
+        raise errors[0]
+    table = pd.DataFrame(
+        [run.labels | row for run, rows in zip(planned, results, strict=True) for row in rows or ()]
+    )
+    inputs = dict.fromkeys(path for run in planned for path in inputs_of(run.scenario, ocean))
+    return Sweep(scenario, plan, _tidied(table, plan), list(inputs), reused)
+
+
+def _tidied(table: pd.DataFrame, plan: SweepPlan) -> pd.DataFrame:
+    error = (table.pop("error") if "error" in table else pd.Series(index=table.index)).astype("str")
+    if "release_day" in table:
+        table["release_day"] = table["release_day"].astype("Int64")
+    figures = table.columns.difference([*plan.factors, "seed", plan.by, "synthetic"], sort=False)
+    kinds = {name: "Int64" if name in ("fish", "generations") else float for name in figures}
+    return table.astype(kinds | {"synthetic": "boolean"}).assign(error=error)
+
+
+@dataclass(repr=False)
+class Sweep:
+    """`runs` has a row for each run, or for each group of its fish. `reused` runs were finished before."""
+
+    scenario: Scenario
+    plan: SweepPlan
+    runs: pd.DataFrame
+    inputs: list[Path]
+    reused: int
+
+    @property
+    def factors(self) -> list[str]:
+        return [*self.plan.factors, *([self.plan.by] if self.plan.by else [])]
+
+    @property
+    def synthetic(self) -> bool:
+        return bool(self.runs["synthetic"].any())
+
+    @property
+    def failed(self) -> pd.DataFrame:
+        return self.runs.loc[self.runs["error"].notna(), [*self.plan.factors, "seed", "error"]]
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """Each setting's means over its seeds, with 95% intervals of arrival, days and survey scores."""
+        good = self.runs[self.runs["error"].isna()]
+        figures = good.columns.difference([*self.factors, *_NOT_AVERAGED], sort=False)
+        rows = []
+        for labels, seeds in good.groupby(self.factors, sort=False) if self.factors else [((), good)]:
+            row = dict(zip(self.factors, labels, strict=True)) | {"seeds": len(seeds)}
+            for name in figures:
+                values = seeds[name].dropna().to_numpy(float)
+                row[name] = values.mean() if len(values) else np.nan
+                if name in ("arrived", "median_days", "survey_distance_km", "survey_overlap"):
+                    low, high = _interval(seeds) if name == "arrived" else _of_mean(values)
+                    most = 1 if name in ("arrived", "survey_overlap") else None
+                    row[f"{name}_low"], row[f"{name}_high"] = np.clip([low, high], 0, most)
+            rows.append(row)
+        return pd.DataFrame(rows)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "synthetic": self.synthetic,
+            "runs": len(self.runs[[*self.plan.factors, "seed"]].drop_duplicates()),
+            "reused": self.reused,
+            "failed": self.failed.to_dict("records"),
+            "factors": self.factors,
+            "means": self.means.to_dict("records"),
+        }
+
+    def __repr__(self) -> str:
+        summary = self.summary()
+        head = f"{summary['runs']:,} runs" + self.synthetic * " (synthetic data)"
+        head += f", {self.reused:,} finished before" * bool(self.reused)
+        lines = [f"{head}. Means over seeds, with the 95% interval of the share:"]
+        for row in self.means.head(_MOST_LINES).replace({np.nan: None}).to_dict("records"):
+            interval = f"{percent(row['arrived_low'])} to {percent(row['arrived_high'])}"
+            lines.append(
+                f"  {describe({key: row[key] for key in self.factors})}: {arrival_text(row)} ({interval})"
+            )
+        if len(self.means) > _MOST_LINES:
+            lines.append(f"  and {len(self.means) - _MOST_LINES:,} more settings")
+        if failed := summary["failed"]:
+            error = failed[0].pop("error")
+            lines.append(f"{len(failed):,} failed. The first, at {describe(failed[0])}: {error}")
+        return "\n".join(lines)
+
+    def save(self, out: str | Path, overwrite: bool = False) -> None:
+        from migrata.migration.experiments.sweep_report import sweep_page
+
+        settings = {"scenario": self.scenario.to_dict(), "plan": self.plan.to_dict()}
+        with runs.run_folder(
+            out,
+            settings=settings,
+            inputs=self.inputs,
+            seed=self.scenario.seed,
+            overwrite=overwrite,
+            keeping=[FINISHED],
+        ) as run:
+            run.table("runs.csv", self.runs)
+            run.table("means.csv", self.means)
+            run.report(sweep_page(self))
+            run.summary(self.summary())
+
+
+def _of_mean(values: np.ndarray) -> tuple[float, float]:
+    if len(values) < 2:
+        return np.nan, np.nan
+    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    return values.mean() - half, values.mean() + half
+
+
+def _interval(seeds: pd.DataFrame) -> tuple[float, float]:
+    """Over seeds, but no narrower than the number of fish allows, as when every seed gives 100%."""
+    of_fish = wilson((seeds["arrived"] * seeds["fish"]).sum().round(), seeds["fish"].sum())
+    of_seeds = _of_mean(seeds["arrived"].to_numpy())
+    return float(np.fmin(of_fish[0], of_seeds[0])), float(np.fmax(of_fish[1], of_seeds[1]))

@@ -1,0 +1,127 @@
+"""One run of a sweep: its figures, and the file that keeps them until the sweep is resumed."""
+
+import json
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from migrata import runs
+from migrata.errors import InputError
+from migrata.intervals import wilson
+from migrata.migration.custom import Rule
+from migrata.migration.evolution import checkpoint
+from migrata.migration.evolution.entrant import entrant
+from migrata.migration.evolution.evolve import rivals_in
+from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import Seasons
+from migrata.migration.surveys.agreement import agreement, living
+from migrata.migration.surveys.survey import Survey
+from migrata.migration.swimming import Fates
+from migrata.ocean import Ocean
+from migrata.ocean.files import find_paths
+
+VERSION = 1
+Rows = list[dict[str, Any]]
+
+
+def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
+    """The figures that `simulate` or `evolve` would give: one row, or one for each group of fish."""
+    scenario, ocean = seasons.scenario, seasons.worlds[0].ocean
+    survey = scenario.survey and Survey.read(scenario.survey, ocean)
+    own = entrant(seasons, rule)
+    fates = seasons.pooled(seasons.swim(own.behaviour, own.seed))
+    rivals = rivals_in(own.arena)[0] if own.arena else []
+    others = {rival.name: seasons.pooled(seasons.swim(rival, own.seed)) for rival in rivals}
+    common: dict[str, Any] = {"generations": own.generations} if own.arena else {}
+    if survey and not by:
+        fitted = own.arena is not None and own.arena.objective.name == "survey"
+        scores = agreement(survey, {"own": living(fates.final)}, own.seed, held_out=fitted).summary()[
+            "scores"
+        ]
+        common |= {f"survey_{name}": scores["own"][name] for name in ("distance_km", "overlap")}
+    common["synthetic"] = ocean.synthetic or own.behaviour.synthetic
+    rows = []
+    for group, members in _groups(by, seasons, fates).items():
+        row = ({by: group} if by else {}) | _figures(_part(fates, members))
+        for name, theirs in others.items():
+            row |= {f"{name}_{key}": value for key, value in _part(theirs, members).arrival().items()}
+        rows.append(row | common)
+    # Through JSON, so that a run is the same whether it is fresh or read back.
+    return json.loads(runs.to_json(rows))
+
+
+def _groups(by: str | None, seasons: Seasons, fates: Fates) -> dict[Any, np.ndarray]:
+    fish = fates.fish
+    if by == "release_day":
+        starts = [world.clock.times(np.zeros(1))[0] for world in seasons.scoring.values()]
+        days = (fish["released"] - np.repeat(starts, len(fish) // len(starts))) / pd.Timedelta(days=1)
+        return fish.groupby(np.floor(days.abs()).astype(int)).indices
+    return fish.groupby(by, observed=True).indices if by else {None: np.arange(len(fish))}
+
+
+def _part(fates: Fates, members: np.ndarray) -> Fates:
+    return Fates(fates.final.iloc[members], fates.fish.iloc[members], fates.ends)
+
+
+def _figures(fates: Fates) -> dict[str, Any]:
+    count = len(fates.final)
+    low, high = wilson((fates.final["status"] == "arrived").sum(), count)
+    means = {"mean_temperature": "mean_temperature", "energy_j": "mean_energy_j"}
+    return {
+        "fish": count,
+        **fates.arrival(),
+        "arrived_low": low,
+        "arrived_high": high,
+        **{name: fates.fish[key].astype(float).mean() for key, name in means.items() if key in fates.fish},
+    }
+
+
+def inputs_of(scenario: Scenario, ocean: Ocean | None) -> list[Path]:
+    """The files that a run reads, leaving out any that are missing: those fail the run when it starts."""
+    paths = list(ocean.paths) if ocean else []
+    for source in () if ocean else (scenario.ocean, *scenario.ocean.extra.values()):
+        with suppress(InputError):
+            paths += find_paths(source.files)
+    return [path for path in (*paths, *scenario.files) if path.exists()]
+
+
+class Finished:
+    """A folder with a file for each finished run, named after all that the run's figures depend on."""
+
+    def __init__(self, folder: Path, by: str | None, ocean: Ocean | None, rule: Rule | None) -> None:
+        self._folder, self._ocean, self._rule = folder, ocean, rule
+        self._common = [by, metadata.version("migrata"), ocean and checkpoint.content_of(ocean)]
+        self._checksum = cache(runs.checksum)
+
+    def path(self, scenario: Scenario) -> Path:
+        sums = [self._checksum(path) for path in inputs_of(scenario, self._ocean)]
+        settings = scenario.to_dict() | ({"ocean": self._ocean.settings.to_dict()} if self._ocean else {})
+        del settings["output"]
+        return (
+            self._folder
+            / f"{checkpoint.fingerprint([settings, sums, self._common], [], self._rule)[:24]}.json"
+        )
+
+    @staticmethod
+    def read(path: Path) -> Rows | None:
+        """None if the run has to be done, which a damaged file also calls for."""
+        try:
+            stored = json.loads(path.read_bytes())
+            version, rows = stored["format_version"], stored["rows"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        if version != VERSION:
+            raise InputError(
+                f"{path} was written by a later version of migrata. Upgrade, or add --overwrite."
+            )
+        return rows
+
+    @staticmethod
+    def write(path: Path, labels: dict[str, Any], rows: Rows) -> None:
+        with runs.replacing(path) as partial:
+            runs.write_json(partial, {"format_version": VERSION, "run": labels, "rows": rows})

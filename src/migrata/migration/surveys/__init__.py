@@ -1,0 +1,1 @@
+"""Set where fish end up beside where a survey found them."""

@@ -1,0 +1,175 @@
+"""How well the final positions of fish agree with a survey: as a score, and as an objective."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from migrata import geometry, runs
+from migrata.errors import InputError
+from migrata.intervals import percentile_interval
+from migrata.migration.engine.layout import OUT_OF_TIME
+from migrata.migration.evolution.objectives import Objective
+from migrata.migration.surveys.survey import Survey, middles
+from migrata.migration.world import World
+
+EVEN = "even spread"
+"""The null model: the same density all over the surveyed sea."""
+REPLICATES = 200
+_MOST_OUTSIDE = 400  # groups of fish outside the survey, since the transport problem grows with them
+
+
+class Spread(NamedTuple):
+    """Fish by cell: their amount, their middle as a unit vector, and the survey's cell or -1."""
+
+    amount: np.ndarray
+    centres: np.ndarray
+    surveyed: np.ndarray
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """`scores` has a row for each swimmer, the closest first; `cells` has their shares in each cell."""
+
+    survey: Survey
+    scores: pd.DataFrame
+    cells: pd.DataFrame
+    held_out: bool  # only the cells that evolution did not see were scored
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "stations": len(self.survey.stations),
+            "cells": int(self.cells["scored"].sum()),
+            "cell_km": self.survey.settings.cell / 1000,
+            "held_out": self.held_out,
+            "closest": self.scores["swimmer"].iloc[0],
+            "scores": self.scores.set_index("swimmer").to_dict("index"),
+        }
+
+    def write(self, run: runs.RunFolder) -> None:
+        run.table("survey_scores.csv", self.scores)
+        run.table("survey_cells.csv", self.cells)
+
+    def __repr__(self) -> str:
+        part = f"the {self.cells['scored'].sum()} held-out cells of " * self.held_out
+        lines = [f"Agreement with {part}the survey, closest first (95% intervals):"]
+        for row in self.scores.itertuples():
+            figures = (
+                f"{row.distance_km:.0f} km away ({row.distance_km_low:.0f} to {row.distance_km_high:.0f}), "
+                f"overlap {row.overlap:.2f} ({row.overlap_low:.2f} to {row.overlap_high:.2f})"
+            )
+            lines.append(f"  {row.swimmer}: {'no fish to compare' if np.isnan(row.distance_km) else figures}")
+        return "\n".join(lines)
+
+
+def living(final: pd.DataFrame) -> np.ndarray:
+    """Rows of longitude and latitude of the fish that a survey could still find."""
+    return final.loc[~final["status"].isin(["died", "expired"]), ["lon", "lat"]].to_numpy()
+
+
+def agreement(
+    survey: Survey, positions: Mapping[str, np.ndarray], seed: int, *, held_out: bool = False
+) -> Agreement:
+    """Score each swimmer's positions, with intervals from a Bayesian bootstrap (Rubin 1981) of the cells.
+
+    All swimmers meet the same replicates, so `closest_in`, the share that each wins, is a paired comparison.
+    """
+    scored = survey.held_out if held_out else np.ones(len(survey.cells), bool)
+    draws = np.random.default_rng(seed).exponential(size=(REPLICATES, len(scored)))
+    weights = np.vstack([np.ones(len(scored)), draws]) * scored
+    spreads = {name: spread(survey, *places.T) for name, places in positions.items()}
+    spreads[EVEN] = Spread(survey.sea, _evenly(survey), np.arange(len(scored)))
+    figures = np.array([_compare(survey, fish, weights) for fish in spreads.values()])
+    scores = pd.DataFrame({"swimmer": list(spreads)})
+    for name, values in zip(("distance_km", "overlap"), np.moveaxis(figures, -1, 0), strict=True):
+        known = ~np.isnan(values[:, 0])
+        scores[name] = values[:, 0]
+        scores.loc[known, f"{name}_low"], scores.loc[known, f"{name}_high"] = percentile_interval(
+            values[known, 1:].T
+        )
+    distances = np.nan_to_num(figures[:, 1:, 0], nan=np.inf)
+    scores["closest_in"] = (distances == distances.min(axis=0)).mean(axis=1)
+    lon, lat = geometry.lon_lat(survey.centres)
+    cells = pd.DataFrame({"lon": lon, "lat": lat, "scored": scored, "survey": survey.share})
+    for name, fish in spreads.items():
+        cells[name] = _in_cells(survey, fish, fish.amount) / max(fish.amount.sum(), 1e-300)
+    scores["inside"] = cells[list(spreads)].sum().to_numpy()
+    return Agreement(
+        survey, scores.sort_values("distance_km", kind="stable", ignore_index=True), cells, held_out
+    )
+
+
+def spread(survey: Survey, lon: np.ndarray, lat: np.ndarray) -> Spread:
+    cells = survey.grid.of(lon, lat)
+    surveyed = survey.index(cells)
+    groups = outside = cells[surveyed < 0]
+    width = 1
+    while len(distinct := np.unique(groups)) > _MOST_OUTSIDE:
+        width *= 2
+        groups = outside.real // width + 1j * (outside.imag // width)
+    labels = surveyed.copy()
+    labels[surveyed < 0] = -1 - np.searchsorted(distinct, groups)
+    labels, group, amount = np.unique(labels, return_inverse=True, return_counts=True)
+    return Spread(
+        amount.astype(float), middles(group, geometry.unit_vectors(lon, lat)), np.maximum(labels, -1)
+    )
+
+
+def survey_objective(survey: Survey, world: World) -> Objective:
+    """Rewards a short earth mover's distance to the cells that are not held out."""
+    settings = world.scenario.evolution
+    if settings.preset == "paper":
+        raise InputError(
+            'objective = "survey" judges a genome by many fish, and the paper\'s algorithm gives it one. '
+            'Set evolution.preset = "default".'
+        )
+    if settings.populations != "shared" and len(world.releases.site_names) > 1:
+        raise InputError(
+            'A survey sees the fish of all sites together. Set evolution.populations = "shared".'
+        )
+    if settings.stop_at != "plateau":
+        raise InputError('Arrival is no reason to stop fitting a survey. Set evolution.target = "plateau".')
+    weights = (~survey.held_out).astype(float)[None]
+
+    def score(world: World, fish: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+        lon, lat = world.ocean.grid.to_lonlat(outcomes["x"], outcomes["y"])
+        alive = outcomes["fate"] != OUT_OF_TIME
+        spreads = (spread(survey, x[kept], y[kept]) for x, y, kept in zip(lon, lat, alive, strict=True))
+        kilometres = np.array([_compare(survey, each, weights)[0, 0] for each in spreads])
+        return np.nan_to_num(2 / (1 + kilometres * 1000 / survey.settings.cell))
+
+    return Objective("survey", score, needs_ground=False)
+
+
+def _evenly(survey: Survey) -> np.ndarray:
+    """The middle of each cell's stations, whatever they found."""
+    lon, lat = survey.stations["lon"].to_numpy(), survey.stations["lat"].to_numpy()
+    return middles(survey.index(survey.grid.of(lon, lat)), geometry.unit_vectors(lon, lat))
+
+
+def _in_cells(survey: Survey, fish: Spread, amount: np.ndarray) -> np.ndarray:
+    return np.bincount(fish.surveyed + 1, amount, len(survey.cells) + 1)[1:]
+
+
+def _compare(survey: Survey, fish: Spread, weights: np.ndarray) -> np.ndarray:
+    """Earth mover's distance (km) and overlap for each row of weights on the surveyed cells.
+
+    A weight scales both the survey and the fish in its cell, so 0 hides the cell. Fish outside the survey
+    take the mean weight: hiding half of the cells must not double the part that strays play.
+    """
+    import ot
+
+    found = survey.share > 0
+    cosines = np.clip(fish.centres @ survey.centres[found].T, -1, 1)
+    kilometres = np.arccos(cosines) * geometry.EARTH_RADIUS / 1000
+    figures = np.tile([np.nan, 0.0], (len(weights), 1))
+    for row, weight in zip(figures, weights, strict=True):
+        observed = survey.share * weight
+        modelled = fish.amount * np.append(weight, weight.mean())[fish.surveyed]
+        if modelled.sum() > 0:
+            observed, modelled = observed / observed.sum(), modelled / modelled.sum()
+            row[0] = ot.emd2(modelled, observed[found], kilometres, numItermax=10**8, check_marginals=False)
+            row[1] = np.minimum(observed, _in_cells(survey, fish, modelled)).sum()
+    return figures

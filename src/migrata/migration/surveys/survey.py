@@ -1,0 +1,148 @@
+"""A survey: a table of positions and abundance, gathered into square cells of equal area."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyproj
+
+from migrata import geometry
+from migrata.errors import InputError, listing
+from migrata.migration.scenario import SurveySettings
+from migrata.ocean import Ocean
+from migrata.tables import Table, as_table, name_key
+
+MAX_CELLS = 2000
+_DENSITIES = ("abundance", "density", "nasc", "sa", "cpue", "biomass", "catch", "count")
+_PARTS = 8  # along each side of a cell, to measure the sea in it
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Squares `size` metres wide. Each is known by its column + row * 1j."""
+
+    projection: pyproj.Proj
+    size: float
+
+    def place(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+        """Fractional column + row * 1j."""
+        x, y = self.projection(lon, lat)
+        return (np.asarray(x) + 1j * np.asarray(y)) / self.size + (0.5 + 0.5j)
+
+    def of(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+        return _floor(self.place(lon, lat))
+
+    def lon_lat(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        metres = (places - (0.5 + 0.5j)) * self.size
+        return self.projection(metres.real, metres.imag, inverse=True)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`share` is each surveyed cell's share of the stock, `sea` its share of the sea that was surveyed, and
+    `centres` (unit vectors) the middle of its abundance."""
+
+    settings: SurveySettings
+    stations: pd.DataFrame
+    totals: bool
+    grid: Cells
+    cells: np.ndarray  # sorted
+    share: np.ndarray
+    sea: np.ndarray
+    centres: np.ndarray
+
+    @classmethod
+    def read(cls, settings: SurveySettings, ocean: Ocean, frame: pd.DataFrame | None = None) -> Self:
+        """`frame` stands in for the file."""
+        table = as_table(settings.file if frame is None else frame)
+        stations = _stations(table, settings.column, ocean)
+        lon, lat, abundance = stations.to_numpy().T
+        grid = Cells(geometry.local_projection(lon, lat), settings.cell)
+        places = grid.place(lon, lat)
+        cells, cell_of = np.unique(_floor(places), return_inverse=True)
+        if not 2 <= len(cells) <= MAX_CELLS:
+            raise InputError(
+                f"{table.source} covers {len(cells):,} cells of {settings.cell / 1000:g} km, and a score "
+                f"needs 2 to {MAX_CELLS:,}. Make survey.cell {'smaller' if len(cells) < 2 else 'larger'}."
+            )
+        # Rows that all hold one value are sightings: it is their number that carries the information.
+        totals = settings.rows == "totals" if settings.rows else np.ptp(abundance) == 0
+        sea, stock = _sea_in(grid, cells, cell_of, places, ocean), np.bincount(cell_of, abundance)
+        weights = np.where(stock[cell_of] > 0, abundance, 1)
+        stock = stock if totals else stock / np.bincount(cell_of) * sea
+        centres = middles(cell_of, geometry.unit_vectors(lon, lat) * weights[:, None])
+        return cls(
+            settings, stations, bool(totals), grid, cells, stock / stock.sum(), sea / sea.sum(), centres
+        )
+
+    def index(self, cells: np.ndarray) -> np.ndarray:
+        """Where each of these cells is among the surveyed ones, or -1."""
+        found = np.minimum(np.searchsorted(self.cells, cells), len(self.cells) - 1)
+        return np.where(self.cells[found] == cells, found, -1)
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """The cells that evolution must not see: evenly spread, and chosen by their place alone."""
+        # The steps are irrational, so no stripe of cells falls to one side.
+        turn = (self.cells.real * 0.7548776662 + self.cells.imag * 0.5698402910) % 1
+        held = turn >= 1 - self.settings.held_out
+        if min(np.count_nonzero(self.share[held]), np.count_nonzero(self.share[~held])) < 2:
+            raise InputError(
+                f"{self.settings.file} has fish in too few cells to hold some out: each part needs two. "
+                "Make survey.cell smaller, or survey.held_out nearer to 0.5."
+            )
+        return held
+
+
+def middles(group: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The mean direction of the vectors of each group."""
+    sums = np.column_stack([np.bincount(group, part) for part in vectors.T])
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+
+def _floor(places: np.ndarray) -> np.ndarray:
+    return np.floor(places.real) + 1j * np.floor(places.imag)
+
+
+def _stations(table: Table, column: str | None, ocean: Ocean) -> pd.DataFrame:
+    """Rows without an abundance were not measured, and are left out."""
+    lon = table.numbers(table.require("lon", "longitude", "long"), allow_missing=False)
+    lat = table.numbers(table.require("lat", "latitude"), allow_missing=False)
+    named = [table.require(column)] if column else [c for c in table.columns if name_key(c) in _DENSITIES]
+    if len(named) != 1:
+        raise InputError(
+            f"{table.source}: which column is the abundance? Name one of {listing(named or table.columns)} "
+            "in survey.column."
+        )
+    abundance = table.numbers(named[0])
+    if (wrong := (abundance < 0) | np.isinf(abundance)).any():
+        raise InputError(
+            f"{table.place(int(wrong.argmax()))}: '{named[0]}' must be 0 or more. Leave the cell empty if "
+            "nothing was measured."
+        )
+    measured = ~np.isnan(abundance)
+    if (wrong := measured & (ocean.grid.nearest(lon, lat)[0] < 0)).any():
+        first = int(wrong.argmax())
+        raise InputError(
+            f"{table.place(first)}: longitude {lon[first]:g}, latitude {lat[first]:g} is outside the ocean "
+            f"grid, as are {wrong.sum() - 1:,} more rows. Check the two columns, or remove such rows."
+        )
+    if not (abundance > 0).any():
+        raise InputError(f"{table.source} found no fish: '{named[0]}' is never above 0. Check the column.")
+    stations = pd.DataFrame({"lon": geometry.wrap_longitude(lon), "lat": lat, "abundance": abundance})
+    return stations[measured].reset_index(drop=True)
+
+
+def _sea_in(
+    grid: Cells, cells: np.ndarray, cell_of: np.ndarray, places: np.ndarray, ocean: Ocean
+) -> np.ndarray:
+    """The share of each cell that is sea. A station proves sea, also in a fjord that the ocean lacks."""
+    steps = (np.arange(_PARTS) + 0.5) / _PARTS
+    rows, columns = ocean.grid.nearest(*grid.lon_lat(cells[:, None, None] + steps[:, None] + 1j * steps))
+    sea = (rows >= 0) & ocean.sea[rows, columns]
+    within = (places - cells[cell_of]) * _PARTS
+    column, row = np.minimum(np.array([within.real, within.imag], int), _PARTS - 1)
+    sea[cell_of, column, row] = True
+    return sea.mean(axis=(1, 2))
