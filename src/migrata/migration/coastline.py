@@ -61,6 +61,7 @@ class _Axis:
         first = max(np.nanmin(reach) for reach in reaches)
         self.length = float(min(np.nanmax(reach) for reach in reaches) - first)
         self._start = middle + first * self._direction
+        self._cells = cells - self._start
 
     def _project(self, lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
         return np.stack(self._projection(np.asarray(lon, float), np.asarray(lat, float)), axis=-1) / 1000
@@ -69,7 +70,13 @@ class _Axis:
         return (self._project(lon, lat) - self._start) @ self._direction
 
     def position(self, km: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        x, y = 1000 * (self._start + km[:, None] * self._direction).T
+        """The middle of the ground at these distances, which lies off the axis where the coast curves."""
+        normal = self._direction[::-1] * [-1, 1]
+        along, off = self._cells @ self._direction, self._cells @ normal
+        counts, bins = np.histogram(along, 12)
+        offsets = np.histogram(along, bins, weights=off)[0][counts > 0] / counts[counts > 0]
+        aside = np.interp(km, (bins[:-1] + bins[1:])[counts > 0] / 2, offsets)
+        x, y = 1000 * (self._start + km[:, None] * self._direction + aside[:, None] * normal).T
         return self._projection(x, y, inverse=True)
 
 

@@ -13,7 +13,7 @@ from migrata.ocean import Ocean
 from migrata.ocean.interpolation import Bilinear
 from migrata.report import Map
 
-THERMAL, DENSE = cmocean.thermal, cmocean.matter
+THERMAL, MATTER = cmocean.thermal, cmocean.matter
 WATER = "#E3EEF6"
 _LAND, _SHORE, _OUTSIDE = "#DDD8CC", "#7C7666", "#FFFFFF"
 _ACROSS, _SHARPER, _SHADES = 360, 4, 64
@@ -24,7 +24,8 @@ class Raster:
 
     def __init__(self, chart: Map, ocean: Ocean) -> None:
         x, y, lon, lat = chart.pixels(_ACROSS)
-        self._ocean, size = ocean, float(x[1] - x[0])
+        size = float(x[1] - x[0])
+        self._ocean, self.pixel_km = ocean, size
         columns, rows = ocean.grid.to_index(lon[::-1], lat[::-1])
         self.interpolate = Bilinear(ocean.grid, columns, rows)
         self._on_grid = np.isfinite(columns)

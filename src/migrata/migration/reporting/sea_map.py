@@ -1,6 +1,7 @@
 """A map of a world: its land, grounds and release sites, with the temperature behind if wanted."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +34,9 @@ def sea_map(
         lon, lat = landmarks(world).T
     chart = SeaMap(world, np.ravel(lon), np.ravel(lat))
     if temperature_at is not None and "temperature" in world.ocean.fields:
-        chart.show_temperature([temperature_at])
+        (picture,), colour_bar = chart.temperatures([temperature_at])
+        chart.figure.layout.images = chart.images(picture)
+        chart.figure.add_scatter(**colour_bar)
     return chart
 
 
@@ -47,7 +50,7 @@ def landmarks(world: World) -> np.ndarray:
 
 
 class SeaMap(Map):
-    """The first of the layout's `images` is the field, if there is one, and the last is the coast."""
+    """A map with the coast as a picture, and the grounds and the release sites as traces."""
 
     def __init__(self, world: World, lon: np.ndarray, lat: np.ndarray) -> None:
         super().__init__(*_frame(world, lon, lat), margin=0)
@@ -63,14 +66,14 @@ class SeaMap(Map):
         if len(sites) <= MOST_SITES and world.releases.site_names != ["all"]:
             names = [label(name) for name in world.releases.site_names]
             marker = _SITE | {"size": 10 if len(sites) <= 30 else 6}
-            self.points(*sites.T, name="Release", text=names, hoverinfo="text", marker=marker, zorder=2)
+            self.points(*sites.T, name="Release", text=names, hoverinfo="text", marker=marker)
 
-    def show_field(self, source: str, colour_bar: dict[str, object]) -> None:
-        self.figure.layout.images = [self.raster.image(source), self._coast]
-        self.figure.add_scatter(**colour_bar)
+    def images(self, field: str | None) -> list[dict[str, Any]]:
+        """The layout's `images`, with this picture behind the coast."""
+        return [self.raster.image(field), self._coast] if field else [self._coast]
 
-    def show_temperature(self, moments: Sequence[float]) -> list[str]:
-        """Pictures on one scale, at so many seconds into the run. The last is put on the map."""
+    def temperatures(self, moments: Sequence[float]) -> tuple[list[str], dict[str, Any]]:
+        """Pictures at so many seconds into the run, and the colour bar that they share."""
         fields = [self.raster.interpolate(_temperature(self._world, moment)) for moment in moments]
         seen = np.concatenate([field[self.raster.sea][::7] for field in fields])
         seen = seen[np.isfinite(seen)]
@@ -78,8 +81,7 @@ class SeaMap(Map):
         if high - low < 0.1:
             low, high = low - 0.5, high + 0.5
         pictures = [rasters.shaded(field, low, high, rasters.THERMAL) for field in fields]
-        self.show_field(pictures[-1], rasters.colour_bar(low, high, rasters.THERMAL, "Temperature (°C)"))
-        return pictures
+        return pictures, rasters.colour_bar(low, high, rasters.THERMAL, "Temperature (°C)")
 
 
 def _temperature(world: World, elapsed: float) -> np.ndarray:
