@@ -5,11 +5,23 @@ from typing import Annotated
 
 import typer
 
-from migrata.cli import common, experiments, fitness, flock, maturation, migration, ocean, origin, tracks
+from migrata.cli import (
+    common,
+    compare,
+    experiments,
+    fitness,
+    flock,
+    maturation,
+    migration,
+    ocean,
+    origin,
+    tracks,
+)
 from migrata.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(migration.app)
+app.add_typer(compare.app)
 app.add_typer(experiments.app)
 app.add_typer(common.demo, name="demo")
 for module in (ocean, tracks, flock, origin, maturation, fitness):

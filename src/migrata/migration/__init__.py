@@ -9,6 +9,10 @@ evolved.save("runs/capelin")
 from migrata.migration.demo import demo, example_scenario
 from migrata.migration.evolution.evolve import Evolution, evolve
 from migrata.migration.evolution.objectives import Objective
+from migrata.migration.experiments.compare import compare
+from migrata.migration.experiments.compare_result import Comparison
+from migrata.migration.experiments.explain import explain
+from migrata.migration.experiments.explain_result import Explanation
 from migrata.migration.experiments.survey_score import SurveyScore, score
 from migrata.migration.experiments.sweep import Sweep, sweep
 from migrata.migration.experiments.sweep_plan import SweepPlan
@@ -17,7 +21,9 @@ from migrata.migration.scenario import Scenario
 from migrata.migration.simulation import Simulation, simulate
 
 __all__ = [
+    "Comparison",
     "Evolution",
+    "Explanation",
     "Networks",
     "Objective",
     "Scenario",
@@ -25,9 +31,11 @@ __all__ = [
     "SurveyScore",
     "Sweep",
     "SweepPlan",
+    "compare",
     "demo",
     "evolve",
     "example_scenario",
+    "explain",
     "score",
     "simulate",
     "sweep",

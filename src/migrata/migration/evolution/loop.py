@@ -17,6 +17,9 @@ BREEDING, TRAINING, CHECKING, CONFIRMING, SCORING, BASELINES = range(1, 7)
 HISTORY = ("generation", "fitness", "arrived", "mean_days", "fish_steps")
 CHECK_FISH, CONFIRM_FISH = 256, 1024
 CHECK_EVERY = 4
+WARM_UP = 8
+"""Early genomes differ so much that a few fish tell them apart. For this many generations each gets a quarter
+of its trials, and every answer is checked; for as many again, each gets half."""
 PATIENCE, LEAST_GAIN = 60, 1e-4
 """A plateau: no gain of this much of the fitness for this many generations."""
 
@@ -82,10 +85,11 @@ class Breeder:
         last = generation == settings.generations
         rngs = [self._rng(population.number, generation) for population in active]
         asked = [self._searches[p.number].ask(p.search, rng) for p, rng in zip(active, rngs, strict=True)]
-        seed, fish = (
+        seed, halvings = (
             keys.subseed(self._seed, TRAINING, generation),
-            None if self._one_fish_each else settings.trials,
+            max(2 - (generation - 1) // WARM_UP, 0),
         )
+        fish = None if self._one_fish_each else -(-settings.trials // 2**halvings)
         scores = self._run(
             active, [Trial(p.number, express(g), seed, fish) for p, g in zip(active, asked, strict=True)]
         )
@@ -101,7 +105,7 @@ class Breeder:
                     population.search, genomes, score.fitness, rng
                 )
         judged_already = self._one_fish_each and settings.stop_at != "plateau"
-        if not judged_already and (generation % CHECK_EVERY == 0 or generation < CHECK_EVERY or last):
+        if not judged_already and (generation % CHECK_EVERY == 0 or generation < WARM_UP or last):
             self._check(active)
         for population in active:
             population.stopped_by = population.stopped_by or ("generations" if last else "")

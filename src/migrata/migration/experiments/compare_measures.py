@@ -1,0 +1,79 @@
+"""What is measured of each behaviour in a comparison, and how it varies over seeds."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from migrata.intervals import wilson
+from migrata.migration.coastline import along_ground, sectors
+from migrata.migration.swimming import Fates
+from migrata.migration.world import World
+
+NEAR = 1.1
+"""A fish is near the optimum if it takes at most this many times as long."""
+SECTORS = 6
+SHARES = ("arrived", "crossed", "near_optimum")
+
+
+def tabulate(fates: Fates, latitude: float, optimal: pd.DataFrame | None) -> pd.DataFrame:
+    """A row for each fish. `optimal` is this table for the same fish on the optimal route."""
+    fish = pd.concat([fates.final, fates.fish.drop(columns="id")], axis=1)
+    low, high = fish.pop("lowest_lat"), fish.pop("highest_lat")
+    fish["crossed"] = (low.clip(upper=fish["start_lat"]) <= latitude) & (
+        latitude <= high.clip(fish["start_lat"])
+    )
+    if optimal is not None:
+        fish["optimal_days"] = _days_to_arrive(optimal)
+        # A fish released inside the ground takes no time on any route.
+        fish["over_optimum"] = (_days_to_arrive(fish) + 1e-9) / (fish["optimal_days"] + 1e-9)
+    return fish
+
+
+def _days_to_arrive(fish: pd.DataFrame) -> pd.Series:
+    return fish["days"].where(fish["status"] == "arrived")
+
+
+def measure(fish: pd.DataFrame) -> dict[str, float]:
+    """One behaviour with one seed. Days and ratios are NaN where no fish arrived."""
+    days = _days_to_arrive(fish).dropna()
+    figures = {
+        "fish": len(fish),
+        "arrived": len(days) / len(fish),
+        "median_days": days.median(),
+        "crossed": fish["crossed"].mean(),
+    }
+    figures |= {name: float(fish[name].mean()) for name in ("mean_temperature", "energy_j") if name in fish}
+    if "over_optimum" in fish:
+        possible = fish.loc[fish["optimal_days"].notna(), "over_optimum"]
+        figures["over_optimum"] = possible.dropna().median()
+        figures["near_optimum"] = (possible <= NEAR).mean()
+    return figures
+
+
+def over_seeds(runs: pd.DataFrame, by: tuple[str, ...] = ("behaviour",)) -> pd.DataFrame:
+    """For each behaviour and measure, the mean over seeds and its 95% interval, `_low` to `_high`.
+
+    The interval is Student's. That of a share is never narrower than Wilson's for all the fish together,
+    since seeds that agree on 100% do not make it certain.
+    """
+    groups, table = runs.groupby(list(by), sort=False), {}
+    for name in runs.columns.drop([*by, "seed", "fish"]):
+        mean, count = groups[name].mean(), groups[name].count()
+        half = groups[name].sem() * stats.t.ppf(0.975, count - 1)
+        low, high = mean - half, mean + half
+        if name in SHARES:
+            pooled_low, pooled_high = wilson(mean * groups["fish"].sum(), groups["fish"].sum())
+            low, high = np.fmin(low, pooled_low).where(count > 0), np.fmax(high, pooled_high).where(count > 0)
+        limits = (None if name == "mean_temperature" else 0, 1 if name in SHARES else None)
+        table |= {name: mean, f"{name}_low": low.clip(*limits), f"{name}_high": high.clip(*limits)}
+    return pd.DataFrame(table).reset_index()
+
+
+def landings(world: World, fish: pd.DataFrame) -> pd.DataFrame:
+    """By sector of the ground: the share of all fish that land there, and their median day of the run."""
+    edges, names = sectors(world, SECTORS)
+    landed = fish[fish["status"] == "arrived"]
+    codes = np.searchsorted(edges[1:-1], along_ground(world, landed["lon"], landed["lat"]))
+    days = landed["last_day"].groupby(pd.Categorical.from_codes(codes, pd.Index(names)), observed=False)
+    shares, medians = days.size().to_numpy() / len(fish), days.median().to_numpy()
+    return pd.DataFrame({"sector": names, "fish": len(fish), "arrived": shares, "median_day": medians})

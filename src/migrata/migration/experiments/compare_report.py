@@ -1,0 +1,184 @@
+"""The report of a comparison."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from migrata.migration.experiments.compare_measures import NEAR
+from migrata.migration.experiments.compare_result import Comparison
+from migrata.migration.reporting.sea_map import landmarks, sea_map
+from migrata.migration.simulation import arrival_text, percent
+from migrata.report import COLOURS, GREY, Page, label
+
+_BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _PURPLE, _BLACK = COLOURS
+_KINDS = {
+    "optimal": (_BLACK, "The fastest route, for a fish that knows every current to come"),
+    "custom": (_PURPLE, "Your own rule"),
+    "saved": (_PURPLE, "The networks in behaviour.networks"),
+    "network": (_BLUE, "A network, evolved as the scenario says"),
+    "network_default": (_SKY, "A network evolved to arrive, seeking warmth while far away"),
+    "network_time": (_SKY, "A network evolved to arrive soon"),
+    "network_temperature": (_PINK, "A network evolved for warmth alone"),
+    "network_printed": ("#8C564B", "A network evolved under the fitness printed in Alrabeei et al."),
+    "straight": (_RED, "Along the shortest way by water, ignoring the current"),
+    "heading": (_ORANGE, "The best fixed heading for each population"),
+    "warmest": (_GREEN, "Toward the warmest of the eight neighbouring nodes"),
+    "gradient": ("#7F9C2B", "Up the temperature gradient"),
+    "passive": (GREY, "Drifting"),
+}
+_FEWEST_SHOWN = 0.005  # of all fish: a date from fewer is noise
+
+
+def page_of(result: Comparison) -> Page:
+    figures = result.summary()["behaviours"]
+    page = Page("Behaviours compared", _answer(figures), synthetic=result.synthetic)
+    for name in ("network", "custom", "saved", "optimal", "straight", "heading"):
+        if name in figures:
+            low, high = figures[name]["arrived_interval"]
+            days = figures[name]["median_days"]
+            detail = f"{percent(low)} to {percent(high)}" + (f"; {days:.1f} days" if days is not None else "")
+            page.headline(f"Arrived: {name}", percent(figures[name]["arrived"]), detail)
+    if result.refusal:
+        page.note(f"There is no optimum here. {result.refusal}")
+    page.section("Every behaviour, on the same fish and noise")
+    page.table(
+        _overview(result),
+        "Means over the seeds, with 95% intervals. Days are those of the fish that arrived, so they flatter "
+        "a behaviour whose far fish fail.",
+    )
+    page.section("Routes")
+    page.figure(_routes(result), "A sample of fish from the first seed. Choose a behaviour in the menu.", 600)
+    if result.solver:
+        page.section("How close to the optimum, fish by fish")
+        page.figure(
+            _closeness(result),
+            "Each fish is set against itself on the optimal route, with the same start, speed and noise "
+            "(first seed). A curve ends below 100% where some fish never arrive. Under dispersion the optimum "
+            "is best on average, so luck puts a few fish ahead of it.",
+        )
+    page.section("Where and when they land")
+    height = 110 + 30 * len(figures)
+    caption = "The share of all fish that land in each sector of the ground. landings.csv has the intervals."
+    page.figure(_landings(result, dates=False), caption, height, keep_height=True)
+    caption = f"The median date of landing, where at least {_FEWEST_SHOWN:.1%} of the fish land."
+    page.figure(_landings(result, dates=True), caption, height, keep_height=True)
+    page.section("The behaviours")
+    page.table(pd.DataFrame([(name, _KINDS[name][1]) for name in figures], columns=["Name", "How it swims"]))
+    page.methods(_methods(result))
+    return page
+
+
+def _answer(figures: dict) -> str:
+    text = f"Of the evolved fish, {arrival_text(figures['network'])}."
+    if ratio := figures["network"].get("over_optimum"):
+        text += (
+            f" On the fastest possible route, {arrival_text(figures['optimal'])};"
+            f" the typical evolved fish takes {ratio:.2f} times as long as it would there."
+        )
+    return f"{text} Heading straight for the ground, {arrival_text(figures['straight'])}."
+
+
+def _overview(result: Comparison) -> pd.DataFrame:
+    parallel = f"{abs(result.latitude):g}°{'S' if result.latitude < 0 else 'N'}"
+    columns = {
+        "arrived": ("Arrived (%)", 100, ".1f"),
+        "median_days": ("Median days", 1, ".1f"),
+        "over_optimum": ("Days over the optimum's", 1, ".2f"),
+        "near_optimum": (f"Within {NEAR - 1:.0%} of it (%)", 100, ".0f"),
+        "crossed": (f"Crossed {parallel} (%)", 100, ".1f"),
+        "mean_temperature": ("Temperature (°C)", 1, ".1f"),
+        "energy_j": ("Energy (kJ)", 1e-3, ".3g"),
+    }
+    table = {"Behaviour": result.behaviours["behaviour"].tolist()}
+    for key, (title, scale, spec) in columns.items():
+        if key in result.behaviours:
+            values = result.behaviours[[key, f"{key}_low", f"{key}_high"]].to_numpy() * scale
+            table[title] = [_with_interval(*row, spec=spec) for row in values]
+    return pd.DataFrame(table)
+
+
+def _with_interval(value: float, low: float, high: float, spec: str) -> str:
+    interval = f" ({low:{spec}}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high:{spec}})"
+    plain = np.isnan(low) or format(low, spec) == format(high, spec)
+    return "–" if np.isnan(value) else format(value, spec) + ("" if plain else interval)
+
+
+def _routes(result: Comparison) -> go.Figure:
+    routes, places = result.routes, landmarks(result.world)
+    chart = sea_map(
+        result.world,
+        np.r_[routes["lon"].values.ravel(), places[:, 0]],
+        np.r_[routes["lat"].values.ravel(), places[:, 1]],
+    )
+    first, names = len(chart.figure.data), result.behaviours["behaviour"].tolist()
+    for name in names:
+        own = routes.isel(trajectory=routes["behaviour"].values == name)
+        style = {"line": {"color": _KINDS[name][0], "width": 1.2}, "opacity": 0.75}
+        chart.lines(
+            own["lon"].values, own["lat"].values, name=name, visible=name in ("optimal", "network"), **style
+        )
+    traces = list(range(first, first + len(names)))
+    buttons = [
+        {
+            "label": name,
+            "method": "restyle",
+            "args": [{"visible": [n in ("optimal", name) for n in names]}, traces],
+        }
+        for name in names
+    ]
+    menu = {"buttons": buttons, "active": names.index("network"), "bgcolor": "white"}
+    return chart.figure.update_layout(updatemenus=[menu | {"x": 0.01, "xanchor": "left", "y": 0.99}])
+
+
+def _closeness(result: Comparison) -> go.Figure:
+    figure, ratios = go.Figure(), np.linspace(0.9, 2, 221)
+    possible = result.fish[result.fish["optimal_days"].notna() & (result.fish["behaviour"] != "optimal")]
+    for name, fish in possible.groupby("behaviour", sort=False):
+        share = np.searchsorted(np.sort(fish["over_optimum"]), ratios, side="right") / len(fish)
+        figure.add_scatter(x=ratios, y=share, name=name, mode="lines", line_color=_KINDS[str(name)][0])
+    figure.add_vline(1, line={"color": _BLACK, "width": 1, "dash": "dot"})
+    figure.update_xaxes(title="Days under way, over the optimum's")
+    return figure.update_yaxes(title="Fish that arrive this soon", tickformat=".0%", range=[-0.02, 1.02])
+
+
+def _landings(result: Comparison, dates: bool) -> go.Figure:
+    table = result.landings
+    names, sectors = table["behaviour"].unique(), [label(sector) for sector in table["sector"].unique()]
+    share, day = (table[key].to_numpy().reshape(len(names), -1) for key in ("arrived", "median_day"))
+    day = np.where(share >= _FEWEST_SHOWN, day, np.nan)
+    start = pd.Timestamp(result.world.clock.start)
+    if dates:
+        text = [["" if np.isnan(d) else f"{start + pd.Timedelta(days=d):%d %b}" for d in row] for row in day]
+    else:
+        text = [[f"{s:.0%}" if s >= 0.005 else "<1%" if s else "" for s in row] for row in share]
+    figure = go.Figure(
+        go.Heatmap(
+            z=day if dates else share, x=sectors, y=names, text=text, texttemplate="%{text}", xgap=2, ygap=2
+        )
+    )
+    scale = [[0, "#FFF3DC"], [1, _ORANGE]] if dates else [[0, "#F6F8FA"], [1, _SKY]]
+    figure.update_traces(colorscale=scale, showscale=False, hoverinfo="x+y+text")
+    figure.update_xaxes(type="category", showgrid=False)
+    return figure.update_yaxes(autorange="reversed", showgrid=False)
+
+
+def _methods(result: Comparison) -> str:
+    scenario, summary, solver = result.scenario, result.summary(), result.solver
+    text = (
+        f"We swam {summary['fish']:,} fish under each behaviour with migrata, in steps of "
+        f"{scenario.time.step / 3600:g} h and with a diffusivity of {scenario.transport.diffusivity:g} m²/s. "
+        "All behaviours had the same starts, sizes, speeds and random displacements, none of which had been "
+        f"used in evolution. For each of {len(result.seeds)} seeds the networks were evolved anew and new fish "
+        "were drawn. Intervals are Student's over seeds, and for shares no narrower than Wilson's (1927). "
+    )
+    if scenario.evolution.score_on:
+        text += "The fish were scored in other seasons than those in which they evolved. "
+    if solver:
+        text += (
+            "The optimal route solves Zermelo's (1931) problem in the changing currents and around land, by "
+            f"semi-Lagrangian dynamic programming in steps of {solver['step_hours']:g} h, with the dispersion "
+            "included. Fish then swam by its headings like any other behaviour."
+        )
+        if solver["error"] is not None:
+            text += f" Their mean time differed from the solver's own by {abs(solver['error']):.1%}."
+    return text

@@ -1,0 +1,38 @@
+"""Follow a sample of fish, for a picture of their routes or a record of what they sense."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from migrata.migration.behaviours import Behaviour
+from migrata.migration.engine.run import Recording
+from migrata.migration.world import World
+
+MOST_RECORDS = 170
+
+
+def _every(world: World) -> int:
+    return -(-world.clock.steps // MOST_RECORDS)
+
+
+def record_times(world: World) -> np.ndarray:
+    clock, every = world.clock, _every(world)
+    return clock.times(clock.elapsed(np.arange(0, clock.steps + every, every)))
+
+
+def follow(
+    world: World, behaviour: Behaviour, seed: int, fish: int, senses: Sequence[str] = ()
+) -> np.ndarray:
+    """[lon, lat and the senses; fish; record] of some of the fish that `swim_all` swims; NaN when not at sea."""
+    numbers = np.unique(np.linspace(0, world.releases.count - 1, fish).astype(int))
+    shoal = world.releases.draw(seed, numbers)
+    genomes, shoal.fish["genome"] = behaviour.genomes_of(shoal)
+    values = np.full((2 + len(senses), len(numbers), len(record_times(world))), np.nan)
+
+    def write(records: slice, block: np.ndarray) -> None:
+        values[:, :, records] = block
+
+    recording = Recording(_every(world), senses, write)
+    world.engine.swim(shoal.fish, behaviour.steering, genomes, recording=recording)
+    values[:2] = world.ocean.grid.to_lonlat(values[0], values[1])
+    return values
