@@ -1,12 +1,5 @@
 """The report of a simulation or an evolution."""
 
-from typing import TYPE_CHECKING
+from migrata.migration.reporting.page import page_of
 
-from migrata.report import Page
-
-if TYPE_CHECKING:
-    from migrata.migration.simulation import Simulation
-
-
-def page_of(result: "Simulation") -> Page:
-    return Page("Migration", str(result), synthetic=result.synthetic)
+__all__ = ["page_of"]

@@ -34,6 +34,7 @@ class Raster:
             for index, count in zip((rows, columns), ocean.grid.shape, strict=True)
         )
         self.sea = self._on_grid & ocean.sea[self._nodes]
+        self.reaches_outside = not (self.sea | self._on_grid & ocean.land[self._nodes]).all()
         self._place = {"x": float(x[0]) - size / 2, "y": float(y[-1]) + size / 2}
         self._place |= {"sizex": size * len(x), "sizey": size * len(y)}
 
@@ -56,16 +57,22 @@ class Raster:
         shore = land & (wet[:-2, 1:-1] | wet[2:, 1:-1] | wet[1:-1, :-2] | wet[1:-1, 2:])
         kinds = land.astype(np.uint8) + shore
         kinds[outside] = 3
-        return _png(kinds, np.array([ImageColor.getrgb(c) for c in (WATER, _LAND, _SHORE, _OUTSIDE)]))
+        return _png(
+            kinds, np.array([ImageColor.getrgb(c) for c in (WATER, _LAND, _SHORE, _OUTSIDE)]), transparency=0
+        )
 
 
 def shaded(values: np.ndarray, low: float, high: float, colours: Sequence[str]) -> str:
-    """Pixels coloured from `low` to `high`, and clear where they are NaN."""
+    """Pixels coloured from `low` to `high`, and plain water where they are NaN."""
     stops = np.array([ImageColor.getrgb(colour) for colour in colours])
     places = (np.arange(_SHADES) + 0.5) / _SHADES * (len(stops) - 1)
     palette = np.column_stack([np.interp(places, np.arange(len(stops)), part) for part in stops.T])
     shades = 1 + np.clip((values - low) / (high - low) * _SHADES, 0, _SHADES - 1)
-    return _png(np.nan_to_num(shades).astype(np.uint8), np.vstack([palette[:1], palette]))
+    return _png(np.nan_to_num(shades).astype(np.uint8), np.vstack([ImageColor.getrgb(WATER), palette]))
+
+
+def plain_water() -> str:
+    return shaded(np.full((1, 1), np.nan), 0, 1, THERMAL)
 
 
 def colour_bar(low: float, high: float, colours: Sequence[str], title: str, **bar: Any) -> dict[str, Any]:
@@ -82,9 +89,9 @@ def _smooth_mask(share: np.ndarray) -> np.ndarray:
     return np.asarray(picture.resize(size, Image.Resampling.BILINEAR)) > 127
 
 
-def _png(indices: np.ndarray, palette: np.ndarray) -> str:
-    """As a data address. The first colour is clear."""
+def _png(indices: np.ndarray, palette: np.ndarray, **options: int) -> str:
+    """As a data address."""
     picture, stream = Image.fromarray(indices), io.BytesIO()
     picture.putpalette(palette.round().astype(np.uint8).tobytes())
-    picture.save(stream, "PNG", transparency=0, compress_level=4)
+    picture.save(stream, "PNG", compress_level=4, **options)
     return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()

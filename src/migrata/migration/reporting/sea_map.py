@@ -56,7 +56,8 @@ class SeaMap(Map):
         super().__init__(*_frame(world, lon, lat), margin=0)
         self._world, self.raster = world, rasters.Raster(self, world.ocean)
         self._coast = self.raster.image(self.raster.coast())
-        self.figure.layout.images, self.figure.layout.plot_bgcolor = [self._coast], rasters.WATER
+        # Once a trace has a zorder, Plotly paints the background over the pictures, so it must be clear.
+        self.figure.layout.images, self.figure.layout.plot_bgcolor = self.images(None), "rgba(0,0,0,0)"
         for number, (name, shape) in enumerate(world.grounds.items()):
             title = "Grounds" if len(world.grounds) > 1 else "Ground"
             legend = {"name": title, "legendgroup": "grounds", "showlegend": number == 0}
@@ -70,7 +71,7 @@ class SeaMap(Map):
 
     def images(self, field: str | None) -> list[dict[str, Any]]:
         """The layout's `images`, with this picture behind the coast."""
-        return [self.raster.image(field), self._coast] if field else [self._coast]
+        return [self.raster.image(field or rasters.plain_water()), self._coast]
 
     def temperatures(self, moments: Sequence[float]) -> tuple[list[str], dict[str, Any]]:
         """Pictures at so many seconds into the run, and the colour bar that they share."""
