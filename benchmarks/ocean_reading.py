@@ -106,7 +106,6 @@ if __name__ == "__main__":
     for name in GRIDS:
         positions(OCEANS / name)
     print("Peak memory to read every record, 36 days and 360 (Linux only)")
-    for label, per_file in (("one file", (36, 360)), ("a file a day", (1, 1))):
-        print(
-            f"  {label:<14}{peak_megabytes(36, per_file[0]):5.0f} MB {peak_megabytes(360, per_file[1]):5.0f} MB"
-        )
+    for label, per_file in (("one file", 360), ("a file a day", 1)):
+        short, long = (peak_megabytes(days, min(per_file, days)) for days in (36, 360))
+        print(f"  {label:<14}{short:5.0f} MB {long:5.0f} MB")

@@ -86,6 +86,8 @@ def test_a_mask_that_could_mean_either_is_asked_about():
 def test_a_file_with_no_sea():
     with pytest.raises(InputError, match="no sea node"):
         Ocean.from_dataset(sea(thetao=np.nan))
+    with pytest.raises(InputError, match="empty along 'lon'"):
+        Ocean.from_dataset(sea(lon=[]))
 
 
 @given(arrays(bool, (5, 7)).filter(np.any), st.booleans())

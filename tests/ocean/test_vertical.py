@@ -81,6 +81,20 @@ def test_water_that_the_files_lack_is_refused():
         Ocean.from_dataset(sea(depths=[100, 110, 120]), depth="0-110 m")
 
 
+def test_one_level_serves_only_depths_near_it():
+    assert Ocean.from_dataset(sea(depths=[0.5]), depth="0-30 m").read("temperature", 0)[0, 0] == 5
+    for data in (sea(depths=[500]), sea(depths=[0, 500]).isel(depth=1)):
+        with pytest.raises(InputError, match="one level, at 500 m"):
+            Ocean.from_dataset(data, depth="0-30 m")
+
+
+def test_the_top_few_s_levels_do_not_stand_in_for_the_rest():
+    data = analytic.roms(km=90).isel(s_rho=slice(-3, None))
+    assert Ocean.from_dataset(data).read("temperature", 0) == pytest.approx(5)
+    with pytest.raises(InputError, match="only some of the model's"):
+        Ocean.from_dataset(data, depth="150 m")
+
+
 def test_a_depth_beneath_a_known_floor_takes_the_deepest_water():
     data = column().assign(deptho=(("lat", "lon"), np.full((4, 5), 35.0), {"units": "m"}))
     assert Ocean.from_dataset(data, depth="100 m").read("temperature", 0)[1, 1] == 2

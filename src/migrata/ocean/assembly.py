@@ -15,7 +15,7 @@ from migrata.ocean.horizontal import Positions, find_positions, make_grid, model
 from migrata.ocean.placement import Placement
 from migrata.ocean.settings import MAIN_FIELDS, OceanSettings
 from migrata.ocean.timeline import Clock
-from migrata.ocean.vertical import find_levels
+from migrata.ocean.vertical import find_levels, lone_depth
 
 _CURRENTS = {"east": "x", "north": "y"}
 # Far wider than any sea: beyond these lies a wrong unit, or a fill value that the file does not declare.
@@ -132,6 +132,8 @@ class Assembly:
         stored = Stored(
             name, series, clock, place, levels, unit, surface=(surface, calm[0]) if surface else None
         )
+        if levels is None and name in MAIN_FIELDS:
+            return replace(stored, lone_depth=lone_depth(series.file, series.variable))
         return replace(stored, relief=_is_relief(stored)) if name == "floor" else stored
 
     def _resampled(self, name: str) -> Field:

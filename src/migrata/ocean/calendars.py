@@ -85,8 +85,6 @@ def read_stamps(file: File, time: Variable, unit: str | None, calendar_name: str
         middles = np.array([np.mean(month_of(to_seconds(start))) for start in starts])
         return Stamps(middles, middles, climatology=True)
     dates = _dates(time, unit, calendar_name)
-    if not dates:
-        raise InputError(f"{time} holds no records. Leave this file out.")
     first, last = min(dates), max(dates)
     climatology = "climatology" in time.attrs or "modulo" in time.attrs or last.year == first.year <= 1
     climatology &= (last - first).days < 366

@@ -100,6 +100,8 @@ class Catalogue:
     def _piece(self, file: File, variable: Variable, fixed: bool) -> Piece:
         if variable.kind not in "fiub":
             raise InputError(f"{variable} does not hold numbers. Choose another variable.")
+        for dim in (dim for dim, size in variable.sizes.items() if size == 0):
+            raise InputError(f"{variable} is empty along '{dim}'. Leave this file out, or cut it again.")
         time = find_time(file, variable, self._settings.axes.time)
         time_dim = time.dims[0] if time and time.dims else None
         stamps = None

@@ -21,6 +21,7 @@ Layers = Sequence[Layer] | None
 """(top, bottom) pairs in metres, or None for the top level."""
 
 _MOST_CELLS_FROM_DATA = 2  # how far a resampled field reaches into its own land
+_NEAR_LEVEL = 10.0  # m: how far from a file's only level it may stand in
 
 
 class Field(Protocol):
@@ -50,6 +51,7 @@ class Stored:
     walls: np.ndarray | None = None  # cell faces on the coast, through which nothing flows
     dry: np.ndarray | None = None  # [level, y, x] beneath the floor, for models that store 0 there
     deepest_floor: float = np.inf
+    lone_depth: float | None = None  # of the only level
 
     @property
     def stored(self) -> "Stored":
@@ -94,9 +96,22 @@ class Stored:
 
     def check_reach(self, layers: Layers) -> None:
         """Raise where the sea holds these layers but the files do not."""
-        if not layers or self.levels is None or self.levels.terrain:
+        if not layers:
             return
         top, bottom = min(layer[0] for layer in layers), max(layer[1] for layer in layers)
+        lone = self.lone_depth
+        if lone is not None and not top - _NEAR_LEVEL <= lone <= bottom + _NEAR_LEVEL:
+            raise InputError(
+                f"{self.clock.label} has one level, at {lone:.4g} m, far from the depth asked for. Ask for "
+                "no depth, or get files with more levels."
+            )
+        if self.levels and self.levels.partial:
+            raise InputError(
+                f"{self.clock.label} holds only some of the model's terrain-following levels. Ask for no "
+                "depth, to use the top one, or get files with all of them."
+            )
+        if self.levels is None or self.levels.terrain:
+            return
         first, last = self.levels.edges[[0, -1], 0]
         if top < first or (bottom > last and self._stops_above_the_floor):
             depths = self.levels.depths

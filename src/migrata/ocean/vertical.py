@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +39,12 @@ class Levels:
     @property
     def terrain(self) -> bool:
         return self.centres.shape[1] > 1
+
+    @property
+    def partial(self) -> bool:
+        """Whether terrain-following levels were cut from the model's, and so leave out some of the water."""
+        s = self.centres[:, 0]
+        return self.terrain and bool(s[0] > s[1] - s[0] or 1 - s[-1] > s[-1] - s[-2])
 
     def _metres(self, coefficients: np.ndarray) -> np.ndarray:
         return np.einsum("...t,tyx->...yx", coefficients.astype(self.basis.dtype), self.basis)
@@ -161,6 +168,16 @@ def find_levels(
         top = 0 if centres[0] <= max(first, _NEAR_SURFACE) else centres[0] - first / 2
         edges = np.r_[top, (centres[1:] + centres[:-1]) / 2, centres[-1] + last / 2]
     return Levels(dim, centres[:, None], edges[:, None], bool(steps[0] > 0), np.ones((1, 1, 1)))
+
+
+def lone_depth(file: File, variable: Variable) -> float | None:
+    """The depth in metres of a variable's only level, where its file states it."""
+    for name in (*variable.dims, *variable.text("coordinates").split(), "depth"):
+        axis = file.variables.get(name)
+        if axis and axis.kind in "fiu" and set(axis.sizes.values()) <= {1} and _is_depth(axis):
+            with suppress(InputError):
+                return abs(axis.values().item()) * conventions.metres(axis, "depth", None)
+    return None
 
 
 def _is_depth(axis: Variable) -> bool:
