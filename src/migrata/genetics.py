@@ -19,3 +19,10 @@ def one_point_crossover(parents: np.ndarray, children: int, rng: np.random.Gener
     first, second = distinct_pairs(len(parents), children, rng)
     cuts = rng.integers(1, max(parents.shape[1], 2), size=(children, 1))
     return np.where(np.arange(parents.shape[1]) < cuts, parents[first], parents[second])
+
+
+def mutate_one_gene(genomes: np.ndarray, chance: float, size: float, rng: np.random.Generator) -> np.ndarray:
+    """Copies in which, with this chance, one gene gains a normal deviate of standard deviation `size`."""
+    count, length = genomes.shape
+    chosen = np.arange(length) == rng.integers(length, size=(count, 1))
+    return genomes + chosen * (rng.random((count, 1)) < chance) * rng.normal(0, size, (count, 1))

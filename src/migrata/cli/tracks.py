@@ -1,5 +1,76 @@
-"""`migrata tracks`."""
+"""`migrata tracks`, and the options of every command that reads tracking files."""
 
-from migrata.cli.common import group
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
-app = group("Read and describe tracking files.")
+import typer
+
+from migrata.cli import common
+
+app = common.group("Read and describe tracking files.")
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(help="Tables (CSV, gzip, spreadsheet), GPX or CF trajectories.", metavar="FILE..."),
+]
+
+# Each key of tracks.Layout: its type, its help, and any other spelling of its option.
+_LAYOUT: dict[str, tuple[Any, ...]] = {
+    "animal": (str, "Column that names the animal.", "--id"),
+    "flight": (str, "Column that names the flight or trip."),
+    "time": (str, "Column of times, or DATE+TIME for two."),
+    "x": (str, "Column of longitudes or eastings.", "--lon"),
+    "y": (str, "Column of latitudes or northings.", "--lat"),
+    "crs": (str, "Coordinate system of x and y, such as EPSG:32632."),
+    "date_order": (str, "day-first or month-first, for dates such as 01/02/2024."),
+    "zone": (str, "Zone of times that state none. Default: UTC."),
+    "time_unit": (str, "Unit of times that are numbers: s, ms, cs, min, h or d."),
+    "start": (str, "Drop fixes before this UTC time."),
+    "end": (str, "Drop fixes after this UTC time."),
+    "max_speed": (float, "Drop fixes that imply a higher speed, in m/s."),
+    "keep_outliers": (bool, "Keep fixes that the file flags as outliers."),
+}
+
+
+def reads_tracks(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options. Those that the user sets arrive in its `**layout`."""
+    parameters = list(inspect.signature(command).parameters.values())[:-1]
+    for name, (kind, help, *spellings) in _LAYOUT.items():
+        option = typer.Option(f"--{name.replace('_', '-')}", *spellings, help=help, rich_help_panel="Reading")
+        annotation = Annotated[kind | None, option]
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(**{name: value for name, value in given.items() if name not in _LAYOUT or value is not None})
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+@app.command()
+@reads_tracks
+def describe(
+    files: Files,
+    out: common.Out,
+    loop_seconds: Annotated[float, typer.Option(help="Time limit of a loop.")] = 60.0,
+    bandwidth: Annotated[float | None, typer.Option(help="Kernel width of the corridors, in metres.")] = None,
+    overwrite: common.Overwrite = False,
+    **layout: Any,
+) -> None:
+    """Steps, turns, loops, flock order and corridors, with a map and GeoJSON."""
+    from migrata import runs, tracks
+
+    runs.check_out(out, overwrite)
+    with common.progress_bars() as progress:
+        found = tracks.describe(
+            files, loop_seconds=loop_seconds, bandwidth=bandwidth, progress=progress, **layout
+        )
+    found.save(out, overwrite)
+    common.announce(found, out)

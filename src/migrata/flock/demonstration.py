@@ -1,0 +1,91 @@
+"""The whole study on synthetic flights, whose true genes are known."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from migrata import runs
+from migrata.flock.calibration import MAIN_GENES, Calibration, calibrate
+from migrata.flock.genes import Genes
+from migrata.flock.simulation import EXAMPLE_LOFT, Simulation, simulate
+from migrata.flock.validation import Validation, validate
+from migrata.progress import Progress, silent
+
+TRUTH = Genes(
+    alignment=20, cohesion=8, separation=15, compass=4, map=0, vision=60, view_angle=300, speed=16,
+    speed_spread=2.5, random_turn=90, easing=20, turn_memory=0.6, speed_memory=8, speed_matching=0.4,
+    catch_up=1, shared_noise=0.4, circling=20, circling_time=45,
+)  # fmt: skip
+FAR_START = Genes(alignment=100, cohesion=100, compass=40, map=0, vision=300, speed=30)
+
+
+@dataclass(frozen=True, repr=False)
+class Demonstration:
+    """Four simulated flights: two fitted by each algorithm from a far start, and two held out."""
+
+    simulation: Simulation
+    calibration: Calibration
+    paper: Calibration
+    validation: Validation
+
+    @property
+    def recovery(self) -> pd.DataFrame:
+        genes = {
+            "true": TRUTH,
+            "start": FAR_START,
+            "default": self.calibration.genes,
+            "paper": self.paper.genes,
+        }
+        table = pd.DataFrame({name: values.to_dict() for name, values in genes.items()}).loc[list(MAIN_GENES)]
+        errors = {f"{name}_error": table[name] / table["true"] - 1 for name in ("default", "paper")}
+        return table.assign(**errors).rename_axis("gene")
+
+    def summary(self) -> dict[str, Any]:
+        errors = self.validation.summary()["position_error"]
+        return {"synthetic": True, "recovery": self.recovery.to_dict("index"), "position_error": errors}
+
+    @property
+    def answer(self) -> str:
+        worst = self.recovery[["default_error", "paper_error"]].abs().max()
+        return (
+            "From synthetic flights and a far start, the default search recovers compass, alignment, "
+            f"cohesion and speed within {worst['default_error']:.0%}. The paper's algorithm is up to "
+            f"{worst['paper_error']:.0%} out."
+        )
+
+    def __repr__(self) -> str:
+        table = self.recovery.iloc[:, :4].rename_axis(None).to_string(float_format="{:.1f}".format)
+        return f"{self.answer}\n{table}\n{self.validation.standing()}"
+
+    def save(self, out: str | Path, overwrite: bool = False) -> None:
+        from migrata.flock.reports.validation import demonstration_page
+
+        options = self.calibration.options
+        with runs.run_folder(out, settings=options.to_dict(), seed=options.seed, overwrite=overwrite) as run:
+            self.simulation.save(run.path("simulate"))
+            self.calibration.save(run.path("calibrate"))
+            self.validation.save(run.path("validate"))
+            run.table("recovery.csv", self.recovery.reset_index())
+            run.report(demonstration_page(self))
+            run.summary(self.summary())
+
+
+def demo(
+    *, seed: int = 0, threads: int | None = None, progress: Progress = silent, **options: Any
+) -> Demonstration:
+    """Simulate, calibrate and validate. Further keywords go to `calibrate`."""
+    simulation = simulate(TRUTH, flights=4, seed=seed)
+    made = simulation.tracks
+    early = made.fixes["flight"].cat.codes < 2
+    fitted, held_out = (
+        replace(made, fixes=made.fixes[rows].reset_index(drop=True)) for rows in (early, ~early)
+    )
+    shared: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+    options = {"loft": EXAMPLE_LOFT, "start": FAR_START, "replicates": 4} | shared | options
+    calibration = calibrate(fitted, **options)
+    paper = calibrate(fitted, **options | {"preset": "paper", "replicates": 1})
+    return Demonstration(
+        simulation, calibration, paper, validate(calibration, held_out, simulations=4, **shared)
+    )

@@ -1,0 +1,1 @@
+"""The compiled parts: the rules of flight, and the score."""

@@ -1,0 +1,81 @@
+"""The genes of a bird, in units that do not depend on the fix rate, and the paper's values."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from migrata.settings import Settings
+
+PAPER_STEP = 0.25
+"""Seconds between the fixes of Oloo and Wallentin (2017), whose turns are degrees per step."""
+
+
+def _gene(default: float, unit: str, low: float, knee: float, high: float, spread: float = 1.0) -> Any:
+    return Field(default, ge=low, le=high, json_schema_extra={"search": [unit, low, knee, high, spread]})
+
+
+class Genes(Settings):
+    """One bird's rules. The defaults are the paper's results, with the terms that it lacks turned off."""
+
+    alignment: float = _gene(32.04, "°/s", 0, 3, 200)
+    cohesion: float = _gene(43.72, "°/s", 0, 3, 200)
+    separation: float = _gene(9.44, "°/s", 0, 3, 200)
+    compass: float = _gene(7.76, "°/s", 0, 1, 100)
+    map: float = _gene(14.52, "°/s", 0, 1, 100)
+    vision: float = _gene(100.05, "m", 2, 2, 1000)
+    view_angle: float = _gene(340.0, "°", 30, 300, 360, spread=0.25)
+    speed: float = _gene(19.04, "m/s", 1, 1, 60, spread=0.3)
+    speed_spread: float = _gene(9.24, "m/s", 0, 1, 30)
+    random_turn: float = _gene(58.88, "°/s", 0, 10, 720)
+    easing: float = _gene(0.0, "°", 0, 10, 120)
+    turn_memory: float = _gene(0.0, "s", 0, 0.3, 20)
+    anticipation: float = _gene(0.0, "s", 0, 0.3, 5)
+    speed_memory: float = _gene(0.0, "s", 0, 0.5, 40)
+    speed_matching: float = _gene(0.0, "1/s", 0, 0.1, 4)
+    catch_up: float = _gene(0.0, "m/s²", 0, 0.3, 10)
+    shared_noise: float = _gene(0.0, "", 0, 0.5, 1, spread=0.5)
+    circling: float = _gene(0.0, "°/s", 0, 5, 90)
+    unrest: float = _gene(0.0, "", 0, 0.5, 5)
+    circling_time: float = _gene(0.0, "s", 0, 20, 600)
+
+    def array(self) -> np.ndarray:
+        return np.array([getattr(self, name) for name in NAMES])
+
+    @classmethod
+    def from_array(cls, values: ArrayLike) -> Self:
+        return cls(**dict(zip(NAMES, np.clip(values, LOW, HIGH).tolist(), strict=True)))
+
+
+class _Search(NamedTuple):
+    """A gene is searched evenly below its `knee` and by ratios above it; `spread` scales its mutations."""
+
+    unit: str
+    low: float
+    knee: float
+    high: float
+    spread: float
+
+
+_SEARCH = {n: _Search(*gene["search"]) for n, gene in Genes.model_json_schema()["properties"].items()}
+NAMES = tuple(_SEARCH)
+UNITS = {name: search.unit for name, search in _SEARCH.items()}
+LOW, KNEE, HIGH, _SPREAD = np.array([search[1:] for search in _SEARCH.values()], float).T
+
+PAPER = Genes()
+ADDED = PAPER.array() == 0
+"""The genes that the paper lacks."""
+PAPER_START = Genes(
+    alignment=32, cohesion=44, separation=14, compass=7.6, map=14.8, vision=100, speed=18, speed_spread=10
+)
+
+
+def to_search(values: ArrayLike) -> np.ndarray:
+    """Genes on the scale on which one mutation size suits them all."""
+    return np.arcsinh(np.asarray(values) / KNEE) / _SPREAD
+
+
+def from_search(points: np.ndarray) -> np.ndarray:
+    """The inverse of `to_search`, kept within each gene's range."""
+    return np.clip(np.sinh(points * _SPREAD) * KNEE, LOW, HIGH)

@@ -1,0 +1,215 @@
+"""Fly the model: from a release point, or from the first fixes of real birds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyproj
+import xarray as xr
+
+from migrata import geometry, runs, tracks
+from migrata.errors import InputError
+from migrata.flock import places
+from migrata.flock.engine import model
+from migrata.flock.fit import Fit, fit_file, read_genes
+from migrata.flock.flights import LANDING, MAX_BIRDS, MAX_STEP, MIN_STEP, Flight, flights_in
+from migrata.flock.genes import PAPER, PAPER_STEP, Genes
+from migrata.flock.terrain import world_with
+from migrata.tracks import Tracks, movement
+from migrata.tracks.describing import figure
+from migrata.tracks.table import counted, epoch_seconds
+
+EXAMPLE_RELEASE, EXAMPLE_LOFT = (8.94, 47.52), (8.86, 47.47)
+RELEASE_TIME = pd.Timestamp("2000-01-01 08:00", tz="UTC")  # arbitrary; flights follow a day apart
+MAX_POSITIONS = 20_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Simulation:
+    """`tracks` are like any others, and marked synthetic. `birds` has a row for each bird on each flight."""
+
+    tracks: Tracks
+    birds: pd.DataFrame
+    genes: Genes
+    loft: tuple[float, float]
+    settings: Mapping[str, Any]
+    inputs: tuple[Path, ...]
+
+    @property
+    def trajectories(self) -> xr.Dataset:
+        """CF trajectories, one for each bird on each flight."""
+        fixes, bounds = self.tracks.fixes, self.tracks.bounds
+        filled = np.arange(np.diff(bounds).max()) < np.diff(bounds)[:, None]
+        about = {
+            "lon": {"standard_name": "longitude", "units": "degrees_east"},
+            "lat": {"standard_name": "latitude", "units": "degrees_north"},
+            "time": {"standard_name": "time", "units": "seconds since 1970-01-01"},
+        }
+        dataset = xr.Dataset(attrs={"featureType": "trajectory", "synthetic": "true"})
+        for name, attrs in about.items():
+            values = np.full(filled.shape, np.nan)
+            values[filled] = fixes["seconds" if name == "time" else name]
+            dataset[name] = (("trajectory", "obs"), values, attrs)
+        names = [
+            f"{flight}, {bird}"
+            for flight, bird in zip(self.birds["flight"], self.birds["animal"], strict=True)
+        ]
+        return dataset.assign_coords(trajectory=("trajectory", names, {"cf_role": "trajectory_id"}))
+
+    def summary(self) -> dict[str, Any]:
+        home = self.birds[self.birds["home"]]
+        return self.tracks.summary() | {
+            "genes": self.genes.to_dict(),
+            "share_home": self.birds["home"].mean(),
+            "median_duration_s": home["duration_s"].median(),
+            "median_sinuosity": home["sinuosity"].median(),
+        }
+
+    def __repr__(self) -> str:
+        found = self.summary()
+        text = f"{counted(found['flights'], 'synthetic flight')} of {counted(found['animals'], 'bird')}. "
+        text += f"{found['share_home']:.0%} reached the loft"
+        if not found["share_home"]:
+            return text + " within the time limit."
+        seconds, sinuosity = figure(found["median_duration_s"]), found["median_sinuosity"]
+        return f"{text}, in a median {seconds} s, with sinuosity {sinuosity:.2f}."
+
+    def save(self, out: str | Path, overwrite: bool = False) -> None:
+        from migrata.flock.reports.simulation import page
+
+        seed = self.settings["seed"]
+        with runs.run_folder(
+            out, settings=self.settings, inputs=self.inputs, seed=seed, overwrite=overwrite
+        ) as run:
+            run.table("tracks.csv", self.tracks.to_frame().drop(columns="measured"))
+            run.table("birds.csv", self.birds)
+            run.dataset("trajectories.nc", self.trajectories)
+            run.report(page(self))
+            run.summary(self.summary())
+
+
+def simulate(
+    genes: Genes | Fit | str | Path = PAPER,
+    *,
+    like: tracks.Sources | None = None,
+    release: places.Place | None = None,
+    loft: places.Place | None = None,
+    terrain: str | Path | None = None,
+    changes: Mapping[str, float] | None = None,
+    birds: int = 9,
+    flights: int = 1,
+    step: float = PAPER_STEP,
+    seconds: float | None = None,
+    seed: int = 0,
+) -> Simulation:
+    """Fly `birds` from `release`, or one from the first fix of each bird in `like`, `flights` times.
+
+    `genes` may be a fit, whose loft and terrain are then the defaults, or the path of one or of a TOML file.
+    `changes` replaces some genes. `step` and the time limit `seconds` are in seconds.
+    """
+    inputs = [fit_file(genes)] if isinstance(genes, str | Path) else []
+    if isinstance(genes, str | Path):
+        genes = read_genes(genes) if inputs[0].suffix.lower() == ".toml" else Fit.open(genes)
+    if isinstance(genes, Fit):
+        genes, loft, terrain = genes.genes, genes.loft if loft is None else loft, terrain or genes.terrain
+    genes = Genes.from_dict(genes.to_dict() | dict(changes or {}), source="Genes")
+    limits = {
+        "birds": (birds, 1, MAX_BIRDS),
+        "flights": (flights, 1, 1000),
+        "step": (step, MIN_STEP, MAX_STEP),
+    }
+    for name, (value, low, high) in (
+        limits | {"seconds": (1 if seconds is None else seconds, 1, 80_000)}
+    ).items():
+        if not low <= value <= high:
+            raise InputError(f"--{name} must be from {low:g} to {high:g}, not {value:g}.")
+    rng = np.random.default_rng(seed)
+    if like is not None:
+        if release is not None:
+            raise InputError("Give tracks to start from or --release, not both.")
+        read = tracks.read(like)
+        inputs += read.files
+        middle = geometry.centre(read.fixes["lon"], read.fixes["lat"])
+        projection = geometry.local_projection(*middle)
+        real = flights_in(read, projection)
+        starts = [(flight, flight.at_release()) for flight in real] * flights
+        if loft is None:
+            loft = projection(*places.where_they_end(*np.hstack([f.ends() for f in real]))[0], inverse=True)
+    else:
+        if (release is None) != (loft is None):
+            raise InputError("Give both --release LON,LAT and --loft LON,LAT, or tracks to start from.")
+        middle = places.place(EXAMPLE_RELEASE if release is None else release, "--release")
+        projection = geometry.local_projection(*middle)
+        empty = Flight("", tuple(f"bird {n + 1}" for n in range(birds)), 0.0, step, np.empty((0, birds, 2)))
+        starts = [(empty, _released(birds, genes.speed, rng)) for _ in range(flights)]
+    home = places.place(EXAMPLE_LOFT if loft is None else loft, "--loft")
+    places.check_loft(home, *middle)
+    terrain = Path(terrain).resolve() if terrain else None
+    xy, loft_xy = np.concatenate([flock[:, :2] for _, flock in starts]), np.array(projection(*home))
+    world = world_with(terrain, projection, loft_xy, xy)
+    limit = seconds or min(80_000, 600 + 4 * float(np.linalg.norm(xy - loft_xy, axis=1).max()) / genes.speed)
+    if sum(len(flock) * limit / flight.step for flight, flock in starts) > MAX_POSITIONS:
+        raise InputError(
+            f"That is over the limit of {MAX_POSITIONS:,} positions. Lower --flights or --seconds."
+        )
+    flown = [_flown(flight, flock, genes, world, limit, rng) for flight, flock in starts]
+    made = _as_tracks(flown, projection)
+    table = movement.per_track(made, movement.steps(made), movement.LOOP_SECONDS)[0]
+    last = made.fixes.iloc[made.bounds[1:] - 1]
+    table["home"] = np.hypot(*(np.array(projection(last["lon"], last["lat"])).T - loft_xy).T) < LANDING + 0.1
+    settings = {
+        "genes": genes.to_dict(),
+        "loft": home,
+        "terrain": terrain,
+        "flights": flights,
+        "seconds": limit,
+    }
+    settings |= {"seed": seed} | ({"release": middle, "birds": birds, "step": step} if like is None else {})
+    return Simulation(made, table, genes, home, settings, (*inputs, *filter(None, [terrain])))
+
+
+def _released(birds: int, speed: float, rng: np.random.Generator) -> np.ndarray:
+    """Birds a few metres apart, leaving in roughly one direction, chosen at random."""
+    flock, headings = np.zeros((birds, model.STATE)), rng.uniform(0, 2 * np.pi) + rng.normal(0, 0.2, birds)
+    flock[:, [model.X, model.Y]] = flock[:, [model.START_X, model.START_Y]] = rng.normal(
+        0, np.sqrt(birds), (birds, 2)
+    )
+    flock[:, model.EAST], flock[:, model.NORTH], flock[:, model.SPEED] = (
+        np.cos(headings),
+        np.sin(headings),
+        speed,
+    )
+    return flock
+
+
+def _flown(
+    like: Flight,
+    flock: np.ndarray,
+    genes: Genes,
+    world: model.World,
+    seconds: float,
+    rng: np.random.Generator,
+) -> Flight:
+    noise = model.draw_noise(rng, max(1, round(seconds / like.step)), len(flock) + 1)
+    rules = model.rules_for(genes.array()[None, None], like.step)
+    return like.reflown(flock, model.fly(flock.copy(), rules, world, noise, like.step, LANDING))
+
+
+def _as_tracks(flights: list[Flight], projection: pyproj.Proj) -> Tracks:
+    frames = []
+    for day, flight in enumerate(flights):
+        bird, instant = np.nonzero(np.isfinite(flight.positions[..., 0]).T)
+        lon, lat = projection(*flight.positions[instant, bird].T, inverse=True)
+        time = RELEASE_TIME + pd.to_timedelta(
+            np.round((86400 * day + instant * flight.step) * 1e6), unit="us"
+        )
+        labels = {"flight": f"flight {day + 1}", "animal": np.array(flight.birds)[bird], "time": time}
+        frames.append(
+            pd.DataFrame(labels | {"seconds": epoch_seconds(pd.Series(time)), "lon": lon, "lat": lat})
+        )
+    fixes = pd.concat(frames, ignore_index=True).assign(measured=True)
+    labelled = {name: pd.Categorical(fixes[name], fixes[name].unique()) for name in ("flight", "animal")}
+    return Tracks(fixes.assign(**labelled), synthetic=True)

@@ -1,0 +1,136 @@
+"""Tracking files that are not plain tables: GPX, CF trajectories, and the pigeon files of Nagy et al."""
+
+import gzip
+import re
+from pathlib import Path
+from typing import IO
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyproj
+
+from migrata import geometry
+from migrata.errors import InputError
+from migrata.tracks.table import epoch_seconds
+
+MAX_GPX_BYTES = 100_000_000
+MAX_TRAJECTORY_POINTS = 50_000_000
+_DEFAULTS = {"flight": "", "dated": True, "measured": True, "flagged": False, "synthetic": False}
+_ORIGIN = re.compile(r"local Cartesian.*?([NS])(\d+) ([\d.]+) ([EW])(\d+) ([\d.]+)")
+
+
+def _opened(path: Path) -> IO[bytes] | gzip.GzipFile:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def read_gpx(path: Path, unnamed: str) -> pd.DataFrame:
+    """Each track is an animal. Waypoints and routes are not fixes."""
+    import gpxpy
+    import gpxpy.gpx
+
+    try:
+        with _opened(path) as stream:
+            content = stream.read(MAX_GPX_BYTES + 1)
+        if len(content) > MAX_GPX_BYTES:
+            raise InputError(f"it is over the limit of {MAX_GPX_BYTES // 10**6} MB")
+        tracks = gpxpy.parse(str(charset_normalizer.from_bytes(content).best() or "")).tracks
+    except (gpxpy.gpx.GPXException, ValueError, OSError, EOFError) as error:
+        raise InputError(f"{path} cannot be read as GPX: {error}. Export it again, or as CSV.") from None
+    names = [track.name or unnamed for track in tracks]
+    rows = [
+        (name if names.count(name) == 1 else f"{name} {number}", point.time, point.longitude, point.latitude)
+        for number, (name, track) in enumerate(zip(names, tracks, strict=True), start=1)
+        for segment in track.segments
+        for point in segment.points
+    ]
+    if not rows:
+        raise InputError(f"{path} has no track points. Export the track, not waypoints or a route.")
+    frame = pd.DataFrame(rows, columns=["animal", "time", "lon", "lat"])
+    _check_degrees(path, frame["lon"].to_numpy(), frame["lat"].to_numpy())
+    seconds = epoch_seconds(pd.to_datetime(frame.pop("time"), utc=True))
+    return frame.assign(seconds=seconds, **_DEFAULTS)
+
+
+def _check_degrees(path: Path, lon: np.ndarray, lat: np.ndarray) -> None:
+    wrong = (np.abs(lat) > 90) | (np.abs(lon) > 360)
+    if wrong.any():
+        at = wrong.argmax()
+        raise InputError(
+            f"{path}: longitude {lon[at]:g}, latitude {lat[at]:g} is no place on Earth. Correct it."
+        )
+
+
+def read_trajectories(path: Path) -> pd.DataFrame:
+    """CF trajectories as (trajectory, obs) arrays. Padding before and after a track is not a row."""
+    import xarray as xr
+
+    try:
+        dataset = xr.open_dataset(path, engine="netcdf4", decode_timedelta=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as NetCDF: {error}.") from None
+    with dataset:
+        variables = dataset.variables
+        ids = [
+            variable for variable in variables.values() if variable.attrs.get("cf_role") == "trajectory_id"
+        ]
+        if not ids or not {"lon", "lat", "time"} <= set(variables) or variables["lon"].ndim != 2:
+            raise InputError(
+                f"{path} does not hold CF trajectories. It needs lon and lat by (trajectory, obs), time, "
+                "and a variable with cf_role 'trajectory_id'."
+            )
+        if variables["lon"].size > MAX_TRAJECTORY_POINTS:
+            raise InputError(f"{path} is over the limit of {MAX_TRAJECTORY_POINTS:,} positions. Thin it.")
+        lon, lat = (variables[name].transpose(ids[0].dims[0], ...).to_numpy() for name in ("lon", "lat"))
+        times = variables["time"].transpose(ids[0].dims[0], ..., missing_dims="ignore").to_numpy()
+        names = ids[0].to_numpy().astype(str)
+        synthetic = str(dataset.attrs.get("synthetic", "")).lower() not in ("", "0", "false", "no")
+    seconds, dated = _cf_seconds(path, times)
+    if len(set(names)) < len(names):
+        raise InputError(f"{path}: two trajectories have the same id. Give each its own.")
+    present = np.isfinite(lon + lat)
+    begun = np.logical_or.accumulate(present, axis=1)
+    rows = begun & np.logical_or.accumulate(present[:, ::-1], axis=1)[:, ::-1]
+    lon, lat = lon[rows].astype(float), lat[rows].astype(float)
+    _check_degrees(path, lon, lat)
+    frame = {
+        "animal": pd.Categorical.from_codes(np.repeat(np.arange(len(names)), rows.sum(axis=1)), names),
+        "seconds": np.broadcast_to(seconds, rows.shape)[rows],
+        "lon": geometry.wrap_longitude(lon),
+        "lat": lat,
+    }
+    return pd.DataFrame(frame | _DEFAULTS | {"dated": dated, "synthetic": synthetic}, copy=False)
+
+
+def _cf_seconds(path: Path, times: np.ndarray) -> tuple[np.ndarray, bool]:
+    if times.dtype.kind == "M":
+        return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s"), True
+    if times.dtype.kind != "O":
+        raise InputError(f"{path}: time has no CF units. Give it some, such as 'seconds since 2016-01-01'.")
+    # A model calendar, such as one without leap days: its intervals are right, but its dates are not UTC.
+    first = min(time for time in times.flat if hasattr(time, "calendar"))
+    elapsed = [(time - first).total_seconds() if hasattr(time, "calendar") else np.nan for time in times.flat]
+    return np.reshape(elapsed, times.shape), False
+
+
+def stated_in_comments(path: Path) -> dict[str, str]:
+    """The `crs`, `animal` and `flight` in the comments of a file from Nagy et al. (2010), if it is one."""
+    with _opened(path) as stream:
+        head = stream.read(4000).decode("latin-1")
+    origin = _ORIGIN.search(head)
+    if not origin:
+        return {}
+    lat, lon = (
+        (int(degrees) + float(minutes) / 60) * (-1 if side in "SW" else 1)
+        for side, degrees, minutes in (origin.groups()[:3], origin.groups()[3:])
+    )
+    # Their flat Earth: a plate carree whose two scales are those of WGS84 at the origin.
+    earth = pyproj.Geod(ellps="WGS84")
+    squeeze = 1 - earth.es * np.sin(np.radians(lat)) ** 2
+    radius = earth.a * (1 - earth.es) / squeeze**1.5
+    true_at = np.degrees(np.arccos(min(1, earth.a / squeeze**0.5 * np.cos(np.radians(lat)) / radius)))
+    stated = {"crs": f"+proj=eqc +lat_0={lat} +lon_0={lon} +lat_ts={true_at} +R={radius}"}
+    for key, pattern in (("animal", "Pigeon"), ("flight", "Flight type and number")):
+        if found := re.search(rf"# {pattern}:\W*([\w ]+)", head):
+            stated[key] = found[1].strip()
+    return stated

@@ -1,0 +1,101 @@
+"""How one animal moves: steps, turns, speed, sinuosity and loops."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyproj
+
+from migrata.compiling import kernel
+from migrata.geometry import wrap_longitude
+from migrata.tracks.table import TRACK, Tracks
+
+LOOP_SECONDS = 60.0
+LOOP_SPEED = 1.0  # m/s; slower than this, a change of heading is the jitter of a tag at rest
+LOOP_REVERSAL = 45.0  # degrees back the other way, which end a loop
+_EARTH = pyproj.Geod(ellps="WGS84")
+
+
+def steps(tracks: Tracks) -> pd.DataFrame:
+    """For each fix, the step that ends at it: `step_m`, `step_s`, `speed_m_s`, `heading_deg` and `turn_deg`.
+
+    Steps are WGS84 geodesics. Headings run clockwise from north, and a turn to the right is positive. A step
+    of no length has neither.
+    """
+    lon, lat, seconds = (tracks.fixes[name].to_numpy() for name in ("lon", "lat", "seconds"))
+    heading, back, length = _EARTH.inv(np.roll(lon, 1), np.roll(lat, 1), lon, lat)
+    duration = np.round(seconds - np.roll(seconds, 1), 6)
+    length[tracks.bounds[:-1]] = duration[tracks.bounds[:-1]] = np.nan
+    heading, back = (np.where(length > 0, angle, np.nan) for angle in (heading, back))
+    columns = {
+        "step_m": length,
+        "step_s": duration,
+        "speed_m_s": length / duration,
+        "heading_deg": heading % 360,
+    }
+    return pd.DataFrame(columns | {"turn_deg": wrap_longitude(heading - np.roll(back, 1) - 180)}, copy=False)
+
+
+def loops(
+    seconds: np.ndarray, turns: np.ndarray, speeds: np.ndarray, limit: float = LOOP_SECONDS
+) -> np.ndarray:
+    """The fixes of one track at which a loop closes: 360 degrees to one side within `limit` seconds."""
+    turns = np.where(speeds >= LOOP_SPEED, turns, np.nan)
+    return np.flatnonzero(_loop_ends(np.array(seconds, float), turns, float(limit)))
+
+
+@kernel
+def _loop_ends(seconds: np.ndarray, turns: np.ndarray, limit: float) -> np.ndarray:
+    ends, turned = np.zeros(len(turns), np.bool_), np.zeros(len(turns))
+    for side in (1, -1):
+        first, most, rising = 0, 0.0, np.zeros(len(turns), np.int64)
+        head = tail = 0  # rising[head:tail] keeps the least `turned` in reach at its head
+        for now in range(len(turns)):
+            turned[now] = turned[now - 1] + side * turns[now] if now > first else 0.0
+            if not turned[now] > most - LOOP_REVERSAL:
+                first, most, turned[now], head = now, 0.0, 0.0, tail
+            most = max(most, turned[now])
+            while head < tail and turned[rising[tail - 1]] >= turned[now]:
+                tail -= 1
+            rising[tail], tail = now, tail + 1
+            while seconds[now] - seconds[rising[head]] > limit:
+                head += 1
+            if turned[now] - turned[rising[head]] >= 360 - 1e-6:
+                ends[now], head = True, tail - 1
+    return ends
+
+
+def per_track(tracks: Tracks, moves: pd.DataFrame, loop_seconds: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each track, and a row for each loop. Loops are not counted where fixes are too sparse."""
+    fixes, bounds = tracks.fixes, tracks.bounds
+    first, last = fixes.iloc[bounds[:-1]], fixes.iloc[bounds[1:] - 1]
+    track = np.repeat(np.arange(len(first)), np.diff(bounds))
+    medians = moves[["step_s", "step_m", "speed_m_s"]].groupby(track).median()
+    path = moves["step_m"].groupby(track).sum().to_numpy()
+    beeline = _EARTH.inv(*(end[name].to_numpy() for end in (first, last) for name in ("lon", "lat")))[2]
+    dense = medians["step_s"].to_numpy() <= loop_seconds / 8
+    series = fixes["seconds"].to_numpy(), moves["turn_deg"].to_numpy(), moves["speed_m_s"].to_numpy()
+    closing = [
+        low + loops(series[0][low:high], series[1][low:high], series[2][low:high], loop_seconds)
+        for (low, high), countable in zip(pairwise(bounds), dense, strict=True)
+        if countable
+    ]
+    closed = np.concatenate([np.empty(0, int), *closing])
+    table = (
+        first[TRACK]
+        .reset_index(drop=True)
+        .assign(
+            fixes=np.diff(bounds),
+            start=first["time"].array,
+            duration_s=np.round(last["seconds"].to_numpy() - first["seconds"].to_numpy(), 6),
+            median_interval_s=medians["step_s"],
+            median_step_m=medians["step_m"],
+            median_speed_m_s=medians["speed_m_s"],
+            median_abs_turn_deg=moves["turn_deg"].abs().groupby(track).median(),
+            path_km=path / 1000,
+            beeline_km=beeline / 1000,
+            sinuosity=path / np.where(beeline > 0, beeline, np.nan),
+            loops=pd.Series(np.bincount(track[closed], minlength=len(first)), dtype="Int64").where(dense),
+        )
+    )
+    return table, fixes.iloc[closed].drop(columns="measured").reset_index(drop=True)

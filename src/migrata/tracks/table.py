@@ -1,0 +1,75 @@
+"""The one table that every tracking file becomes, with an account of the rows left out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+TRACK = ["flight", "animal"]
+REASONS = {
+    "missing_position": "without a position",
+    "missing_time": "without a time",
+    "flagged_outlier": "flagged as outliers",
+    "outside_period": "outside the period",
+    "duplicate": "at a repeated time",
+    "too_fast": "too fast",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Tracks:
+    """Fixes in order of flight, animal and time. A track is one animal on one flight.
+
+    `fixes` has `flight` ("" where the file names none), `animal`, `time` (UTC; missing where the file's clock
+    has no date), `seconds` (since 1970, or on that clock), `lon`, `lat` (WGS84 degrees) and `measured` (false
+    where the source interpolated the fix). `dropped` counts the other rows by reason.
+    """
+
+    fixes: pd.DataFrame
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    synthetic: bool = False
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """Track `i` is the rows from `bounds[i]` up to `bounds[i + 1]`."""
+        track = self.fixes.groupby(TRACK, observed=True, sort=False).ngroup().to_numpy()
+        return np.flatnonzero(np.diff(track, prepend=-1, append=-1))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The fixes as `read` takes them back: with `time`, or with `seconds` where there is no date."""
+        frame = self.fixes.drop(columns="seconds" if self.fixes["time"].notna().all() else "time")
+        return frame.assign(synthetic=True) if self.synthetic else frame
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "animals": self.fixes["animal"].nunique(),
+            "flights": self.fixes["flight"].nunique(),
+            "fixes": len(self.fixes),
+            "dropped": dict(self.dropped),
+            "rows": len(self.fixes) + sum(self.dropped.values()),
+            "synthetic": self.synthetic,
+        }
+
+    def __repr__(self) -> str:
+        counts = self.summary()
+        text = f"{counts['fixes']:,} {'synthetic ' * self.synthetic}fixes"
+        text += f" of {counted(counts['animals'], 'animal')}"
+        if counts["flights"] > 1:
+            text += f" on {counts['flights']} flights"
+        losses = [f"{count:,} {REASONS[reason]}" for reason, count in self.dropped.items() if count]
+        return f"{text}. Dropped: {', '.join(losses) or 'none'}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def epoch_seconds(times: pd.Series) -> np.ndarray:
+    """Seconds since 1970 of UTC times, with NaN for a missing one."""
+    return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
