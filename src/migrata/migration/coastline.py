@@ -28,7 +28,7 @@ def sectors(world: World, count: int) -> tuple[np.ndarray, list[str]]:
     lon, lat = axis.position(edges)
     degrees, sides = (lon, "EW") if axis.runs_east else (lat, "NS")
     narrowest = np.abs(geometry.wrap_longitude(np.diff(degrees))).min()
-    decimals = int(np.clip(np.ceil(-np.log10(max(narrowest / 2, 1e-9))), 0, 6))
+    decimals = int(np.clip(np.ceil(-np.log10(max(narrowest / 1.5, 1e-9))), 0, 6))
     return edges, [_name(first, last, sides, decimals) for first, last in pairwise(degrees)]
 
 

@@ -104,7 +104,7 @@ class Answer:
         result, notes = self._result, []
         if result.behaviour == "unevolved network":
             notes.append(
-                "These networks are unevolved: their weights are random, so the routes mean nothing yet. "
+                "These networks are unevolved: their weights are random, so the routes mean nothing. "
                 "Run migrata evolve, then set behaviour.networks to its folder."
             )
         if isinstance(result, Evolution) and (

@@ -65,7 +65,11 @@ def add_where_and_when(page: Page, result: Simulation, sample: pd.DataFrame) -> 
     spec["layout"]["xaxis"] = {"title": {"text": "Share of arrivals"}, "tickformat": ".0%"}
     caption = f"Stretches of {edges[1]:.3g} km along the long axis of the ground, with 95% intervals."
     page.figure(spec, caption + sample_note(result), height, keep_height=True)
-    caption = "Arrivals by date (UTC), with the dates of release told apart where there are several."
+    caption = (
+        "Arrivals by date (UTC)"
+        + ", coloured by the date of release" * (sample["released"].nunique() > 1)
+        + "."
+    )
     page.figure(_dates_chart(result, sample, arrived), caption + sample_note(result), 320)
     dates = arrived["ended"].groupby(sector).quantile(np.array([0.1, 0.5, 0.9])).dt.floor(_grain(result))
     table = pd.DataFrame(np.reshape(date_texts(dates), (-1, 3)), columns=["10% by", "Half by", "90% by"])
@@ -143,7 +147,7 @@ def _dates_chart(result: Simulation, sample: pd.DataFrame, arrived: pd.DataFrame
     traces = [
         {
             "type": "bar",
-            "name": names[number],
+            "name": f"Released {names[number]}",
             "x": middles.strftime("%Y-%m-%d %H:%M:%S").tolist(),
             "y": charts.packed(np.bincount(bins[wave == number], minlength=len(middles)) / len(bins)),
             "width": 900 * width,

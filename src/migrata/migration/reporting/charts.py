@@ -33,7 +33,9 @@ def name_axis(names: Sequence[str]) -> Spec:
     """An axis with a name at each whole number. Long ones are cut short, and too many are left off."""
     short = [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in short]}
-    return {"zeroline": False, "showgrid": False} | (ticks if len(names) <= MOST_NAMED else {})
+    return {"zeroline": False, "showgrid": False, "ticklabelstandoff": 5} | (
+        ticks if len(names) <= MOST_NAMED else {}
+    )
 
 
 def shares_chart(
@@ -69,21 +71,27 @@ def shares_chart(
     return figure([bars, beside], title, showlegend=False, **layout), 90 + 28 * len(names)
 
 
-def histograms(series: Mapping[str, np.ndarray], title: str, colours: Sequence[str]) -> Spec:
-    """Each series as a share of its own values, on shared bins."""
+def histograms(series: Mapping[str, np.ndarray], title: str, colours: Sequence[str], stacked: bool) -> Spec:
+    """Stacked series are parts of one set of fish. Otherwise each holds all the fish, and they overlap."""
+    fish = sum(map(len, series.values())) / (1 if stacked else len(series))
     edges = np.histogram_bin_edges(np.concatenate(list(series.values())).astype(float), 40)
     traces = [
         {
             "type": "bar",
             "name": name,
             "x": packed((edges[:-1] + edges[1:]) / 2),
-            "y": packed(np.histogram(values, edges)[0] / len(values)),
-            "marker": {"color": colour, "opacity": 0.7},
+            "y": packed(np.histogram(values, edges)[0] / fish),
+            "marker": {"color": colour, "opacity": 1 if stacked else 0.7},
         }
         for (name, values), colour in zip(series.items(), colours, strict=False)
         if len(values)
     ]
-    return figure(traces, title, "Share of the group", barmode="overlay", yaxis={"tickformat": ".0%"})
+    layout = {
+        "barmode": "stack" if stacked else "overlay",
+        "bargap": 0.06,
+        "legend": {"traceorder": "normal"},
+    }
+    return figure(traces, title, "Share of fish", yaxis={"tickformat": ".1~%"}, **layout)
 
 
 def interval_text(hits: int, total: int) -> str:

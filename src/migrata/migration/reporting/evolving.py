@@ -52,8 +52,8 @@ def add_baselines(page: Page, result: "Evolution", figures: dict[str, float], ju
     heading = (
         f"That heading is {bearings[0]:.0f}° clockwise from north, for all fish."
         if len(bearings) == 1
-        else "Each release site had its own best heading, which is hard to beat from a single point. Steering "
-        'shows more plainly with evolution.populations = "shared".'
+        else "Each release site had its own best heading, which is hard to beat from a single point. "
+        'Steering shows more plainly with evolution.populations = "shared".'
     )
     page.section("Against simple swimmers", f"{judgement} {heading}")
     hits = [round(row["arrived"] * fish) for row in rows.values()]
@@ -109,6 +109,9 @@ def add_learning(page: Page, result: "Evolution") -> None:
             named = panel == 1 and few and len(populations) > 1
             traces.append(style | {"y": packed(history[column]), "yaxis": f"y{panel}", "showlegend": named})
     layout: charts.Spec = {"xaxis": {"title": {"text": "Generation"}, "anchor": f"y{len(panels)}"}}
+    if populations["generations"].max() > 50:  # most is learnt in the first few
+        ticks = np.outer(10 ** np.arange(6), [1, 3]).ravel().tolist()
+        layout["xaxis"] |= {"type": "log", "tickvals": ticks}
     for panel, (column, title) in enumerate(panels.items()):
         domain = [1 - (panel + 1) / len(panels), 1 - (panel + 0.14) / len(panels)]
         axis = {"title": {"text": title}, "domain": domain}
@@ -142,5 +145,5 @@ def add_parameters(page: Page, result: "Evolution") -> None:
     page.section("Evolved parameters")
     page.table(
         table.drop(columns=unneeded),
-        "One run of evolution. Repeat it with other seeds to see which values matter. parameters.csv holds them.",
+        "One run of evolution. Repeat it with other seeds to see which values matter.",
     )

@@ -39,12 +39,13 @@ def add_temperature(page: Page, result: Simulation, sample: pd.DataFrame, routes
     low, middle, high = np.quantile(means, [0.1, 0.5, 0.9])
     page.section(
         "Temperature lived through",
-        f"The median fish averaged {middle:.1f} °C on its way, and the middle 80% from {low:.1f} to {high:.1f} °C.",
+        f"The median fish averaged {middle:.1f} °C on its way, "
+        f"and the middle 80% from {low:.1f} to {high:.1f} °C.",
     )
     series = (
         {"Arrived": means[arrived], "Did not arrive": means[~arrived]} if arrived.any() else {"All": means}
     )
-    spec = charts.histograms(series, "Mean temperature (°C)", [COLOURS[0], COLOURS[1]])
+    spec = charts.histograms(series, "Mean temperature (°C)", COLOURS, stacked=True)
     page.figure(spec, "Each fish's mean from its release to its end." + sample_note(result), 280)
     temperatures = routes.values.get("temperature", np.empty((0, 0)))
     if (occupied := np.isfinite(temperatures).any(axis=0)).sum() < 2:
@@ -85,7 +86,9 @@ def add_growth(page: Page, result: Simulation, sample: pd.DataFrame) -> None:
         f"The median fish grew by {middle:.3g} {unit}, and the middle 80% by {low:.3g} to {high:.3g} {unit}.",
     )
     page.figure(
-        charts.histograms({"At release": first, "At the end": last}, f"Length ({unit})", [GREY, COLOURS[2]]),
+        charts.histograms(
+            {"At release": first, "At the end": last}, f"Length ({unit})", [GREY, COLOURS[2]], False
+        ),
         "A fish's end is its arrival, its loss or the end of the run." + sample_note(result),
         280,
     )

@@ -57,11 +57,12 @@ def _sea(world: World) -> list[str]:
         )
     repeated = {"steady": " They were held steady.", "cyclic": " They were repeated in a cycle."}
     return [
-        f"We simulated {world.releases.count:,} fish with migrata {metadata.version('migrata')} (seed {scenario.seed}), "
-        f"{'backward ' * time.backward}from {time.start:%Y-%m-%d %H:%M} to {time.end:%Y-%m-%d %H:%M} UTC in steps "
-        f"of {_duration(time.step)}.",
-        f"{'Synthetic ocean' if ocean.synthetic else 'Ocean'} fields came from {source}, on a {ocean.grid.kind} grid "
-        f"of {columns} × {rows} nodes about {cell:.3g} km apart{depth}.{repeated.get(str(ocean.settings.time), '')}",
+        f"We simulated {world.releases.count:,} fish with migrata {metadata.version('migrata')} "
+        f"(seed {scenario.seed}), {'backward ' * time.backward}from {time.start:%Y-%m-%d %H:%M} to "
+        f"{time.end:%Y-%m-%d %H:%M} UTC in steps of {_duration(time.step)}.",
+        f"{'Synthetic ocean' if ocean.synthetic else 'Ocean'} fields came from {source}, on a "
+        f"{ocean.grid.kind} grid of {columns} × {rows} nodes about {float(f'{cell:.2g}'):g} km apart{depth}."
+        f"{repeated.get(str(ocean.settings.time), '')}",
     ]
 
 
@@ -103,7 +104,8 @@ def _behaviour(result: Simulation) -> str:
         text = (
             f"Each steered by a neural network with {counted(network.hidden, 'hidden unit')}, which sensed "
             f"{', '.join(sense.replace('_', ' ') for sense in network.senses)}, and chose "
-            f"{'one of eight headings' if network.heading == 'eight' else 'any heading'}{' and a speed' * network.chooses_speed}."
+            f"{'one of eight headings' if network.heading == 'eight' else 'any heading'}"
+            f"{' and a speed' * network.chooses_speed}."
         )
     if speed and result.behaviour != "passive":
         text += f" Their full speed was {_span(speed)} {speed.unit.replace('BL/s', 'body lengths a second')}."
@@ -149,9 +151,9 @@ def _evolution(result: Evolution) -> list[str]:
     ]
     if result.baselines:
         sentences.append(
-            "The same fish were also left to drift, set on the best fixed heading (searched for once for each "
-            "population), and sent straight to the ground. A difference in arrival counted when Newcombe's "
-            "(1998) 95% interval left out zero."
+            "The same fish were also left to drift, set on the best fixed heading (searched for once "
+            "for each population), and sent straight to the ground. A difference in arrival counted when "
+            "Newcombe's (1998) 95% interval left out zero."
         )
     return sentences
 

@@ -136,9 +136,9 @@ def add_density(page: Page, result: Simulation, chart: SeaMap) -> None:
     if not visited.any():
         return
     powers = np.log10(np.where(visited, pooled, np.nan) / np.where(visited, km2, 1))
-    low, high = float(np.floor(np.nanmin(powers))), float(np.nanmax(powers))
+    low, high = float(np.nanmin(powers)), float(np.nanmax(powers))
     high = max(high, low + 1)
-    ticks = np.arange(low, high + 1e-9)
+    ticks = np.add.outer(np.arange(np.floor(low), high), np.log10([1, 3] if high - low < 3 else [1])).ravel()
     labels = {"tickvals": ticks.tolist(), "ticktext": [f"{10**tick:g}" for tick in ticks]}
     scale = rasters.colour_bar(low, high, rasters.MATTER, f"{what} positions per km²", **labels)
     fish = len(result.final) if result.visits is None else result.world.releases.count

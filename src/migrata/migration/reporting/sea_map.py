@@ -13,7 +13,7 @@ from migrata.migration.world import World
 from migrata.report import Map, label
 
 MOST_SITES = 300
-_GROUND = {"line": {"color": "#00B386", "width": 2}, "fill": "toself", "fillcolor": "rgba(0,200,150,0.22)"}
+_GROUND = {"line": {"color": "#00B386", "width": 2}, "fill": "toself", "fillcolor": "rgba(0,200,150,0.14)"}
 _SITE = {"symbol": "diamond", "size": 10, "color": "white", "line": {"color": "#1D2730", "width": 1.5}}
 _NARROWEST = 0.5  # the short side of a map, as a share of the long side
 _FEWEST_CELLS = 6
@@ -56,6 +56,7 @@ class SeaMap(Map):
         super().__init__(*_frame(world, lon, lat), margin=0)
         self._world, self.raster = world, rasters.Raster(self, world.ocean)
         self._coast = self.raster.image(self.raster.coast())
+        self._coast["sizex"] *= 1 + 1e-9  # of two pictures in the very same place, Plotly draws only one
         # Once a trace has a zorder, Plotly paints the background over the pictures, so it must be clear.
         self.figure.layout.images, self.figure.layout.plot_bgcolor = self.images(None), "rgba(0,0,0,0)"
         for number, (name, shape) in enumerate(world.grounds.items()):
