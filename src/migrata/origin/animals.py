@@ -12,7 +12,7 @@ from migrata.errors import InputError, listing
 from migrata.origin import columns
 from migrata.origin.atlas import Atlas
 from migrata.origin.outlines import Outline
-from migrata.origin.results import Notes
+from migrata.origin.results import UNLIKE, Notes
 from migrata.settings import RelativePath, Settings
 from migrata.tables import Table
 
@@ -72,7 +72,7 @@ class MapSettings(Settings):
 
 @dataclass(frozen=True)
 class Animals:
-    """`group` and `layer` count along the atlas's groups and cohorts. `flag` says why one cannot be mapped."""
+    """`group` and `layer` count along the atlas's groups and cohorts. `flag` says why one has no map."""
 
     table: Table
     ids: np.ndarray
@@ -88,13 +88,14 @@ class Animals:
 
     def __getitem__(self, rows: np.ndarray) -> "Animals":
         arrays = (self.ids, self.values, self.cohorts, self.layer, self.group, self.weights, self.flag)
-        return Animals(self.table.select(rows), *(None if each is None else each[rows] for each in arrays))  # type: ignore[arg-type]
+        parts: list[Any] = [None if each is None else each[rows] for each in arrays]
+        return Animals(self.table.select(rows), *parts)
 
 
 def read_animals(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes) -> Animals:
     values = columns.read_tracers(table, atlas.tracers, notes)
     flag = np.full(len(table), "", object)
-    cohort_column = table.require(settings.cohort) if settings.cohort else table.find("cohort", "year_class")
+    cohort_column = _column(table, settings.cohort, "cohort", "year_class")
     if cohort_column is None and atlas.cohorts:
         if len(atlas.cohorts) > 1:
             raise InputError(
@@ -116,7 +117,15 @@ def read_animals(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes
         notes.add(
             f"{Path(table.source).name}: {partly.sum():,} rows lack some of the tracers (line {lines})."
         )
-    return Animals(table, columns.read_ids(table, settings.id), values, cohorts, layer, group, weights, flag)
+    ids = columns.read_ids(table, _column(table, settings.id))
+    return Animals(table, ids, values, cohorts, layer, group, weights, flag)
+
+
+def _column(table: Table, named: str | None, *usual: str) -> str | None:
+    """The column named, or else a usual one. A table written by `classify` has the usual names."""
+    if named and (table.find(named) or not table.find("typicality")):
+        return table.require(named)
+    return table.find(*usual)
 
 
 def _groups(
@@ -124,7 +133,7 @@ def _groups(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Each animal's group, and its probability of each. Flags those that have no place on the isoscape."""
     group, weights = np.full(len(table), -1), None
-    column = table.require(settings.group) if settings.group else table.find("assigned", "group")
+    column = _column(table, settings.group, "assigned", "group")
     if column and atlas.groups:
         labels = columns.read_labels(table, column, notes)
         group = columns.codes_of(labels, atlas.groups)
@@ -138,18 +147,18 @@ def _groups(
         wrong = (np.abs(weights.sum(axis=1) - 1) > 0.02) | (weights < 0).any(axis=1)
         if wrong.any():
             raise InputError(
-                f"{table.place(int(wrong.argmax()))}: the probabilities of {listing(atlas.groups)} do not sum to "
-                "1. Give every group of the classifier a range in the isoscape."
+                f"{table.place(int(wrong.argmax()))}: the probabilities of {listing(atlas.groups)} do not "
+                "sum to 1. Give every group of the classifier a range in the isoscape."
             )
         weights /= weights.sum(axis=1, keepdims=True)
         flag[np.isnan(weights).any(axis=1)] = "no group probabilities"
     elif len(atlas.groups) > 1 and ((group < 0) & (flag == "")).any():
         notes.add(
-            f"{Path(table.source).name}: {np.sum((group < 0) & (flag == '')):,} rows have no group. Their groups "
-            "are taken as equally likely until the mapped tracers are seen."
+            f"{Path(table.source).name}: {np.sum((group < 0) & (flag == '')):,} rows have no group. Their "
+            "groups are taken as equally likely until the mapped tracers are seen."
         )
     if table.find("flag"):
-        flag[(table.text("flag") == "like no group").to_numpy()] = "like no group"
+        flag[(table.text("flag") == UNLIKE).to_numpy()] = UNLIKE
     return group, weights
 
 
@@ -199,7 +208,7 @@ def read_known(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes) 
                 )
         flag[np.isnan(mean[:, 0]) & (flag == "")] = "origin off the isoscape"
         flag[np.isnan(lon + lat)] = "no position"
-    if site_column := table.require(settings.site) if settings.site else table.find("site", "site_id"):
+    if site_column := _column(table, settings.site, "site", "site_id"):
         labels = columns.read_labels(table, site_column, notes)
         site = np.where(labels == "", len(table) + site, pd.factorize(labels)[0])
     if subregion is not None:

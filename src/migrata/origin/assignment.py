@@ -71,8 +71,8 @@ class Assignment(Result):
         return [
             f"{len(self.mapped):,} of {len(self.animals):,} animals are mapped. A likely region is "
             f"{self.region_name}; the median one covers {typical.region_km2:,.0f} km² "
-            f"({typical.region_area_share:.0%} of the range) and holds {typical.region_probability:.0%} of the "
-            "probability.",
+            f"({typical.region_area_share:.0%} of the range) and holds {typical.region_probability:.0%} of "
+            "the probability.",
             *(self.validation.answer() if self.validation else []),
         ]
 
@@ -173,8 +173,8 @@ def assign(
     flag = np.where(np.isnan(survey.rows[:, 0]) & (animals.flag == ""), BEYOND, animals.flag)
     if (flag != "").all():
         raise InputError(
-            f"{table.source}: no animal can be mapped ({listing(pd.unique(flag))}). Check the columns, and that "
-            "the values are on the isoscape's scale."
+            f"{table.source}: no animal can be mapped ({listing(pd.unique(flag))}). Check the columns, and "
+            "that the values are on the isoscape's scale."
         )
     for reason in pd.unique(flag[flag != ""]):
         names = animals.ids[flag == reason]
@@ -190,7 +190,8 @@ def assign(
         lost = np.isnan(within.rows[:, 0]) & (animals.group >= 0) & (flag == "")
         if lost.any():
             notes.add(
-                f"{source}: only on the joint map, being beyond their own group's range: {listing(animals.ids[lost])}."
+                f"{source}: only on the joint map, being beyond their own group's range: "
+                f"{listing(animals.ids[lost])}."
             )
     room = min(max(_STORED_VALUES // atlas.raster.size, 1), _STORED_MAPS)
     stored = min(room if setup.settings.maps is None else setup.settings.maps, int(np.sum(flag == "")))

@@ -83,7 +83,7 @@ class TissueModel:
 
 
 class Posterior(NamedTuple):
-    """One animal's map over some flat `cells`. `score` is the log of the probability per area, plus a constant."""
+    """One animal's map over some flat `cells`. `score` is the log of the probability per area."""
 
     cells: np.ndarray
     area: np.ndarray
@@ -110,14 +110,14 @@ class Mapper:
         self._places = [np.searchsorted(self._union, surface.cells) for surface in self._surfaces]
 
     def within(self, values: np.ndarray, group: int) -> Posterior | None:
-        """The map within one group's range, or None for values beyond all of it. A blank tracer is ignored."""
+        """The map within one group's range, or None for values beyond it. A blank tracer is ignored."""
         posterior, _, explained = self._evaluate(values, self._surfaces[group])
         return posterior if explained else None
 
     def across(self, values: np.ndarray, weights: np.ndarray | None) -> Posterior | None:
         """The joint map: P(group) * P(cell | group, tracers). Without weights, the tracers decide the group.
 
-        Each group's map sums to 1 before it is weighted, so a tracer that gave the weights is not counted twice.
+        Each group's map sums to 1 before it is weighted, so a tracer behind the weights counts only once.
         """
         if len(self._surfaces) == 1:
             return self.within(values, 0)
@@ -136,7 +136,7 @@ class Mapper:
         return Posterior(self._union, self._area, score, probability)
 
     def _evaluate(self, values: np.ndarray, surface: _Surface) -> tuple[Posterior, float, bool]:
-        """The map, the log of the mean likelihood over the range, and whether any cell explains the values."""
+        """The map, the log of the range's mean likelihood, and whether any cell explains the values."""
         used = np.flatnonzero(np.isfinite(values))
         rows = slice(None) if len(used) == len(values) else used
         deviation = surface.mean[rows] - np.clip(values[rows, None], -1e9, 1e9).astype(np.float32)

@@ -178,8 +178,8 @@ def _logged(
     for index in np.flatnonzero(np.isin(known_as or names, settings.log)):
         if (values[:, index] <= 0).any():
             raise InputError(
-                f"{table.place(int(np.argmax(values[:, index] <= 0)))}: '{names[index]}' is not above zero, so "
-                "it has no logarithm. Write its detection limit, such as <0.01, or take it out of --log."
+                f"{table.place(int(np.argmax(values[:, index] <= 0)))}: '{names[index]}' is not above zero, "
+                "so it has no logarithm. Write its detection limit, such as <0.01, or take it out of --log."
             )
         values[:, index] = np.log(values[:, index])
     return values
@@ -219,8 +219,8 @@ def _units(table: Table, values: np.ndarray, settings: ClassifySettings, notes: 
     elif table.cells.duplicated().any():
         notes.add(
             f"{Path(table.source).name}: an earlier row is repeated in "
-            f"{counted(table.cells.duplicated().sum(), 'row')}. With one tracer that may be rounding, so each "
-            "counts as a fish; remove any that are copies."
+            f"{counted(table.cells.duplicated().sum(), 'row')}. With one tracer that may be rounding, so "
+            "each counts as a fish; remove any that are copies."
         )
     for what, codes in ties.items():
         repeats = pd.Series(codes).duplicated().to_numpy()
@@ -262,8 +262,8 @@ def _usable_cohorts(
     if len(usable) < len(cohorts):
         notes.add(
             f"'{settings.cohort}' is partly confounded with '{settings.group}': some group has under "
-            f"{MIN_GROUP_IN_COHORT} fish in {listing(name for name in cohorts if name not in usable)}. Fish of "
-            "those cohorts are classified with the cohorts pooled."
+            f"{MIN_GROUP_IN_COHORT} fish in {listing(name for name in cohorts if name not in usable)}. Fish "
+            "of those cohorts are classified with the cohorts pooled."
         )
     if (fish.cohort < 0).any():
         count = (fish.cohort < 0).sum()

@@ -9,17 +9,18 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from migrata.errors import InputError, listing
-from migrata.origin import columns, mixture, multivariate
+from migrata.origin import columns, multivariate
 from migrata.origin.baseline import Baseline, ClassifySettings, Fish, read_baseline, read_unknown
-from migrata.origin.comparison import Comparison, compare
-from migrata.origin.results import Notes, Result, files_among
+from migrata.origin.comparison import Comparison, compare, plan_folds
+from migrata.origin.results import UNLIKE, Notes, Result, files_among
 from migrata.origin.scores import best_guess, reliability, score_table
+from migrata.origin.shares import Shares
 from migrata.progress import Progress, silent
 from migrata.report import Page
 from migrata.runs import RunFolder
 from migrata.tables import as_table
 
-UNLIKE, INCOMPLETE, NEW_COHORT = "like no group", "missing tracer", "cohort not in baseline"
+INCOMPLETE, NEW_COHORT = "missing tracer", "cohort not in baseline"
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -44,22 +45,24 @@ class Classification(Result):
     def answer(self) -> list[str]:
         best, null = self.models.loc["ensemble"], self.models.loc["null"]
         lines = [
-            f"The ensemble puts {best.accuracy:.1%} of {len(self.held_out):,} held-out fish in the right group "
-            f"(95% interval {best.accuracy_low:.1%} to {best.accuracy_high:.1%}; null {null.accuracy:.1%}), "
-            f"with AUC {best.auc:.3f}."
+            f"The ensemble puts {best.accuracy:.1%} of {len(self.held_out):,} held-out fish in the right "
+            f"group (95% interval {best.accuracy_low:.1%} to {best.accuracy_high:.1%}; null "
+            f"{null.accuracy:.1%}), with AUC {best.auc:.3f}."
         ]
         if best.auc_low <= 0.5:
             lines.append("That is no better than chance: these tracers do not tell the groups apart.")
-        if self.unknown is not None and self.mixture is not None:
+        if self.mixture is not None:
             shares = "; ".join(
                 f"{row.Index} {row.share:.1%} ({row.low:.1%} to {row.high:.1%})"
                 for row in self.mixture.itertuples()
             )
-            assigned = (self.unknown["assigned"] != "").sum()
             lines.append(f"Mixture: {shares}.")
+        elif self.unknown is not None:
+            lines.append("No unknown fish is like any group. Check that their units are the baseline's.")
+        if self.unknown is not None:
             lines.append(
-                f"{assigned:,} of {len(self.unknown):,} unknown fish are assigned, with a probability above "
-                f"{self.settings['threshold']:g}."
+                f"Of {len(self.unknown):,} unknown fish, {(self.unknown['assigned'] != '').sum():,} are "
+                f"assigned with a probability above {self.settings['threshold']:g}."
             )
         return lines
 
@@ -79,12 +82,13 @@ class Classification(Result):
                 "accuracy": (assigned["assigned"] == assigned["group"]).mean(),
             },
         }
-        if self.unknown is not None and self.mixture is not None:
+        if self.unknown is not None:
             figures["unknown"] = {
                 "fish": len(self.unknown),
                 "assigned": (self.unknown["assigned"] != "").sum(),
                 "flags": self.unknown["flag"][self.unknown["flag"] != ""].value_counts().to_dict(),
             }
+        if self.mixture is not None:
             figures["mixture"] = self.mixture.to_dict("index")
         if self.mixture_by_cohort is not None:
             figures["mixture_by_cohort"] = {
@@ -128,7 +132,7 @@ def classify(
     `options` are the keys of `ClassifySettings`, of which `group` and `features` are required.
     """
     settings, notes = ClassifySettings.from_dict(options, source="classify"), Notes()
-    known = read_baseline(as_table(baseline), settings, notes)
+    known, fold = plan_folds(read_baseline(as_table(baseline), settings, notes), settings, notes)
     fish, groups = known.fish, np.array(known.groups, object)
     rows, asked = None, fish[np.zeros(0, int)]
     if unknown is not None:
@@ -137,13 +141,9 @@ def classify(
         values = rows.iloc[:, 2:].to_numpy(float)
         complete = ~np.isnan(values).any(axis=1)
         asked = Fish.unlabelled(values, columns.codes_of(rows["cohort"], known.cohorts))[complete]
-        typical = multivariate.typicality(fish, asked, len(groups)).max(axis=1)
-        if not (typical >= settings.unlike_below).any():
-            raise InputError(
-                f"{table.source}: no fish has every tracer and is like a baseline group. Check that the "
-                "columns and their units are those of the baseline."
-            )
-    compared = compare(known, asked, settings, threads, progress)
+        if not complete.any():
+            raise InputError(f"{table.source}: no fish has all of {listing(known.features)}. Fill them in.")
+    compared = compare(known, fold, asked, settings, threads, progress)
     for name, reason in compared.left_out.items():
         notes.add(f"Model '{name}' is left out. {reason}")
 
@@ -175,12 +175,13 @@ def classify(
             calibration=reliability(ensemble, fish.group),
         )
         if rows is not None:
-            judged = _judge(rows, complete, typical, known, compared, settings)
+            judged = _judge(rows, complete, asked, known, compared, settings)
             _note_flags(judged, Path(table.source).name, notes)
-            mixed = _Mixture(known, compared, asked, judged[complete], settings.bootstraps, rng)
-            result.mixture, result.mixture_by_cohort = mixed.overall(), mixed.by_cohort()
-            chance = mixed.updated(result.mixture, result.mixture_by_cohort)
-            judged.loc[complete, [f"p_in_mixture_{name}" for name in groups]] = chance
+            if (judged["flag"][complete] != UNLIKE).any():
+                shares = Shares(known, compared, asked, judged[complete], settings.bootstraps, rng)
+                result.mixture, result.mixture_by_cohort = shares.overall(), shares.by_cohort()
+                chance = shares.updated(result.mixture, result.mixture_by_cohort)
+                judged.loc[complete, [f"p_in_mixture_{name}" for name in groups]] = chance
             # The tracers go along as measured, so that this table can be mapped as it stands.
             for index, name in enumerate(known.features):
                 judged[name] = np.exp(values[:, index]) if name in settings.log else values[:, index]
@@ -217,14 +218,15 @@ def _held_out_table(known: Baseline, compared: Comparison, threshold: float) -> 
 def _judge(
     rows: pd.DataFrame,
     complete: np.ndarray,
-    typical: np.ndarray,
+    asked: Fish,
     known: Baseline,
     compared: Comparison,
     settings: ClassifySettings,
 ) -> pd.DataFrame:
     """A row per unknown fish: its assignment, any flag, and its probabilities."""
     table = rows[["id", "cohort"]].assign(assigned="", flag="", typicality=np.nan)
-    table.loc[complete, "typicality"] = typical
+    typical = multivariate.typicality(known.fish, asked, len(known.groups))
+    table.loc[complete, "typicality"] = typical.max(axis=1)
     table.loc[complete, "assigned"] = _assigned(compared.unknown, known.groups, settings.threshold)
     table.loc[complete, [f"p_{name}" for name in known.groups]] = compared.unknown
     sampled = known.cohorts or columns.in_order(known.cohort_labels)
@@ -246,70 +248,6 @@ def _note_flags(table: pd.DataFrame, source: str, notes: Notes) -> None:
     if len(new):
         notes.add(
             f"{source}: cohort {listing(columns.in_order(new))} ({len(new):,} fish) is missing from the "
-            "baseline, or lacks a group there. These fish are flagged and classified with the cohorts pooled; "
-            "the intervals cannot allow for a shift in their own year."
-        )
-
-
-class _Mixture:
-    """Shares among the unknown fish that have every tracer and are like some group."""
-
-    def __init__(
-        self,
-        known: Baseline,
-        compared: Comparison,
-        asked: Fish,
-        judged: pd.DataFrame,
-        replicates: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self._known, self._compared, self._replicates, self._rng = known, compared, replicates, rng
-        self._usable = (judged["flag"] != UNLIKE).to_numpy()
-        self._labels, self._assigned = judged["cohort"].to_numpy(object), judged["assigned"].to_numpy(object)
-        self._stratum = asked.cohort
-        self._by_stratum = {
-            code: self._solve(self._usable & (asked.cohort == code), code)
-            for code in np.unique(asked.cohort[self._usable])
-        }
-
-    def overall(self) -> pd.DataFrame:
-        """Cohorts are averaged before shares are held to 0 to 1, which would inflate a rare group."""
-        sizes = [np.sum(self._usable & (self._stratum == code)) for code in self._by_stratum]
-        return self._table(np.average(list(self._by_stratum.values()), axis=0, weights=sizes), self._usable)
-
-    def by_cohort(self) -> pd.DataFrame | None:
-        tables = {}
-        for name in columns.in_order(self._labels[self._usable]):
-            rows = self._usable & (self._labels == name)
-            code = self._stratum[rows][0]
-            tables[name] = self._table(self._by_stratum[code] if code >= 0 else self._solve(rows, code), rows)
-        return pd.concat(tables, names=["cohort"]).reset_index() if tables else None
-
-    def updated(self, overall: pd.DataFrame, by_cohort: pd.DataFrame | None) -> np.ndarray:
-        """Each fish's probabilities with its cohort's shares as the prior, drawn towards the overall ones."""
-        counts = (overall["share"] * overall["fish"]).to_numpy() + 1
-        prior = np.tile(counts / counts.sum(), (len(self._labels), 1))
-        for name, rows in by_cohort.groupby("cohort") if by_cohort is not None else ():
-            prior[self._labels == name] += (rows["share"] * rows["fish"]).to_numpy() / 10
-        return np.where(self._usable[:, None], mixture.with_prior(self._compared.unknown, prior), np.nan)
-
-    def _solve(self, rows: np.ndarray, cohort: int) -> np.ndarray:
-        fish = self._known.fish
-        same = (fish.cohort == cohort) | (cohort < 0)
-        chance = self._compared.held_out["ensemble"] if cohort >= 0 else self._compared.held_out_pooled
-        reference = mixture.Reference(chance[same], fish.group[same], fish.unit[same])
-        by_fold = self._compared.unknown_by_fold[:, rows]
-        return mixture.share_replicates(by_fold, reference, self._replicates, self._rng)
-
-    def _table(self, replicates: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
-        assigned = pd.Series(self._assigned[rows])
-        counts = assigned.value_counts().reindex(self._known.groups, fill_value=0).to_numpy()
-        beside = {
-            "fish": rows.sum(),
-            "assigned": counts,
-            "counted_share": counts / counts.sum() if counts.any() else np.nan,
-            "uncorrected_share": mixture.likeliest_shares(self._compared.unknown[rows]),
-        }
-        return pd.DataFrame(
-            mixture.summarise(replicates) | beside, pd.Index(self._known.groups, name="group")
+            "baseline, or lacks a group there. These fish are flagged and classified with the cohorts "
+            "pooled; the intervals cannot allow for a shift in their own year."
         )

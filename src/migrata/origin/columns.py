@@ -47,7 +47,7 @@ def read_labels(table: Table, column: str, notes: Notes) -> np.ndarray:
     spellings: dict[str, list[str]] = {}
     for spelling in text.value_counts().index:
         spellings.setdefault(label_key(spelling), []).append(spelling)
-    chosen = {}
+    chosen: dict[str, str] = {}
     for key, found in spellings.items():
         name = key if key.isdecimal() else found[0]
         chosen |= dict.fromkeys(found, name)

@@ -1,15 +1,18 @@
 """Nested cross-validation. Tuning and the choice of the ensemble see only the training fish of each fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from migrata.errors import InputError
+from migrata.compiling import thread_count
+from migrata.errors import InputError, listing
 from migrata.origin.baseline import Baseline, ClassifySettings, Fish
+from migrata.origin.columns import codes_of
 from migrata.origin.folds import cut_folds, splits
 from migrata.origin.models import MODELS, Trainer
+from migrata.origin.results import Notes
 from migrata.origin.scores import score
 from migrata.progress import Progress
 
@@ -42,11 +45,31 @@ class Comparison:
     left_out: dict[str, str]
 
 
+def plan_folds(baseline: Baseline, settings: ClassifySettings, notes: Notes) -> tuple[Baseline, np.ndarray]:
+    """The outer fold of each fish, and the baseline with only those cohorts that every fold can learn.
+
+    Otherwise unknown fish would be classified in one way, and the method scored in another.
+    """
+    fish, kept = baseline.fish, set(range(len(baseline.cohorts)))
+    fold = cut_folds(fish, settings.folds, np.random.default_rng([settings.seed, 0]))
+    for index in range(fold.max() + 1 if fold.any() else 0):
+        kept &= set(fish[fold != index].complete_cohorts(len(baseline.groups), least=2))
+    cohorts = [baseline.cohorts[index] for index in sorted(kept)] if len(kept) > 1 else []
+    if pooled := [name for name in baseline.cohorts if name not in cohorts]:
+        notes.add(f"The folds hold out a whole group in {listing(pooled)}, so those cohorts are pooled.")
+    fish = replace(fish, cohort=codes_of(baseline.cohort_labels, cohorts))
+    return replace(baseline, fish=fish, cohorts=cohorts), fold
+
+
 def compare(
-    baseline: Baseline, unknown: Fish, settings: ClassifySettings, threads: int | None, progress: Progress
+    baseline: Baseline,
+    fold: np.ndarray,
+    unknown: Fish,
+    settings: ClassifySettings,
+    threads: int | None,
+    progress: Progress,
 ) -> Comparison:
     fish = baseline.fish
-    fold = cut_folds(fish, settings.folds, np.random.default_rng([settings.seed, 0]))
     held = [fold == index for index in range(fold.max() + 1)]
     left_out = _inapplicable(baseline, held, settings)
     names = [name for name in MODELS if name in (settings.models or MODELS) and name not in left_out]
@@ -58,7 +81,7 @@ def compare(
         delayed(_run_fold)(fish[~rows], fish[rows], unknown, pooled_too, names, settings, index)
         for index, rows in enumerate([*held, np.zeros(len(fish), bool)])
     )
-    workers = (threads or -1) if _SLOW_MODELS.intersection(names) else 1
+    workers = min(thread_count(threads), len(held) + 1) if _SLOW_MODELS.intersection(names) else 1
     outcomes = []
     with threadpool_limits(1):
         for outcome in Parallel(workers, return_as="generator")(jobs):
@@ -86,9 +109,7 @@ def _inapplicable(baseline: Baseline, held: list[np.ndarray], settings: Classify
     reasons = {}
     if not baseline.cohorts:
         confounded = "The cohort is confounded with the group."
-        reasons["mixed"] = confounded if baseline.confounded else "It needs two or more cohorts."
-    elif not any(np.isin(fish.cohort[rows], fish[~rows].complete_cohorts(groups, 2)).any() for rows in held):
-        reasons["mixed"] = "The folds hold out whole cohorts, whose own effects are then unknown."
+        reasons["mixed"] = confounded if baseline.confounded else "It needs two or more usable cohorts."
     if fewest.min() < len(baseline.features) + 2:
         reasons["qda"] = f"Group '{smallest}' has too few fish for a covariance of its own."
     return {name: reason for name, reason in reasons.items() if name in (settings.models or MODELS)}

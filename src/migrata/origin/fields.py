@@ -136,8 +136,9 @@ class Calibration:
         """Least squares of animals' values on the isoscape's `mean` where they lived."""
         if len(tissue) < MIN_CALIBRATION or np.ptp(mean) == 0 or np.ptp(tissue) == 0:
             raise InputError(
-                f"'{name}' cannot be calibrated on {len(tissue)} animals. It takes {MIN_CALIBRATION} or more in "
-                "each fold, with differing values, from places that differ on the isoscape. Add animals."
+                f"'{name}' cannot be calibrated on {len(tissue)} animals. It takes {MIN_CALIBRATION} or "
+                "more in each fold, with differing values, from places that differ on the isoscape. Add "
+                "animals."
             )
         offsets = mean - mean.mean()
         slope = offsets @ tissue / (offsets @ offsets)

@@ -102,7 +102,7 @@ def isoscape(
     for done, (g, y) in enumerate(np.ndindex(means.shape[1:3]), start=1):
         means[:, g, y] = [field.mean(list(settings.groups.values())[g].months, years[y]) for field in fields]
         progress("Averaging seasons", done, means.shape[1] * means.shape[2])
-    known = np.isfinite(means).all(axis=0)
+    known = np.isfinite(means[0] + means[1])
     lon, lat = raster.centres()
     in_range = np.array(
         [

@@ -12,7 +12,7 @@ _VARIANCE_RANGE = (1e-4, 100.0)
 
 @dataclass(frozen=True)
 class Logistic:
-    """Coefficients as (intercept and tracers, contrasts between groups); `random` has a leading cohort axis."""
+    """Coefficients as (intercept and tracers, contrasts of groups); `random` has a cohort axis first."""
 
     fixed: np.ndarray
     random: np.ndarray

@@ -37,7 +37,7 @@ class Survey:
 
 
 class Maps:
-    """Any animal's map, worked out when asked for. `joint` maps span the groups; others keep to the assigned."""
+    """Any animal's map, worked out when asked for. A `joint` map spans the groups; another keeps to one."""
 
     def __init__(self, atlas: Atlas, model: TissueModel, animals: Animals, settings: MapSettings) -> None:
         self.atlas, self.animals, self._settings = atlas, animals, settings

@@ -1,8 +1,10 @@
 """Shares of each group in a mixture.
 
-Maximum likelihood finds the shares that equal the mean of the fish's posteriors. That is unbiased only if the
-probabilities are exactly right, which an ensemble's never are. So the same equation is solved against what
-held-out baseline fish really score: shares @ (mean posterior of each known group) = the mixture's mean posterior.
+Maximum likelihood finds the shares that equal the mean of the fish's posteriors. That is unbiased only if
+the probabilities are exactly right, which an ensemble's never are. So the same equation is solved against
+what held-out baseline fish really score:
+
+    shares @ (mean posterior of each known group) = the mixture's mean posterior
 """
 
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ import numpy as np
 from migrata.intervals import percentile_interval
 
 _PRIOR_FISH = 0.5  # Jeffreys' prior: what was never seen in a sample may still occur
+_FEW_UNITS = 10
 _WEIGHTS_AT_ONCE = 2_000_000
 
 
@@ -83,12 +86,15 @@ def onto_simplex(shares: np.ndarray) -> np.ndarray:
 def _resampled_means(
     rows: np.ndarray, unit: np.ndarray, unseen: np.ndarray, replicates: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """The mean of the rows, then a Bayesian bootstrap of it (Rubin 1981) that gives `unseen` rows a chance."""
+    """The mean of the rows, then a Bayesian bootstrap (Rubin 1981) that gives `unseen` rows a chance."""
     unit = np.unique(unit, return_inverse=True)[1]
     sums = np.column_stack([np.bincount(unit, column) for column in rows.T])
     totals = rng.gamma(_PRIOR_FISH / max(rows.shape[1] - 1, 1), size=(replicates, len(unseen))) @ unseen
+    parts = [(np.ones((1, 1)), sums)]
+    if len(sums) < min(_FEW_UNITS, len(rows)):  # too few to show the scatter, so their fish are resampled too
+        parts = [(rng.exponential(size=(replicates, 1)), rows[unit == code]) for code in range(len(sums))]
     step = max(_WEIGHTS_AT_ONCE // replicates, 1)
-    for start in range(0, len(sums), step):
-        part = sums[start : start + step]
-        totals += rng.exponential(size=(replicates, len(part))) @ part
+    for weight, part in parts:
+        for block in np.split(part, np.arange(step, len(part), step)):
+            totals += weight * (rng.exponential(size=(replicates, len(block))) @ block)
     return np.vstack([rows.mean(axis=0), totals / totals.sum(axis=1, keepdims=True)])

@@ -103,7 +103,7 @@ def fit_mixing_line(
     min_salinity: float = 0.0,
     notes: Notes | None = None,
 ) -> MixingLine:
-    """Least squares on water samples with `salinity` and `d18o`, within a region and down to `max_depth` m."""
+    """Least squares on water samples with `salinity` and `d18o`, in a region and down to `max_depth` m."""
     table, notes = as_table(samples), notes or Notes()
     names = [table.require("salinity", "sal"), table.require("d18o", "d18o_seawater", "δ18O")]
     salinity, d18o = columns.read_tracers(table, names, notes).T

@@ -22,7 +22,7 @@ MAX_CELLS = 25_000_000
 
 @dataclass(frozen=True)
 class Raster:
-    """Cells in degrees from a south-west corner. Rows run north; across the date line, longitude passes 180."""
+    """Cells in degrees from a south-west corner. Rows run north, and longitude may pass 180."""
 
     west: float
     south: float

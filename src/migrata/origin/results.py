@@ -12,6 +12,8 @@ from migrata.report import Page
 from migrata.runs import RunFolder, run_folder
 from migrata.tables import Table
 
+UNLIKE = "like no group"  # a flag that classifying sets and mapping heeds
+
 
 @dataclass
 class Notes:

@@ -1,4 +1,4 @@
-"""An ocean's fields on a map's grid: means over a growing season, and the share of each cell that is shelf."""
+"""An ocean's fields on a map's grid: means over a growing season, and each cell's share of shelf."""
 
 from collections.abc import Sequence
 

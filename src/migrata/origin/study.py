@@ -1,7 +1,7 @@
 """The whole chain from one settings file: classify, build the isoscapes, map, and validate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -54,26 +54,24 @@ class Study(Result):
     assignment: Assignment
 
     @property
-    def _parts(self) -> dict[str, Result]:
-        return {
-            "classification": self.classification,
-            "isoscape": self.isoscape,
-            "assignment": self.assignment,
-        }
+    def _parts(self) -> list[Result]:
+        return [self.classification, self.isoscape, self.assignment]
 
     def answer(self) -> list[str]:
-        return [*self.classification.answer(), *self.assignment.answer()]
+        mapped, validation = len(self.assignment.mapped), self.assignment.validation
+        maps = f"Origins are mapped for {mapped:,}."
+        return [*self.classification.answer(), maps, *(validation.answer()[-1:] if validation else [])]
 
     def figures(self) -> dict[str, Any]:
         maps = {"isoscape": self.isoscape.figures(), "assignment": self.assignment.figures()}
         return self.classification.figures() | maps
 
     def write(self, run: RunFolder) -> None:
-        for part in self._parts.values():
+        for part in self._parts:
             part.write(run)
 
     def draw(self, page: Page) -> str:
-        return " ".join([part.draw(page) for part in self._parts.values()])
+        return " ".join([part.draw(page) for part in self._parts])
 
 
 def run(
@@ -105,7 +103,9 @@ def run(
     mapping = shared | settings.assign.model_dump(mode="json", exclude_unset=True)
     known = None
     if settings.known:
-        known = _with_standard_names(read_table(settings.known), sorting)
+        known = read_table(settings.known)
+        roles = sorting.model_dump(include={"group", "cohort", "id"}, exclude_none=True)
+        mapping = {role: name for role, name in roles.items() if known.find(name)} | mapping
         set_up({settings.d18o: waters}, known, mapping)
     options = shared | sorting.model_dump(exclude_unset=True)
     classified = classify(
@@ -122,14 +122,6 @@ def run(
         isoscape=waters,
         assignment=mapped,
     )
-
-
-def _with_standard_names(table: Table, sorting: ClassifySettings) -> Table:
-    """The known fish share the baseline's column names; mapping looks for those that `classify` writes."""
-    roles = {"group": sorting.group, "cohort": sorting.cohort, "id": sorting.id}
-    found = {table.find(name): role for role, name in roles.items() if name and table.find(name)}
-    cells = table.cells.drop(columns=[role for role in found.values() if role not in found], errors="ignore")
-    return replace(table, cells=cells.rename(columns=found))
 
 
 def isoscape_settings(path: Path, overrides: Mapping[str, Any]) -> IsoscapeSettings:

@@ -41,13 +41,15 @@ class Validation(Result):
         quarter = self.curve.set_index("area").loc[0.25]
         who = f"{len(self.animals):,} animals of known origin" + ", held out by site" * self.held_out
         lines = [
-            f"Of {who}, {quarter.accuracy:.1%} are right with the likeliest quarter of the area (95% interval "
-            f"{quarter.low:.1%} to {quarter.high:.1%}; a random map scores {quarter.random_map:.1%})."
+            f"Of {who}, {quarter.accuracy:.1%} are right with the likeliest quarter of the area (95% "
+            f"interval {quarter.low:.1%} to {quarter.high:.1%}; a random map scores "
+            f"{quarter.random_map:.1%})."
         ]
         if self.coverage is not None:
             row = self.coverage.set_index("probability").loc[0.75]
             lines.append(
-                f"The 75% regions hold {row.coverage:.1%} of them ({row.low:.1%} to {row.high:.1%})."
+                f"The 75% regions hold the true origin of {row.coverage:.1%} of known animals "
+                f"({row.low:.1%} to {row.high:.1%})."
             )
         return lines
 

@@ -13,9 +13,10 @@ _WARM = ["#FFF7E0", "#FBC96B", "#EC7A2C", "#B5252F", "#4A0C35"]
 
 def draw(result: Assignment, page: Page) -> str:
     atlas, heat = result.maps.atlas, result.heat_maps
-    page.headline("Mapped", f"{len(result.mapped):,}", f"of {len(result.animals):,} animals")
+    area = result.mapped["region_km2"].median()
+    page.headline("Animals mapped", f"{len(result.mapped):,}", f"median region {area:,.0f} km²")
     page.section("Where they grew up", f"An animal's likely region is {result.region_name}.")
-    scale = {"title": "Share of animals", "colorscale": _WARM, "cmin": 0, "cmax": 1}
+    scale = {"title": "Share of animals", "colorscale": _WARM, "cmin": 0}
     cohorts = np.roll(heat["cohort"].values, 1)  # "all" goes first
     layers = {
         f"{_cohort(cohort)} (n = {int(layer['animals']):,})": layer["likely_share"].values
@@ -56,9 +57,9 @@ def draw(result: Assignment, page: Page) -> str:
     freedom = result.calibration["student_df"].iloc[0]
     shape = "normal" if np.isnan(freedom) else f"Student's t ({freedom:.1f} degrees of freedom)"
     return (
-        f"Each animal's {listing(atlas.tracers)} was taken as {shape} about the value expected in a cell, with "
-        "the variance of individuals and of the isoscape. The prior was even over the area of the range. "
-        f"A likely region was {result.region_name}.{joint}"
+        f"Each animal's {listing(atlas.tracers)} was taken as {shape} about the value expected in a cell, "
+        "with the variance of individuals and of the isoscape. The prior was even over the area of the "
+        f"range. A likely region was {result.region_name}.{joint}"
     )
 
 

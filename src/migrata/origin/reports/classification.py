@@ -19,8 +19,9 @@ def draw(result: Classification, page: Page) -> str:
     best, null = result.models.loc["ensemble"], result.models.loc["null"]
     interval = f"{best.accuracy_low:.1%} to {best.accuracy_high:.1%}; null {null.accuracy:.1%}"
     page.headline("Held-out accuracy", f"{best.accuracy:.1%}", interval)
-    page.headline("AUC", f"{best.auc:.3f}", f"{best.auc_low:.3f} to {best.auc_high:.3f}; null 0.5")
-    if result.mixture is not None:
+    if result.mixture is None:
+        page.headline("AUC", f"{best.auc:.3f}", f"{best.auc_low:.3f} to {best.auc_high:.3f}; null 0.5")
+    else:
         _shares(result, result.mixture, page)
 
     page.section("The baseline")
@@ -79,8 +80,9 @@ def _shares(result: Classification, overall: pd.DataFrame, page: Page) -> None:
         style = {"x": x, "mode": "markers", "marker_color": colour(index), "legendgroup": str(index)}
         bars = error_bars(rows["share"], rows["low"], rows["high"])
         figure.add_scatter(y=rows["share"], error_y=bars, name=label(name), marker_size=9, **style)
+        style |= {"x": x + 0.2 / len(overall), "marker_line": {"color": colour(index), "width": 1.5}}
         figure.add_scatter(
-            y=rows["counted_share"], name="counted", marker_symbol="x-open", showlegend=False, **style
+            y=rows["counted_share"], name="counted", marker_symbol="x-thin", showlegend=False, **style
         )
     figure.update_xaxes(tickvals=list(range(len(cohorts))), ticktext=[label(name) for name in cohorts])
     figure.update_xaxes(title="Cohort", range=[-0.5, len(cohorts) - 0.5], showgrid=False, zeroline=False)
@@ -185,16 +187,18 @@ def _methods(result: Classification) -> str:
     text = (
         f"Following Arai et al. (2023), we compared {len(result.models) - 2} classifiers on "
         f"{listing(baseline.features, 30)} in {len(baseline.fish):,} fish of known origin, by "
-        f"{result.held_out['fold'].max()}-fold cross-validation{whole}. Inside each training fold, tracers were "
-        f"centred{by_cohort} and scaled, groups were given equal weight{by_cohort}, and {settings['inner_folds']} "
-        "inner folds tuned each model by log loss and ranked the models by balanced accuracy. The ensemble "
-        f"averaged the best {len(members)}, weighted by that accuracy (finally: {listing(members, 10)})."
+        f"{result.held_out['fold'].max()}-fold cross-validation{whole}. Inside each training fold, tracers "
+        f"were centred{by_cohort} and scaled, groups were given equal weight{by_cohort}, and "
+        f"{settings['inner_folds']} inner folds tuned each model by log loss and ranked the models by "
+        f"balanced accuracy. The ensemble averaged the best {len(members)}, weighted by that accuracy "
+        f"(finally: {listing(members, 10)})."
     )
     if result.mixture is not None:
         text += (
-            f" A fish was assigned where its probability, with equal priors, exceeded {settings['threshold']:g}, "
-            f"unless its Mahalanobis distance from every group had p < {settings['unlike_below']:g}. Shares solve "
-            "the likelihood equation of the mixture, corrected by the held-out probabilities of the baseline. "
-            f"Their intervals come from {settings['bootstraps']:,} Bayesian bootstraps of baseline and mixture."
+            " A fish was assigned where its probability, with equal priors, exceeded "
+            f"{settings['threshold']:g}, unless its Mahalanobis distance from every group had p < "
+            f"{settings['unlike_below']:g}. Shares solve the likelihood equation of the mixture, corrected "
+            "by the held-out probabilities of the baseline. Their intervals come from "
+            f"{settings['bootstraps']:,} Bayesian bootstraps of baseline and mixture."
         )
     return text

@@ -46,7 +46,7 @@ def add_maps(
     caption: str,
     scale: Mapping[str, Any],
 ) -> None:
-    """One map with a menu of layers, over a backdrop of the cells that have data. `scale` styles the colours."""
+    """One map with a menu of layers, over a backdrop of the cells with data. `scale` sets the colours."""
     shown = dict(list(layers.items())[:MAX_LAYERS])
     rows, columns = np.nonzero(np.any([np.isfinite(values) for values in shown.values()], axis=0))
     some = slice(None, None, max(len(rows) // 20_000, 1))
@@ -86,9 +86,10 @@ def add_maps(
             "bgcolor": "white",
         }
         figure.update_layout(updatemenus=[menu])
-    style = dict(scale)
-    bar = {"title": {"text": style.pop("title"), "side": "right"}, "thickness": 12, "len": 0.7}
+    style = {"cmax": max(float(np.nanmax(values)) for values in shown.values()), **scale}
+    bar = {"title": {"text": style.pop("title"), "side": "bottom"}, "thickness": 10, "len": 0.6}
+    bar |= {"orientation": "h", "y": -0.06, "yanchor": "top"}
     figure.update_layout(coloraxis={**style, "colorbar": bar})
     if len(layers) > len(shown):
         caption += f" The first {len(shown)} of {len(layers)} layers; the NetCDF file has them all."
-    page.figure(figure, caption, height=520)
+    page.figure(figure, caption, height=580)

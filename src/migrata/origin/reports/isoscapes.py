@@ -45,7 +45,7 @@ def draw(result: Isoscape, page: Page) -> str:
         else ""
     )
     return (
-        f"Temperature and salinity at {settings['ocean'].get('depth', '5 m')} were averaged over the months of "
-        f"each group's first growing season ({seasons}). Seawater δ18O followed from salinity by the mixing lines "
-        f"above, and otolith δ18O by the equation of {dataset.attrs['fractionation']}.{shelf}"
+        f"Temperature and salinity at {settings['ocean'].get('depth', '5 m')} were averaged over the months "
+        f"of each group's first growing season ({seasons}). Seawater δ18O followed from salinity by the "
+        f"mixing lines above, and otolith δ18O by the equation of {dataset.attrs['fractionation']}.{shelf}"
     )

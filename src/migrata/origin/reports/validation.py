@@ -45,6 +45,7 @@ def draw(result: Validation, page: Page) -> str:
     folds = result.animals["fold"].nunique()
     how = f"with the calibration fitted afresh without each of {folds} folds of sites"
     return (
-        f"Maps were validated on {len(result.animals):,} animals of known origin from {result.sites:,} sites, "
+        f"Maps were validated on {len(result.animals):,} animals of known origin from {result.sites:,} "
+        "sites, "
         f"{how if result.held_out else 'none of which informed the isoscape or its calibration here'}."
     )
