@@ -67,7 +67,7 @@ class Answer:
                 detail += f"; 95% interval {days_text(self._days[0])} to {days_text(self._days[1])}"
             page.headline("Median days", days_text(days), detail)
         if isinstance(result, Evolution):
-            for name, kind in {"Best fixed heading": "heading", "Passive drift": "passive"}.items():
+            for name, kind in {"Best fixed heading": "heading", "Straight to the ground": "straight"}.items():
                 rival = result.baselines[kind]
                 taking = (
                     ""
@@ -123,8 +123,8 @@ class Answer:
             )
         if (lost := self.counts["left_domain"] / self._fish) >= MANY_LOST:
             notes.append(
-                f"{percent(lost)} of the fish left the domain, and were not followed further. Some might have "
-                "come back, so the figures depend on where the ocean's data end. Use a larger box."
+                f"{percent(lost)} of the fish left the domain, and were not followed further. Some might "
+                "have come back, so the figures depend on where the ocean's data end. Use a larger box."
             )
         return notes
 

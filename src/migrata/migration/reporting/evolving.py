@@ -14,7 +14,7 @@ from migrata.report import COLOURS, GREY, Page, label
 if TYPE_CHECKING:
     from migrata.migration.evolution.result import Evolution
 
-_RIVALS = {"straight": "Straight to ground", "heading": "Best fixed heading", "passive": "Passive drift"}
+_RIVALS = {"straight": "Straight", "heading": "Best heading", "passive": "Passive"}
 _STOPS = {
     "target": "reached the target",
     "plateau": "stopped improving",
@@ -32,10 +32,11 @@ def verdict(evolved: dict[str, float], heading: dict[str, float], fish: int, day
     least = gain - np.hypot(shares[0] - low[0], high[1] - shares[1])
     most = gain + np.hypot(high[0] - shares[0], shares[1] - low[1])
     theirs = percent(heading["arrived"])
+    slight = bool(abs(gain) < 0.01)
     if least > 0:
-        return f"Evolution beat the best fixed heading, on which {theirs} arrived."
+        return f"Evolution {'narrowly ' * slight}beat the best fixed heading, on which {theirs} arrived."
     if most < 0:
-        return f"Evolution did worse than the best fixed heading, on which {theirs} arrived."
+        return f"Evolution did {'slightly ' * slight}worse than the best fixed heading, on which {theirs} arrived."
     ours, days = evolved["median_days"], heading["median_days"]
     if ours is None or days is None:
         return f"Evolution did not beat the best fixed heading, on which {theirs} arrived."
@@ -55,6 +56,8 @@ def add_baselines(page: Page, result: "Evolution", figures: dict[str, float], ju
         else "Each release site had its own best heading, which is hard to beat from a single point. "
         'Steering shows more plainly with evolution.populations = "shared".'
     )
+    if (result.populations["stopped_by"] == "target").all():
+        heading += ' Evolution stopped as soon as enough arrived; evolution.target = "plateau" lets it go on.'
     page.section("Against simple swimmers", f"{judgement} {heading}")
     hits = [round(row["arrived"] * fish) for row in rows.values()]
     days = [row["median_days"] for row in rows.values()]
@@ -112,6 +115,8 @@ def add_learning(page: Page, result: "Evolution") -> None:
     if populations["generations"].max() > 50:  # most is learnt in the first few
         ticks = np.outer(10 ** np.arange(6), [1, 3]).ravel().tolist()
         layout["xaxis"] |= {"type": "log", "tickvals": ticks}
+    elif populations["generations"].max() < 10:
+        layout["xaxis"]["dtick"] = 1
     for panel, (column, title) in enumerate(panels.items()):
         domain = [1 - (panel + 1) / len(panels), 1 - (panel + 0.14) / len(panels)]
         axis = {"title": {"text": title}, "domain": domain}

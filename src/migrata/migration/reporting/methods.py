@@ -143,10 +143,12 @@ def _evolution(result: Evolution) -> list[str]:
     )
     goal = "fitness levelled off" if settings.stop_at == "plateau" else f"{percent(settings.stop_at)} arrived"
     energy = f", with a weight of {settings.energy_cost:g} on saving energy" * bool(settings.energy_cost)
+    which = "One population" if count == 1 else "A population for each release site"
+    reward = _OBJECTIVES.get(result.objective, f"the objective '{result.objective}'")
     sentences = [
-        f"{'One population' if count == 1 else 'A population for each release site'} was evolved by {search}, "
+        f"{which} was evolved by {search}, "
         f"until {goal} or for at most {counted(settings.generations, 'generation')}.",
-        f"Fitness rewarded {_OBJECTIVES.get(result.objective, f'the objective {result.objective!r}')}{energy}.",
+        f"Fitness rewarded {reward}{energy}.",
         f"The figures come from freshly drawn fish and fresh noise, in {_seasons(result)}.",
     ]
     if result.baselines:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import Image, ImageColor, ImageFilter
 from plotly.colors import cmocean
 
 from migrata.ocean import Ocean
@@ -51,7 +51,7 @@ class Raster:
         """Land, and white outside the domain. It is finer than the fields, and hides their ragged edge."""
         land = _smooth_mask(np.nan_to_num(self.interpolate(self._ocean.land.astype(np.float32))))
         known = self.interpolate((self._ocean.land | self._ocean.sea).astype(np.float32))
-        outside = ~_smooth_mask(np.nan_to_num(known))
+        outside = ~_smooth_mask(np.nan_to_num(known), blur=1, level=0.75)
         water = ~land & ~outside
         wet = np.pad(water, 1)
         shore = land & (wet[:-2, 1:-1] | wet[2:, 1:-1] | wet[1:-1, :-2] | wet[1:-1, 2:])
@@ -83,10 +83,10 @@ def colour_bar(low: float, high: float, colours: Sequence[str], title: str, **ba
     return {"x": [None], "y": [None], "mode": "markers", "marker": marker, "showlegend": False}
 
 
-def _smooth_mask(share: np.ndarray) -> np.ndarray:
-    picture = Image.fromarray((share * 255).astype(np.uint8))
+def _smooth_mask(share: np.ndarray, blur: float = 0, level: float = 0.5) -> np.ndarray:
+    picture = Image.fromarray((share * 255).astype(np.uint8)).filter(ImageFilter.BoxBlur(blur))
     size = (picture.width * _SHARPER, picture.height * _SHARPER)
-    return np.asarray(picture.resize(size, Image.Resampling.BILINEAR)) > 127
+    return np.asarray(picture.resize(size, Image.Resampling.BILINEAR)) > int(255 * level)
 
 
 def _png(indices: np.ndarray, palette: np.ndarray, **options: int) -> str:

@@ -85,7 +85,7 @@ def add_routes(page: Page, result: Simulation, routes: Routes, chart: SeaMap) ->
 
 
 def routes_figure(result: Simulation, routes: Routes, chart: SeaMap) -> Spec:
-    world, base = result.world, chart.figure.to_plotly_json()
+    world, base = result.world, chart.plain()
     records = _thinned(len(routes.elapsed), MOST_FRAMES) if routes.values else np.array([-1])
     keyframes = _thinned(len(records), MOST_PICTURES)
     pictures, scale = [], []
@@ -142,7 +142,7 @@ def add_density(page: Page, result: Simulation, chart: SeaMap) -> None:
     labels = {"tickvals": ticks.tolist(), "ticktext": [f"{10**tick:g}" for tick in ticks]}
     scale = rasters.colour_bar(low, high, rasters.MATTER, f"{what} positions per km²", **labels)
     fish = len(result.final) if result.visits is None else result.world.releases.count
-    base, picture = chart.figure.to_plotly_json(), rasters.shaded(powers, low, high, rasters.MATTER)
+    base, picture = chart.plain(), rasters.shaded(powers, low, high, rasters.MATTER)
     page.section("Where fish gathered")
     page.figure(
         {"data": [*base["data"], scale], "layout": base["layout"] | {"images": chart.images(picture)}},

@@ -13,7 +13,7 @@ from migrata.migration.world import World
 from migrata.report import Map, label
 
 MOST_SITES = 300
-_GROUND = {"line": {"color": "#00B386", "width": 2}, "fill": "toself", "fillcolor": "rgba(0,200,150,0.14)"}
+_GROUND = {"line": {"color": "#009E73", "width": 2.5}}
 _SITE = {"symbol": "diamond", "size": 10, "color": "white", "line": {"color": "#1D2730", "width": 1.5}}
 _NARROWEST = 0.5  # the short side of a map, as a share of the long side
 _FEWEST_CELLS = 6
@@ -69,6 +69,12 @@ class SeaMap(Map):
             names = [label(name) for name in world.releases.site_names]
             marker = _SITE | {"size": 10 if len(sites) <= 30 else 6}
             self.points(*sites.T, name="Release", text=names, hoverinfo="text", marker=marker)
+
+    def plain(self) -> dict[str, Any]:
+        """The figure as plain data, which is much quicker to build on."""
+        spec = self.figure.to_plotly_json()
+        spec["layout"].pop("template", None)
+        return spec
 
     def images(self, field: str | None) -> list[dict[str, Any]]:
         """The layout's `images`, with this picture behind the coast."""
