@@ -60,6 +60,11 @@ def test_leaving_the_domain_is_recorded(bearing, end):
     assert result.trajectories["lon"][0].notnull().values.tolist() == [True] * 4 + [False] * 2
 
 
+def test_a_fish_released_on_the_edge_leaves_at_once():
+    final = seas.swim(seas.sea(east=0.1, north=0.1), [[4, 0], [2, 2]]).final
+    assert final[["days", "status"]].values.tolist() == [[0, "left_domain"]] * 2
+
+
 def test_with_a_land_mask_sea_without_data_is_outside():
     data = seas.dataset(land=lambda x, y: abs(x - 2) > 0.95)
     data["land"] = (data["longitude"] < 1.05).broadcast_like(data["uo"].isel(time=0, drop=True)).astype("i1")

@@ -96,5 +96,5 @@ def walk(
             fate = STRANDED if zone == LAND else LEFT_DOMAIN
     # Stay inside the cell after rounding to float32.
     x, y = column + min(max(x, -0.499999), 0.499999), row + min(max(y, -0.499999), 0.499999)
-    x = x + columns if chart.periodic and x < 0 else x
+    x = (x + columns) % columns if chart.periodic and x < 0 else x
     return max(x, 0.0), max(y, 0.0), fate, ground, 1 - left

@@ -12,9 +12,9 @@ from migrata.migration.engine.lanes import (
     floor,
     gather,
     inline,
-    splat,
     sqrt,
     subroutine,
+    to_ints,
     where,
 )
 from migrata.migration.engine.layout import (
@@ -76,7 +76,6 @@ def _begin(tile: Pointer, count: int, step: int, seconds: float, rk4: bool) -> N
     weight = 1 / 6 if rk4 else 1.0
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        fish.square = fish.node
         fish.seconds = seconds - where(fish.first_step == step, fish.late, 0.0)
         fish.sum_x, fish.sum_y = fish.flow_x * weight, fish.flow_y * weight
 
@@ -118,20 +117,21 @@ def _shift(tile: Pointer, count: int, step: int, direction: float, diffusivity: 
 @inline
 def _land(tile: Pointer, count: int, chart: Chart, physics: Physics) -> None:
     """Apply the shifts. Far from any coast or ground that is one addition; the other fish walk."""
-    clearance = fixed_plane(chart, CLEARANCE_SEA)
+    clearance, columns = fixed_plane(chart, CLEARANCE_SEA), chart.planes.shape[2]
     for at in range(0, count, LANES):
         fish = block(tile, at)
         x, y = fish.offset_x + fish.shift_x, fish.offset_y + fish.shift_y
-        whole_x, whole_y, room = floor(x), floor(y), gather(clearance, fish.square)
+        whole_x, whole_y = floor(x), floor(y)
+        room = gather(clearance, (to_ints(fish.cell_y) * columns + to_ints(fish.cell_x)) * 2)
         clear = (absolute(whole_x) < room) & (absolute(whole_y) < room)
         fish.cell_x += where(clear, whole_x, 0.0)
         fish.cell_y += where(clear, whole_y, 0.0)
         fish.offset_x = where(clear, x - whole_x, fish.offset_x)
         fish.offset_y = where(clear, y - whole_y, fish.offset_y)
-        fish.across = where(clear, splat(0.0), 1.0)
-        if any_lane(fish.across > 0.0):
+        fish.walks = where(clear, 0.0, 1.0)
+        if any_lane(fish.walks > 0.0):
             for column in range(at, min(at + LANES, count)):
-                if single(tile, column).across:
+                if single(tile, column).walks:
                     _walk_one(tile, column, chart, physics)
 
 

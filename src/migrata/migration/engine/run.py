@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -109,7 +109,8 @@ class Engine:
                 len(fish),
                 files,
             )
-            advance(school, shares[0], 0, 0, *sea, log.trail)  # compiles, or loads the cached code
+            if not advance.signatures:  # compile, or load the cached code, off the meter
+                advance(school, shares[0], 0, 0, *sea, log.trail)
             for step, end in self.forcing.windows(files):
                 while step < end:
                     stop, began = min(end, step + stride, log.full_at), time.perf_counter()
@@ -202,7 +203,8 @@ class _Log:
     """A trail buffer that is handed on whenever it fills, so that memory does not grow with the records."""
 
     def __init__(self, recording: Recording | None, rows: list[int], fish: int, writer: Executor) -> None:
-        self._recording, self._writer, self._writing = recording, writer, writer.submit(lambda: None)
+        self._recording, self._writer = recording, writer
+        self._writing: Future[None] | None = None
         self._held = records_at_once(fish, len(rows))
         # The spare record takes the last position of fish that finish after the others have been filled.
         shape = (self._held + 1, 2 + len(rows), fish) if recording else (0, 0, 0)
@@ -224,10 +226,14 @@ class _Log:
     def finish(self, steps: int) -> None:
         if self._recording:
             self._hand_on(-(-steps // self.trail.every) + 1 - self.trail.first)
-        self._writing.result()
+        self._wait()
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
 
     def _hand_on(self, count: int) -> None:
         if self._recording and count:
-            self._writing.result()
+            self._wait()
             values, first = self.trail.values[:count].transpose(1, 2, 0).copy(), self.trail.first
             self._writing = self._writer.submit(self._recording.write, slice(first, first + count), values)

@@ -101,7 +101,7 @@ def network_function(inputs: int, hidden: int, headings: int, paced: bool) -> An
 
     def think(tile: Pointer, genes: Pointer, count: int, step: int, constants: Pointer) -> None:
         _scramble(tile, count, step, address(constants, inputs * PER_INPUT))
-        scaled = scratch(inputs)
+        scaled, activity = scratch(inputs), scratch(hidden)
         for at in range(0, count, LANES):
             fish, weights = block(tile, at), address(genes, at * gene_count)
             for index in range(inputs):
@@ -110,11 +110,17 @@ def network_function(inputs: int, hidden: int, headings: int, paced: bool) -> An
                 if scale[2]:
                     value -= nearest(value * (1 / 360)) * 360.0
                 store(scaled, index * LANES, value * scale[3] + scale[4])
-            senses, votes = load_many(scaled, inputs), load_many(weights, outputs)
+            # A pass for each part of the layer, so that all it needs stays in registers.
+            senses, units = load_many(scaled, inputs), address(weights, outputs * LANES)
             for unit in range(hidden):
-                own = address(weights, (outputs + unit * unit_size) * LANES)
-                activity = sigmoid(add_dot(load(own, 0), senses, address(own, LANES)))
-                votes = add_scaled(votes, activity, address(own, (1 + inputs) * LANES))
+                own = address(units, unit * unit_size * LANES)
+                store(activity, unit * LANES, add_dot(load(own, 0), senses, address(own, LANES)))
+            for unit in range(hidden):
+                store(activity, unit * LANES, sigmoid(load(activity, unit * LANES)))
+            votes = load_many(weights, outputs)
+            for unit in range(hidden):
+                own = address(units, (unit * unit_size + 1 + inputs) * LANES)
+                votes = add_scaled(votes, load(activity, unit * LANES), own)
             effort = sigmoid(votes[outputs - 1]) if paced else splat(1.0)
             if headings == 2:
                 scale_down = effort / sqrt(votes[0] * votes[0] + votes[1] * votes[1] + 1e-30)

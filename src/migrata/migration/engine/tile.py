@@ -17,7 +17,7 @@ _WORKING = (
     *("x_east", "x_north", "y_east", "y_north"),  # cells per metre
     *("flow_x", "flow_y", "sum_x", "sum_y", "own_x", "own_y"),  # cells per second
     *("shift_x", "shift_y"),  # cells
-    *("square", "seconds"),  # where the step starts, and how long it lasts for this fish
+    *("seconds", "walks"),  # how long the step lasts for this fish, and whether its path needs care
     *("bearing", "effort", "swim_east", "swim_north"),  # the behaviour's choice; 1 is full speed
 )
 SENSES = (
@@ -36,7 +36,7 @@ TOTALS = ("age", "warmth", "extremity", "remoteness", "work", "travelled", "grow
 """Sums over a fish's life. Each has a second row, which carries its rounding error."""
 
 _NAMES = (*_WORKING, *SENSES, *_KEPT, *(name + part for name in TOTALS for part in ("", "_error")))
-_INTEGERS = {"node", "deep_node", "square", "number", "key_low", "key_high", "first_step", "last_step"}
+_INTEGERS = {"node", "deep_node", "number", "key_low", "key_high", "first_step", "last_step"}
 _INTEGERS |= {"fate", "ground"}
 
 ROW: Any = namedtuple("ROW", _NAMES)(*range(len(_NAMES)))
