@@ -2,6 +2,7 @@
 
 python3 run.py migrata demo
 python3 run.py pytest
+python3 run.py uv lock   # uv itself
 """
 
 import os
@@ -28,4 +29,7 @@ def find_uv() -> str:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    sys.exit(subprocess.call([find_uv(), "run", "--frozen", "--project", str(ROOT), *sys.argv[1:]]))
+    arguments = (
+        sys.argv[2:] if sys.argv[1] == "uv" else ["run", "--frozen", "--project", str(ROOT), *sys.argv[1:]]
+    )
+    sys.exit(subprocess.call([find_uv(), *arguments]))

@@ -1,0 +1,34 @@
+"""Print the table. Name some parts to run only those."""
+
+import os
+import platform
+import sys
+
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+import llvmlite.binding
+
+from benchmarks.speed import SCENARIOS, footprint, rates
+
+PARTS = {
+    "peers": rates.beside_peers,
+    "network": rates.beside_numpy,
+    "avx2": rates.with_only_avx2,
+    "evolution": rates.of_evolution,
+    "threads": rates.on_two_threads,
+    "grids": rates.on_other_grids,
+    "custom": rates.of_a_custom_rule,
+    "particles": footprint.by_particles,
+    "streaming": footprint.by_days_and_records,
+    "startup": footprint.start_up,
+}
+
+if not SCENARIOS.exists():
+    sys.exit(f"The benchmark needs the scenarios and the composite winter in {SCENARIOS.parent}.")
+if set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"The parts are: {', '.join(PARTS)}.")
+print(f"{platform.machine()} {llvmlite.binding.get_host_cpu_name()}, {os.cpu_count()} cores\n")
+print("| Work | Measured | Ratio | Target |\n|---|---|---|---|")
+for name in sys.argv[1:] or PARTS:
+    for row in PARTS[name]():
+        print(row, flush=True)

@@ -1,0 +1,211 @@
+"""Fish-steps a second. Each rate is the best of several runs, and includes laying the fish out in tiles."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+from functools import cache
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.speed import SCENARIOS, Row, limits
+from migrata import geometry, migration
+from migrata.migration import behaviours
+from migrata.migration.engine.run import NO_GENES, Meter
+from migrata.migration.engine.steering import Steering
+from migrata.migration.evolution.evolve import breed, prepare
+from migrata.migration.network import Network
+from migrata.migration.world import World
+from migrata.ocean import Ocean
+from tests.migration import seas
+from tests.migration.numpy_step import school_like
+from tests.ocean import analytic
+
+REPEATS = 7
+PEER_STEPS, NUMPY_STEPS = 96, 80
+
+
+def rate(world, fish, steering, genomes=NO_GENES):
+    rates = []
+    for _ in range(REPEATS):
+        world.engine.meter = meter = Meter()
+        world.engine.swim(fish, steering, genomes)
+        rates.append(meter.fish_steps / meter.seconds)
+    return max(rates)
+
+
+def millions(steps_a_second):
+    return f"{steps_a_second / 1e6:.3g} M steps/s"
+
+
+def capelin(threads=1, **changes):
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return World(
+        migration.Scenario.from_file(SCENARIOS / "capelin.toml", changes), threads=threads, reuse=True
+    )
+
+
+def first_generation(threads=1, **changes):
+    """16,000 capelin, each with its own random network, for 20 days from one release."""
+    world = capelin(threads, release__waves=[], time__end="2016-01-30T12:00:00Z", **changes)
+    network, shoal = Network.for_world(world), world.releases.draw(1)
+    genomes = network.first_genomes(np.random.default_rng(1).random((len(shoal.fish), network.gene_count)))
+    shoal.fish["genome"] = np.arange(len(genomes))
+    return world, network, genomes, shoal
+
+
+@cache
+def whole_step(preset, scheme, threads=1):
+    world, network, genomes, shoal = first_generation(
+        threads, evolution__preset=preset, transport__scheme=scheme
+    )
+    return rate(world, shoal.fish, network.steering(world), genomes)
+
+
+def beside_peers():
+    peers.install()
+    scenario = migration.Scenario.from_file(SCENARIOS / "drift.toml", {"time.end": "2016-01-14T12:00:00Z"})
+    file = scenario.ocean.files[0]
+    lon, lat = peers.sea_starts(file, 100_000, seed=1)
+    world = World(
+        scenario.changed({"release": {"points": np.column_stack([lon, lat]).tolist()}}), threads=1, reuse=True
+    )
+    fish = world.releases.draw(1).fish
+    outcomes = world.engine.swim(fish, Steering())
+    ends, ours, theirs = (
+        world.ocean.grid.to_lonlat(outcomes["x"], outcomes["y"]),
+        rate(world, fish, Steering()),
+        [],
+    )
+    for key, name in peers.PEERS.items():
+        run = peers.run_peer(key, file, lon, lat, "2016-01-10T12:00", 3600, PEER_STEPS)
+        apart = np.nanmedian(geometry.great_circle(*ends, run.lon, run.lat))
+        theirs.append(run.steps_per_second)
+        measured = f"{millions(theirs[-1])}; ends {apart:.0f} m from ours"
+        yield Row(f"RK4 drift, {name} {run.version}", measured, f"ours is {ours / theirs[-1]:.0f}×")
+    share = f"{ours * limits.DRIFT_FLOPS / limits.peak_flops():.0%} of peak arithmetic"
+    lead = ours / max(theirs)
+    yield Row(
+        "RK4 drift, migrata", f"{millions(ours)}; {share}", f"{lead:.1f}× the fastest peer", "12×", lead >= 12
+    )
+
+
+def _numpy_rate(scheme):
+    world, network, genomes, shoal = first_generation(evolution__preset="paper", transport__scheme=scheme)
+    rng, rates = np.random.default_rng(1), []
+    for _ in range(3):
+        school = school_like(
+            world, network, genomes, shoal, lambda step: rng.standard_normal((2, len(genomes)), "f4")
+        )
+        began = time.perf_counter()
+        for _ in range(NUMPY_STEPS - 1):
+            school.step(21600, 100, scheme == "rk4")
+        rates.append(len(genomes) * (NUMPY_STEPS - 1) / (time.perf_counter() - began))
+    return max(rates)
+
+
+def beside_numpy():
+    target, suffix = (13, ", AVX2 only") if os.environ.get("NUMBA_CPU_NAME") == "haswell" else (20, "")
+    for scheme in ("euler", "rk4"):
+        ours, plain = whole_step("paper", scheme), _numpy_rate(scheme)
+        measured = f"{millions(ours)}; NumPy {millions(plain)}"
+        yield Row(
+            f"Whole network step, {scheme}{suffix}",
+            measured,
+            f"{ours / plain:.1f}×",
+            f"{target}×",
+            ours >= target * plain,
+        )
+    if not suffix:
+        ours, peak = whole_step("paper", "euler"), limits.peak_flops()
+        flops = ours * limits.network_flops(6, 18, 8)
+        yield Row(
+            "Its arithmetic",
+            f"{flops / 1e9:.0f} of {peak / 1e9:.0f} Gflop/s",
+            f"{flops / peak:.0%} of the peak",
+        )
+
+
+def with_only_avx2():
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        target = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+        target["NPY_DISABLE_CPU_FEATURES"] = "X86_V4 AVX512_ICL AVX512_SPR"
+        command = [sys.executable, "-m", "benchmarks.speed", "network"]
+        printed = subprocess.run(
+            command, env=os.environ | target, stdout=subprocess.PIPE, text=True, check=True
+        )
+        yield from printed.stdout.splitlines()[4:]
+
+
+def of_evolution():
+    for preset, generations in (("paper", 15), ("default", 60)):
+        evolution = {
+            "preset": preset,
+            "populations": "shared",
+            "generations": generations,
+            "target": "plateau",
+        }
+        world, rates = capelin(evolution=evolution | ({"target": 1} if preset == "paper" else {})), []
+        for _ in range(3):
+            world.engine.meter = meter = Meter()
+            breed(*prepare([world]))
+            rates.append(meter.fish_steps / meter.seconds)
+        share = max(rates) / whole_step(preset, "rk4")
+        yield Row(
+            f"Generations, {preset} preset",
+            millions(max(rates)),
+            f"{share:.0%} of its whole step",
+            "70%",
+            share >= 0.7,
+        )
+
+
+def on_two_threads():
+    one, two = (whole_step.__wrapped__("paper", "rk4", threads) for threads in (1, 2))
+    yield Row(
+        "Two threads, network step", millions(two), f"{two / one:.2f}× one thread", "1.8×", two >= 1.8 * one
+    )
+
+
+def on_other_grids():
+    flow = {
+        "east": lambda x, y, t: 0.2 * np.sin(3 * y + t / 1e5),
+        "north": lambda x, y, t: 0.2 * np.cos(x),
+        "km": 4,
+    }
+    release = {"polygon": seas.box(14, 26, 71.5, 74.5), "count": 100_000}
+    scenario, rates = seas.scenario(days=4, release=release), {}
+    for build in (analytic.regular, analytic.polar_stereographic, analytic.roms):
+        world = World(
+            scenario, Ocean.from_dataset(build(**flow, seconds=np.arange(5) * 86400)), threads=1, reuse=True
+        )
+        rates[world.ocean.grid.kind] = rate(world, world.releases.draw(1).fish, Steering())
+    for kind in ("projected", "curvilinear"):
+        share = rates[kind] / rates["regular"]
+        yield Row(
+            f"RK4 drift, {kind} grid",
+            millions(rates[kind]),
+            f"{share:.0%} of a regular grid",
+            "70%",
+            share >= 0.7,
+        )
+
+
+def _up_the_gradient(senses, parameters, memory):
+    return senses.gradient_bearing
+
+
+def of_a_custom_rule():
+    world = capelin()
+    fish = world.releases.draw(1).fish
+    built_in = rate(world, fish, behaviours.fixed_rule(world, "gradient").steering)
+    own = rate(world, fish, behaviours.custom_steering(world, _up_the_gradient))
+    yield Row(
+        "A user's own gradient rule",
+        millions(own),
+        f"{own / built_in:.0%} of the built-in one",
+        "80%",
+        own >= 0.8 * built_in,
+    )
