@@ -28,7 +28,7 @@ def test_growth_rates_rank_whatever_the_starting_abundances(rates, seed):
 
 def test_wide_long_and_dated_tables_agree():
     long = WIDE.melt("day", var_name="strategy", value_name="abundance").sample(frac=1, random_state=0)
-    dated = WIDE.assign(day=pd.date_range("2020-01-28", periods=8))
+    dated = WIDE.assign(day=pd.date_range("2020-01-28", periods=8), remarks="checked")
     assert ranked(WIDE) == ranked(long) == ranked(dated) == ["BA", "CA", "CB"]
 
 

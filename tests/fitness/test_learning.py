@@ -56,6 +56,12 @@ def test_units_and_origins_of_traits_change_no_ranking(power, shift):
     assert after - after[0] == pytest.approx(before - before[0], abs=1e-5)
 
 
+def test_an_outlier_does_not_let_the_ridge_shrink_a_weight():
+    traits = pd.DataFrame({"strategy": list("ABC"), "size": [3, 1, 1e6]})
+    learned = fitness.learn(traits, results("AB", "BA", "CA").assign(count=[300, 100, 5]))
+    assert learned.weights["weight"][0] == pytest.approx(np.log(3) / 2, rel=1e-3)
+
+
 def test_random_fitness_scores_at_chance():
     scores = []
     for seed in range(20):
@@ -114,6 +120,12 @@ def test_separable_ranges_can_be_checked_by_hand():
         [1 / 3, 1] if learned.reference == "a" else [1, 3]
     )
     assert np.isnan(learned.accuracy) and "too few strategies" in str(learned)
+
+
+def test_too_many_separable_terms_get_no_ranges():
+    traits = normal_traits(12, "abcde")
+    learned = fitness.learn(traits, play(traits, traits.a, 30, luck=0), degree=3)
+    assert learned.weights["low"].isna().all() and "only for up to 50 terms" in str(learned)
 
 
 def test_a_trait_that_always_wins_has_no_interval_but_the_others_do():

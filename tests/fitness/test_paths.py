@@ -151,6 +151,7 @@ def test_nothing_migrates_in_the_polar_night():
         ({"weights.swimming": -1e-9}, "unbounded"),
         ({"weights": dict.fromkeys(["food", "predation", "swimming", "hostile_water"], 0)}, "as good as any"),
         ({"weights": None}, "has no weights"),
+        ({"water.food": 0, "water.predators": 0, "weights.hostile_water": 0}, "no path is best"),
         ({"weights.predaton": 1}, "Did you mean 'predation'"),
         ({"water.bottom": 140}, "needs a number and a unit"),
         ({"water.bottom": "-140 m"}, "greater than 0"),

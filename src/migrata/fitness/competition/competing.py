@@ -16,7 +16,8 @@ from migrata.fitness.competition.report import competition_page
 from migrata.fitness.competition.strategies import STAGE_PARTS, draw_strategies, read_rates
 from migrata.fitness.ranking.abundances import rank_pairs
 from migrata.fitness.ranking.contests import Contests
-from migrata.fitness.ranking.learning import RIDGE, Degree, LearnedFitness, learn_from
+from migrata.fitness.ranking.learning import Degree, LearnedFitness, learn_from
+from migrata.fitness.ranking.logistic import RIDGE
 from migrata.fitness.saving import Result, files_among
 from migrata.fitness.vertical.column import Column
 from migrata.fitness.vertical.habitat import Habitat, as_habitat

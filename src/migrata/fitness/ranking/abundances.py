@@ -101,6 +101,7 @@ def _records(table: Table) -> pd.DataFrame:
         records = base.assign(strategy=names, abundance=table.numbers(amount))
     else:
         columns = [column for column in table.columns if column not in (clock, trial)]
+        columns = [c for c in columns if table.text(c).str.contains(r"\d", na=False).any()]  # not remarks
         if len(columns) < 2:
             raise InputError(f"{table.source} needs a column per strategy, or 'strategy' and 'abundance'.")
         records = pd.concat([base.assign(strategy=c, abundance=table.numbers(c)) for c in columns])

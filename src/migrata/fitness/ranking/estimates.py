@@ -13,6 +13,7 @@ from migrata.fitness.ranking.separation import Cone
 from migrata.fitness.ranking.terms import Polynomial
 
 _TANGLED = 0.9
+MAX_RANGED_TERMS = 50  # each range takes four linear programs
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ def estimate(
     contests: Contests, polynomial: Polynomial, design: logistic.Design, fitted: np.ndarray, ridge: float
 ) -> Estimates:
     names, expansion = np.array(polynomial.names), polynomial.to_raw()
+    cone = Cone(design.rows, fitted)
+    separable = cone.is_open()
+    while not separable and 1e-20 < ridge <= logistic.RIDGE and ridge * fitted @ fitted > 0.01:
+        # Scaled weights are large where upsets are rare or a trait has outliers, and the ridge would bite.
+        ridge = 1e-6 / (fitted @ fitted)
+        fitted = logistic.fit(design.rows, ridge, fitted)
     to_raw = expansion @ design.basis
     weights, free = to_raw @ fitted, design.undetermined(expansion)
     table = pd.DataFrame({"term": names, "weight": weights, "low": np.nan, "high": np.nan})
@@ -38,12 +45,18 @@ def estimate(
     if free.any():
         notes.append(
             f"The contests cannot separate the weights of {listing(names[free], 12)}: these terms never "
-            f"differ between rivals, or move in lockstep (rank {len(fitted)} of {len(names)}). Their "
-            "weights are one choice among many that rank alike, and have no interval."
+            f"differ between rivals, move in lockstep, or outnumber the strategies (rank {len(fitted)} of "
+            f"{len(names)}). Their weights are one choice among many that rank alike, and have no interval."
         )
-    cone = Cone(design.rows, fitted)
-    if cone.is_open():
+    if separable:
         separation = "complete" if cone.is_complete() else "partial"
+    if separation != "none" and len(names) > MAX_RANGED_TERMS:
+        notes.append(
+            "Some or all of the rankings are perfectly separable, so the size of the weights comes from "
+            f"the ridge. Their ranges are traced only for up to {MAX_RANGED_TERMS} terms: lower --degree, "
+            "or name fewer --features."
+        )
+        return Estimates(table, separation, reference, notes)
     if separation == "complete":
         reference = _ratios(table, cone, to_raw, design.rows, fitted, free)
         notes.append(

@@ -20,7 +20,6 @@ from migrata.progress import Progress, silent
 from migrata.report import Page
 from migrata.tables import as_table
 
-RIDGE = 1e-4
 MAX_DEGREE = 6
 Degree = int | Literal["auto"]
 
@@ -80,7 +79,8 @@ class LearnedFitness(Result):
         low, high = self.held_out.interval
         return (
             f"On strategies never seen, it picks the winner in {self.accuracy:.1%} of contests (95% interval "
-            f"{low:.1%} to {high:.1%}; chance is 50%)" + ("." if low > 0.5 else ": no better than chance.")
+            f"{low:.1%} to {high:.1%}; chance is 50%)"
+            + ("." if low > 0.5 else ": not clearly better than chance.")
         )
 
     def answer(self) -> list[str]:
@@ -136,7 +136,7 @@ def learn(
     *,
     features: Sequence[str] = (),
     degree: Degree = 1,
-    ridge: float = RIDGE,
+    ridge: float = logistic.RIDGE,
     burn_in: float = 0.5,
     seed: int = 0,
     synthetic: bool = False,

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
+RIDGE = 1e-4
 _BLOCK = 16_384
 _COLLINEAR = 1e-7
 

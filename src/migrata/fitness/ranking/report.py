@@ -85,10 +85,10 @@ def methods(learned: "LearnedFitness") -> str:
     return (
         f"Fitness was a polynomial of degree {learned.degree} in {', '.join(learned.polynomial.traits)}, "
         f"fitted to {len(learned.contests):,} ranked pairs by logistic regression on differences in its "
-        f"terms, with no intercept and a ridge of {learned.settings['ridge']:g} on the scaled weights (the "
-        f"single-layer network of Kuzenkov, Morozov and Kuzenkova 2021). {intervals} Strategies were dealt "
-        f"into {group_count(learned.contests)} groups, and each contest was predicted from the contests "
-        "that involved neither contestant's group."
+        f"terms, with no intercept and a ridge of at most {learned.settings['ridge']:g} on the scaled "
+        f"weights (the single-layer network of Kuzenkov, Morozov and Kuzenkova 2021). {intervals} "
+        f"Strategies were dealt into {group_count(learned.contests)} groups, and each contest was predicted "
+        "from the contests that involved neither contestant's group."
     )
 
 

@@ -120,6 +120,12 @@ def optimise(
             f"{where} has no weights. Add [weights], or [juvenile] and [adult], or give --weights."
         )
     column, harmonics = Column.of(settings), settings.path.harmonics
+    slopes = column.local(np.linspace(column.top, column.bottom, 1000)[:, None], 1)
+    if not all(np.tensordot(stage, slopes, 1).any() for stage in values):
+        raise InputError(
+            "Nothing that has a weight varies with depth, so no path is best. Check the water and the "
+            "weights."
+        )
     names = STAGES if len(values) == 2 else (ONE_STAGE,)
     coupled = len(values) == 2 and weights is None
 
