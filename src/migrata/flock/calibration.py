@@ -89,7 +89,8 @@ class Calibration:
         flights = counted(counts["flights"], "synthetic flight" if self.fit.synthetic else "flight")
         method = " by the paper's algorithm" * (self.options.preset == "paper")
         birds, replicates = counted(counts["animals"], "bird"), counted(len(self.replicates), "run")
-        return f"Calibrated{method} on {flights} of {birds}, in {replicates}."
+        loft = "" if self.source.loft_given else " The loft is where the tracks end: {:.4f},{:.4f}."
+        return f"Calibrated{method} on {flights} of {birds}, in {replicates}.{loft.format(*self.fit.loft)}"
 
     def __repr__(self) -> str:
         genes = ["  {:10} {} ({})".format(gene, *self.stated(gene)) for gene in MAIN_GENES]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import repeat
 from typing import Literal
 
 import numpy as np
@@ -33,6 +34,8 @@ SOCIAL = (
     "speed_matching",
     "catch_up",
 )
+# Long windows are noisy. Met from the start, they would drown what the short ones can tell.
+LONG_FROM = 0.75  # of the generations
 MIN_WINDOWS = 10
 HISTORY_ROWS = 400
 
@@ -46,7 +49,7 @@ class Options(Settings):
     preset: Literal["default", "paper"] = "default"
     objective: Literal["bounded", "printed"] | None = None
     replicates: int = Field(8, ge=1, le=1000)
-    generations: int = Field(200, ge=1, le=100_000)
+    generations: int = Field(300, ge=1, le=100_000)
     candidates: int = Field(32, ge=4, le=4096)
     seed: int = Field(0, ge=0)
     start: Genes = PAPER_START
@@ -123,7 +126,7 @@ class Calibrator:
         odds = self.evidence.odds()
         with self.scorer() as score:
             for _ in range(generations):
-                self._running.improve(score, *self.evidence.draw(odds, self._running_rng))
+                self._running.improve(score, *self.evidence.draw(odds, self._running_rng, long=False))
         return self._running.estimate
 
     def settle(self, progress: Progress) -> np.ndarray:
@@ -136,12 +139,12 @@ class Calibrator:
         searches = [Search(*self.plan(), self.options.candidates, rng) for rng in rngs]
         at_once = min(self._threads, len(runs))
         with ThreadPoolExecutor(at_once) as pool, self.scorer(at_once) as score:
+
+            def improve(run: int, long: bool) -> None:
+                searches[run].improve(score, *self.evidence.draw(odds[run], rngs[run], long))
+
             for generation in range(generations):
-                list(
-                    pool.map(
-                        lambda n: searches[n].improve(score, *self.evidence.draw(odds[n], rngs[n])), runs
-                    )
-                )
+                list(pool.map(improve, runs, repeat(generation >= LONG_FROM * generations)))
                 for run in runs if generation % max(1, generations // 40) == 0 else ():
                     self._record(run, searches[run])
                 progress("Calibrating", generation + 1, generations)

@@ -80,11 +80,11 @@ class Evidence:
         return [weight / weight.sum() for weight in weights]
 
     def draw(
-        self, odds: list[np.ndarray], rng: np.random.Generator, times: int = 1
+        self, odds: list[np.ndarray], rng: np.random.Generator, long: bool = True, times: int = 1
     ) -> tuple[list[Window], np.ndarray]:
         """Windows for `times` generations, and the weights that turn marks in them into a score."""
         drawn, weights = [], []
-        for span, windows, chances in zip(SPANS, self.windows, odds, strict=True):
+        for span, windows, chances in zip(SPANS if long else SPANS[:-1], self.windows, odds, strict=False):
             count = span.drawn * times
             for index in rng.choice(len(windows), count, p=chances) if windows else ():
                 drawn.append(windows[index])

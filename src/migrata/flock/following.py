@@ -23,7 +23,7 @@ from migrata.progress import Progress, silent
 from migrata.tracks import Layout
 from migrata.tracks.stream import LineReader
 
-GENERATIONS_PER_PIECE = 2
+GENERATIONS_PER_PIECE = 3
 MAX_LIVE_FLIGHTS = 8
 MAX_REMEMBERED = 2000  # names of birds, and ends of tracks
 

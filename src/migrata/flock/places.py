@@ -37,4 +37,6 @@ def where_they_end(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, bo
     """The median of tracks' ends, in metres, and whether most of them end there, as at a loft."""
     loft = np.median(ends, axis=0)
     beeline = np.median(np.linalg.norm(ends - starts, axis=1))
-    return loft, bool(np.quantile(np.linalg.norm(ends - loft, axis=1), 0.6) <= max(100.0, 0.03 * beeline))
+    return loft, bool(
+        np.quantile(np.linalg.norm(ends - loft, axis=1), 0.6) <= np.clip(100, 0.03 * beeline, 0.1 * beeline)
+    )

@@ -51,7 +51,7 @@ class Search:
     @property
     def estimate(self) -> np.ndarray:
         """The mean over the latest generations, which evens out the luck of the windows that each met."""
-        return self._genes(np.mean(list(self._recent)[-1 - self.generations // 3 :], axis=0))
+        return self._genes(np.mean(list(self._recent)[-1 - self.generations // 6 :], axis=0))
 
     def _genes(self, points: np.ndarray) -> np.ndarray:
         whole = np.tile(to_search(self._start), (*points.shape[:-1], 1))

@@ -1,0 +1,44 @@
+"""Recover known genes from synthetic flights, starting far from them, by both algorithms.
+
+Usage: python benchmarks/flock_recovery.py [--replicates N] [CASE...]
+"""
+
+import argparse
+
+import pandas as pd
+
+from migrata import flock
+from migrata.flock.calibration import MAIN_GENES
+from migrata.flock.demonstration import FAR_START, TRUTH
+
+WEAK_START = flock.Genes(alignment=4, cohesion=4, compass=1, map=0, vision=20, speed=8, speed_spread=2)
+CASES = {
+    "full": (TRUTH, FAR_START),
+    "paper": (flock.PAPER, WEAK_START),
+    "plain": (flock.Genes(alignment=16, cohesion=20, compass=14, speed=14, speed_spread=4), FAR_START),
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("cases", nargs="*", default=list(CASES))
+parser.add_argument("--replicates", type=int, default=8)
+given = parser.parse_args()
+
+for case in given.cases:
+    truth, start = CASES[case]
+    flown = flock.simulate(truth, flights=2, seed=7)
+    table = pd.DataFrame({"true": truth.to_dict(), "start": start.to_dict()})
+    for preset, replicates in (("default", given.replicates), ("paper", 3)):
+        found = flock.calibrate(
+            flown.tracks, loft=flown.loft, start=start, preset=preset, replicates=replicates
+        )
+        genes = found.table.set_index("gene")
+        table[preset] = genes["estimate"]
+        table[f"{preset} error %"] = 100 * (genes["estimate"] / table["true"] - 1)
+        if preset == "default":
+            table[["low", "high", "verdict"]] = genes[["low", "high", "verdict"]]
+    print(
+        f"Synthetic flights, case '{case}'",
+        table.loc[list(MAIN_GENES)].round(2).to_string(),
+        sep="\n",
+        flush=True,
+    )

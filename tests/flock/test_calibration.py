@@ -1,0 +1,116 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from migrata import InputError, flock, genetics, geometry, tracks
+from migrata.flock.calibration import MAIN_GENES, NO_LOFT
+from migrata.flock.demonstration import FAR_START
+from migrata.flock.engine.model import World
+from migrata.flock.engine.scoring import Scorer, printed_fitness
+from migrata.flock.evidence import Evidence
+from migrata.flock.flights import flights_in
+from tests.flock.conftest import LOFT, TRUTH, short_flights
+
+QUICK = {"replicates": 1, "generations": 2}
+
+
+def main_genes(genes):
+    return np.array([getattr(genes, name) for name in MAIN_GENES])
+
+
+def test_the_default_recovers_genes_from_far_away_and_the_papers_algorithm_stays_put():
+    made = short_flights(seed=3, flights=3, birds=7).tracks
+    found = flock.calibrate(made, loft=LOFT, start=FAR_START, replicates=1)
+    assert main_genes(found.genes) == pytest.approx(main_genes(TRUTH), rel=0.15)
+    assert found.score > found.start_score
+    paper = flock.calibrate(made, loft=LOFT, start=FAR_START, replicates=1, preset="paper")
+    assert main_genes(paper.genes)[:3] == pytest.approx(main_genes(FAR_START)[:3], rel=0.1)
+    assert "compass" in paper.summary()["undetermined"]
+
+
+def test_genes_that_leave_no_trace_are_said_to_be_undetermined(fitted):
+    verdict = fitted.table.set_index("gene")["verdict"]
+    assert verdict["speed"] == "determined"
+    assert verdict["map"] == "held"
+    assert verdict["vision"] != "determined"  # no bird ever strays far enough to lose sight of the others
+    assert "vision" in str(fitted)
+
+
+def test_the_score_is_best_at_the_true_noise(flown):
+    rng, projection = np.random.default_rng(0), geometry.local_projection(*LOFT)
+    evidence = Evidence(rng)
+    evidence.add(flights_in(flown.tracks, projection)[0])
+    changes = [{"random_turn": 0}, {"random_turn": 150}, {"speed_spread": 0}, {"speed_spread": 10}]
+    others = np.array([TRUTH.changed(change).array() for change in changes])
+    with ThreadPoolExecutor(1) as pool:
+        score, losses, errors = evidence.compare(Scorer(World(0.0, 0.0), pool, 1), TRUTH.array(), others, rng)
+    assert 0 < score < 1
+    assert (losses > 2 * errors).all()
+
+
+def test_threads_do_not_change_the_numbers(flown):
+    one, three = (
+        flock.calibrate(flown.tracks, replicates=2, generations=3, candidates=40, threads=n) for n in (1, 3)
+    )
+    pd.testing.assert_frame_equal(one.table, three.table, check_exact=True)
+
+
+def test_the_loft_is_where_the_tracks_end_unless_they_scatter(flown):
+    found = flock.calibrate(flown.tracks, **QUICK)
+    assert geometry.great_circle(*found.fit.loft, *LOFT) < 101
+    assert not found.summary()["notes"]
+    cut_short = flock.calibrate(short_flights(seed=1, flights=3, seconds=25).tracks, **QUICK).summary()
+    assert cut_short["notes"] == (NO_LOFT,)
+    assert "compass" in cut_short["undetermined"]
+
+
+def test_fixed_genes_stay_and_a_lone_bird_has_no_social_genes():
+    found = flock.calibrate(short_flights(0, birds=1).tracks, fix={"speed": 13}, objective="printed", **QUICK)
+    assert (found.genes.speed, found.genes.alignment) == (13, 0)
+    assert found.summary()["genes"]["cohesion"]["verdict"] == "held"
+
+
+def test_rests_gaps_and_wild_fixes_are_not_flight():
+    seconds = np.arange(0, 100, 0.25)
+    projection = geometry.local_projection(*LOFT)
+    lon, lat = projection(15 * np.clip(seconds - 20, 0, None), np.where(seconds == 50, 900, 0), inverse=True)
+    frame = pd.DataFrame({"time_s": seconds, "lon": lon, "lat": lat})
+    made = tracks.read(frame[~frame["time_s"].between(70, 75) & (seconds != 40)])
+    [flight] = flights_in(made, projection)
+    unknown = flight.start + flight.step * np.flatnonzero(np.isnan(flight.positions[:, 0, 0]))
+    assert 18 <= flight.start <= 20
+    assert list(unknown) == [49.75, 50, 50.25, *np.arange(70, 75.25, 0.25)]
+
+
+def test_tracks_too_sparse_or_too_still_are_refused():
+    frame = pd.DataFrame({"time_s": np.arange(99), "lon": 8 + np.arange(99) * 1e-6, "lat": 47.5})
+    with pytest.raises(InputError, match="no bird flies"):
+        flock.calibrate(frame)
+    with pytest.raises(InputError, match="a fix every 900 s"):
+        flock.calibrate(frame.assign(time_s=frame["time_s"] * 900))
+
+
+@pytest.mark.parametrize(
+    ("distance", "sinuosity", "expected"), [(0, 0, 2), (4, 0.1, 0.35), (2000, 0.75, -20.0025)]
+)
+def test_the_printed_fitness(distance, sinuosity, expected):
+    assert printed_fitness(float(distance), float(sinuosity)) == pytest.approx(expected)
+
+
+def test_mutation_changes_at_most_one_gene():
+    mutated = genetics.mutate_one_gene(np.zeros((20_000, 4)), 0.25, 0.1, np.random.default_rng(0))
+    assert np.count_nonzero(mutated, axis=1).max() == 1
+    assert np.count_nonzero(mutated, axis=0) == pytest.approx([1250] * 4, rel=0.1)
+    assert mutated[mutated != 0].std() == pytest.approx(0.1, rel=0.05)
+
+
+def test_a_stored_fit_opens_and_a_newer_one_is_refused(tmp_path):
+    stored = Path(__file__).parent / "stored" / "fit.json"
+    assert flock.Fit.open(stored.parent).genes.compass == 4
+    (tmp_path / "fit.json").write_text(json.dumps(json.loads(stored.read_text()) | {"format_version": 2}))
+    with pytest.raises(InputError, match="newer migrata"):
+        flock.Fit.open(tmp_path)

@@ -1,0 +1,121 @@
+import numpy as np
+import pyproj
+import pytest
+import rasterio
+from hypothesis import given
+from hypothesis import strategies as st
+
+from migrata import InputError, flock, geometry, tracks
+from migrata.flock import genes as genome
+from migrata.flock.engine import model
+from migrata.flock.terrain import world_with
+from tests.flock.conftest import LOFT, RELEASE, short_flights
+from tests.flock.plain import plain_step
+
+STILL = dict.fromkeys(
+    ["alignment", "cohesion", "separation", "compass", "map", "random_turn", "speed_spread"], 0
+)
+
+
+def headings_flown(world, steps, step=0.25, birds=1, heading=0.0, **genes):
+    """Headings in degrees, as [step, bird], of birds too far apart to see each other."""
+    states = np.zeros((birds, model.STATE))
+    states[:, model.Y], states[:, model.EAST] = 500 * np.arange(birds), np.cos(np.radians(heading))
+    states[:, model.NORTH] = np.sin(np.radians(heading))
+    start, rules = (
+        states[None, :, :2].copy(),
+        model.rules_for(flock.Genes(**STILL | genes).array()[None, None], step),
+    )
+    noise = model.draw_noise(np.random.default_rng(0), steps, birds + 1)
+    positions = np.concatenate([start, model.fly(states, rules, world, noise, step, 0.0)])
+    return np.angle(np.diff(positions, axis=0) @ [1, 1j], deg=True)
+
+
+@given(st.integers(0, 10_000), st.booleans())
+def test_the_compiled_step_is_the_plain_one(seed, as_published):
+    rng = np.random.default_rng(seed)
+    genes = genome.from_search(rng.uniform(genome.to_search(genome.LOW), genome.to_search(genome.HIGH)))
+    genes = flock.Genes.from_array(genes * ~(genome.ADDED & as_published))
+    states, angles = np.zeros((7, model.STATE)), rng.uniform(-3, 3, 7)
+    states[:, :2], states[:, model.EAST], states[:, model.NORTH] = (
+        rng.normal(0, 3, (7, 2)),
+        np.cos(angles),
+        np.sin(angles),
+    )
+    states[:, [model.TURN_RATE, model.LEAN]] = rng.normal(0, 0.2, (7, 2))
+    states[:, model.SPEED], states[:, model.AGE] = rng.uniform(10, 20, 7), rng.uniform(0, 100)
+    noise = model.draw_noise(rng, 1, 8)
+    expected = plain_step(states, genes, 900 - 400j, noise[0], 0.2)
+    rules = model.rules_for(genes.array()[None, None], 0.2)
+    moved = model.fly(states, rules, model.World(900.0, -400.0), noise, 0.2, 0.0)[0] @ [1, 1j]
+    np.testing.assert_allclose(moved, expected, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("step", [0.1, 0.25, 1.0])
+def test_turns_mean_the_same_at_any_fix_rate(step):
+    north = model.World(0.0, 1e9)
+    assert headings_flown(north, round(5 / step), step, compass=8)[-1, 0] == pytest.approx(40, abs=0.01)
+    wandering = np.unwrap(
+        headings_flown(north, round(400 / step), step, 20, random_turn=40), period=360, axis=0
+    )
+    # Four chances a second, of 0.3 each, of a turn uniform within 10 degrees.
+    assert np.diff(wandering[:: round(1 / step)], axis=0).var() == pytest.approx(4 * 0.3 * 100 / 3, rel=0.07)
+
+
+def terrain_file(path, crs, slope):
+    """Ground that rises to the north-east at the release, so that contours run north-west."""
+    centre = pyproj.Transformer.from_crs(4326, crs, always_xy=True).transform(*RELEASE)
+    cell = 0.001 if crs == 4326 else 50
+    corner = rasterio.Affine(cell, 0, centre[0] - 50 * cell, 0, -cell, centre[1] + 50 * cell)
+    x, y = np.reshape(rasterio.transform.xy(corner, *np.indices((100, 100))), (2, 100, 100))
+    lon, lat = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
+    east, north = geometry.local_projection(*RELEASE)(lon, lat)
+    with rasterio.open(path, "w", "GTiff", 100, 100, 1, f"EPSG:{crs}", corner, "float32") as file:
+        file.write(500 + slope * (east + north), 1)
+    return path
+
+
+@pytest.mark.parametrize("crs", [4326, 2056, 3413])
+@pytest.mark.parametrize(("heading", "slope", "expected"), [(100, 0.1, 135), (0, 0.1, -45), (100, 0.0, 100)])
+def test_the_map_turn_follows_the_nearer_way_along_the_contour(tmp_path, crs, heading, slope, expected):
+    projection = geometry.local_projection(*RELEASE)
+    world = world_with(
+        terrain_file(tmp_path / "dem.tif", crs, slope), projection, np.zeros(2), np.zeros((1, 2))
+    )
+    assert headings_flown(world, 40, heading=heading, map=20)[-1, 0] == pytest.approx(expected, abs=1)
+
+
+def test_terrain_from_elsewhere_is_refused(shared):
+    assert short_flights(
+        0, terrain=shared("data/tracks/pigeons_santos_srtm_dem.tif"), seconds=10
+    ).tracks.synthetic
+    with pytest.raises(InputError, match="no heights under the birds"):
+        short_flights(0, terrain=shared("data/tracks/roedeer_srtm_dem.tif"))
+
+
+def test_the_papers_birds_have_the_papers_steps_and_get_home():
+    flown = flock.simulate(release=RELEASE, loft=LOFT)
+    steps = tracks.describe(flown.tracks).steps["step_m"]
+    assert (steps.min(), steps.mean(), steps.max()) == pytest.approx((2.45, 4.76, 7.07), abs=0.06)
+    assert flown.summary()["share_home"] == 1
+
+
+def test_simulated_birds_start_where_real_ones_did(flown):
+    again = flock.simulate(like=flown.tracks, seed=5)
+    first, second = (made.tracks.fixes.groupby("animal")[["lon", "lat"]] for made in (flown, again))
+    np.testing.assert_allclose(second.nth(0), first.nth(1), atol=1e-7, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"loft": "47.512,8.92"}, "longitude first"),
+        ({"loft": "home"}, "not a place"),
+        ({"birds": 0}, "--birds"),
+        ({"changes": {"compas": 3}}, "Did you mean 'compass'"),
+        ({"terrain": __file__}, "GeoTIFF"),
+    ],
+)
+def test_bad_requests(changes, message):
+    with pytest.raises(InputError, match=message):
+        short_flights(0, **changes)

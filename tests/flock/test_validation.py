@@ -1,0 +1,108 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from migrata import InputError, flock, geometry, tracks
+from tests.flock.conftest import LOFT, short_flights
+
+
+def test_forecast_errors_and_loops_on_a_circle(fitted):
+    seconds, radius, speed = np.arange(0, 200, 0.25), 100, 15
+    points = 3000 + radius * np.exp(1j * seconds * speed / radius)
+    lon, lat = geometry.local_projection(*LOFT)(points.real, points.imag, inverse=True)
+    found = flock.validate(fitted, pd.DataFrame({"time_s": seconds, "lon": lon, "lat": lat}), simulations=1)
+    turn = speed / radius
+    last_step = (1 - np.exp(-1j * turn * 0.25)) / 0.25
+    expected = [radius * abs(np.exp(1j * turn * ahead) - 1 - last_step * ahead) for ahead in (1, 5, 30)]
+    assert list(found.errors.query("model == 'keep going'")["error_m"]) == pytest.approx(expected, rel=1e-4)
+    assert list(found.comparison["loops_per_bird"][["observed", "straight home"]]) == [4, 0]
+    assert found.comparison["sinuosity"]["straight home"] == pytest.approx(1)
+
+
+def test_the_true_kind_of_model_wins_on_other_flights(fitted):
+    found = flock.validate(fitted, short_flights(seed=9, flights=2).tracks, simulations=2)
+    rivals = found.errors.query("seconds_ahead == 5").set_index("model")
+    assert (rivals["excess_low"][["paper's values", "keep going", "random walk"]] > 0).all()
+    assert found.comparison["step_distance_m"].idxmin() in ("calibrated", "random walk")
+    assert found.terms.set_index("term")["earns_place"][["alignment", "cohesion", "compass"]].all()
+
+
+def test_flights_that_the_fit_saw_are_refused_under_any_name(fitted, flown):
+    with pytest.raises(InputError, match="already seen 'renamed'"):
+        flock.validate(fitted, flown.tracks.to_frame().assign(flight="renamed").query("animal != 'bird 1'"))
+
+
+def test_on_real_pigeons_the_fit_beats_its_rivals_five_seconds_ahead(shared):
+    fit = flock.calibrate(shared("data/tracks/pigeons_nagy_hf2.csv.gz"), replicates=1, generations=120)
+    assert geometry.great_circle(*fit.fit.loft, 19.0898, 47.5666) < 100
+    found = flock.validate(fit, shared("data/tracks/pigeons_nagy_hf4.csv.gz"), simulations=1)
+    assert (found.errors.query("seconds_ahead == 5 and model != 'calibrated'")["excess_low"] > 0).all()
+    observed = found.comparison.loc["observed"]
+    assert (observed["step_m"], observed["neighbour_m"]) == pytest.approx((3.23, 1.70), abs=0.03)
+
+
+def test_the_commands_feed_each_other_and_their_reports_open(cli, tmp_path, open_report):
+    place = ["--release", "8.94,47.52", "--loft", "8.92,47.512", "--birds", 4, "--set", "compass=15"]
+    quick = ["--replicates", 2, "--generations", 3]
+    for arguments in (
+        ["simulate", *place, "--out", tmp_path / "a"],
+        ["simulate", *place, "--seed", 1, "--out", tmp_path / "b"],
+        ["calibrate", tmp_path / "a/tracks.csv", *quick, "--fix", "unrest=0", "--out", tmp_path / "fit"],
+        [
+            "validate",
+            tmp_path / "b/tracks.csv",
+            "--fit",
+            tmp_path / "fit",
+            "--simulations",
+            1,
+            "--out",
+            tmp_path / "v",
+        ],
+        [
+            "simulate",
+            tmp_path / "b/tracks.csv",
+            "--genes",
+            tmp_path / "fit/genes.toml",
+            "--out",
+            tmp_path / "c",
+        ],
+    ):
+        ran = cli("flock", *arguments)
+        assert (ran.status, ran.err) == (0, "")
+        assert "synthetic" in ran.out
+        assert json.loads((arguments[-1] / "summary.json").read_text())["synthetic"] is True
+    as_csv, as_netcdf = (
+        tracks.read(tmp_path / "a" / name).fixes for name in ("tracks.csv", "trajectories.nc")
+    )
+    np.testing.assert_allclose(
+        as_csv[["seconds", "lon", "lat"]], as_netcdf[["seconds", "lon", "lat"]], atol=1e-5, rtol=0
+    )
+    for name in ("a", "fit", "v"):
+        page = open_report(tmp_path / name / "report.html", width=390)
+        assert "Synthetic data" in page.inner_text("body")
+    birds = "document.querySelector('.plot')._fullData.at(-3).x[0]"
+    before = page.evaluate(birds)
+    page.locator(".updatemenu-button").first.click()
+    page.wait_for_function(f"{birds} != {before}", timeout=120_000)
+
+
+def test_the_demonstration(tmp_path, open_report):
+    flock.demo(replicates=1, generations=2).save(tmp_path)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["synthetic"], summary["recovery"]["compass"]["true"]) == (True, 4)
+    assert flock.Fit.open(tmp_path / "calibrate").synthetic
+    assert "Recovery" in open_report(tmp_path / "report.html").inner_text("body")
+
+
+@pytest.mark.parametrize("page", ["flock.md", "tracks.md"])
+def test_the_manuals_example(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [example] = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S
+    )
+    exec(example, {})
+    assert len(list(tmp_path.glob("runs/*/report.html"))) == 1
