@@ -60,7 +60,7 @@ def explain(
     networks: Annotated[
         Path | None,
         typer.Option(
-            help="A folder that `migrata evolve` wrote. Default: behaviour.networks, or else evolve them now.",
+            help="A folder from `migrata evolve`. Default: behaviour.networks, or else evolve them now.",
             metavar="DIR",
         ),
     ] = None,

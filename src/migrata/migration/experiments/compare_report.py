@@ -53,8 +53,8 @@ def page_of(result: Comparison) -> Page:
         page.figure(
             _closeness(result),
             "Each fish is set against itself on the optimal route, with the same start, speed and noise "
-            "(first seed). A curve ends below 100% where some fish never arrive. Under dispersion the optimum "
-            "is best on average, so luck puts a few fish ahead of it.",
+            "(first seed). A curve ends below 100% where some fish never arrive. Under dispersion the "
+            "optimum is best on average, so luck puts a few fish ahead of it.",
         )
     page.section("Where and when they land")
     height = 110 + 30 * len(figures)
@@ -168,15 +168,15 @@ def _methods(result: Comparison) -> str:
         f"We swam {summary['fish']:,} fish under each behaviour with migrata, in steps of "
         f"{scenario.time.step / 3600:g} h and with a diffusivity of {scenario.transport.diffusivity:g} m²/s. "
         "All behaviours had the same starts, sizes, speeds and random displacements, none of which had been "
-        f"used in evolution. For each of {len(result.seeds)} seeds the networks were evolved anew and new fish "
-        "were drawn. Intervals are Student's over seeds, and for shares no narrower than Wilson's (1927). "
+        f"used in evolution. For each of {len(result.seeds)} seeds, networks and fish were made anew. "
+        "Intervals are Student's over seeds, and for shares no narrower than Wilson's (1927). "
     )
     if scenario.evolution.score_on:
         text += "The fish were scored in other seasons than those in which they evolved. "
     if solver:
         text += (
             "The optimal route solves Zermelo's (1931) problem in the changing currents and around land, by "
-            f"semi-Lagrangian dynamic programming in steps of {solver['step_hours']:g} h, with the dispersion "
+            f"semi-Lagrangian dynamic programming in steps of {solver['step_hours']:g} h, with dispersion "
             "included. Fish then swam by its headings like any other behaviour."
         )
         if solver["error"] is not None:

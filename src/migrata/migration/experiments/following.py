@@ -23,7 +23,7 @@ def record_times(world: World) -> np.ndarray:
 def follow(
     world: World, behaviour: Behaviour, seed: int, fish: int, senses: Sequence[str] = ()
 ) -> np.ndarray:
-    """[lon, lat and the senses; fish; record] of some of the fish that `swim_all` swims; NaN when not at sea."""
+    """[lon, lat and the senses; fish; record] of some of `swim_all`'s fish; NaN when not at sea."""
     numbers = np.unique(np.linspace(0, world.releases.count - 1, fish).astype(int))
     shoal = world.releases.draw(seed, numbers)
     genomes, shoal.fish["genome"] = behaviour.genomes_of(shoal)

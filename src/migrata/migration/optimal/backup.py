@@ -33,6 +33,7 @@ class Lattice(NamedTuple):
 
     kinds: np.ndarray
     room: np.ndarray  # nodes that a fish can go along each axis, meeting no coast, ground or edge
+    wary: np.ndarray  # whether a VOID is near
     jacobian: np.ndarray  # [y, x, 2, 2]: cells per metre east and north
     fineness: int
     strands: bool
@@ -128,7 +129,11 @@ def _with_care(
     if not abs(dx) + abs(dy) < 1e6:  # a hole in the fields
         return leg.loss
     # Beside a ground the shift is followed further, since the lattice does not know where the edge lies.
-    reach = max(2 / fineness / (max(abs(dx), abs(dy)) + 1e-9), 1.0) if lattice.kinds[row, column] else 1.0
+    reach = (
+        max(2 / fineness / (max(abs(dx), abs(dy)) + 1e-9), 1.0)
+        if lattice.kinds[row, column] == APPROACH
+        else 1.0
+    )
     end_x, end_y, fate, _, used = walk(chart, x, y, dx * reach, dy * reach, lattice.strands)
     if fate == ARRIVED:
         return leg.seconds * reach * used
@@ -136,7 +141,15 @@ def _with_care(
         end_x, end_y, fate, _, used = walk(chart, x, y, dx, dy, lattice.strands)
     if fate != SWIMMING:
         return leg.loss
-    return leg.seconds + _in_water(later, lattice.kinds, end_x * fineness, end_y * fineness)
+    time = leg.seconds + _in_water(later, lattice.kinds, end_x * fineness, end_y * fineness)
+    # Fish all round a node take its heading, so one that only just clears a fatal coast would lose some.
+    last_x, last_y = chart.zones.shape[1] - 1.0 + chart.periodic, chart.zones.shape[0] - 1.0
+    for corner in range(4 if lattice.wary[row, column] else 0):
+        from_x = min(max(x + (corner % 2 - 0.5) * 0.99 / fineness, 0.0), last_x)
+        from_y = min(max(y + (corner // 2 - 0.5) * 0.99 / fineness, 0.0), last_y)
+        if walk(chart, from_x, from_y, dx, dy, lattice.strands)[2] > ARRIVED:
+            time += (leg.loss - time) / 4
+    return time
 
 
 @inline
@@ -173,7 +186,9 @@ def _best(
         return leg.loss, NO_HEADING
     node = (row, column, x, y, flow_x * leg.seconds, flow_y * leg.seconds)
     # Try the compass all round, since there may be two ways past an eddy or an island.
-    turn = HEADINGS // (48 if lattice.kinds[row, column] == APPROACH else 8)
+    turn = HEADINGS // (
+        48 if lattice.kinds[row, column] == APPROACH else 24 if lattice.wary[row, column] else 8
+    )
     best, least, left, right, first, previous = 0, math.inf, 0.0, 0.0, 0.0, 0.0
     for heading in range(0, HEADINGS, turn):
         time = _to_go(chart, lattice, leg, later, node, heading, False)
@@ -209,7 +224,7 @@ def _back_up(
 def _disperse(
     lattice: Lattice, periodic: bool, variance: float, loss: float, times: np.ndarray, expected: np.ndarray
 ) -> None:
-    """The time to go that is `expected` before a random kick, of a `variance` (m2) under a third of a node's."""
+    """The time to go that is `expected` before a random kick of this `variance` (m2), which is small."""
     kinds, jacobian, scale = lattice.kinds, lattice.jacobian, variance * lattice.fineness**2 / 2
     rows, columns = times.shape[0], times.shape[1] - periodic
     for row in range(rows):

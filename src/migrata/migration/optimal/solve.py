@@ -135,7 +135,7 @@ def _bands(world: World, ratio: float) -> np.ndarray:
 
 
 def _resolution(world: World, speeds: np.ndarray, fineness: int | None) -> tuple[int, int, float]:
-    """The fineness; the engine's steps to a leg, in which a fish goes about a node; and a cell's width (m)."""
+    """The fineness; the engine's steps to a leg, which takes a fish about a node; a cell's width (m)."""
     sea, clock = world.ocean.sea, world.clock
     cell = float(np.median(np.linalg.norm(world.ocean.grid.metres_per_index()[sea], axis=1).max(axis=1)))
     pace = speeds[-1]
@@ -172,7 +172,8 @@ def _lattice(world: World, fineness: int) -> Lattice:
     plain[[0, -1]] = plain[:, [0, -1]] = False
     room = ndimage.distance_transform_cdt(plain, metric="chessboard") - 1
     jacobian = np.moveaxis(chart.planes[[layout.X_PER_METRE, layout.Y_PER_METRE]], 0, 2)
-    return Lattice(kinds, room.astype(np.float32), _refined(jacobian, fineness), fineness, strands)
+    wary = ndimage.maximum_filter(kinds == backup.VOID, size=7)
+    return Lattice(kinds, room.astype(np.float32), wary, _refined(jacobian, fineness), fineness, strands)
 
 
 def _mean_flow(fields: layout.Fields, first: int, end: int) -> np.ndarray:
