@@ -8,7 +8,7 @@ from migrata.migration.evolution.result import Evolution
 from migrata.migration.reporting import evolving
 from migrata.migration.reporting.charts import counted, days_text, interval_text
 from migrata.migration.reporting.living import FATES
-from migrata.migration.reporting.sampling import sample_note
+from migrata.migration.reporting.sampling import sample_note, status_counts
 from migrata.migration.simulation import Simulation, percent
 from migrata.report import Page
 
@@ -29,7 +29,7 @@ class Answer:
 
     def __init__(self, result: Simulation, sample: pd.DataFrame) -> None:
         self._result, self._sample, self._fish = result, sample, len(result.final)
-        self.counts, self.figures = result.final["status"].value_counts(sort=False), result.fates.arrival()
+        self.counts, self.figures = status_counts(result), result.fates.arrival()
         self._days = median_interval(sample["days"].to_numpy()[sample["arrived"]])
         self.verdict = ""
         if isinstance(result, Evolution) and result.baselines:
@@ -65,6 +65,7 @@ class Answer:
             detail = f"of the {share} that arrived"
             if self._days:
                 detail += f"; 95% interval {days_text(self._days[0])} to {days_text(self._days[1])}"
+                detail += " in a sample" * (len(self._sample) < self._fish)
             page.headline("Median days", days_text(days), detail)
         if isinstance(result, Evolution):
             for name, kind in {"Best fixed heading": "heading", "Straight to the ground": "straight"}.items():

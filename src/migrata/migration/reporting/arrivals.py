@@ -79,8 +79,8 @@ def add_where_and_when(page: Page, result: Simulation, sample: pd.DataFrame) -> 
 
 
 def add_connectivity(page: Page, result: Simulation) -> None:
-    table, grounds = result.connectivity, list(result.world.grounds)
-    if table is None or len(grounds) < 2:
+    grounds = list(result.world.grounds)
+    if len(grounds) < 2 or (table := result.connectivity) is None:
         return
     sites = result.world.releases.site_names
     rows, columns = min(len(sites), 100), min(len(grounds), 100)

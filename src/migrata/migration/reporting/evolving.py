@@ -32,14 +32,14 @@ def verdict(evolved: dict[str, float], heading: dict[str, float], fish: int, day
     least = gain - np.hypot(shares[0] - low[0], high[1] - shares[1])
     most = gain + np.hypot(high[0] - shares[0], shares[1] - low[1])
     theirs = percent(heading["arrived"])
-    slight = bool(abs(gain) < 0.01)
+    slight, rival = bool(abs(gain) < 0.01), f"the best fixed heading, on which {theirs} arrived"
     if least > 0:
-        return f"Evolution {'narrowly ' * slight}beat the best fixed heading, on which {theirs} arrived."
+        return f"Evolution {'narrowly ' * slight}beat {rival}."
     if most < 0:
-        return f"Evolution did {'slightly ' * slight}worse than the best fixed heading, on which {theirs} arrived."
+        return f"Evolution did {'slightly ' * slight}worse than {rival}."
     ours, days = evolved["median_days"], heading["median_days"]
     if ours is None or days is None:
-        return f"Evolution did not beat the best fixed heading, on which {theirs} arrived."
+        return f"Evolution did not beat {rival}."
     rival = f"the best fixed heading ({theirs} in {days_text(days)} days)"
     if days - ours > days_error:
         return f"Evolution beat {rival} in speed only: the shares cannot be told apart."

@@ -79,6 +79,8 @@ def add_routes(page: Page, result: Simulation, routes: Routes, chart: SeaMap) ->
         if routes.values
         else f'Where {whose} started and ended{behind}. There are no routes, as output.every is "never".'
     )
+    if behind and routes.values and len(routes.elapsed) > MOST_PICTURES:
+        caption += f" The temperature is that of the nearest of up to {MOST_PICTURES} dates."
     page.section("Routes" if routes.values else "Starts and ends")
     blank = " White lies outside the ocean's data." * chart.raster.reaches_outside
     page.figure(routes_figure(result, routes, chart), caption + blank, _height(chart, 170))
@@ -95,9 +97,9 @@ def routes_figure(result: Simulation, routes: Routes, chart: SeaMap) -> Spec:
     nearest = np.abs(np.arange(len(records))[:, None] - keyframes).argmin(axis=1)
     groups = [routes.dots(record) for record in records]
     dots = [[_positions(chart, *group) for group in frame] for frame in groups]
-    # The page opens on the busiest date; where several tie, on the middle one.
+    # The page opens when half of all the swimming has been done.
     busy = np.array([len(frame[0][0]) for frame in groups])
-    opening = int(np.quantile(np.flatnonzero(busy == busy.max()), 0.5, method="higher"))
+    opening = int(np.searchsorted(busy.cumsum(), busy.sum() / 2))
     moving = [
         positions
         | {"name": name, "mode": "markers", "hoverinfo": "name", "showlegend": len(ever[0]) > 0}

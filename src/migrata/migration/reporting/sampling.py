@@ -10,7 +10,7 @@ import pandas as pd
 from migrata.migration.simulation import Simulation
 from migrata.ocean import NETCDF_LOCK
 
-MOST_FISH = 200_000
+MOST_FISH = 100_000
 _PART = 250_000
 
 
@@ -48,6 +48,12 @@ def parts(result: Simulation) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """`final` and `fish`, a few rows at a time."""
     for first in range(0, len(result.final), _PART):
         yield result.final.iloc[first : first + _PART], result.fish.iloc[first : first + _PART]
+
+
+def status_counts(result: Simulation) -> pd.Series:
+    return pd.concat([final["status"].value_counts(sort=False) for final, _ in parts(result)], axis=1).sum(
+        axis=1
+    )
 
 
 def arrivals_by(
