@@ -14,6 +14,7 @@ from migrata.errors import InputError
 
 app = typer.Typer()
 
+_SEEDS = "How many seeds, or a list such as 4,7,9."
 Resume = Annotated[
     bool, typer.Option("--resume", help="Keep the finished runs in that folder, and do only the others.")
 ]
@@ -29,7 +30,7 @@ def sweep(
     vary: Annotated[
         list[str] | None, typer.Option(help="A key and its values; repeatable.", metavar="KEY=A,B,C")
     ] = None,
-    seeds: Annotated[str | None, typer.Option(help="How many seeds, or a list such as 4,7,9.")] = None,
+    seeds: Annotated[str | None, typer.Option(help=_SEEDS)] = None,
     scheduler: Scheduler = None,
     threads: Threads = None,
     overrides: Overrides = None,
@@ -85,6 +86,32 @@ def score(
         result = migration.score(settings, threads=threads, progress=progress)
     result.save(out, overwrite)
     common.announce(result, out)
+
+
+@app.command()
+def paper(
+    scenario: ScenarioFile,
+    out: Out,
+    seeds: Annotated[str, typer.Option(help=_SEEDS)] = "3",
+    scheduler: Scheduler = None,
+    threads: Threads = None,
+    overrides: Overrides = None,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run every experiment of Alrabeei, Rahman and Subbey, and set the figures beside theirs."""
+    from migrata import migration
+
+    settings, chosen = read_scenario(scenario, overrides, None), _seeds(seeds)
+    finished = _claim(out, resume, overwrite)
+    with common.progress_bars() as progress:
+        result = migration.paper(
+            settings, seeds=chosen, threads=threads, finished=finished, scheduler=scheduler, progress=progress
+        )
+    result.save(out, overwrite or resume)
+    common.announce(result, out)
+    if result.failed:
+        raise typer.Exit(1)
 
 
 def _claim(out: Path, resume: bool, overwrite: bool) -> Path:

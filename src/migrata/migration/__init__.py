@@ -13,6 +13,7 @@ from migrata.migration.experiments.compare import compare
 from migrata.migration.experiments.compare_result import Comparison
 from migrata.migration.experiments.explain import explain
 from migrata.migration.experiments.explain_result import Explanation
+from migrata.migration.experiments.paper import PaperExperiments, paper
 from migrata.migration.experiments.survey_score import SurveyScore, score
 from migrata.migration.experiments.sweep import Sweep, sweep
 from migrata.migration.experiments.sweep_plan import SweepPlan
@@ -26,6 +27,7 @@ __all__ = [
     "Explanation",
     "Networks",
     "Objective",
+    "PaperExperiments",
     "Scenario",
     "Simulation",
     "SurveyScore",
@@ -36,6 +38,7 @@ __all__ = [
     "evolve",
     "example_scenario",
     "explain",
+    "paper",
     "score",
     "simulate",
     "sweep",

@@ -93,7 +93,7 @@ def evolve(
         populations=_overview(arena, populations),
         baselines=baselines,
         seasons=pd.DataFrame(rows) if seasons.named else None,
-        survey=agreement(survey, positions, seed, held_out=fitted) if survey else None,
+        survey=agreement(world, survey, positions, seed, held_out=fitted) if survey else None,
         given=scenario,
     )
 

@@ -67,7 +67,7 @@ def score(
         key: living(seasons.pooled(seasons.swim(swimmer, own.seed, progress=progress)).final)
         for key, swimmer in swimmers.items()
     }
-    scored = agreement(found, positions, own.seed, held_out=fitted)
+    scored = agreement(world, found, positions, own.seed, held_out=fitted)
     return SurveyScore(
         scenario, world, name, world.ocean.synthetic or own.behaviour.synthetic, scored, positions
     )

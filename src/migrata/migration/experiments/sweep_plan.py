@@ -15,7 +15,7 @@ from migrata.migration.scenario import Scenario
 from migrata.settings import Settings
 
 MAX_RUNS = 20_000
-_PATH_KEYS = ("file", "files", "areas", "networks")
+_PATH_KEYS = ("file", "files", "areas", "networks", "depth_curve")
 
 
 def _dotted(table: Any) -> Any:

@@ -40,9 +40,8 @@ def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
     common: dict[str, Any] = {"generations": own.generations} if own.arena else {}
     if survey and not by:
         fitted = own.arena is not None and own.arena.objective.name == "survey"
-        scores = agreement(survey, {"own": living(fates.final)}, own.seed, held_out=fitted).summary()[
-            "scores"
-        ]
+        scored = agreement(seasons.worlds[0], survey, {"own": living(fates.final)}, own.seed, held_out=fitted)
+        scores = scored.summary()["scores"]
         common |= {f"survey_{name}": scores["own"][name] for name in ("distance_km", "overlap")}
     common["synthetic"] = ocean.synthetic or own.behaviour.synthetic
     rows = []

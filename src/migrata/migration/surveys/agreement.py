@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import wasserstein_distance
 
 from migrata import geometry, runs
 from migrata.errors import InputError
 from migrata.intervals import percentile_interval
+from migrata.migration.coastline import along_ground
 from migrata.migration.engine.layout import OUT_OF_TIME
 from migrata.migration.evolution.objectives import Objective
 from migrata.migration.surveys.survey import Survey, middles
@@ -70,7 +72,7 @@ def living(final: pd.DataFrame) -> np.ndarray:
 
 
 def agreement(
-    survey: Survey, positions: Mapping[str, np.ndarray], seed: int, *, held_out: bool = False
+    world: World, survey: Survey, positions: Mapping[str, np.ndarray], seed: int, *, held_out: bool = False
 ) -> Agreement:
     """Score each swimmer's positions, with intervals from a Bayesian bootstrap (Rubin 1981) of the cells.
 
@@ -80,10 +82,14 @@ def agreement(
     draws = np.random.default_rng(seed).exponential(size=(REPLICATES, len(scored)))
     weights = np.vstack([np.ones(len(scored)), draws]) * scored
     spreads = {name: spread(survey, *places.T) for name, places in positions.items()}
-    spreads[EVEN] = Spread(survey.sea, _evenly(survey), np.arange(len(scored)))
-    figures = np.array([_compare(survey, fish, weights) for fish in spreads.values()])
+    spreads[EVEN] = Spread(survey.sea, survey.station_middles, np.arange(len(scored)))
+    if held_out:
+        seen = survey.censored()
+        spreads["interpolation"] = Spread(seen.share, seen.centres, np.arange(len(scored)))
+    figures = np.array([_compare(survey, fish, weights, world) for fish in spreads.values()])
     scores = pd.DataFrame({"swimmer": list(spreads)})
-    for name, values in zip(("distance_km", "overlap"), np.moveaxis(figures, -1, 0), strict=True):
+    measures = ["distance_km", "overlap", *(["along_coast_km"] if world.grounds else [])]
+    for name, values in zip(measures, np.moveaxis(figures, -1, 0), strict=False):
         known = ~np.isnan(values[:, 0])
         scores[name] = values[:, 0]
         scores.loc[known, f"{name}_low"], scores.loc[known, f"{name}_high"] = percentile_interval(
@@ -118,7 +124,7 @@ def spread(survey: Survey, lon: np.ndarray, lat: np.ndarray) -> Spread:
 
 
 def survey_objective(survey: Survey, world: World) -> Objective:
-    """Rewards a short earth mover's distance to the cells that are not held out."""
+    """Rewards a short earth mover's distance to the survey, as far as it is not held out."""
     settings = world.scenario.evolution
     if settings.preset == "paper":
         raise InputError(
@@ -131,7 +137,8 @@ def survey_objective(survey: Survey, world: World) -> Objective:
         )
     if settings.stop_at != "plateau":
         raise InputError('Arrival is no reason to stop fitting a survey. Set evolution.target = "plateau".')
-    weights = (~survey.held_out).astype(float)[None]
+    # Leaving the held-out cells out instead would let a genome hide its misplaced fish in them.
+    survey, weights = survey.censored(), np.ones((1, len(survey.cells)))
 
     def score(world: World, fish: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
         lon, lat = world.ocean.grid.to_lonlat(outcomes["x"], outcomes["y"])
@@ -143,18 +150,12 @@ def survey_objective(survey: Survey, world: World) -> Objective:
     return Objective("survey", score, needs_ground=False)
 
 
-def _evenly(survey: Survey) -> np.ndarray:
-    """The middle of each cell's stations, whatever they found."""
-    lon, lat = survey.stations["lon"].to_numpy(), survey.stations["lat"].to_numpy()
-    return middles(survey.index(survey.grid.of(lon, lat)), geometry.unit_vectors(lon, lat))
-
-
 def _in_cells(survey: Survey, fish: Spread, amount: np.ndarray) -> np.ndarray:
     return np.bincount(fish.surveyed + 1, amount, len(survey.cells) + 1)[1:]
 
 
-def _compare(survey: Survey, fish: Spread, weights: np.ndarray) -> np.ndarray:
-    """Earth mover's distance (km) and overlap for each row of weights on the surveyed cells.
+def _compare(survey: Survey, fish: Spread, weights: np.ndarray, world: World | None = None) -> np.ndarray:
+    """Earth mover's distance (km), overlap and distance along the world's coast, for each row of weights.
 
     A weight scales both the survey and the fish in its cell, so 0 hides the cell. Fish outside the survey
     take the mean weight: hiding half of the cells must not double the part that strays play.
@@ -164,7 +165,9 @@ def _compare(survey: Survey, fish: Spread, weights: np.ndarray) -> np.ndarray:
     found = survey.share > 0
     cosines = np.clip(fish.centres @ survey.centres[found].T, -1, 1)
     kilometres = np.arccos(cosines) * geometry.EARTH_RADIUS / 1000
-    figures = np.tile([np.nan, 0.0], (len(weights), 1))
+    figures = np.tile([np.nan, 0.0, np.nan], (len(weights), 1))
+    both = (fish.centres, survey.centres) if world and world.grounds else ()
+    along = [along_ground(world, *geometry.lon_lat(centres)) for centres in both if world]
     for row, weight in zip(figures, weights, strict=True):
         observed = survey.share * weight
         modelled = fish.amount * np.append(weight, weight.mean())[fish.surveyed]
@@ -172,4 +175,5 @@ def _compare(survey: Survey, fish: Spread, weights: np.ndarray) -> np.ndarray:
             observed, modelled = observed / observed.sum(), modelled / modelled.sum()
             row[0] = ot.emd2(modelled, observed[found], kilometres, numItermax=10**8, check_marginals=False)
             row[1] = np.minimum(observed, _in_cells(survey, fish, modelled)).sum()
+            row[2] = wasserstein_distance(*along, modelled, observed) if along else np.nan
     return figures

@@ -1,12 +1,13 @@
 """A survey: a table of positions and abundance, gathered into square cells of equal area."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyproj
+from scipy.spatial import KDTree
 
 from migrata import geometry
 from migrata.errors import InputError, listing
@@ -94,6 +95,22 @@ class Survey:
                 "Make survey.cell smaller, or survey.held_out nearer to 0.5."
             )
         return held
+
+    @cached_property
+    def station_middles(self) -> np.ndarray:
+        """The middle of each cell's stations, whatever they found."""
+        lon, lat = self.stations["lon"].to_numpy(), self.stations["lat"].to_numpy()
+        return middles(self.index(self.grid.of(lon, lat)), geometry.unit_vectors(lon, lat))
+
+    def censored(self) -> Self:
+        """What evolution may see: each held-out cell's density is guessed from the four nearest others."""
+        held, places = self.held_out, np.column_stack([self.cells.real, self.cells.imag])
+        gaps, nearest = KDTree(places[~held]).query(places[held], k=min(4, np.count_nonzero(~held)))
+        share = self.share.copy()
+        densities = (self.share / self.sea)[~held][nearest]
+        share[held] = self.sea[held] * np.average(densities, axis=1, weights=gaps**-2)
+        centres = np.where(held[:, None], self.station_middles, self.centres)
+        return replace(self, share=share / share.sum(), centres=centres)
 
 
 def middles(group: np.ndarray, vectors: np.ndarray) -> np.ndarray:

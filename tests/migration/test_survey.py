@@ -1,0 +1,224 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import tomli_w
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize
+
+from migrata import geometry, migration
+from migrata.errors import InputError
+from migrata.migration.scenario import SurveySettings
+from migrata.migration.surveys import agreement as agreement_module
+from migrata.migration.surveys.agreement import agreement
+from migrata.migration.surveys.survey import Survey
+from migrata.migration.world import World
+from tests.migration import seas
+
+KM = seas.DEGREE / 1000
+SEA = {"temperature": lambda x, y, t: 5 + y - 0.3 * x, "north": -0.05}
+
+
+def scenario(**keys):
+    return seas.scenario(
+        points=[(1, -0.3), (1, 0.3)],
+        step="6 h",
+        **{
+            "fish__speed": "0.4 m/s",
+            "transport__diffusivity": "600 m2/s",
+            "release__count": 200,
+            "ground__polygon": seas.box(2.2, 2.6, -1.9, 1.9),
+            "evolution__populations": "shared",
+            **keys,
+        },
+    )
+
+
+@pytest.fixture(scope="module")
+def ocean():
+    return seas.sea(**SEA)
+
+
+@pytest.fixture(scope="module")
+def world(ocean):
+    return World(scenario(), ocean)
+
+
+@pytest.fixture(autouse=True)
+def few_replicates(monkeypatch):
+    monkeypatch.setattr(agreement_module, "REPLICATES", 40)
+
+
+def survey(ocean, stations, **settings):
+    frame = pd.DataFrame(stations, columns=["lon", "lat", "abundance"])
+    return Survey.read(SurveySettings.from_dict({"file": "survey", **settings}), ocean, frame)
+
+
+def drawn_from(ocean, behaviour):
+    """A synthetic survey: stations every tenth of a degree count the fish of a run with another seed."""
+    final = migration.simulate(scenario(behaviour=behaviour, seed=99, release__count=1000), ocean=ocean).final
+    counts, lon, lat = np.histogram2d(final["lon"], final["lat"], 40, [[-0.001, 4.001], [-2.001, 2.001]])
+    lon, lat = np.meshgrid(lon[:-1] + 0.05, lat[:-1] + 0.05, indexing="ij")
+    return pd.DataFrame({"lon": lon.ravel(), "lat": lat.ravel(), "abundance": counts.ravel()})
+
+
+def scores(world, found, places, **options):
+    return agreement(world, found, {"fish": np.array(places, float)}, 1, **options).summary()["scores"][
+        "fish"
+    ]
+
+
+def test_scores_of_a_case_worked_by_hand(world, ocean):
+    found = survey(ocean, [(2.4, -1, 3), (2.4, 1, 1)])
+
+    # Of four fish, one must move two degrees south, and one must move a degree east.
+    figures = scores(world, found, [(2.4, -1), (1.4, -1), (2.4, 1), (2.4, 1)])
+
+    assert figures["distance_km"] == pytest.approx(KM * (2 + 1) / 4, rel=1e-3)
+    assert figures["along_coast_km"] == pytest.approx(KM * 2 / 4, rel=0.02)
+    assert (figures["overlap"], figures["inside"]) == pytest.approx((0.5, 0.75))
+
+
+PLACES = st.lists(st.tuples(st.integers(1, 7), st.integers(-3, 3)), min_size=5, max_size=5, unique=True)
+
+
+@given(PLACES, PLACES)
+def test_the_distance_is_that_of_the_best_pairing(world, ocean, stations, fish):
+    stations, fish = np.array(stations) / 2, np.array(fish) / 2
+    kilometres = geometry.great_circle(*stations.T[..., None], *fish.T) / 1000
+
+    figures = scores(world, survey(ocean, [(*place, 1) for place in stations], cell="10 km"), fish)
+
+    assert figures["distance_km"] == pytest.approx(
+        kilometres[optimize.linear_sum_assignment(kilometres)].mean(), abs=1e-3
+    )
+    assert figures["overlap"] == pytest.approx((kilometres < 1).sum() / 5)
+
+
+def test_more_stations_in_a_cell_are_not_more_fish_unless_rows_are_totals(ocean):
+    rows = [(1, 0, 2), (1, 0, 2), (1, 0, 2), (3, 0, 6), (3, 0, np.nan)]
+
+    assert survey(ocean, rows).share == pytest.approx([0.25, 0.75])
+    assert survey(ocean, rows, rows="totals").share == pytest.approx([0.5, 0.5])
+
+
+def test_a_density_counts_for_the_sea_in_its_cell():
+    half_land = seas.sea(spacing=0.02, days=1, land=lambda x, y: (x > 2.5) & (y > 0))
+
+    share = survey(half_land, [(1, 0.01, 1), (1, -0.01, 3), (3, 0.01, 1), (3, -0.01, 3)]).share
+
+    assert share == pytest.approx([2 / 3, 1 / 3], abs=0.04)
+
+
+@pytest.mark.parametrize("kind", ["passive", "gradient", "straight"])
+def test_the_behaviour_that_a_survey_was_drawn_from_ranks_first(ocean, kind):
+    own = scenario(behaviour={"kind": "heading", "bearing": 135})
+
+    ranked = migration.score(own, drawn_from(ocean, {"kind": kind}), ocean=ocean).scores
+
+    assert ranked["swimmer"].iloc[0] == ranked.loc[ranked["overlap"].idxmax(), "swimmer"] == kind
+    assert ranked["overlap"].iloc[0] > 0.85
+
+
+def test_evolving_against_half_of_a_survey_predicts_the_other_half(ocean):
+    table = drawn_from(ocean, {"kind": "heading", "bearing": 125})
+    fitting = scenario(
+        behaviour__kind="network",
+        evolution__objective="survey",
+        evolution__generations=30,
+        survey={"file": "x", "cell": "25 km"},
+    )
+
+    result = migration.score(fitting, table, ocean=ocean)
+
+    ranked = result.scores.set_index("swimmer")
+    rivals = ranked.drop(["evolved", "interpolation"])
+    assert result.agreement.held_out
+    assert result.agreement.cells["scored"].mean() == pytest.approx(0.5, abs=0.03)
+    assert ranked.loc["evolved", "distance_km_high"] < rivals["distance_km_low"].min()
+    assert ranked.loc["evolved", "overlap"] > 0.6 > rivals["overlap"].max()
+
+
+def test_what_evolution_sees_does_not_depend_on_the_held_out_abundances(ocean):
+    table = drawn_from(ocean, {"kind": "straight"})
+    found = survey(ocean, table)
+    hidden = found.held_out[found.index(found.grid.of(table["lon"], table["lat"]))]
+
+    other = survey(ocean, table.assign(abundance=np.where(hidden, np.arange(len(table)), table["abundance"])))
+
+    np.testing.assert_allclose(other.censored().share, found.censored().share)
+    np.testing.assert_allclose(other.censored().centres, found.censored().centres)
+    assert not np.allclose(other.share, found.share)
+
+
+def test_a_swimmer_with_no_living_fish_comes_last(world, ocean):
+    found = survey(ocean, [(1, 0, 1), (3, 0, 2)])
+
+    scored = agreement(world, found, {"dead": np.empty((0, 2))}, 1)
+
+    assert scored.scores["swimmer"].tolist() == ["even spread", "dead"]
+    assert "dead: no fish to compare" in str(scored)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("lon,lat,abundance\n1,0,5\n2,1,-999\n", "line 3: 'abundance' must be 0 or more"),
+        ("lon,lat,abundance\n1,0,5\n0,3,1\n", "line 3: longitude 0, latitude 3 is outside"),
+        ("lon,lat,abundance\n1,0,0\n2,1,0\n", "found no fish"),
+        ("lon,lat,count,biomass\n1,0,1,2\n2,1,3,4\n", "Name one of count, biomass in survey.column"),
+        ("lon,lat,abundance\n1,0,1\n1,0.01,2\n", "Make survey.cell smaller"),
+    ],
+)
+def test_a_bad_survey_is_refused(ocean, tmp_path, text, message):
+    (tmp_path / "survey.csv").write_text(text)
+
+    with pytest.raises(InputError, match=message):
+        migration.score(scenario(), tmp_path / "survey.csv", ocean=ocean)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"evolution__populations": "per-point"}, 'populations = "shared"'),
+        ({"evolution__target": 0.9}, 'target = "plateau"'),
+        ({"evolution__preset": "paper"}, 'preset = "default"'),
+        ({"evolution__score_on": 2021}, "belongs to one season"),
+        ({}, "too few cells to hold some out"),
+    ],
+)
+def test_an_evolution_that_cannot_fit_a_survey_is_refused(ocean, keys, message):
+    table = pd.DataFrame({"lon": [1, 3], "lat": 0, "abundance": [1, 2]})
+
+    with pytest.raises(InputError, match=message):
+        migration.score(
+            scenario(behaviour__kind="network", evolution__objective="survey", **keys), table, ocean=ocean
+        )
+
+
+def test_score_and_evolve_agree_and_report(ocean, tmp_path, cli, open_report):
+    seas.dataset(**SEA).to_netcdf(tmp_path / "sea.nc")
+    table = drawn_from(ocean, {"kind": "heading", "bearing": 125}).set_axis(
+        ["Longitude", "Latitude", "NASC"], axis=1
+    )
+    table.to_csv(tmp_path / "survey.csv", sep=";", decimal=",", index=False)
+    settings = scenario(
+        behaviour__kind="heading", evolution__objective="survey", evolution__generations=8
+    ).to_dict()
+    (tmp_path / "s.toml").write_text(tomli_w.dumps(settings | {"ocean": {"files": "sea.nc"}}))
+
+    scored = cli("score", tmp_path / "s.toml", tmp_path / "survey.csv", "--out", tmp_path / "score")
+    evolved = cli(
+        "evolve", tmp_path / "s.toml", "--set", "survey.file=survey.csv", "--out", tmp_path / "evolve"
+    )
+
+    assert (scored.status, evolved.status) == (0, 0)
+    first, second = (json.loads((tmp_path / out / "summary.json").read_text()) for out in ("score", "evolve"))
+    assert first["synthetic"]
+    assert first["scores"]["evolved"]["distance_km"] == second["survey"]["scores"]["evolved"]["distance_km"]
+    assert "held out of the evolution" in open_report(tmp_path / "score" / "report.html", 390).inner_text(
+        "body"
+    )
+    assert "Against the survey" in (tmp_path / "evolve" / "report.html").read_text()

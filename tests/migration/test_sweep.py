@@ -1,0 +1,242 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tomli_w
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from migrata import migration
+from migrata.errors import InputError
+from migrata.migration import SweepPlan
+from migrata.migration.experiments import sweep as sweep_module
+from migrata.migration.experiments.sweep_runs import Finished
+from migrata.ocean import Ocean
+from tests.migration import seas
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+STORED = Path(__file__).parent / "stored"
+SPEEDS = {"vary": {"fish.speed": ["0.1 m/s", "0.5 m/s", "1 m/s"]}}
+
+
+def eastward(**keys):
+    """Fish that swim one degree along the equator to their ground."""
+    return seas.scenario(**{**seas.heading(90), "ground__polygon": seas.box(2, 3, -1, 1), **keys})
+
+
+def noisy(**keys):
+    return eastward(transport__diffusivity="500 m2/s", release__count=40, **keys)
+
+
+@pytest.fixture(scope="module")
+def ocean():
+    return seas.sea()
+
+
+@pytest.fixture
+def scenario_file(tmp_path):
+    seas.dataset().to_netcdf(tmp_path / "sea.nc")
+    (tmp_path / "s.toml").write_text(tomli_w.dumps(noisy().to_dict() | {"ocean": {"files": "sea.nc"}}))
+    return tmp_path / "s.toml"
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The scenario of each run that is really done."""
+    done, measure = [], sweep_module.measure
+
+    def noting(by, rule, seasons):
+        done.append(seasons.scenario)
+        return measure(by, rule, seasons)
+
+    monkeypatch.setattr(sweep_module, "measure", noting)
+    return done
+
+
+def test_days_are_distance_over_speed_plus_current(ocean):
+    plan = {"vary": {"fish": {"speed": ["0.1 m/s", "0.5 m/s"]}, "transport.currents": [True, False]}}
+
+    runs = migration.sweep(eastward(), plan, ocean=seas.sea(east=0.2)).runs
+
+    assert runs["transport.currents"].tolist() == [True, False, True, False]
+    assert runs["arrived"].tolist() == [1, 0, 1, 1]
+    expected = seas.DEGREE / np.array([0.3, np.nan, 0.7, 0.5]) / seas.DAY
+    np.testing.assert_allclose(runs["median_days"], expected, rtol=1e-3)
+
+
+def test_a_run_gives_what_simulate_and_evolve_give(ocean):
+    cases = {"fixed": {}, "evolved": {"behaviour.kind": "network", "evolution.generations": 3}}
+
+    runs = migration.sweep(noisy(step="6 h"), {"cases": cases, "seeds": [7]}, ocean=ocean).runs.set_index(
+        "case"
+    )
+
+    simulated = migration.simulate(noisy(step="6 h", seed=7), ocean=ocean).summary()
+    evolved = migration.evolve(noisy(step="6 h", seed=7).changed(cases["evolved"]), ocean=ocean).summary()
+    assert runs["median_days"].to_dict() == {
+        "fixed": simulated["median_days"],
+        "evolved": evolved["median_days"],
+    }
+    assert runs.loc["evolved", "straight_median_days"] == evolved["baselines"]["straight"]["median_days"]
+
+
+def test_intervals_over_seeds_are_students_and_never_claim_certainty(ocean):
+    result = migration.sweep(noisy(), {"seeds": 4}, ocean=ocean)
+
+    means = result.means.iloc[0]
+    expected = stats.ttest_1samp(result.runs["median_days"], 0).confidence_interval()
+    assert (means["median_days_low"], means["median_days_high"]) == pytest.approx(tuple(expected))
+    assert means["arrived"] == 1
+    assert means["arrived_low"] == pytest.approx(stats.binomtest(160, 160).proportion_ci(method="wilson").low)
+
+
+def test_runs_that_share_fields_read_them_once(monkeypatch):
+    ocean, reads, read = seas.sea(), [], Ocean.read
+    monkeypatch.setattr(Ocean, "read", lambda self, *what: reads.append(what) or read(self, *what))
+    ends = ["2020-01-04T00:00:00Z", "2020-01-06T00:00:00Z"]
+
+    migration.sweep(noisy(), {"vary": SPEEDS["vary"] | {"time.end": ends}, "seeds": 2}, ocean=ocean)
+
+    assert reads.count(("east", 0)) == len(ends)
+
+
+def test_an_interrupted_sweep_resumes_where_it_stopped(ocean, tmp_path, measured):
+    def interrupt(task, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        migration.sweep(noisy(), SPEEDS, ocean=ocean, finished=tmp_path, progress=interrupt)
+    resumed = migration.sweep(noisy(), SPEEDS, ocean=ocean, finished=tmp_path)
+
+    assert (len(measured), resumed.reused) == (3, 2)
+    pd.testing.assert_frame_equal(
+        resumed.runs, migration.sweep(noisy(), SPEEDS, ocean=ocean).runs, check_exact=True
+    )
+
+
+def test_finished_runs_are_not_reused_for_another_ocean_or_scenario(ocean, tmp_path):
+    def reused(scenario, ocean):
+        return migration.sweep(scenario, SPEEDS, ocean=ocean, finished=tmp_path).reused
+
+    assert reused(noisy(), ocean) == 0
+    assert reused(noisy(), seas.sea()) == 3
+    assert reused(noisy(), seas.sea(east=0.1)) == 0
+    assert reused(noisy(behaviour__bearing=80), ocean) == 0
+
+
+def test_one_failure_loses_nothing_else_and_is_tried_again(ocean, tmp_path, measured):
+    plan = {"vary": {"network.senses": [["smell"], ["longitude"]]}}
+    scenario = noisy(step="6 h", behaviour={"kind": "network"}, evolution__generations=2)
+
+    first = migration.sweep(scenario, plan, ocean=ocean, finished=tmp_path)
+    again = migration.sweep(scenario, plan, ocean=ocean, finished=tmp_path)
+
+    assert first.runs["arrived"].isna().tolist() == [True, False]
+    assert "there is no sense 'smell'" in str(first)
+    assert (len(first.means), len(measured), again.reused) == (1, 3, 1)
+
+
+def test_the_shipped_experiments_move_the_start():
+    scenario = migration.Scenario.from_file(EXAMPLES / "capelin-2019.toml")
+
+    latitudes = SweepPlan.from_file(EXAMPLES / "start-latitude.toml").runs(scenario)
+    dates = SweepPlan.from_file(EXAMPLES / "start-date.toml").runs(scenario)
+
+    assert latitudes[-1].scenario.release.points == tuple((lon, 76) for lon, _ in scenario.release.points)
+    waves = dates[0].scenario.release.waves
+    assert [f"{wave.time:%d %b}" for wave in waves] == ["15 Jan", "23 Jan", "31 Jan", "08 Feb", "16 Feb"]
+    assert {wave.share for wave in waves} == {0.2}
+
+
+def test_late_waves_run_out_of_time(ocean):
+    plan = {"set": {"start_day": [0, 2, 4]}, "by": "release_day"}
+
+    runs = migration.sweep(eastward(release__count=30), plan, ocean=ocean).runs
+
+    assert runs[["release_day", "fish", "arrived"]].to_numpy().tolist() == [
+        [0, 10, 1],
+        [2, 10, 1],
+        [4, 10, 0],
+    ]
+
+
+@given(
+    st.lists(st.integers(1, 99), min_size=1, max_size=4, unique=True), st.integers(1, 3), st.integers(1, 3)
+)
+def test_a_plan_holds_every_combination_once(counts, cases, seeds):
+    named = {f"case {number}": {"behaviour.bearing": number} for number in range(cases)}
+
+    runs = SweepPlan.from_dict({"vary": {"release.count": counts}, "cases": named, "seeds": seeds}).runs(
+        eastward()
+    )
+
+    found = [(run.scenario.release.count, run.scenario.behaviour.bearing, run.scenario.seed) for run in runs]
+    assert sorted(found) == sorted((c, b, s + 1) for c in counts for b in range(cases) for s in range(seeds))
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [
+        ({"vary": {"fish.sped": ["1 m/s"]}}, "Did you mean 'speed'"),
+        ({"vary": {"fish.speed": ["1 m/s", "fast"]}}, "at fish.speed = fast"),
+        ({"vary": {"fish.speed": "1 m/s"}}, "in a list"),
+        ({"vary": {"release.count": [5, 5]}}, "lists a value twice"),
+        ({"vary": {"seed": [1, 2]}}, "give the seeds by themselves"),
+        ({"vary": {"start_day": [9]}}, "from 0 to below 5"),
+        ({"seeds": 0}, "seeds needs one value or more"),
+        ({"seeds": 10**9}, "the limit is 20,000"),
+        ({"vary": {"ocean.depth": ["5 m"]}}, "an open ocean was given"),
+        ({"vary": {"start_latitude": [50, 60]}}, "outside the ocean grid"),
+    ],
+)
+def test_a_bad_plan_is_refused(ocean, plan, message):
+    with pytest.raises(InputError, match=message):
+        migration.sweep(eastward(), plan, ocean=ocean)
+
+
+def test_the_command_extends_a_sweep_and_notices_changed_files(scenario_file, cli, tmp_path, measured):
+    def run(speeds, *flags):
+        return cli(
+            "sweep", scenario_file, "--vary", f"fish.speed={speeds}", "--out", tmp_path / "out", *flags
+        )
+
+    assert run("0.3 m/s, 0.5 m/s").status == 0
+    assert "Add --resume" in run("0.3 m/s").err
+    assert run("0.3 m/s,slow", "--overwrite").status == 2
+    assert "2 finished before" in run('["0.3 m/s", "0.4 m/s", "0.5 m/s"]', "--resume").out
+    assert len(pd.read_csv(tmp_path / "out" / "runs.csv")) == len(measured) == 3
+    seas.dataset(east=0.1).to_netcdf(tmp_path / "sea.nc")
+    assert "finished before" not in run("0.3 m/s", "--resume").out
+    assert "finished before" not in run("0.3 m/s", "--overwrite").out
+
+
+def test_the_report_shows_failures_and_keeps_names_as_text(scenario_file, cli, tmp_path, open_report):
+    plan = tmp_path / "plan.toml"
+    cases = {"<b>=near</b>": {}, "=far": {"start_latitude": 60}, "north": {"start_latitude": 0.5}}
+    plan.write_text(
+        tomli_w.dumps({"seeds": 2, "cases": cases, "vary": {"behaviour.bearing": [60, 75, 90, 120]}})
+    )
+
+    ended = cli("sweep", scenario_file, plan, "--out", tmp_path / "out")
+
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert (ended.status, summary["runs"], len(summary["failed"]), summary["synthetic"]) == (1, 24, 8, True)
+    assert "'=far" in (tmp_path / "out" / "runs.csv").read_text()
+    page = open_report(tmp_path / "out" / "report.html", 390)
+    assert page.locator(".legendtext").first.text_content() == "<b>=near</b>"
+    assert "Some runs failed" in page.inner_text("body")
+
+
+def test_a_stored_run_opens_and_a_newer_one_is_refused(tmp_path):
+    assert Finished.read(STORED / "sweep_run.json")[0]["fish"] == 320
+    newer = Path(shutil.copy(STORED / "sweep_run.json", tmp_path))
+    newer.write_text(newer.read_text().replace('"format_version": 1', '"format_version": 2'))
+    with pytest.raises(InputError, match="later version"):
+        Finished.read(newer)
+    newer.write_text("{")
+    assert Finished.read(newer) is None
