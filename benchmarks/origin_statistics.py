@@ -28,7 +28,7 @@ def draw(rng, rare, shape, shifts):
     )
 
 
-def mixture(replicates, all_models, shapes):
+def mixture(replicates, models, shapes):
     print("Synthetic fish; true share 5%; 500 fish in each mixture")
     print("case      share (se)      rmse   coverage (95% interval)  width  uncorrected  counted")
     for shape in shapes:
@@ -46,7 +46,8 @@ def mixture(replicates, all_models, shapes):
                 cohort="year" if dated else None,
                 seed=seed,
                 threads=1,
-                **({} if all_models else {"models": QUICK_MODELS, "inner_folds": 2}),
+                models=models,
+                inner_folds=2,
             )
             rows.append(result.mixture.loc["rare"])
         found = pd.DataFrame(rows)
@@ -78,9 +79,9 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=["mixture", "shuffled"])
     parser.add_argument("--replicates", type=int)
     parser.add_argument("--cases", nargs="+", default=["normal", "skewed", "cohorts"])
-    parser.add_argument("--all-models", action="store_true", help="slow; otherwise the three normal models")
+    parser.add_argument("--models", nargs="+", default=QUICK_MODELS, help="the mixture study's ensemble")
     given = parser.parse_args()
     if given.study == "mixture":
-        mixture(given.replicates or 400, given.all_models, given.cases)
+        mixture(given.replicates or 200, given.models, given.cases)
     else:
-        shuffled(given.replicates or 20)
+        shuffled(given.replicates or 12)

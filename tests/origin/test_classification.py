@@ -106,6 +106,7 @@ def test_a_messy_file_gives_the_numbers_of_a_clean_one(baseline, tmp_path):
     clean.loc[3, "a"] = 0.005
     messy = clean.astype(object).assign(Ca=1000)
     messy.loc[3, "a"], messy.loc[5, "stock"], messy.loc[6, "year"] = "<0.01", "north ", "2000.0"
+    messy.loc[7, "year"] = "2,001"
     messy.loc[100], messy.loc[101] = [1, None, "North", 2000, 1000], [1, 2, None, 2000, 1000]
     messy.to_csv(tmp_path / "messy.csv", sep=";", index=False)
     found = origin.classify(tmp_path / "messy.csv", cohort="Year", **QUICK | {"features": ["a", "b", "Ca"]})
@@ -147,6 +148,13 @@ def test_a_cohort_that_lacks_a_group_does_not_give_the_answer_away():
     result = origin.classify(table, cohort="year", **QUICK | {"models": ["mixed", "tree", "neighbours"]})
     assert result.held_out.query("cohort == '2005'")["p_x"].mean() == pytest.approx(0.5, abs=0.07)
     assert said(result, "partly confounded", "2005")
+
+
+def test_rows_of_one_fish_stay_together_but_numbering_may_restart_in_each_group():
+    table = cases.fish({"x": 40, "y": 40}).assign(fish_id=np.arange(80) % 40 // 2)
+    result = origin.classify(table, **QUICK)
+    assert (result.held_out.groupby(["group", "id"])["fold"].nunique() == 1).all()
+    assert said(result, "40 rows with an earlier name")
 
 
 def test_folds_by_cohort_hold_each_out_whole_and_pool_the_cohorts():

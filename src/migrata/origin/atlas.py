@@ -97,6 +97,7 @@ class _Surface(NamedTuple):
     mean: np.ndarray
     precision: np.ndarray
     log_precision: np.ndarray
+    total_area: float
 
 
 class Mapper:
@@ -144,7 +145,8 @@ class Mapper:
         if len(used) > 1:
             whiten = np.linalg.inv(np.linalg.cholesky(self._model.correlation[np.ix_(used, used)]))
             deviation = np.einsum("ij,jn->in", whiten.astype(np.float32), deviation)
-        score = np.einsum("in,in->n", deviation, deviation)
+        np.square(deviation, out=deviation)
+        score = deviation.sum(axis=0) if len(used) > 1 else deviation[0]
         explained = bool(score.min() <= chdtri(len(used), BEYOND_BELOW))
         if freedom := self._model.freedom:
             score /= freedom * self._model.narrowing**2
@@ -160,7 +162,7 @@ class Mapper:
         total = float(probability.sum())
         probability /= total
         score -= np.float32(np.log(total))
-        evidence = peak + float(np.log(total / surface.area.sum()))
+        evidence = peak + float(np.log(total / surface.total_area))
         return Posterior(surface.cells, surface.area, score, probability), evidence, explained
 
 
@@ -171,4 +173,5 @@ def _surface(atlas: Atlas, model: TissueModel, group: int, cohort: int) -> _Surf
         for field, calibration in zip(atlas.fields, model.calibrations, strict=True)
     ]
     mean, sd = np.ascontiguousarray(np.swapaxes(layers, 0, 1), np.float32)
-    return _Surface(cells, atlas.area[cells].astype(np.float32), mean, 1 / sd, -np.log(sd))
+    area = atlas.area[cells]
+    return _Surface(cells, area.astype(np.float32), mean, 1 / sd, -np.log(sd), float(area.sum()))

@@ -121,9 +121,8 @@ def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Bas
 
     cohort_labels = columns.read_cohorts(table, settings.cohort, notes)
     cohorts = columns.in_order(cohort_labels)
-    fish = Fish(
-        values, columns.codes_of(cohort_labels, cohorts), group, _units(table, values, settings, notes)
-    )
+    unit = _units(table, values, [group, cohort_labels], settings, notes)
+    fish = Fish(values, columns.codes_of(cohort_labels, cohorts), group, unit)
     usable = _usable_cohorts(fish, cohorts, len(groups), settings, notes)
     fish = replace(fish, cohort=columns.codes_of(cohort_labels, usable))
     ids = columns.read_ids(table, settings.id)
@@ -210,9 +209,12 @@ def _check_independent(source: str, features: list[str], values: np.ndarray, gro
         )
 
 
-def _units(table: Table, values: np.ndarray, settings: ClassifySettings, notes: Notes) -> np.ndarray:
-    """Join rows that share a name, a fold label or all their values."""
-    ties = {"an earlier name": pd.factorize(columns.read_ids(table, settings.id))[0]}
+def _units(
+    table: Table, values: np.ndarray, labels: list[np.ndarray], settings: ClassifySettings, notes: Notes
+) -> np.ndarray:
+    """Join rows that share a fold label, all their values, or a name and `labels` (group and cohort)."""
+    names = pd.MultiIndex.from_arrays([columns.read_ids(table, settings.id), *labels])
+    ties = {"an earlier name": pd.factorize(names)[0]}
     # With one tracer, equal values are a matter of rounding rather than a sign of copies.
     if values.shape[1] > 1:
         ties["the values of an earlier row"] = np.unique(values, axis=0, return_inverse=True)[1]
@@ -231,11 +233,11 @@ def _units(table: Table, values: np.ndarray, settings: ClassifySettings, notes: 
                 "MANOVA counts each row."
             )
     if settings.fold_by:
-        labels = columns.read_labels(table, settings.fold_by, notes)
-        if (labels == "").any():
-            place = table.place(int(np.argmax(labels == "")))
+        sets = columns.read_labels(table, settings.fold_by, notes)
+        if (sets == "").any():
+            place = table.place(int(np.argmax(sets == "")))
             raise InputError(f"{place}: '{settings.fold_by}' is blank, but the folds follow it. Fill it in.")
-        ties["fold"] = pd.factorize(labels)[0]
+        ties["fold"] = pd.factorize(sets)[0]
     rows = np.tile(np.arange(len(table)), len(ties))
     firsts = np.concatenate([np.unique(codes, return_index=True)[1][codes] for codes in ties.values()])
     return connected_components(coo_array((np.ones(len(rows)), (rows, firsts)), (len(table),) * 2))[1]

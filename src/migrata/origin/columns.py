@@ -61,7 +61,10 @@ def read_cohorts(table: Table, column: str | None, notes: Notes) -> np.ndarray:
     """Cohort labels, with an empty string where there is none."""
     if column is None:
         return np.full(len(table), "", object)
-    labels = read_labels(table, column, notes)
+    name = table.require(column)
+    # A spreadsheet may format a year as a number, with a mark between the thousands.
+    years = table.cells[name].str.replace("^(1|2)[,.' \u00a0\u202f]([09][0-9]{2})$", r"\1\2", regex=True)
+    labels = read_labels(replace(table, cells=table.cells.assign(**{name: years})), column, notes)
     return np.where(pd.Series(labels).str.lower().isin(_NO_COHORT), "", labels)
 
 

@@ -9,7 +9,7 @@ from migrata.errors import InputError, listing
 from migrata.geometry import EARTH_RADIUS, centre, wrap_longitude
 from migrata.ocean import Ocean
 from migrata.origin.raster import MAX_CELLS, Raster
-from migrata.origin.results import Notes
+from migrata.origin.results import Notes, counted
 
 _KM_PER_DEGREE = np.radians(EARTH_RADIUS) / 1000
 
@@ -113,7 +113,8 @@ class SeasonalField:
             return
         step = np.median(np.diff([time.timestamp() for time in times])) / 86400
         if step * len(records) < 20:
-            self._notes.add(f"The {self._name} for {label} covers only about {step * len(records):.0f} days.")
+            days = counted(max(round(step * len(records)), 1), "day")
+            self._notes.add(f"The {self._name} for {label} covers only about {days}.")
 
 
 def shelf_share(bathymetry: Ocean, raster: Raster, max_depth: float) -> np.ndarray:
