@@ -13,6 +13,7 @@ def test_a_page_draws_offline_on_a_phone_and_keeps_text_as_text(tmp_path, open_r
     page, chart = Page(HOSTILE, HOSTILE, synthetic=True), Map([179, -179], [60, 61])
     chart.points([179, -179], [60, 61], name=label(HOSTILE), showlegend=True)
     page.figure(chart.figure, HOSTILE)
+    page.figure({"data": [{"type": "bar", "x": [HOSTILE], "y": [1]}]}, "A plain dict")
     page.table(pd.DataFrame({HOSTILE: [HOSTILE], "share": [0.256]}), formats={"share": ".0%"})
     (tmp_path / "report.html").write_text(page.html(), encoding="utf-8")
     shown = open_report(tmp_path / "report.html", width=390)

@@ -20,7 +20,7 @@ class Map:
         pad = max(margin * max(np.nanmax(x) - np.nanmin(x), np.nanmax(y) - np.nanmin(y)), 0.01)
         self.x_range = (float(np.nanmin(x) - pad), float(np.nanmax(x) + pad))
         self.y_range = (float(np.nanmin(y) - pad), float(np.nanmax(y) + pad))
-        self.figure = go.Figure()
+        self.figure = go.Figure(layout={"template": {}})
         frame = {"showgrid": False, "zeroline": False, "constrain": "domain", "showline": True}
         frame |= {"mirror": True, "linecolor": "#8A939B"}
         self.figure.update_xaxes(range=self.x_range, **frame)

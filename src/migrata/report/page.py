@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 import plotly.graph_objects as go
+import plotly.io
 import plotly.offline
 from markupsafe import Markup
 
@@ -18,7 +19,13 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6
 GREY = "#8A939B"
 MAX_TABLE_ROWS = 200
 
-_AXIS = {"automargin": True, "gridcolor": "#E8ECEF", "zerolinecolor": "#CBD2D8", "title": {"standoff": 8}}
+_AXIS = {
+    "automargin": True,
+    "ticks": "",
+    "gridcolor": "#E8ECEF",
+    "zerolinecolor": "#CBD2D8",
+    "title": {"standoff": 8},
+}
 _LOOK = {
     "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#1D2730"},
     "colorway": COLOURS,
@@ -26,6 +33,7 @@ _LOOK = {
     "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
     "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
     "hovermode": "closest",
+    "autotypenumbers": "strict",
     "xaxis": _AXIS,
     "yaxis": _AXIS,
 }
@@ -59,11 +67,19 @@ class Page:
         """Something that the reader must not miss."""
         self._blocks.append({"kind": "note", "text": text})
 
-    def figure(self, figure: go.Figure, caption: str, height: int = 380, keep_height: bool = False) -> None:
-        """A tall figure shrinks on a narrow screen, as suits a map. `keep_height` is for stacked panels."""
-        figure = go.Figure(figure).update_layout(template={"layout": _LOOK})
+    def figure(
+        self, figure: go.Figure | dict[str, Any], caption: str, height: int = 380, keep_height: bool = False
+    ) -> None:
+        """A Plotly figure, or its plain dict, which is quicker since nothing checks it.
+
+        A tall figure shrinks on a narrow screen, as suits a map. `keep_height` is for stacked panels.
+        """
+        if isinstance(figure, dict):
+            parts = {**figure, "layout": {**figure.get("layout", {}), "template": {"layout": _LOOK}}}
+        else:
+            parts = go.Figure(figure).update_layout(template={"layout": _LOOK}).to_plotly_json()
         # Plotly escapes "<" in its JSON, so the text cannot close the script element.
-        spec = Markup(figure.to_json())
+        spec = Markup(plotly.io.to_json(parts, validate=False))
         style = f"{height}px" if keep_height else f"min({height}px, max(380px, 120vw))"
         self._blocks.append({"kind": "figure", "spec": spec, "caption": caption, "height": style})
 
