@@ -71,11 +71,13 @@ def cohorts(repeats: int = 12) -> None:
             errors = means[column] - means["truth"]
             print(f"  {column}: bias {errors.mean():+.3f}, RMSE {np.sqrt(np.mean(errors**2)):.3f} years")
         print(
-            f"  95% intervals cover {means['truth'].between(means['low'], means['high']).mean():.0%} of {len(means)}"
+            f"  95% intervals cover {means['truth'].between(means['low'], means['high']).mean():.0%} of "
+            f"{len(means)}"
         )
         covered = slopes["truth"].between(slopes["low"], slopes["high"]).sum()
         print(
-            f"  trend {slopes['years_per_decade'].mean():.2f} for {slopes['truth'].mean():.2f}, {covered}/{repeats} covered"
+            f"  trend {slopes['years_per_decade'].mean():.2f} for {slopes['truth'].mean():.2f}, "
+            f"{covered}/{repeats} covered"
         )
 
 

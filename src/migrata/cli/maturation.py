@@ -132,6 +132,8 @@ def demo(
 
     table = maturation.simulate(6000, labelled=1000, year_classes=15, shift=-1, seed=seed or 0)
     with common.progress_bars() as progress:
-        result = maturation.fit(table, options=maturation.Options(seed=seed or 0), progress=progress)
+        result = maturation.fit(
+            table, maturation.Layout(unit="mm"), maturation.Options(seed=seed or 0), progress
+        )
     result.save(out, overwrite, tables={"synthetic_fish.csv": table})
     common.announce(result, out)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from scipy.special import softmax
 
 from migrata.intervals import percentile_interval
 from migrata.maturation.cohort_growth import without_growth_offsets
@@ -23,7 +22,7 @@ _OVERALL_SPREAD, _COHORT_SPREAD, _DRAWS = 2.0, 1.5, 50
 
 @dataclass(frozen=True)
 class Cohorts:
-    """Each table starts with all fish together. `trend` is None with fewer than three complete year classes."""
+    """Each table starts with all fish together. `trend` needs three complete year classes."""
 
     means: pd.DataFrame
     ogives: pd.DataFrame
@@ -46,7 +45,7 @@ def estimate_cohorts(
     for done, pooled in enumerate(models, start=1):
         draw = None if pooled is model.pooled else rng
         levelled = without_growth_offsets(design, pooled, sample, year_class, model.growth_spread, draw)
-        fits.append(_fit_schedules(design, schedule, pooled, levelled, members))
+        fits.append(_fit_schedules(design, pooled, model.labelled_by_age, levelled, members))
         progress("Estimating year classes", done, len(models))
     logits, roots = (np.array(part) for part in zip(*fits, strict=True))
     ogives = schedule.ogive(logits)
@@ -58,6 +57,7 @@ def estimate_cohorts(
 
     by_age = np.array([np.bincount(sample.group[rows], minlength=len(design.ages)) for rows in members])
     seen, complete = _coverage(design, by_age, ogives[0, 0])
+    complete &= not model.open_ended
     names = [ALL, *(f"{year:g}" for year in years)]
     probabilities = model.pooled.classify(design, sample)[1]
     summed = np.where(sample.label == UNKNOWN, probabilities @ design.classes, design.classes[sample.label])
@@ -80,22 +80,28 @@ def estimate_cohorts(
         **_with_interval("mature", ogives[0].ravel(), draws.reshape(len(draws), -1), shown.ravel()),
     }
     usable = np.flatnonzero(complete[1:]) + 1
-    trend = _trend(years[usable - 1], mean_ages[:, usable], schedule.mean_age(draws).var(axis=0)[usable])
+    trend = _trend(years[usable - 1], mean_ages[:, usable], schedule.mean_age(draws)[:, usable])
     return Cohorts(means, pd.DataFrame(curves)[shown.ravel()].reset_index(drop=True), trend)
 
 
 def _fit_schedules(
-    design: Design, schedule: Schedule, model: Pooled, sample: Sample, members: list[np.ndarray]
+    design: Design, model: Pooled, learnt_from: np.ndarray, sample: Sample, members: list[np.ndarray]
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    evidence = np.where(design.possible[sample.group], model.evidence(design, sample), -np.inf)
+    """The logits and covariance root of all fish together, then of each year class."""
+    schedule, unknown = Schedule(design), sample.label == UNKNOWN
     known = np.eye(len(design.classes))[sample.label]
-    likelihoods = np.where(sample.label[:, None] == UNKNOWN, softmax(evidence, axis=1), known)
-    overall = schedule.fit(likelihoods, sample.group, schedule.from_shares(model.shares), _OVERALL_SPREAD)
-    each = [
-        schedule.fit(likelihoods[rows], sample.group[rows], overall[0], _COHORT_SPREAD)
-        for rows in members[1:]
-    ]
-    return [fit[0] for fit in (overall, *each)], [fit[1] for fit in (overall, *each)]
+    likelihoods = np.where(unknown[:, None], model.likelihoods(design, sample), known)
+
+    def fit(rows: np.ndarray, centre: np.ndarray, spread: float) -> tuple[np.ndarray, np.ndarray]:
+        # Any number of predicted fish tell no more than the labelled fish that the model learnt from.
+        group = sample.group[rows]
+        predicted = np.bincount(group, unknown[rows], len(learnt_from))
+        worth = np.where(unknown[rows], (learnt_from / np.maximum(learnt_from + predicted, 1))[group], 1)
+        return schedule.fit(likelihoods[rows], group, worth, centre, spread)
+
+    fits = [fit(members[0], schedule.from_shares(model.shares), _OVERALL_SPREAD)]
+    fits += [fit(rows, fits[0][0], _COHORT_SPREAD) for rows in members[1:]]
+    return [logits for logits, _ in fits], [root for _, root in fits]
 
 
 def _coverage(design: Design, by_age: np.ndarray, overall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -121,10 +127,11 @@ def _with_interval(
     return {key: np.where(shown, column, np.nan) for key, column in columns.items()}
 
 
-def _trend(years: np.ndarray, means: np.ndarray, variances: np.ndarray) -> dict[str, Any] | None:
+def _trend(years: np.ndarray, means: np.ndarray, draws: np.ndarray) -> dict[str, Any] | None:
     """A weighted line through the year classes. Its error joins their scatter with the model's error."""
     if len(years) < 3:
         return None
+    variances = draws.var(axis=0)
     weights = 1 / (variances + np.median(variances))
     centred = years - np.average(years, weights=weights)
     leverage = weights * centred / (weights @ centred**2)
@@ -132,6 +139,8 @@ def _trend(years: np.ndarray, means: np.ndarray, variances: np.ndarray) -> dict[
     residuals = means[0] - level - slopes[0] * centred
     scatter = weights @ residuals**2 / (len(years) - 2) / (weights @ centred**2)
     half = np.hypot(stats.t.ppf(0.975, len(years) - 2) * np.sqrt(scatter), 1.96 * slopes[1:].std(ddof=1))
+    # Year classes about which little is known all lie near the overall mean, with hardly any scatter.
+    half = max(half, 1.96 * np.std(draws @ leverage))
     return {
         "years_per_decade": 10 * slopes[0],
         "low": 10 * (slopes[0] - half),

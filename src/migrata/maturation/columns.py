@@ -103,8 +103,8 @@ def _row_per_ring(table: Table, layout: Layout) -> RingColumns:
         ] or names
     if number is None or len(names) != 1 or names[0] == number:
         raise InputError(
-            f"{table.source}: cannot tell where the rings are among {listing(table.columns, 12)}. Number their "
-            "columns (radius_1, radius_2, ...), or for a row per ring give --ring-number and --rings."
+            f"{table.source}: cannot tell where the rings are among {listing(table.columns, 12)}. Number "
+            "their columns (radius_1, radius_2, ...), or for a row per ring give --ring-number and --rings."
         )
     return RingColumns(names, stems[names[0]], number)
 

@@ -15,10 +15,11 @@ from migrata.maturation.discriminant import Discriminant
 from migrata.maturation.network import Network
 from migrata.maturation.pooled import Pooled
 from migrata.maturation.settings import MAX_MATURATION_AGE
-from migrata.maturation.validation import MODELS
+from migrata.maturation.validation import MODELS, Classifier
 
 MODEL_FILE, MODEL_KIND, MODEL_FORMAT = "model.json", "migrata maturation model", 1
 MAX_MODEL_BYTES = 50_000_000
+_FEWEST_OLD_FISH, _STILL_MATURING = 5, 0.15
 _QUOTED = ("exact", "exact_low", "exact_high", "gain", "gain_low", "gain_high")
 
 
@@ -46,6 +47,15 @@ class Model:
         return (
             f"A model of {what}, from {self.labelled_by_age.sum():,.0f}{' synthetic' * self.synthetic} fish."
         )
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether even the oldest labelled fish were still maturing, so that later ages are unknown."""
+        design = self.design
+        oldest = np.flatnonzero(self.labelled_by_age[::-1].cumsum()[::-1] >= _FEWEST_OLD_FISH)[-1]
+        if design.target != "age" or design.ages[oldest] == design.plus_age:
+            return False
+        return bool(self.pooled.shares[oldest] @ (design.classes >= design.ages[oldest]) > _STILL_MATURING)
 
     def to_json(self) -> str:
         return runs.to_json({"kind": MODEL_KIND, "format_version": MODEL_FORMAT, **asdict(self)}, indent=None)
@@ -97,8 +107,9 @@ class Model:
             raise ValueError("ages out of range")
         groups = np.arange(len(design.ages))
         fish = Sample(np.log(self.typical_widths) * design.used, groups, np.full(len(groups), UNKNOWN))
-        classifiers = (self.pooled, self.discriminant, self.network, *self.replicates)
+        classifiers: tuple[Classifier, ...] = (self.pooled, self.discriminant, self.network, *self.replicates)
         finite = all(np.isfinite(classifier.classify(design, fish)[1]).all() for classifier in classifiers)
+        finite &= all(np.isfinite(p.likelihoods(design, fish)).all() for p in (self.pooled, *self.replicates))
         scored = all(self.scores[name][key] is not None for name in MODELS for key in _QUOTED)
         if not finite or not scored or len(self.replicates) < 2 or self.labelled_by_age.shape != groups.shape:
             raise ValueError("parts do not fit together")

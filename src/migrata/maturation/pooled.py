@@ -29,6 +29,8 @@ class Pooled:
     calibration: np.ndarray
     """The weight of the rings' evidence, then an offset for each class."""
     pattern_sizes: np.ndarray
+    baseline: np.ndarray
+    """The mean probabilities of held-out labelled fish, by capture age."""
 
     @classmethod
     def fit(cls, design: Design, sample: Sample) -> Self:
@@ -57,6 +59,7 @@ class Pooled:
             shares=_smoothed_shares(design, sample),
             calibration=np.r_[1.0, np.zeros(len(design.classes))],
             pattern_sizes=sizes,
+            baseline=design.possible,
         )
         own = model._distances(design, sample)[np.arange(len(sample)), sample.label]
         model = replace(model, tails=_likeliest_tails(own, design.rings[sample.group]))
@@ -66,12 +69,20 @@ class Pooled:
                 held = fish % _INNER_FOLDS == fold
                 if not held.all():
                     evidence[held] = replace(model, **shape(sample[~held])).evidence(design, sample[held])
-        return replace(model, calibration=_calibrate(evidence, model.shares[sample.group], sample.label))
+        shares = model.shares[sample.group]
+        calibration = _calibrate(evidence, shares, sample.label)
+        summed = 1e-6 * model.shares  # for ages without fish
+        np.add.at(summed, sample.group, _posterior(calibration[0] * evidence + calibration[1:], shares))
+        return replace(model, calibration=calibration, baseline=summed / summed.sum(axis=1, keepdims=True))
 
     def classify(self, design: Design, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
         """Each fish's class, and its probability of every class."""
         probabilities = _posterior(self.evidence(design, sample), self.shares[sample.group])
         return probabilities.argmax(axis=1), probabilities
+
+    def likelihoods(self, design: Design, sample: Sample) -> np.ndarray:
+        """Each class's probability over its mean among labelled fish, and so 1 if rings say nothing."""
+        return self.classify(design, sample)[1] / np.maximum(self.baseline[sample.group], 1e-300)
 
     def evidence(self, design: Design, sample: Sample) -> np.ndarray:
         """The log likelihood of each class from the rings alone, up to a constant for each fish."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from migrata.maturation.settings import Layout
 from migrata.tables import Table, as_table
 
 MAX_AGE = 99
-Source = str | Path | pd.DataFrame | Table | Scales
+Source: TypeAlias = str | Path | pd.DataFrame | Table | Scales
 
 
 def read_scales(source: Source, layout: Layout | None = None) -> Scales:
@@ -126,8 +127,8 @@ def _measure(scales: Scales, rings: RingColumns) -> str:
     if rings.named_measure and seen in (None, rings.named_measure):
         return rings.named_measure
     if seen == "radii" and not rings.named_measure:
-        ratios = pd.Series(steps[:, 1:].ravel()).median() / pd.Series(scales.widths[:, 0]).median()
-        seen = seen if 0 < ratios < 0.8 and len(steps) >= 10 else None
+        ratio = pd.Series(steps[:, 1:].ravel()).median() / pd.Series(scales.widths[:, 0]).median()
+        seen = seen if 0 < ratio < 0.8 and len(steps) >= 10 else None
     if seen and not rings.named_measure:
         return seen
     doubt = f"are named as {rings.named_measure} but look like {seen}" if seen else "could be radii or widths"
@@ -159,7 +160,7 @@ def _with_finished_rings(scales: Scales, layout: Layout) -> Scales:
 def _as_widths(scales: Scales, measure: str) -> Scales:
     gaps = np.isfinite(scales.widths).sum(axis=1) < np.maximum(scales.ring_counts, 1)
     scales = scales.without(gaps, "a gap in the rings")
-    if measure == "widths":
-        return scales.without((scales.widths <= 0).any(axis=1), "a width of zero or less")
-    scales = replace(scales, widths=np.diff(scales.widths, axis=1, prepend=0))
-    return scales.without((scales.widths <= 0).any(axis=1), "radii shrink or stand still")
+    if measure == "radii":
+        scales = replace(scales, widths=np.diff(scales.widths, axis=1, prepend=0))
+    problem = "radii shrink or stand still" if measure == "radii" else "a width of zero or less"
+    return scales.without(np.nanmin(scales.widths, axis=1) <= 0, problem)

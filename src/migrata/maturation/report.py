@@ -16,9 +16,9 @@ def fit_page(fit: Fit) -> Page:
     held_out = "fish" if fit.held_out_by == "fish" else f"one {fit.held_out_by} or more at a time"
     page.section(
         "How well the models do",
-        f"Every score is from {fit.folds}-fold cross-validation, holding out {held_out}. It measures agreement "
-        "with the labels, and cannot show whether those are right. The majority class is the commonest label at "
-        "each capture age.",
+        f"Every score is from {fit.folds}-fold cross-validation, holding out {held_out}. It measures "
+        "agreement with the labels, and cannot show whether those are right. The majority class is the "
+        "commonest label at each capture age.",
     )
     _score_table(page, fit)
     page.figure(figures.accuracy(fit.scores), "Exact agreement by age at capture, with 95% intervals.")
@@ -33,8 +33,8 @@ def fit_page(fit: Fit) -> Page:
     )
     page.figure(
         figures.overlap(fit.overlap, unit),
-        "The overlap curve: the share of a fish's neighbours that have its label, where at least 20 fish have "
-        "neighbours. It is not a ceiling on accuracy, which can reach its square root.",
+        "The overlap curve: the share of a fish's neighbours that have its label, where at least 20 fish "
+        "have neighbours. It is not a ceiling on accuracy, which can reach its square root.",
     )
     _closing(page, fit, f"Models were compared by {fit.folds}-fold cross-validation by {fit.held_out_by}. ")
     return page
@@ -61,7 +61,7 @@ def _opening(result: Prediction) -> Page:
     page = Page(
         wording.subject(model).capitalize(), " ".join([answer[0], *answer[2:]]), synthetic=result.synthetic
     )
-    for name, title in (("pooled", "Exactly right, pooled model"), ("majority", "From capture age alone")):
+    for name, title in (("pooled", "Exactly right"), ("majority", "From capture age alone")):
         scores = model.scores[name]
         page.headline(
             title,
@@ -81,8 +81,11 @@ def _opening(result: Prediction) -> Page:
     for warning in result.warnings:
         page.note(warning)
     left_out, flagged = sum(result.scales.left_out.values()), sum(result.flagged.values())
-    if left_out or flagged:
-        page.note(f"Fish left out: {left_out:,}. Flagged: {flagged:,}. See “The table”, below.")
+    counts = [
+        f"{count:,} fish {what}. " for count, what in ((left_out, "left out"), (flagged, "flagged")) if count
+    ]
+    if counts:
+        page.note("".join(counts) + "See “The table”, below.")
     return page
 
 
@@ -107,12 +110,10 @@ def _score_table(page: Page, fit: Fit) -> None:
 
 def _year_classes(page: Page, result: Prediction) -> None:
     found, by_age = result.cohorts, result.model.design.target == "age"
-    corrected = "Labelled fish count by their label and the others by their probabilities, corrected for the model's errors"
+    corrected = "Labels count as given, and other fish by their probabilities, corrected for model error"
     page.section(
         "Year classes",
-        f"{corrected} and for young catches, which hold only early maturers. Every fish is taken to be mature."
-        if by_age
-        else f"{corrected}.",
+        f"{corrected} and for young catches, which hold only early maturers." if by_age else f"{corrected}.",
     )
     if len(found.means) == 1:
         page.text("The table gives no year class or capture year, so all fish are taken together.")
@@ -159,19 +160,21 @@ def _closing(page: Page, result: Prediction, validation: str) -> None:
         page.text(line)
     if len(result.scales.problems) or result.flagged:
         page.text(
-            "problems.csv lists every such line, and predictions.csv every flag. Flagged fish without a label "
-            "are not counted in the year classes."
+            "problems.csv lists every such line, and predictions.csv every flag. Flagged fish without a "
+            "label are not counted in the year classes."
         )
     model = result.model
     page.methods(
-        f"We predicted {wording.subject(model)} from the log widths of up to {model.design.most_rings} scale rings, "
-        f"using {model.labelled_by_age.sum():,} labelled fish, with those aged {model.design.plus_age} and over "
-        "as one group. Predictions came from a Student t discriminant model whose mean ring profiles and covariance "
-        "were shared across capture ages, with calibrated probabilities. It was compared with the linear "
-        "discriminant analysis and one-output neural network of Engelhard, Dieckmann and Godø (2003), each "
-        f"fitted by capture age, and with the majority class. {validation}The maturation schedule of each year "
-        "class was estimated by penalised maximum likelihood from the fish's probabilities, conditional on age at "
-        "capture and allowing for differences in growth between year classes. Intervals combine sampling error with "
-        f"{len(model.replicates)} bootstrap refits of the model, and treat fish as independent. The software's "
-        "predictions of age at maturation have been tested against known ages in simulated fish only."
+        f"We predicted {wording.subject(model)} from the log widths of up to {model.design.most_rings} "
+        f"scale rings, using {model.labelled_by_age.sum():,} labelled fish, with those aged "
+        f"{model.design.plus_age} and over as one group. Predictions came from a Student t discriminant "
+        "model whose mean ring profiles and covariance were shared across capture ages, with calibrated "
+        "probabilities. It was compared with the linear discriminant analysis and one-output neural "
+        "network of Engelhard, Dieckmann and Godø (2003), each fitted by capture age, and with the "
+        f"majority class. {validation}The maturation schedule of each year class was estimated by penalised "
+        "maximum likelihood from the fish's probabilities, conditional on age at capture and allowing for "
+        "differences in growth between year classes. Intervals combine sampling error with "
+        f"{len(model.replicates)} bootstrap refits of the model, and treat fish as independent. The "
+        "software's predictions of age at maturation have been tested against known ages in simulated fish "
+        "only."
     )

@@ -49,16 +49,21 @@ class Schedule:
         return self.ages[0] + np.sum(1 - ogive, axis=-1)
 
     def fit(
-        self, likelihoods: np.ndarray, group: np.ndarray, centre: np.ndarray, spread: float
+        self, likelihoods: np.ndarray, group: np.ndarray, worth: np.ndarray, centre: np.ndarray, spread: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The likeliest logits under a normal prior, and a square root of their covariance."""
-        cells = np.eye(len(self._design.ages))[group].T
+        """The likeliest logits under a normal prior, and a square root of their covariance.
+
+        Each fish counts as `worth` fish.
+        """
+        cells = np.eye(len(self._design.ages))[group].T * worth
 
         def weigh(logits: np.ndarray) -> tuple[float, np.ndarray]:
             logs = self._happened @ logits + self._tried @ log_expit(-logits)
             joint = likelihoods * (np.exp(logs) * self._design.possible)[group]
             totals = joint.sum(axis=1, keepdims=True)
-            return np.log(totals).sum() - np.sum((logits - centre) ** 2) / spread**2 / 2, joint / totals
+            return worth @ np.log(totals[:, 0]) - np.sum(
+                (logits - centre) ** 2
+            ) / spread**2 / 2, joint / totals
 
         logits = centre
         height, weights = weigh(logits)
@@ -66,12 +71,12 @@ class Schedule:
             chance, summed = expit(logits), cells @ weights
             scores = self._happened - self._tried * chance
             each = np.einsum("fc,fcj->fj", weights, scores[group])
-            # Louis's (1982) identity: the information in known classes, less what is lost by not knowing them.
+            # Louis's (1982) identity: the information in known classes, less what not knowing them loses.
             known = np.diag(np.tensordot(summed, self._tried, 2) * chance * (1 - chance))
-            lost = np.einsum("gc,gci,gcj->ij", summed, scores, scores) - each.T @ each
+            lost = np.einsum("gc,gci,gcj->ij", summed, scores, scores) - each.T * worth @ each
             sizes, axes = np.linalg.eigh(known - lost)
             root = axes / np.sqrt(np.maximum(sizes, 0) + spread**-2)
-            step = root @ root.T @ (each.sum(axis=0) - (logits - centre) / spread**2)
+            step = root @ root.T @ (worth @ each - (logits - centre) / spread**2)
             while np.abs(step).max() > 1e-4 and (trial := weigh(logits + step))[0] < height:
                 step /= 2
             if np.abs(step).max() <= 1e-4:

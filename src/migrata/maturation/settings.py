@@ -20,7 +20,7 @@ class Layout(Settings):
     unit: str | None = None
     calibration: str | None = None
     """A column by which each fish's measurements are divided."""
-    scale: float | None = Field(None, gt=0)
+    scale: float | None = Field(default=None, gt=0)
     """A factor by which every measurement is multiplied."""
     fish: tuple[str, ...] = ()
     ring_number: str | None = None
@@ -37,10 +37,10 @@ class Options(Settings):
     """Choices in fitting and cross-validation."""
 
     target: Literal["age", "mature"] | None = None
-    youngest: int | None = Field(None, ge=1, le=MAX_MATURATION_AGE)
+    youngest: int | None = Field(default=None, ge=1, le=MAX_MATURATION_AGE)
     """The youngest possible age at maturation."""
-    plus_age: int | None = Field(None, ge=2, le=MAX_MATURATION_AGE)
+    plus_age: int | None = Field(default=None, ge=2, le=MAX_MATURATION_AGE)
     """Fish of this age and older share a model, and no later ring is used."""
     priors: Literal["frequencies", "equal"] = "frequencies"
-    folds: int = Field(5, ge=2)
-    seed: int = Field(1, ge=0)
+    folds: int = Field(default=5, ge=2)
+    seed: int = Field(default=1, ge=0)

@@ -55,8 +55,8 @@ def make_folds(
             return column.replace("_", " "), units, folds
     if sample_named:
         raise InputError(
-            f"Cannot hold out whole samples: that takes {_FEWEST_UNITS} or more among the labelled fish, with "
-            "each capture age in several. Leave out --sample."
+            f"Cannot hold out whole samples: that takes {_FEWEST_UNITS} or more among the labelled fish, "
+            "with each capture age in several. Leave out --sample."
         )
     shuffled = np.random.default_rng(options.seed).permutation(len(fish))
     return "fish", np.arange(len(fish)), np.lexsort((shuffled, sample.group)).argsort() % options.folds

@@ -20,6 +20,7 @@ from migrata.maturation.reading import Source, read_scales, size_offsets
 from migrata.maturation.results import Fit, Prediction
 from migrata.maturation.scales import Scales
 from migrata.maturation.settings import Layout, Options
+from migrata.maturation.wording import rings_add_little
 from migrata.progress import Progress, silent
 
 REPLICATES = 40
@@ -73,8 +74,9 @@ def predict(
     offset = float(np.median(size_offsets(scales.widths, model.typical_widths)))
     if abs(offset) > _OTHER_UNIT and layout.scale is None:
         raise InputError(
-            f"{scales.source}: the rings are {np.exp(offset):.3g} times the size of those that the model was "
-            f"fitted on{' (in mm)' * bool(model.unit)}, so they seem to be in another unit. Give the factor that "
+            f"{scales.source}: the rings are {np.exp(offset):.3g} times the size of those that the model "
+            f"was fitted on{' (in mm)' * bool(model.unit)}, so they seem to be in another unit. Give the "
+            "factor that "
             "converts them with --scale" + (", or their unit with --unit." if model.unit else ".")
         )
     with threadpool_limits(1):
@@ -127,6 +129,8 @@ def _predict(
         [UNUSUAL, UNSEEN_AGE],
         "",
     )
+    if design.target == "age" and scales.fish["mature"][~known].isna().any():
+        scales = scales.noting("Fish without a label are taken to be mature. Mark any that are not.")
     trusted = known | (flags == "")
     if not trusted.any():
         scales = scales.noting("Every fish is flagged, so there are no results by year class.")
@@ -136,7 +140,7 @@ def _predict(
         "scales": scales,
         "predictions": _prediction_table(design, scales, sample, answers).assign(flag=flags),
         "cohorts": estimate_cohorts(model, sample[trusted], year_class, seed, progress),
-        "warnings": _warnings(model, scales, flags),
+        "warnings": _warnings(model, scales, flags, known),
     }
 
 
@@ -155,29 +159,30 @@ def _prediction_table(
     return table.assign(**each, **{name: values[answers[name][0]] for name in ("discriminant", "network")})
 
 
-def _warnings(model: Model, scales: Scales, flags: np.ndarray) -> tuple[str, ...]:
+def _warnings(model: Model, scales: Scales, flags: np.ndarray, known: np.ndarray) -> tuple[str, ...]:
     """Reasons to doubt the results as a whole."""
-    warnings, design = [], model.design
+    warnings = []
     offsets = size_offsets(scales.widths, model.typical_widths)
     if abs(np.median(offsets)) > _OTHER_GROWTH:
         warnings.append(
-            f"The rings are {np.exp(np.median(offsets)):.3g} times the size of the labelled fish's. Check the "
-            "unit and the magnification. If they are right, growth differs, and the model may not apply."
+            f"The rings are {np.exp(np.median(offsets)):.3g} times the size of the labelled fish's. Check "
+            "the unit and the magnification. If they are right, growth differs, and the model may not "
+            "apply."
         )
     if np.mean(flags == UNUSUAL) > 0.05 and np.sum(flags == UNUSUAL) > 1:
         warnings.append(
-            f"{np.mean(flags == UNUSUAL):.0%} of the fish have rings unlike the labelled fish's, where 0.1% is "
-            "expected. The model may not apply to any of this table."
+            f"{np.mean(flags == UNUSUAL):.0%} of the fish have rings unlike the labelled fish's, where 0.1% "
+            "is expected. The model may not apply to any of this table."
         )
-    oldest = np.flatnonzero(model.labelled_by_age)[-1]
-    if (
-        design.target == "age"
-        and design.ages[oldest] <= design.last_class
-        and model.pooled.shares[oldest, -1] > 0.1
-    ):
+    if rings_add_little(model) and known.mean() < 0.5:
         warnings.append(
-            f"Many labelled fish matured at {design.last_class}, the oldest age that the model covers. Any that "
-            "mature later are unseen, so mean ages may be too low."
+            "Since the rings say so little, results for fish and year classes without labels mostly repeat "
+            "the labelled fish's schedule."
+        )
+    if model.open_ended:
+        warnings.append(
+            "Many of the oldest labelled fish had only just matured, so later maturation is unseen, and no "
+            "mean age or ogive is given. Label some older fish."
         )
     return tuple(warnings)
 

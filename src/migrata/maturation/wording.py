@@ -14,9 +14,9 @@ def subject(model: Model) -> str:
 
 
 def rings_add_little(model: Model) -> bool:
-    """Whether the pooled model's gain over the majority class is small, or could be chance."""
+    """Whether the pooled model's gain over the majority class is small."""
     scores = model.scores["pooled"]
-    return bool(scores["gain"] < WORTHWHILE_GAIN or scores["gain_low"] <= 0)
+    return bool(scores["gain"] < WORTHWHILE_GAIN)
 
 
 def gain(model: Model) -> str:
@@ -26,10 +26,16 @@ def gain(model: Model) -> str:
 
 def skill(model: Model) -> list[str]:
     exact = {name: f"{scores['exact']:.1%}" for name, scores in model.scores.items()}
-    verdict = "The rings add little or nothing to" if rings_add_little(model) else "The rings improve on"
+    if rings_add_little(model):
+        verdict = "The rings add little or nothing to"
+    elif model.scores["pooled"]["gain_low"] <= 0:
+        verdict = "These fish are too few to show that the rings improve on"
+    else:
+        verdict = "The rings improve on"
     return [
-        f"On held-out fish the pooled model is exactly right for {exact['pooled']}, discriminant analysis for "
-        f"{exact['discriminant']}, the network for {exact['network']} and the majority class for {exact['majority']}.",
+        f"On held-out fish the pooled model is exactly right for {exact['pooled']}, discriminant analysis "
+        f"for {exact['discriminant']}, the network for {exact['network']} and the majority class for "
+        f"{exact['majority']}.",
         f"{verdict} a guess from capture age alone: {gain(model)}.",
     ]
 
@@ -38,7 +44,8 @@ def cohorts(found: Cohorts) -> list[str]:
     overall, trend, lines = found.means.iloc[0], found.trend, []
     if overall["complete"]:
         lines.append(
-            f"Mean age at maturation is {overall['mean_age']:.2f} years ({overall['low']:.2f} to {overall['high']:.2f})."
+            f"Mean age at maturation is {overall['mean_age']:.2f} years ({overall['low']:.2f} to "
+            f"{overall['high']:.2f})."
         )
     if trend:
         lines.append(
