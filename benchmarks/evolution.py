@@ -16,6 +16,7 @@ from migrata.migration.evolution.loop import Breeder
 from migrata.migration.optimal.solve import solve
 from migrata.migration.swimming import swim_all
 from migrata.migration.world import World
+from migrata.settings import parse_overrides
 
 FRESH, GOAL = 99, 0.97
 
@@ -108,7 +109,7 @@ def rate(world: World, options: argparse.Namespace) -> None:
     print("populations  one swim of all fish  generations  ratio")
     for populations in ("shared", "per-point"):
         arena, heredity = prepare(
-            [varied(world, 1, target="plateau", populations=populations, generations=40)]
+            [varied(world, 1, target="plateau", populations=populations, generations=100)]
         )
         breeder, meter = Breeder(arena, heredity), world.engine.meter
         everyone = [breeder.start(number) for number in range(len(arena.members))]
@@ -139,8 +140,10 @@ if __name__ == "__main__":
     parser.add_argument(
         "--budget", type=float, default=6e7, help="fish-steps after which a search is given up"
     )
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
-    scenario = Scenario.from_file(arguments.scenario, {"evolution.populations": "shared"})
+    changes = {"evolution.populations": "shared"} | parse_overrides(arguments.set)
+    scenario = Scenario.from_file(arguments.scenario, changes)
     prepared = World(scenario, threads=1, reuse=True)
     for name in arguments.studies:
         studies[name](prepared, arguments)

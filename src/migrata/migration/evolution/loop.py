@@ -16,7 +16,7 @@ from migrata.migration.evolution.trials import Arena, Score, Trial
 BREEDING, TRAINING, CHECKING, CONFIRMING, SCORING, BASELINES = range(1, 7)
 HISTORY = ("generation", "fitness", "arrived", "mean_days", "fish_steps")
 CHECK_FISH, CONFIRM_FISH = 256, 1024
-CHECK_EVERY = 4
+CHECK_EVERY, DRAW_AHEAD = 4, 32
 WARM_UP = 8
 """Early genomes differ so much that a few fish tell them apart. For this many generations each gets a quarter
 of its trials, and every answer is checked; for as many again, each gets half."""
@@ -79,17 +79,26 @@ class Breeder:
     def _rng(self, number: int, generation: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, BREEDING, number, generation])
 
+    def _training(self, generation: int) -> tuple[int, int | None]:
+        """The seed of a generation's fish, and how many try each genome."""
+        halvings = max(2 - (generation - 1) // WARM_UP, 0)
+        fish = None if self._one_fish_each else -(-self._settings.trials // 2**halvings)
+        return keys.subseed(self._seed, TRAINING, generation), fish
+
     def _generation(self, active: list[Population]) -> None:
         settings, express = self._settings, self._heredity.express
         generation = active[0].generation + 1
         last = generation == settings.generations
         rngs = [self._rng(population.number, generation) for population in active]
         asked = [self._searches[p.number].ask(p.search, rng) for p, rng in zip(active, rngs, strict=True)]
-        seed, halvings = (
-            keys.subseed(self._seed, TRAINING, generation),
-            max(2 - (generation - 1) // WARM_UP, 0),
-        )
-        fish = None if self._one_fish_each else -(-settings.trials // 2**halvings)
+        seed, fish = self._training(generation)
+        if fish and generation % DRAW_AHEAD == 1:
+            coming = [self._training(later) for later in range(generation, generation + DRAW_AHEAD)]
+            coming.append((keys.subseed(self._seed, CHECKING), CHECK_FISH))
+            arena = self._arena
+            arena.draw_ahead(
+                (p.number, key, arena.share(count or 0)) for p in active for key, count in coming
+            )
         scores = self._run(
             active, [Trial(p.number, express(g), seed, fish) for p, g in zip(active, asked, strict=True)]
         )

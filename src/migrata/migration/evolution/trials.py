@@ -1,13 +1,15 @@
 """Try genomes on fish, and score them."""
 
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from migrata.migration import keys
-from migrata.migration.engine.layout import ARRIVED
+from migrata.migration.engine.layout import ARRIVED, FISH
 from migrata.migration.engine.steering import Steering
 from migrata.migration.evolution.objectives import Objective
 from migrata.migration.swimming import DAY
@@ -29,6 +31,10 @@ class Trial(NamedTuple):
     mixed: bool = False
 
 
+Draw = tuple[int, int, int]
+"""A population, a seed, and the count of fish in each world."""
+
+
 class Score(NamedTuple):
     fitness: np.ndarray  # one for each genome, or one in all for a mixed trial
     arrived: np.ndarray
@@ -46,6 +52,7 @@ class Arena:
 
     def __post_init__(self) -> None:
         releases = self.worlds[0].releases
+        self._ready: dict[Draw, list[tuple[np.ndarray, np.ndarray]]] = {}
         sites = np.arange(len(releases.site_names))
         self.of_site = sites * 0 if self.shared else sites
         self.names = ["all"] if self.shared else releases.site_names
@@ -53,54 +60,69 @@ class Arena:
             [np.arange(releases.count)] if self.shared else [releases.numbers_at(site) for site in sites]
         )
 
+    def draw_ahead(self, draws: Iterable[Draw]) -> None:
+        """Keep these fish ready, in place of any others. Drawing a few dozen costs as much as a thousand."""
+        self._ready = self._draw(list(draws))
+
     def run(self, steering: Steering, trials: Sequence[Trial]) -> list[Score]:
         """Swim all the trials at once in each world, and average over the worlds."""
         genes = np.concatenate([trial.genes for trial in trials]) if len(trials) > 1 else trials[0].genes
-        first_rows = np.cumsum([0] + [len(trial.genes) for trial in trials])
-        results: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in trials]
+        first_rows = accumulate((len(trial.genes) for trial in trials), initial=0)
+        draws = [(t.population, t.seed, self.share(t.fish) if t.fish else len(t.genes)) for t in trials]
+        ready = ChainMap(self._ready, self._draw([draw for draw in draws if draw not in self._ready]))
+        entries = list(zip(trials, draws, first_rows, strict=False))
+        fitness, arrived, days, steps = (list[Any]([0] * len(trials)) for _ in range(4))
         for number, world in enumerate(self.worlds):
-            drawn = [self._fish(number, trial, row) for trial, row in zip(trials, first_rows, strict=False)]
+            schools = [_with_genomes(*ready[draw][number], trial, row) for trial, draw, row in entries]
             # As bytes, since NumPy joins records field by field.
-            everyone = np.concatenate([fish.view(np.uint8).ravel() for fish in drawn]).view(drawn[0].dtype)
-            outcomes = world.engine.swim(everyone, steering, genes, route=self.objective.route)
-            parts = np.split(outcomes, np.cumsum([fish.size for fish in drawn])[:-1])
-            for result, fish, part in zip(results, drawn, parts, strict=True):
-                part = part.reshape(fish.shape)
-                result.append((self.objective.score(world, fish, part), part))
-        return [_averaged(result) for result in results]
+            everyone = np.concatenate([fish.view(np.uint8).ravel() for fish in schools]).view(FISH)
+            outcomes, end = world.engine.swim(everyone, steering, genes, route=self.objective.route), 0
+            for index, fish in enumerate(schools):
+                part, end = outcomes[end : end + fish.size].reshape(fish.shape), end + fish.size
+                home = part["fate"] == ARRIVED
+                fitness[index] += self.objective.score(world, fish, part)
+                arrived[index] += home.sum(axis=1) / fish.shape[1]
+                days[index] += part["age"][home].sum() / fish.shape[1] / DAY
+                steps[index] += int(part["steps"].sum())
+        worlds = len(self.worlds)
+        return [
+            Score(total / worlds, share / worlds, lived / share.sum() if share.any() else np.nan, taken)
+            for total, share, lived, taken in zip(fitness, arrived, days, steps, strict=True)
+        ]
 
-    def _fish(self, world_number: int, trial: Trial, first_row: int) -> np.ndarray:
-        """FISH [candidate, trial]."""
-        members, seed = (
-            self.members[trial.population],
-            keys.subseed(trial.seed, trial.population, world_number),
-        )
-        count = -(-trial.fish // len(self.worlds)) if trial.fish else len(trial.genes)
-        # One from each equal slice of the release order, so that every site has its share.
-        slots = np.arange(count)
-        picks = (slots + keys.uniform(keys.derive(seed, 1, slots), 0)) * (len(members) / count)
-        fish = self.worlds[world_number].releases.draw(seed, members[picks.astype(int)], ranks=slots).fish
-        if trial.mixed:
-            fish["genome"] = first_row + keys.derive(seed, 2, slots) % np.uint64(len(trial.genes))
-            return fish[None]
-        fish = (
-            np.tile(fish.view(np.uint8), (len(trial.genes), 1)).view(fish.dtype)
-            if trial.fish
-            else fish.reshape(-1, 1)
-        )
-        fish["genome"] = first_row + np.arange(len(trial.genes))[:, None]
+    def share(self, fish: int) -> int:
+        """Each world's part of so many fish."""
+        return -(-fish // len(self.worlds))
+
+    def _draw(self, draws: list[Draw]) -> dict[Draw, list[tuple[np.ndarray, np.ndarray]]]:
+        """In each world, the FISH of each draw, and the lot by which each picks a genome."""
+        drawn: dict[Draw, list[tuple[np.ndarray, np.ndarray]]] = {draw: [] for draw in dict.fromkeys(draws)}
+        if not drawn:
+            return drawn
+        populations, seeds, counts = zip(*drawn, strict=True)
+        slots, ends = np.concatenate([np.arange(count) for count in counts]), np.cumsum(counts)[:-1]
+        for number, world in enumerate(self.worlds):
+            own = np.repeat(keys.derive(np.array(seeds, np.uint64), np.array(populations), number), counts)
+            # One from each equal slice of the release order, so that every site has its share.
+            places = np.split(slots + keys.uniform(keys.derive(own, 1, slots), 0), ends)
+            numbers = [
+                self.members[population][(place * (len(self.members[population]) / len(place))).astype(int)]
+                for population, place in zip(populations, places, strict=True)
+            ]
+            fish = world.releases.draw(own, np.concatenate(numbers), ranks=slots).fish  # type: ignore[arg-type]
+            parts = zip(np.split(fish, ends), np.split(keys.derive(own, 2, slots), ends), strict=True)
+            for by_world, part in zip(drawn.values(), parts, strict=True):
+                by_world.append(part)
+        return drawn
+
+
+def _with_genomes(fish: np.ndarray, lots: np.ndarray, trial: Trial, first_row: int) -> np.ndarray:
+    """FISH [candidate, trial]."""
+    genomes = len(trial.genes)
+    fish = np.tile(fish.view(np.uint8), (genomes if trial.fish and not trial.mixed else 1, 1)).view(FISH)
+    if trial.mixed:
+        fish["genome"] = first_row + lots % np.uint64(genomes)
         return fish
-
-
-def _averaged(by_world: list[tuple[np.ndarray, np.ndarray]]) -> Score:
-    arrived, age, steps = (
-        np.stack([outcomes[name] for _, outcomes in by_world]) for name in ("fate", "age", "steps")
-    )
-    arrived = arrived == ARRIVED
-    mean_days = age[arrived].mean() / DAY if arrived.any() else np.nan
-    return Score(
-        np.mean([fitness for fitness, _ in by_world], axis=0),
-        arrived.mean(axis=(0, 2)),
-        mean_days,
-        int(steps.sum()),
-    )
+    fish = fish.reshape(genomes, -1)
+    fish["genome"] = first_row + np.arange(genomes)[:, None]
+    return fish

@@ -173,7 +173,10 @@ def _swimmers(
     yield "network", fittest
     generations = min(max(generations, FEWEST_GENERATIONS), seasons.scenario.evolution.generations)
     for name in objectives:
-        rival = {**network, "evolution.objective": name, "evolution.generations": generations}
+        rival: dict[str, Any] = {**network, "evolution.objective": name, "evolution.generations": generations}
+        if name in ("temperature", "printed"):
+            # To stop these when enough fish happen to arrive would be to select for arrival after all.
+            rival["evolution.target"] = "plateau"
         yield f"network_{name}", evolved(rival)[0]
     yield "straight", everywhere(behaviours.fixed_rule(world, "straight"))
     yield "heading", everywhere(best_heading(prepare(varied(network))[0])[0])

@@ -12,19 +12,19 @@ from migrata.report import COLOURS, GREY, Page, label
 
 _BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _PURPLE, _BLACK = COLOURS
 _KINDS = {
-    "optimal": (_BLACK, "The fastest route, for a fish that knows every current to come"),
-    "custom": (_PURPLE, "Your own rule"),
-    "saved": (_PURPLE, "The networks in behaviour.networks"),
-    "network": (_BLUE, "A network, evolved as the scenario says"),
-    "network_default": (_SKY, "A network evolved to arrive, seeking warmth while far away"),
-    "network_time": (_SKY, "A network evolved to arrive soon"),
-    "network_temperature": (_PINK, "A network evolved for warmth alone"),
-    "network_printed": ("#8C564B", "A network evolved under the fitness printed in Alrabeei et al."),
-    "straight": (_RED, "Along the shortest way by water, ignoring the current"),
-    "heading": (_ORANGE, "The best fixed heading for each population"),
-    "warmest": (_GREEN, "Toward the warmest of the eight neighbouring nodes"),
-    "gradient": ("#7F9C2B", "Up the temperature gradient"),
-    "passive": (GREY, "Drifting"),
+    "optimal": (_BLACK, "the fastest route, for a fish that knows every current to come"),
+    "custom": (_PURPLE, "your own rule"),
+    "saved": (_PURPLE, "the networks in behaviour.networks"),
+    "network": (_BLUE, "a network, evolved as the scenario says"),
+    "network_default": (_SKY, "a network evolved to arrive, seeking warmth while far away"),
+    "network_time": (_SKY, "a network evolved to arrive soon"),
+    "network_temperature": (_PINK, "a network evolved for warmth alone"),
+    "network_printed": ("#8C564B", "a network evolved under the fitness printed in Alrabeei et al."),
+    "straight": (_RED, "along the shortest way by water, ignoring the current"),
+    "heading": (_ORANGE, "the best fixed heading for each population"),
+    "warmest": (_GREEN, "toward the warmest of the eight neighbouring nodes"),
+    "gradient": ("#7F9C2B", "up the temperature gradient"),
+    "passive": (GREY, "drifting"),
 }
 _FEWEST_SHOWN = 0.005  # of all fish: a date from fewer is noise
 
@@ -42,10 +42,12 @@ def page_of(result: Comparison) -> Page:
         page.note(f"There is no optimum here. {result.refusal}")
     page.section("Every behaviour, on the same fish and noise")
     page.table(
-        _overview(result),
+        _overview(result, "arrived", "median_days", "over_optimum", "near_optimum"),
         "Means over the seeds, with 95% intervals. Days are those of the fish that arrived, so they flatter "
         "a behaviour whose far fish fail.",
     )
+    caption = "What the average fish lived through and spent on swimming, whether or not it arrived."
+    page.table(_overview(result, "crossed", "mean_temperature", "energy_j"), caption)
     page.section("Routes")
     page.figure(_routes(result), "A sample of fish from the first seed. Choose a behaviour in the menu.", 600)
     if result.solver:
@@ -53,19 +55,25 @@ def page_of(result: Comparison) -> Page:
         page.figure(
             _closeness(result),
             "Each fish is set against itself on the optimal route, with the same start, speed and noise "
-            "(first seed). A curve ends below 100% where some fish never arrive. Under dispersion the "
+            "(first seed). A curve is missing where no fish arrives at all. Under dispersion the "
             "optimum is best on average, so luck puts a few fish ahead of it.",
         )
-    page.section("Where and when they land")
-    height = 110 + 30 * len(figures)
+    landing = sum(own["arrived"] > 0 for own in figures.values())
+    if landing:
+        _add_landings(page, result, height=130 + 30 * landing)
+    page.section("The behaviours")
+    for name in figures:
+        page.text(f"{name}: {_KINDS[name][1]}.")
+    page.methods(_methods(result))
+    return page
+
+
+def _add_landings(page: Page, result: Comparison, height: int) -> None:
+    page.section("Where and when they land", "Behaviours under which no fish arrives are left out.")
     caption = "The share of all fish that land in each sector of the ground. landings.csv has the intervals."
     page.figure(_landings(result, dates=False), caption, height, keep_height=True)
     caption = f"The median date of landing, where at least {_FEWEST_SHOWN:.1%} of the fish land."
     page.figure(_landings(result, dates=True), caption, height, keep_height=True)
-    page.section("The behaviours")
-    page.table(pd.DataFrame([(name, _KINDS[name][1]) for name in figures], columns=["Name", "How it swims"]))
-    page.methods(_methods(result))
-    return page
 
 
 def _answer(figures: dict) -> str:
@@ -78,12 +86,12 @@ def _answer(figures: dict) -> str:
     return f"{text} Heading straight for the ground, {arrival_text(figures['straight'])}."
 
 
-def _overview(result: Comparison) -> pd.DataFrame:
+def _overview(result: Comparison, *measures: str) -> pd.DataFrame:
     parallel = f"{abs(result.latitude):g}°{'S' if result.latitude < 0 else 'N'}"
     columns = {
         "arrived": ("Arrived (%)", 100, ".1f"),
         "median_days": ("Median days", 1, ".1f"),
-        "over_optimum": ("Days over the optimum's", 1, ".2f"),
+        "over_optimum": ("Times the optimum", 1, ".2f"),
         "near_optimum": (f"Within {NEAR - 1:.0%} of it (%)", 100, ".0f"),
         "crossed": (f"Crossed {parallel} (%)", 100, ".1f"),
         "mean_temperature": ("Temperature (°C)", 1, ".1f"),
@@ -91,7 +99,7 @@ def _overview(result: Comparison) -> pd.DataFrame:
     }
     table = {"Behaviour": result.behaviours["behaviour"].tolist()}
     for key, (title, scale, spec) in columns.items():
-        if key in result.behaviours:
+        if key in measures and key in result.behaviours:
             values = result.behaviours[[key, f"{key}_low", f"{key}_high"]].to_numpy() * scale
             table[title] = [_with_interval(*row, spec=spec) for row in values]
     return pd.DataFrame(table)
@@ -127,13 +135,15 @@ def _routes(result: Comparison) -> go.Figure:
         for name in names
     ]
     menu = {"buttons": buttons, "active": names.index("network"), "bgcolor": "white"}
-    return chart.figure.update_layout(updatemenus=[menu | {"x": 0.01, "xanchor": "left", "y": 0.99}])
+    return chart.figure.update_layout(updatemenus=[menu | {"x": 0.5, "xanchor": "center", "y": 0.99}])
 
 
 def _closeness(result: Comparison) -> go.Figure:
     figure, ratios = go.Figure(), np.linspace(0.9, 2, 221)
     possible = result.fish[result.fish["optimal_days"].notna() & (result.fish["behaviour"] != "optimal")]
     for name, fish in possible.groupby("behaviour", sort=False):
+        if fish["over_optimum"].isna().all():
+            continue
         share = np.searchsorted(np.sort(fish["over_optimum"]), ratios, side="right") / len(fish)
         figure.add_scatter(x=ratios, y=share, name=name, mode="lines", line_color=_KINDS[str(name)][0])
     figure.add_vline(1, line={"color": _BLACK, "width": 1, "dash": "dot"})
@@ -143,6 +153,7 @@ def _closeness(result: Comparison) -> go.Figure:
 
 def _landings(result: Comparison, dates: bool) -> go.Figure:
     table = result.landings
+    table = table[table.groupby("behaviour")["arrived"].transform("sum") > 0]
     names, sectors = table["behaviour"].unique(), [label(sector) for sector in table["sector"].unique()]
     share, day = (table[key].to_numpy().reshape(len(names), -1) for key in ("arrived", "median_day"))
     day = np.where(share >= _FEWEST_SHOWN, day, np.nan)

@@ -8,7 +8,7 @@ import xarray as xr
 from migrata.migration.experiments.explain_result import Explanation
 from migrata.migration.reporting.sea_map import landmarks, sea_map
 from migrata.migration.simulation import arrival_text, percent
-from migrata.report import COLOURS, Map, Page, label
+from migrata.report import Map, Page, label
 
 _MOST_MAPS, _ROUTES, _ARROWS_ACROSS = 12, 32, 28
 
@@ -65,7 +65,7 @@ def _arrows(result: Explanation) -> go.Figure:
     elapsed = abs(headings["time"].values - world.clock.times(np.zeros(1))[0]) / np.timedelta64(1, "s")
     places = np.vstack([landmarks(world), np.column_stack([lon.ravel(), lat.ravel()])])
     chart = sea_map(world, *places.T, temperature_at=float(elapsed))
-    chart.lines(lon, lat, name="Routes", line={"color": COLOURS[5], "width": 1}, opacity=0.8)
+    chart.lines(lon, lat, name="Routes", line={"color": "#00E5FF", "width": 1.3})
     first, names = len(chart.figure.data), [label(name) for name in headings["population"].values]
     for number in range(len(names)):
         x, y = _arrow_lines(chart, headings.isel(population=number))
@@ -81,7 +81,7 @@ def _arrows(result: Explanation) -> go.Figure:
         }
         for name in names
     ]
-    menu = {"buttons": buttons, "x": 0.01, "xanchor": "left", "y": 0.99, "bgcolor": "white"}
+    menu = {"buttons": buttons, "x": 0.5, "xanchor": "center", "y": 0.99, "bgcolor": "white"}
     return chart.figure.update_layout(updatemenus=[menu] if len(names) > 1 else [])
 
 
