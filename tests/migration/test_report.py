@@ -314,3 +314,11 @@ def test_a_map_round_the_world_or_over_the_pole_holds_its_routes(points):
         drawn = np.frombuffer(base64.b64decode(spec["data"][0][axis]["bdata"]), "<f4")
         low, high = spec["layout"][f"{axis}axis"]["range"]
         assert np.isnan(drawn).sum() == len(points) and low <= np.nanmin(drawn) <= np.nanmax(drawn) <= high
+
+
+def test_an_evolution_with_a_survey_shows_its_agreement(evolved, ocean, tmp_path):
+    stations = pd.DataFrame({"lon": 3.1, "lat": np.linspace(-1.4, 1.4, 8), "density": np.arange(1, 9)})
+    stations.to_csv(tmp_path / "survey.csv", index=False)
+    scenario = evolved.scenario.changed({"survey": {"file": tmp_path / "survey.csv"}})
+    text = words(migration.evolve(scenario, ocean=ocean, threads=1))
+    assert "Against the survey" in text and "the survey's 8 rows" in text.split("Methods")[-1]

@@ -32,7 +32,8 @@ def packed(values: ArrayLike) -> dict[str, str]:
 def name_axis(names: Sequence[str]) -> Spec:
     """An axis with a name at each whole number. Long ones are cut short, and too many are left off."""
     short = [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in short]}
+    ticks: Spec = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in short]}
+    ticks["ticklabeloverflow"] = "allow"
     return {"zeroline": False, "showgrid": False, "ticklabelstandoff": 5} | (
         ticks if len(names) <= MOST_NAMED else {}
     )
@@ -67,7 +68,11 @@ def shares_chart(
         figures[row] += f" in {days_text(median)} d" if np.isfinite(median) else ""
     beside = {"x": [0] * len(names), "y": places, "yaxis": "y2", "mode": "none", "hoverinfo": "skip"}
     right = {"tickvals": places, "ticktext": figures, "side": "right", "overlaying": "y"}
-    layout = {"xaxis": SHARE_AXIS, "yaxis": name_axis(names) | rows, "yaxis2": name_axis([]) | rows | right}
+    layout: Spec = {
+        "xaxis": SHARE_AXIS,
+        "yaxis": name_axis(names) | rows,
+        "yaxis2": name_axis([]) | rows | right,
+    }
     return figure([bars, beside], title, showlegend=False, **layout), 90 + 28 * len(names)
 
 

@@ -1,6 +1,6 @@
 """What evolution achieved: against simple swimmers, generation by generation, and in a rule's parameters."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ _STOPS = {
 MOST_CURVES = 100
 
 
-def verdict(evolved: dict[str, float], heading: dict[str, float], fish: int, days_error: float) -> str:
+def verdict(evolved: dict[str, Any], heading: dict[str, Any], fish: int, days_error: float) -> str:
     """Whether evolution beat the best fixed heading. A gap in days counts when it is over `days_error`."""
     shares = np.array([evolved["arrived"], heading["arrived"]])
     low, high = wilson(np.round(shares * fish), fish)
@@ -47,7 +47,7 @@ def verdict(evolved: dict[str, float], heading: dict[str, float], fish: int, day
     return f"Evolution did not beat {rival}: the shares cannot be told apart{slower}."
 
 
-def add_baselines(page: Page, result: "Evolution", figures: dict[str, float], judgement: str) -> None:
+def add_baselines(page: Page, result: "Evolution", figures: dict[str, Any], judgement: str) -> None:
     rows = {"Evolved": figures} | {name: result.baselines[kind] for kind, name in _RIVALS.items()}
     fish, bearings = len(result.final), result.baselines["heading"]["bearings"]
     heading = (

@@ -90,7 +90,7 @@ def routes_figure(result: Simulation, routes: Routes, chart: SeaMap) -> Spec:
     world, base = result.world, chart.plain()
     records = _thinned(len(routes.elapsed), MOST_FRAMES) if routes.values else np.array([-1])
     keyframes = _thinned(len(records), MOST_PICTURES)
-    pictures, scale = [], []
+    pictures, scale = list[str](), list[Spec]()
     if "temperature" in world.ocean.fields:
         pictures, colour_bar = chart.temperatures(routes.elapsed[records[keyframes]].tolist())
         scale = [colour_bar]
@@ -120,7 +120,9 @@ def routes_figure(result: Simulation, routes: Routes, chart: SeaMap) -> Spec:
             frame["layout"] = {"images": [{"source": pictures[nearest[number]]}, {}]}
         else:
             frame["baseframe"] = str(keyframes[nearest[number]])
-    dates = date_texts(world.clock.times(routes.elapsed[records]), year=True)
+    # A phone has room for the year or the time of day beside the buttons, but not for both.
+    moments = routes.elapsed[records]
+    dates = date_texts(world.clock.times(moments), year=bool(np.diff(moments).min() >= 86400))
     return {"data": fixed + moving, "layout": layout | _controls(dates, opening), "frames": frames}
 
 

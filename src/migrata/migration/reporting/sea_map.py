@@ -62,7 +62,8 @@ class SeaMap(Map):
         for number, (name, shape) in enumerate(world.grounds.items()):
             title = "Grounds" if len(world.grounds) > 1 else "Ground"
             legend = {"name": title, "legendgroup": "grounds", "showlegend": number == 0}
-            self.lines(*outline(shape).T, text=label(name), hoverinfo="text", **legend, **_GROUND)
+            ring = outline(shape)
+            self.lines(ring[:, 0], ring[:, 1], text=label(name), hoverinfo="text", **legend, **_GROUND)
         sites = world.releases.site_positions()
         # A table of scattered starts is one site, and its middle is no place of release.
         if len(sites) <= MOST_SITES and world.releases.site_names != ["all"]:
@@ -115,6 +116,6 @@ def _frame(world: World, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, 
     half = np.maximum(high - low, _NARROWEST * longest) / 2 + 0.06 * longest
     half[0] = max(half[0], 1.3 * half[1])
     corners = (low + high)[:, None] / 2 + half[:, None] * np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])
-    framed = np.array(projection(*corners, inverse=True))
+    framed = np.array(projection(corners[0], corners[1], inverse=True))
     on_earth = np.isfinite(framed).all() and np.hypot(*corners).max() < 7e6
     return (framed[0], framed[1]) if on_earth else (lon, lat)
