@@ -90,7 +90,9 @@ def _fish(world: World) -> list[str]:
 def _behaviour(result: Simulation) -> str:
     settings, speed = result.scenario.behaviour, result.scenario.fish.speed
     text = _RULES.get(result.behaviour, "They steered by a custom rule.")
-    if result.behaviour == "heading":
+    if result.behaviour == "heading" and isinstance(result, Evolution):
+        text = "They swam on a fixed heading, which was evolved."
+    elif result.behaviour == "heading":
         text = f"They swam on a fixed heading of {settings.bearing:g}° clockwise from north."
     elif result.behaviour == "custom":
         fixed = [
