@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 
 import numpy as np
@@ -14,7 +13,6 @@ import tomli_w
 
 from migrata import migration
 from migrata.errors import InputError
-from migrata.migration import cluster as cluster_module
 from tests.migration import seas
 
 distributed = pytest.importorskip("distributed")
@@ -37,6 +35,11 @@ def client(tmp_path_factory):
         ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
+        processes = map(psutil.Process, [os.getpid(), *client.run(os.getpid).values()])
+        listening = {
+            link.laddr.ip for p in processes for link in p.net_connections() if link.status == "LISTEN"
+        }
+        assert listening == {"127.0.0.1"}
         yield client
 
 
@@ -118,7 +121,7 @@ def test_failures_and_several_oceans_are_as_in_a_serial_sweep(client, scenario_f
         migration.Scenario.from_file(scenario_file),
         migration.SweepPlan.from_dict({"cases": cases}, folder),
     )
-    monkeypatch.setattr(cluster_module, "SHIPMENT_BYTES", 1)
+    monkeypatch.setattr("migrata.migration.cluster.SHIPMENT_BYTES", 1)
 
     remote = migration.sweep(scenario, plan, scheduler=client)
 
@@ -151,21 +154,13 @@ def test_an_address_that_is_no_scheduler_is_refused():
         migration.sweep(seas.scenario(), {"seeds": 2}, ocean=seas.sea(), scheduler="nonsense://here")
 
 
-def test_without_dask_the_message_names_the_extra(scenario_file, tmp_path):
-    code = "import sys; sys.modules['distributed'] = None; from migrata.cli import main; main()"
-    arguments = [
-        "sweep",
-        scenario_file,
-        "--seeds",
-        "2",
-        "--scheduler",
-        "nonsense://here",
-        "--out",
-        tmp_path / "out",
-    ]
+def test_without_dask_the_message_names_the_extra(scenario_file, cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "migrata.migration.cluster", raising=False)
 
-    ended = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    ended = cli(
+        "sweep", scenario_file, "--seeds", 2, "--scheduler", "nonsense://here", "--out", tmp_path / "out"
+    )
 
-    assert ended.returncode == 2
-    assert "pip install 'migrata[cluster]'" in ended.stderr
-    assert "Traceback" not in ended.stderr
+    assert ended.status == 2
+    assert "pip install 'migrata[cluster]'" in ended.err

@@ -57,7 +57,7 @@ def measured(monkeypatch):
     return done
 
 
-def test_days_are_distance_over_speed_plus_current(ocean):
+def test_days_are_distance_over_speed_plus_current():
     plan = {"vary": {"fish": {"speed": ["0.1 m/s", "0.5 m/s"]}, "transport.currents": [True, False]}}
 
     runs = migration.sweep(eastward(), plan, ocean=seas.sea(east=0.2)).runs
@@ -66,6 +66,17 @@ def test_days_are_distance_over_speed_plus_current(ocean):
     assert runs["arrived"].tolist() == [1, 0, 1, 1]
     expected = seas.DEGREE / np.array([0.3, np.nan, 0.7, 0.5]) / seas.DAY
     np.testing.assert_allclose(runs["median_days"], expected, rtol=1e-3)
+
+
+def test_without_a_ground_the_answer_is_how_far_they_drift(tmp_path):
+    ends = ["2020-01-02T00:00:00Z", "2020-01-03T00:00:00Z"]
+
+    result = migration.sweep(seas.scenario(), {"vary": {"time.end": ends}}, ocean=seas.sea(east=0.5))
+    result.save(tmp_path)
+
+    assert result.runs["displacement_km"].tolist() == pytest.approx([43.2, 86.4], rel=1e-4)
+    assert "a median of 86.4 km from the start" in str(result)
+    assert "(km): 43.2 to 86.4, over 2 settings" in (tmp_path / "report.html").read_text()
 
 
 def test_a_run_gives_what_simulate_and_evolve_give(ocean):

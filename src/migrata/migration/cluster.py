@@ -4,6 +4,7 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
@@ -114,7 +115,11 @@ def _run(
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 result = future.result()
-            except Exception as error:  # the job's own, or the loss of the cluster
+            except distributed.KilledWorker:
+                result = InputError("Several workers died during this run. Give the workers more memory.")
+            except CancelledError:
+                result = InputError("The cluster was lost. Start it again, and resume.")
+            except Exception as error:  # the job's own
                 result = error
             yield futures[future], result
     finally:

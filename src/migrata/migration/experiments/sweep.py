@@ -25,6 +25,7 @@ from migrata.progress import Progress, silent
 FINISHED = "finished"
 """The folder, within a sweep's own, in which the command keeps each finished run."""
 _MOST_LINES = 12
+_WITH_INTERVALS = ("arrived", "median_days", "displacement_km", "survey_distance_km", "survey_overlap")
 _NOT_AVERAGED = ("seed", "fish", "arrived_low", "arrived_high", "synthetic", "error")
 
 
@@ -77,7 +78,8 @@ def sweep(
         [run.labels | row for run, rows in zip(planned, results, strict=True) for row in rows or ()]
     )
     inputs = dict.fromkeys(path for run in planned for path in inputs_of(run.scenario, ocean))
-    return Sweep(scenario, plan, _tidied(table, plan), list(inputs), reused)
+    has_ground = any(run.scenario.ground for run in planned)
+    return Sweep(scenario, plan, _tidied(table, plan), list(inputs), reused, has_ground)
 
 
 def _tidied(table: pd.DataFrame, plan: SweepPlan) -> pd.DataFrame:
@@ -98,6 +100,7 @@ class Sweep:
     runs: pd.DataFrame
     inputs: list[Path]
     reused: int
+    has_ground: bool
 
     @property
     def factors(self) -> list[str]:
@@ -113,7 +116,7 @@ class Sweep:
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        """Each setting's means over its seeds, with 95% intervals of arrival, days and survey scores."""
+        """Each setting's means over its seeds, with 95% intervals of the main figures."""
         good = self.runs[self.runs["error"].isna()]
         figures = good.columns.difference([*self.factors, *_NOT_AVERAGED], sort=False)
         rows = []
@@ -122,7 +125,7 @@ class Sweep:
             for name in figures:
                 values = seeds[name].dropna().to_numpy(float)
                 row[name] = values.mean() if len(values) else np.nan
-                if name in ("arrived", "median_days", "survey_distance_km", "survey_overlap"):
+                if name in _WITH_INTERVALS:
                     low, high = _interval(seeds) if name == "arrived" else _of_mean(values)
                     most = 1 if name in ("arrived", "survey_overlap") else None
                     row[f"{name}_low"], row[f"{name}_high"] = np.clip([low, high], 0, most)
@@ -143,12 +146,15 @@ class Sweep:
         summary = self.summary()
         head = f"{summary['runs']:,} runs" + self.synthetic * " (synthetic data)"
         head += f", {self.reused:,} finished before" * bool(self.reused)
-        lines = [f"{head}. Means over seeds, with the 95% interval of the share:"]
+        lines = [f"{head}. Means over seeds, with 95% intervals:"]
         for row in self.means.head(_MOST_LINES).replace({np.nan: None}).to_dict("records"):
-            interval = f"{percent(row['arrived_low'])} to {percent(row['arrived_high'])}"
-            lines.append(
-                f"  {describe({key: row[key] for key in self.factors})}: {arrival_text(row)} ({interval})"
-            )
+            low, high = percent(row["arrived_low"]), percent(row["arrived_high"])
+            figures = f"{arrival_text(row)} (share: {low} to {high})"
+            if not self.has_ground:
+                low, high = row["displacement_km_low"], row["displacement_km_high"]
+                figures = f"a median of {row['displacement_km']:.4g} km from the start"
+                figures += "" if low is None else f" ({low:.4g} to {high:.4g})"
+            lines.append(f"  {describe({key: row[key] for key in self.factors})}: {figures}")
         if len(self.means) > _MOST_LINES:
             lines.append(f"  and {len(self.means) - _MOST_LINES:,} more settings")
         if failed := summary["failed"]:

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from migrata.migration.experiments.sweep_plan import describe
 from migrata.migration.simulation import percent
-from migrata.report import COLOURS, GREY, Page, label
+from migrata.report import COLOURS, Page, label
 
 if TYPE_CHECKING:
     from migrata.migration.experiments.sweep import Sweep
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _FIGURES = {
     "arrived": "Share arrived",
     "median_days": "Median days under way",
+    "displacement_km": "Median distance from the start (km)",
     "survey_distance_km": "Distance from the survey (km)",
     "survey_overlap": "Overlap with the survey",
 }
@@ -34,14 +35,18 @@ _MOST_SERIES = len(COLOURS)
 
 def sweep_page(result: "Sweep") -> Page:
     means, summary = result.means, result.summary()
-    worst, best = (means.loc[index] for index in (means["arrived"].idxmin(), means["arrived"].idxmax()))
-    answer = f"Arrival is {percent(best['arrived'])}" + " in every setting" * (len(means) > 1) + "."
-    if percent(worst["arrived"]) != percent(best["arrived"]):
-        answer = f"Arrival runs from {percent(worst['arrived'])} to {percent(best['arrived'])}."
+    name, title = next(iter(_shown(result).items()))
+    show = percent if name == "arrived" else "{:.4g}".format
+    lowest, highest = means.loc[[means[name].idxmin(), means[name].idxmax()]].to_dict("records")
+    ends = dict.fromkeys([show(lowest[name]), show(highest[name])])
+    answer = f"{title}: {' to '.join(ends)}" + f", over {len(means):,} settings" * (len(means) > 1) + "."
     page = Page("Sweep", answer, synthetic=result.synthetic)
-    for name, row in {"Highest arrival": best, "Lowest arrival": worst}.items():
-        interval = f"95% interval {percent(row['arrived_low'])} to {percent(row['arrived_high'])}"
-        page.headline(name, percent(row["arrived"]), f"{describe(row[result.factors].to_dict())}; {interval}")
+    for which, row in (
+        {"Highest": highest, "Lowest": lowest}.items() if len(means) > 1 else [("Mean", highest)]
+    ):
+        low, high = row[f"{name}_low"], row[f"{name}_high"]
+        interval = "" if pd.isna(low) else f"; 95% interval {show(low)} to {show(high)}"
+        page.headline(which, show(row[name]), describe({key: row[key] for key in result.factors}) + interval)
     page.headline("Runs", f"{summary['runs']:,}", f"{len(result.failed):,} failed")
     if len(result.failed):
         page.note("Some runs failed, and are in no mean. They are tried again when the sweep is resumed.")
@@ -63,13 +68,11 @@ def add_plots(page: Page, result: "Sweep") -> None:
     across = max(reversed(result.factors), key=lambda name: means[name].nunique())
     others = [name for name in result.factors if name != across]
     series = list(means.groupby(others, sort=False)) if others else [((), means)]
-    for name, title in _FIGURES.items():
-        if name not in means or means[name].isna().all():
-            continue
+    for name, title in _shown(result).items():
         figure = go.Figure()
         for rival, (text, symbol) in _RIVALS.items():
             if not others and f"{rival}_{name}" in means:
-                marker = {"symbol": symbol, "color": GREY, "size": 11}
+                marker = {"symbol": symbol, "color": "#4A545C", "size": 12}
                 figure.add_scatter(
                     x=_places(means[across]),
                     y=means[f"{rival}_{name}"],
@@ -97,6 +100,13 @@ def add_plots(page: Page, result: "Sweep") -> None:
         page.figure(figure, caption, 340)
 
 
+def _shown(result: "Sweep") -> dict[str, str]:
+    """The figures that say something about this sweep, the main one first."""
+    idle = ["displacement_km"] if result.has_ground else ["arrived"]
+    known = result.means.dropna(axis=1, how="all").columns.difference(idle)
+    return {name: title for name, title in _FIGURES.items() if name in known}
+
+
 def _places(values: pd.Series) -> pd.Series:
     return values.astype(float) if values.dtype.kind in "iuf" else values.map(label)
 
@@ -112,15 +122,14 @@ def _series(rows: pd.DataFrame, across: str, name: str) -> go.Scatter:
 def _overview(result: "Sweep") -> pd.DataFrame:
     means = result.means
     table = means[[*result.factors, "seeds"]].copy()
-    for name, title in _FIGURES.items():
-        if name in means:
-            show = percent if name == "arrived" else "{:.3g}".format
-            table[title] = [
-                None
-                if pd.isna(mean)
-                else show(mean) + ("" if pd.isna(low) else f" ({show(low)} to {show(high)})")
-                for mean, low, high in means[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            ]
+    for name, title in _shown(result).items():
+        show = percent if name == "arrived" else "{:.4g}".format
+        table[title] = [
+            None
+            if pd.isna(mean)
+            else show(mean) + ("" if pd.isna(low) else f" ({show(low)} to {show(high)})")
+            for mean, low, high in means[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        ]
     return table
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from migrata import runs
+from migrata import geometry, runs
 from migrata.errors import InputError
 from migrata.intervals import wilson
 from migrata.migration.custom import Rule
@@ -68,14 +68,17 @@ def _part(fates: Fates, members: np.ndarray) -> Fates:
 
 
 def _figures(fates: Fates) -> dict[str, Any]:
-    count = len(fates.final)
-    low, high = wilson((fates.final["status"] == "arrived").sum(), count)
+    final, count = fates.final, len(fates.final)
+    ends = final[["start_lon", "start_lat", "lon", "lat"]]
+    low, high = wilson((final["status"] == "arrived").sum(), count)
     means = {"mean_temperature": "mean_temperature", "energy_j": "mean_energy_j"}
     return {
         "fish": count,
         **fates.arrival(),
         "arrived_low": low,
         "arrived_high": high,
+        **final["status"].value_counts(normalize=True, sort=False).drop("arrived").to_dict(),
+        "displacement_km": np.median(geometry.great_circle(*ends.to_numpy().T)) / 1000,
         **{name: fates.fish[key].astype(float).mean() for key, name in means.items() if key in fates.fish},
     }
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from migrata.migration.experiments.survey_score import SurveyScore
 
 _MOST_FISH = 1500
+_TO = "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}"
 _TITLES = {"distance_km": "Distance (km)", "along_coast_km": "Along the coast (km)", "overlap": "Overlap"}
 
 
@@ -119,5 +120,7 @@ def _table(scores: pd.DataFrame) -> pd.DataFrame:
         if name in scores:
             form = "{:.2f} ({:.2f} to {:.2f})" if name == "overlap" else "{:.0f} ({:.0f} to {:.0f})"
             figures = scores[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            table[title] = [None if np.isnan(row[0]) else form.format(*row) for row in figures]
+            table[title] = [
+                None if np.isnan(row[0]) else form.format(*row).replace(" to ", _TO) for row in figures
+            ]
     return table.assign(**{"In surveyed cells": scores["inside"], "Closest in": scores["closest_in"]})
