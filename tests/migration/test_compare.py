@@ -101,6 +101,18 @@ def test_where_there_is_no_optimum_the_rest_is_still_compared(tmp_path):
     assert "ground.window" in json.loads((tmp_path / "summary.json").read_text())["optimum"]["refused"]
 
 
+def test_a_rule_of_ones_own_and_saved_networks_join_in(tmp_path):
+    def south(fish):
+        return 180.0
+
+    evolved = migration.evolve(scenario(behaviour__kind="network"), ocean=seas.sea(**SEA))
+    evolved.networks.to_dataset().to_netcdf(tmp_path / "networks.nc")
+    settings = scenario(behaviour={"kind": "network", "networks": str(tmp_path / "networks.nc")})
+    figures = compare(settings, rule=south).summary()["behaviours"]
+    assert figures["custom"]["median_days"] == pytest.approx(DAYS, rel=0.001)
+    assert figures["saved"]["median_days"] == evolved.summary()["median_days"]
+
+
 def test_held_out_seasons_are_the_ones_scored():
     # After the tenth day the current runs toward the ground.
     ocean = seas.sea(spacing=0.2, days=30, north=lambda lon, lat, t: -0.5 * (t > 10 * DAY))

@@ -11,8 +11,10 @@ from migrata.migration import behaviours
 from migrata.migration.optimal import solve as solver
 from migrata.migration.swimming import swim_all
 from migrata.migration.world import World
+from migrata.ocean import Ocean
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
+from tests.ocean import analytic
 
 SPEED = 0.5
 EAST_END = seas.box(3.03, 5, -3, 3)
@@ -176,3 +178,13 @@ def test_it_refuses_where_it_would_not_be_the_optimum(keys, cure):
 def test_it_refuses_a_job_past_its_limit_before_starting():
     with pytest.raises(InputError, match="smaller box"):
         solver.solve(world_in(seas.sea(), [(1, 0)]), fineness=501)
+
+
+@pytest.mark.parametrize("build", [analytic.polar_stereographic, analytic.roms])
+def test_turned_grids_give_the_same_route(build):
+    # Due south, across a current from the west.
+    fields = build(None, east=0.2, lon=(17, 23), lat=(72, 74), km=10, seconds=(0, 4 * DAY))
+    world = world_in(Ocean.from_dataset(fields), [(20, 73.6)], seas.box(19.7, 20.1, 72.3, 72.6), days=4)
+    across = 0.1 * DEGREE * np.cos(np.radians(73.1))  # it may let itself be set to the ground's corner
+    exact = brentq(lambda t: np.hypot(DEGREE, 0.2 * t - across) - SPEED * t, 0, 9 * DAY) / DAY
+    assert least_days(world, fineness=None) == pytest.approx(exact, rel=0.01)

@@ -57,7 +57,9 @@ class Arena:
         self.of_site = sites * 0 if self.shared else sites
         self.names = ["all"] if self.shared else releases.site_names
         self.members = (
-            [np.arange(releases.count)] if self.shared else [releases.numbers_at(site) for site in sites]
+            [np.arange(releases.count)]
+            if self.shared
+            else [releases.numbers_at(site) for site in sites.tolist()]
         )
 
     def draw_ahead(self, draws: Iterable[Draw]) -> None:

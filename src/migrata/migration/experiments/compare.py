@@ -11,6 +11,7 @@ from migrata.errors import InputError, suggestion
 from migrata.migration import behaviours, keys
 from migrata.migration.behaviours import Behaviour
 from migrata.migration.custom import Rule
+from migrata.migration.engine.memory import check_memory
 from migrata.migration.evolution.baselines import best_heading
 from migrata.migration.evolution.evolve import behaviour_of, breed, prepare
 from migrata.migration.evolution.loop import SCORING
@@ -28,6 +29,7 @@ from migrata.progress import Progress, silent
 
 FEWEST_GENERATIONS = 30
 """Other objectives get as many generations as the scenario's own took, and at least these."""
+_BYTES_A_FISH = 3000.0  # its rows under a dozen behaviours, and their copies
 ROUTES = 48
 """Fish whose routes are kept, for each behaviour."""
 
@@ -62,6 +64,8 @@ def compare(
     check_can_swim(world)
     world.check_senses(scenario.network.senses, "network.senses")
     objectives = _other_objectives(world, objectives)
+    fish_count = world.releases.count * len(seasons.scoring)
+    check_memory(fish_count * _BYTES_A_FISH, f"Comparing {fish_count:,} fish", "Lower release.count.")
     latitude = _half_way(world) if latitude is None else latitude
     optima, refusal = _optima(seasons, progress) if optimal else ({}, None)
 

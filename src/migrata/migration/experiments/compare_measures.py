@@ -56,7 +56,7 @@ def over_seeds(runs: pd.DataFrame, by: tuple[str, ...] = ("behaviour",)) -> pd.D
     The interval is Student's. That of a share is never narrower than Wilson's for all the fish together,
     since seeds that agree on 100% do not make it certain.
     """
-    groups, table = runs.groupby(list(by), sort=False), {}
+    groups, table = runs.groupby(list(by), sort=False), dict[str, pd.Series]()
     for name in runs.columns.drop([*by, "seed", "fish"]):
         mean, count = groups[name].mean(), groups[name].count()
         half = groups[name].sem() * stats.t.ppf(0.975, count - 1)

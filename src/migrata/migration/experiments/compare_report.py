@@ -57,10 +57,11 @@ def page_of(result: Comparison) -> Page:
             "Each fish is set against itself on the optimal route, with the same start, speed and noise "
             "(first seed). A curve is missing where no fish arrives at all. Under dispersion the "
             "optimum is best on average, so luck puts a few fish ahead of it.",
+            460,
         )
     landing = sum(own["arrived"] > 0 for own in figures.values())
     if landing:
-        _add_landings(page, result, height=130 + 30 * landing)
+        _add_landings(page, result, height=130 + 36 * landing)
     page.section("The behaviours")
     for name in figures:
         page.text(f"{name}: {_KINDS[name][1]}.")
@@ -101,7 +102,7 @@ def _overview(result: Comparison, *measures: str) -> pd.DataFrame:
     for key, (title, scale, spec) in columns.items():
         if key in measures and key in result.behaviours:
             values = result.behaviours[[key, f"{key}_low", f"{key}_high"]].to_numpy() * scale
-            table[title] = [_with_interval(*row, spec=spec) for row in values]
+            table[title] = [_with_interval(mean, low, high, spec) for mean, low, high in values]
     return pd.DataFrame(table)
 
 
@@ -159,7 +160,9 @@ def _landings(result: Comparison, dates: bool) -> go.Figure:
     day = np.where(share >= _FEWEST_SHOWN, day, np.nan)
     start = pd.Timestamp(result.world.clock.start)
     if dates:
-        text = [["" if np.isnan(d) else f"{start + pd.Timedelta(days=d):%d %b}" for d in row] for row in day]
+        text = [
+            ["" if np.isnan(d) else f"{start + pd.Timedelta(days=d):%d<br>%b}" for d in row] for row in day
+        ]
     else:
         text = [[f"{s:.0%}" if s >= 0.005 else "<1%" if s else "" for s in row] for row in share]
     figure = go.Figure(
