@@ -102,7 +102,7 @@ def test_where_there_is_no_optimum_the_rest_is_still_compared(tmp_path):
 
 
 def test_a_rule_of_ones_own_and_saved_networks_join_in(tmp_path):
-    def south(fish):
+    def south(senses, parameters, memory):
         return 180.0
 
     evolved = migration.evolve(scenario(behaviour__kind="network"), ocean=seas.sea(**SEA))
