@@ -1,6 +1,6 @@
 """Recover known genes from synthetic flights, starting far from them, by both algorithms.
 
-Usage: python benchmarks/flock_recovery.py [--replicates N] [CASE...]
+Usage: python benchmarks/flock_recovery.py [--replicates N] [--flights N] [CASE...]
 """
 
 import argparse
@@ -21,13 +21,14 @@ CASES = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("cases", nargs="*", default=list(CASES))
 parser.add_argument("--replicates", type=int, default=8)
+parser.add_argument("--flights", type=int, default=5)
 given = parser.parse_args()
 
 for case in given.cases:
     truth, start = CASES[case]
-    flown = flock.simulate(truth, flights=2, seed=7)
+    flown = flock.simulate(truth, flights=given.flights, seed=7)
     table = pd.DataFrame({"true": truth.to_dict(), "start": start.to_dict()})
-    for preset, replicates in (("default", given.replicates), ("paper", 3)):
+    for preset, replicates in (("default", given.replicates), ("paper", 1)):
         found = flock.calibrate(
             flown.tracks, loft=flown.loft, start=start, preset=preset, replicates=replicates
         )

@@ -84,6 +84,12 @@ def test_a_spreadsheet_with_date_and_time_apart(tmp_path):
     assert set(fixes["animal"]) == {"deer"}
 
 
+def test_a_stray_kind_of_space_does_not_split_an_animal():
+    names = ["Ricky T", "Ricky\u00a0T", "Ricky  T"]
+    frame = pd.DataFrame({"animal": names, "time_s": [1, 2, 3], "lon": 8.5, "lat": 47.5})
+    assert set(tracks.read(frame).fixes["animal"]) == {"Ricky T"}
+
+
 def test_unknown_columns_can_be_named(tmp_path):
     path = written(tmp_path, f"wer,wann,ost,nord\n{ROWS}")
     with pytest.raises(InputError, match="--x and --y"):

@@ -179,6 +179,8 @@ def concluded(
             score._replace(printed=False),
             calibrator.random(3),
         )
+    if calibrator.options.preset == "paper":
+        table["verdict"] = table["verdict"].replace(verdicts.DETERMINED, verdicts.UNCONFIRMED)
     if NO_LOFT in source.notes:
         table.loc[table["gene"].eq("compass") & table["verdict"].ne(verdicts.HELD), "verdict"] = (
             verdicts.UNDETERMINED

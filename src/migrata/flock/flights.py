@@ -17,6 +17,7 @@ MAX_STEP = 2.5  # seconds between fixes; flocking is over in less
 MIN_STEP = 0.1
 MIN_SPEED, MAX_SPEED = 3.0, 100.0  # m/s; slower is on the ground, and faster is a bad fix
 LONGEST_PAUSE = 300.0  # seconds without any fix, after which a new flight begins
+UP_TO_SPEED = 0.8  # of a bird's median speed
 LANDING = 100.0  # metres from the loft, where a flight ends
 
 
@@ -61,8 +62,9 @@ class Flight:
         return states
 
     def at_release(self) -> np.ndarray:
-        """Each bird as it was first seen to move, waiting until that instant."""
-        first = np.isfinite(self.states[..., model.X]).argmax(axis=0)
+        """Each bird as it first comes up to speed, waiting until then. The model has no take-off."""
+        speeds = pd.DataFrame(self.states[..., model.SPEED])
+        first = (speeds >= UP_TO_SPEED * speeds.median()).to_numpy().argmax(axis=0)
         flock = self.states[first, range(len(first))]
         flock[:, model.LAUNCH], flock[:, model.AGE] = flock[:, model.AGE] - self.step / 2, self.age
         return flock

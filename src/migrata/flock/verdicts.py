@@ -8,9 +8,11 @@ from migrata.flock.engine.scoring import Scorer
 from migrata.flock.evidence import Evidence
 from migrata.flock.genes import NAMES, UNITS, from_search, to_search
 
-NUDGE = np.log(2)  # on the search scale: for most genes, halving and doubling
+# On the search scale, where they are ratios for most genes.
+NUDGE, WIDEST_INTERVAL = np.log(4), np.log(2)
 NEGLIGIBLE = 1e-4  # of the score, which runs from 0 to 1
 DETERMINED, HELD, UNSETTLED = "determined", "held", "not converged"
+UNCONFIRMED = "unconfirmed"
 AT_MOST, AT_LEAST, UNDETERMINED = "upper limit only", "lower limit only", "undetermined"
 
 
@@ -35,7 +37,7 @@ def gene_table(
     fitted, losses, errors = evidence.compare(score, estimate, np.vstack([*nudged, start]), rng)
     loss, error = losses[:-1].reshape(2, -1), errors[:-1].reshape(2, -1)
     worse, better = loss > np.maximum(2 * error, NEGLIGIBLE), -loss > np.maximum(3 * error, 10 * NEGLIGIBLE)
-    agreed = ~(half > NUDGE)
+    agreed = ~(half > WIDEST_INTERVAL)
     verdicts = {
         HELD: ~free,
         UNSETTLED: better.any(axis=0),
@@ -67,6 +69,7 @@ def statement(table: pd.DataFrame) -> str:
         UNDETERMINED: "The data cannot determine",
         AT_MOST: "They give only an upper limit for",
         AT_LEAST: "They give only a lower limit for",
+        UNCONFIRMED: "The paper's algorithm stays near its start, so its runs do not confirm",
         UNSETTLED: "The search stopped short of the best value for",
     }
     sentences = [

@@ -65,7 +65,7 @@ def fixes_in(table: Table, layout: Layout, unnamed: str) -> pd.DataFrame:
 def _without_dbase_types(table: Table) -> Table:
     """Collar software writes headers such as "LATITUDE,N,12,7"."""
     return replace(
-        table, cells=table.cells.rename(columns=lambda name: re.sub(r",[CDFLN](,\d+)*$", "", name))
+        table, cells=table.cells.rename(columns=lambda name: re.sub(r"(?i),[CDFLN](,\d+)*$", "", name))
     )
 
 
@@ -178,7 +178,7 @@ def animal_columns(table: Table, layout: Layout) -> Iterator[str]:
 
 def _animals(table: Table, layout: Layout, unnamed: str, needed: np.ndarray) -> np.ndarray:
     for name in animal_columns(table, layout):
-        labels = table.cells[name]
+        labels = _labels(table, name)
         blank = labels.isin(["", "NA"]).to_numpy()
         row_numbers = name_key(name) in ("id", "name") and len(labels) > 2 and labels.is_unique
         if not layout.animal and (blank.all() or row_numbers):
@@ -190,13 +190,22 @@ def _animals(table: Table, layout: Layout, unnamed: str, needed: np.ndarray) -> 
     return np.full(len(table), unnamed, dtype=object)
 
 
+def _labels(table: Table, name: str) -> pd.Series:
+    """A column of names, in which one kind of space is as good as another."""
+    return table.cells[name].str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
+
+
 def _flights(table: Table, layout: Layout) -> np.ndarray:
     name = table.require(layout.flight) if layout.flight else table.find(*FLIGHT)
     # Movebank has no field for a flight, so studies put it in the comments.
     comments = table.find("comments")
-    if not name and comments and table.cells[comments].str.fullmatch(r"(?i)[a-z ]*flight\W*\d+").mean() > 0.5:
+    if (
+        not name
+        and comments
+        and _labels(table, comments).str.fullmatch(r"(?i)[a-z ]*flight\W*\d+").mean() > 0.5
+    ):
         name = comments
-    return table.cells[name].to_numpy() if name else np.full(len(table), "", dtype=object)
+    return _labels(table, name).to_numpy() if name else np.full(len(table), "", dtype=object)
 
 
 def _says(table: Table, names: list[str], words: tuple[str, ...]) -> np.ndarray:

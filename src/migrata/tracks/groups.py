@@ -134,8 +134,11 @@ def leaders(pairs: pd.DataFrame) -> pd.DataFrame:
     """Each animal's mean lead over its mates in seconds, with its standard error, first in rank first."""
     ahead = pairs.assign(animal=pairs["leader"], lead=pairs["delay_s"])
     behind = pairs.assign(animal=pairs["follower"], lead=-pairs["delay_s"])
-    leads = (
-        pd.concat([ahead, behind]).astype({"lead": float}).groupby(["flight", "animal"], sort=False)["lead"]
+    sides = pd.concat([ahead, behind]).astype({"lead": float, "together_s": float})
+    table = sides.groupby(["flight", "animal"], sort=False, as_index=False).agg(
+        lead_s=("lead", "mean"),
+        lead_error_s=("lead", "sem"),
+        pairs=("lead", "size"),
+        together_s=("together_s", "median"),
     )
-    table = leads.agg(lead_s="mean", lead_error_s="sem", pairs="size").reset_index()
     return table.sort_values(["flight", "lead_s"], ascending=[True, False], ignore_index=True)

@@ -117,7 +117,7 @@ def _map(found: Description) -> go.Figure:
 
 
 def _distributions(steps: pd.DataFrame) -> go.Figure:
-    chart = make_subplots(cols=3, horizontal_spacing=0.06)
+    chart = make_subplots(cols=3, shared_yaxes=True, horizontal_spacing=0.04)
     titles = {"step_m": "Step, m", "speed_m_s": "Speed, m/s", "turn_deg": "Turn, °"}
     for column, (name, title) in enumerate(titles.items(), start=1):
         values = steps[name].dropna()
@@ -128,7 +128,7 @@ def _distributions(steps: pd.DataFrame) -> go.Figure:
                 x=(edges[1:] + edges[:-1]) / 2, y=counts / len(values), marker_color=COLOURS[0], name=title
             )
             chart.add_trace(bar, row=1, col=column)
-        chart.update_xaxes(title=title, row=1, col=column)
+        chart.update_xaxes(title=title, tickangle=0, nticks=4, row=1, col=column)
     chart.update_yaxes(tickformat=".0%")
     return chart.update_layout(showlegend=False, bargap=0, yaxis_title="Share of steps")
 

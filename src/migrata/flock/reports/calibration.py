@@ -31,9 +31,7 @@ def page(found: Calibration) -> Page:
         found.table[columns], "Medians of the runs, with 95% intervals.", dict.fromkeys(columns, ".3g")
     )
     report.section("Sensitivity")
-    caption = (
-        "The score lost when one gene is about halved or doubled (mean of both), with two standard errors."
-    )
+    caption = "The score lost when one gene is moved fourfold (mean of both ways), with two standard errors."
     report.figure(_sensitivity(found), caption, 500)
     report.section("The search")
     report.figure(_history(found), "Each line is a replicate run.", 440)
@@ -48,8 +46,8 @@ def page(found: Calibration) -> Page:
         520,
     )
     report.methods(
-        f"{MODEL} {_search(found)} A gene counts as determined when halving and doubling it both lower the "
-        "score by two standard errors, and its interval lies within those values."
+        f"{MODEL} {_search(found)} A gene counts as determined when a fourfold move either way lowers the "
+        "score by two standard errors, and its interval lies within a factor of two (more for values near zero)."
     )
     return report
 
@@ -105,9 +103,7 @@ def _replicates(found: Calibration) -> go.Figure:
     )
     add(values, sure, "determined", {"color": COLOURS[0], "opacity": 0.6, "size": 8})
     add(values, free & ~sure, "not determined", {"color": GREY, "opacity": 0.6, "size": 8})
-    chart.update_xaxes(
-        title="Place in the gene's range, on the search scale", range=[-0.03, 1.03], tickformat=".0%"
-    )
+    chart.update_xaxes(title="Place in the gene's range", range=[-0.03, 1.03], tickformat=".0%")
     return chart.update_yaxes(autorange="reversed", dtick=1)
 
 

@@ -19,7 +19,7 @@ MODEL = (
 
 def map_with_loft(points: np.ndarray, loft: tuple[float, float]) -> Map:
     """A map that frames these longitudes and latitudes, with the loft marked above whatever is drawn."""
-    chart = Map(*np.vstack([points, loft]).T)
+    chart = Map(*np.vstack([points, loft]).T, margin=0.15)
     chart.points(*loft, name="loft", marker={"symbol": "star", "size": 13, "color": "#222"}, zorder=5)
     return chart
 

@@ -142,7 +142,7 @@ def _animation(found: Validation) -> go.Figure:
     routes = {name: flight.routes(found.projection) for name, flight in flights.items()}
     chart = map_with_loft(np.vstack([routes[OBSERVED], routes[CALIBRATED]]), found.settings["loft"])
     for name, route in routes.items():
-        line = {"color": COLOUR[name], "width": 0.7}
+        line = {"color": COLOUR[name], "width": 1.4 if name == OBSERVED else 0.7}
         chart.lines(*route.T, name=name, legendgroup=name, showlegend=False, line=line, opacity=0.45)
 
     def birds(instant: int) -> list[go.Scatter]:
@@ -179,7 +179,7 @@ def _animation(found: Validation) -> go.Figure:
     }
     return chart.figure.update_layout(
         updatemenus=[
-            {"type": "buttons", "direction": "right", "buttons": buttons, "pad": {"t": 28}, **below}
+            {"type": "buttons", "direction": "right", "buttons": buttons, "pad": {"t": 50}, **below}
         ],
-        sliders=[slider | {"pad": {"t": 42}, **below}],
+        sliders=[slider | {"pad": {"t": 66}, **below}],
     )
