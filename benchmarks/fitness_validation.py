@@ -72,7 +72,7 @@ def cycles(repeats: int = 200) -> None:
         print(f"  {days} days: {np.mean(found):.1%}")
 
 
-def infer(repeats: int = 20) -> None:
+def infer(repeats: int = 10) -> None:
     print(f"Ranges from six-day tags with 4 m of noise that lasts 100 minutes, {repeats} repeats of 6 ratios")
     for name in ("hyperbolic", "measured"):
         habitat = fitness.Habitat.from_file(EXAMPLES / f"habitat_{name}.toml", {"path.steps": 144})

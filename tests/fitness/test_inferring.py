@@ -19,8 +19,9 @@ def covers(inferred, settings):
     return ((inferred.ratios["low"] <= truth) & (truth <= inferred.ratios["high"])).all()
 
 
-def test_the_linear_quadratic_habitat_leaves_a_ratio_unidentifiable():
-    settings = habitat("linear_quadratic", path__steps=48)
+@pytest.mark.parametrize("steps", [48, 288])
+def test_the_linear_quadratic_habitat_leaves_a_ratio_unidentifiable(steps):
+    settings = habitat("linear_quadratic", path__steps=steps)
     curve = best_curve(settings)
     inferred = fitness.infer(curve, settings)
     summary = inferred.summary()

@@ -91,9 +91,16 @@ def _still_best(matcher: Matcher, best: Match, corner: Match) -> Match:
 
     def holds(way: float) -> bool:
         shares = best.shares + way * (corner.shares - best.shares)
-        return matcher.match(shares, best.depths, search=True).misfit <= best.misfit + 1
+        rivals = matcher.match(shares, best.depths, search=True).depths
+        # Fitness is compared, not depth: at a corner, quite different paths may tie.
+        for study, depth, rival in zip(matcher.studies, best.depths, rivals, strict=True):
+            column = study.column
+            gain = matcher.units @ shares @ (column.parts(rival) - column.parts(depth)).mean(axis=1)
+            if gain > _FLAT * (column.bottom - column.top):
+                return False
+        return True
 
-    if holds(1 - 1e-4):  # at the corner itself, other paths may tie
+    if holds(1):
         return corner
     way = 0.0
     for step in 0.5 ** np.arange(1, 9):

@@ -51,7 +51,7 @@ def inference_page(inferred: "InferredWeights") -> Page:
 def _draw_weights(page: Page, inferred: "InferredWeights") -> None:
     ratios = inferred.ratios.assign(ratio=inferred.ratios["ratio"].map(spoken).str.replace("/", " / "))
     for row in ratios.head(3).itertuples():
-        value = f"{row.estimate:.3g}" if row.status == "determined" else "No one value"
+        value = f"{row.estimate:.3g}" if row.status == "determined" else "Not fixed"
         page.headline(
             row.ratio.capitalize(), value, f"{row.low:.3g} to {row.high:.3g}".replace("inf", "any size")
         )

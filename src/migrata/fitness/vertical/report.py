@@ -30,7 +30,7 @@ def path_page(best: "BestPath") -> Page:
             page.headline(
                 f"{stage.capitalize() if stage in STAGES else 'Depth'} at {moment}",
                 f"{figures[f'{moment}_depth_m']:.1f} m",
-                f"{near.min():.0f} to {near.max():.0f} m if one weight is 20% lower or 25% higher",
+                f"{near.min():.1f} to {near.max():.1f} m if one weight is 20% lower or 25% higher",
             )
     for note in best.notes:
         page.note(note)
