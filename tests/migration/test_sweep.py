@@ -243,6 +243,14 @@ def test_the_report_shows_failures_and_keeps_names_as_text(scenario_file, cli, t
     assert "Some runs failed" in page.inner_text("body")
 
 
+def test_set_on_the_command_line_beats_set_in_the_plan(scenario_file, cli, tmp_path):
+    (tmp_path / "plan.toml").write_text('[set]\nrelease.count = 5\nfish.speed = "0.01 m/s"')
+
+    cli("sweep", scenario_file, tmp_path / "plan.toml", "--set", "release.count=7", "--out", tmp_path / "out")
+
+    assert pd.read_csv(tmp_path / "out" / "runs.csv")[["fish", "arrived"]].to_numpy().tolist() == [[7, 0]]
+
+
 def test_a_stored_run_opens_and_a_newer_one_is_refused(tmp_path):
     assert Finished.read(STORED / "sweep_run.json")[0]["fish"] == 320
     newer = Path(shutil.copy(STORED / "sweep_run.json", tmp_path))

@@ -136,6 +136,12 @@ def test_a_frame_keeps_its_numbers_times_and_labels():
     assert list(table.times("time", zone=None)) == list(times)
 
 
+@given(st.text("−–‰µ°±øÅéŁč肠Я", min_size=1, max_size=3), st.sampled_from(["utf-8", "utf-16"]))
+def test_a_few_unicode_characters_are_not_taken_for_a_code_page(tmp_path_factory, text, encoding):
+    table = read(tmp_path_factory.mktemp("t"), f"lon,lat\n2.5,{text}1.25\n", encoding)
+    assert table.text("lat").iloc[0] == f"{text}1.25"
+
+
 labels = st.text("abcøé肠 ,;\"'", min_size=1, max_size=8).map(lambda text: f"x{text}x")
 floats = st.floats(allow_nan=False, allow_infinity=False)
 

@@ -39,6 +39,7 @@ def sweep(
 ) -> None:
     """Run a scenario over lists of values and seeds. Ends with status 1 if some runs failed."""
     from migrata import migration
+    from migrata.settings import parse_overrides
 
     settings = read_scenario(scenario, overrides, None)
     varied = dict(map(_key_and_values, vary or []))
@@ -47,6 +48,8 @@ def sweep(
     given = {} if seeds is None else {"seeds": _seeds(seeds)}
     if plan:
         chosen = migration.SweepPlan.from_file(plan, given | {f"vary.{k}": v for k, v in varied.items()})
+        typed = parse_overrides(overrides or [])  # --set has the last word over the plan's [set]
+        chosen = chosen.model_copy(update={"set": {k: v for k, v in chosen.set.items() if k not in typed}})
     elif varied or given:
         chosen = migration.SweepPlan.from_dict(given | {"vary": varied}, scenario.parent, "The sweep")
     else:

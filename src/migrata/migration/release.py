@@ -53,7 +53,9 @@ class Releases:
     def numbers_at(self, site: int) -> np.ndarray:
         return np.flatnonzero(np.repeat(self.origins.sites == site, self.origins.counts))
 
-    def draw(self, seed: int, numbers: np.ndarray | None = None, ranks: np.ndarray | None = None) -> Shoal:
+    def draw(
+        self, seed: int | np.ndarray, numbers: np.ndarray | None = None, ranks: np.ndarray | None = None
+    ) -> Shoal:
         """These fish, or all of them. A fish depends on the seed, its origin and its rank there alone.
 
         `ranks` keys their random numbers instead, so that a number given twice makes two different fish.

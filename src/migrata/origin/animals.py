@@ -96,10 +96,13 @@ def read_animals(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes
     values = columns.read_tracers(table, atlas.tracers, notes)
     flag = np.full(len(table), "", object)
     cohort_column = _column(table, settings.cohort, "cohort", "year_class")
+    if cohort_column and table.text(cohort_column).isna().all():  # as `classify` leaves it without cohorts
+        cohort_column = None
     if cohort_column is None and atlas.cohorts:
         if len(atlas.cohorts) > 1:
             raise InputError(
-                f"{table.source}: the isoscape differs by year. Name the year's column with --cohort."
+                f"{table.source}: the isoscape differs by year. Name the year's column with --cohort, "
+                "here or when classifying."
             )
         notes.add(f"{Path(table.source).name} has no cohorts, so all are mapped on {atlas.cohorts[0]}.")
     cohorts = columns.read_cohorts(table, cohort_column, notes)

@@ -99,6 +99,8 @@ def run(
 
     # The quick steps go first, so that a fault in their input shows before the long one.
     waters = isoscape(settings.marked_isoscape(), progress)
+    if waters.dataset.sizes["cohort"] > 1 and sorting.cohort is None:
+        raise InputError("The isoscape differs by year. Name the fish's year class in classify.cohort.")
     shared = {"seed": settings.seed, "synthetic": waters.synthetic}
     mapping = shared | settings.assign.model_dump(mode="json", exclude_unset=True)
     known = None

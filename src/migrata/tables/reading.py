@@ -22,8 +22,8 @@ MAX_TABLE_BYTES = 500_000_000
 MAX_TABLE_CELLS = 100_000_000
 MAX_TABLE_COLUMNS = 20_000
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-# Among all code pages, a short table of names and numbers is too little to tell the right one by.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# In order of preference. A short table of names and numbers is too little to guess a code page from.
+_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
 _ROWS_AT_ONCE = 20_000
 
 _Row = tuple[int, list[str]]
@@ -67,7 +67,8 @@ def _text(path: Path) -> str:
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}.") from None
     _check_size(path, len(content))
-    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or re.search("[\x01-\x08]", str(text)[:2000]):
         raise InputError(f"{path} is not a text table. Save it as CSV in UTF-8, or as .xlsx.")
     return unicodedata.normalize("NFC", re.sub("[\x00\ufeff]", "", str(text)))

@@ -16,7 +16,7 @@ from migrata.migration.evolution.trials import Arena, Score, Trial
 BREEDING, TRAINING, CHECKING, CONFIRMING, SCORING, BASELINES = range(1, 7)
 HISTORY = ("generation", "fitness", "arrived", "mean_days", "fish_steps")
 CHECK_FISH, CONFIRM_FISH = 256, 1024
-CHECK_EVERY, DRAW_AHEAD = 4, 32
+DRAW_AHEAD = 32  # generations
 WARM_UP = 8
 """Early genomes differ so much that a few fish tell them apart. For this many generations each gets a quarter
 of its trials, and every answer is checked; for as many again, each gets half."""
@@ -114,7 +114,8 @@ class Breeder:
                     population.search, genomes, score.fitness, rng
                 )
         judged_already = self._one_fish_each and settings.stop_at != "plateau"
-        if not judged_already and (generation % CHECK_EVERY == 0 or generation < WARM_UP or last):
+        check_every = 1 if generation < WARM_UP else 4 if generation < 32 else 10
+        if not judged_already and (generation % check_every == 0 or last):
             self._check(active)
         for population in active:
             population.stopped_by = population.stopped_by or ("generations" if last else "")

@@ -24,7 +24,7 @@ def draw(result: Assignment, page: Page) -> str:
         for layer in [heat.sel(cohort=cohort)]
     }
     joint = " Each animal's map spans the groups, weighted by their probabilities." * (len(atlas.groups) > 1)
-    caption = f"The share of animals for which each cell is likely.{joint}"
+    caption = f"The share of animals for which each cell is likely. Grey has no data.{joint}"
     add_maps(page, atlas.raster, layers, atlas.backdrop, caption, scale)
     if "group" in heat.dims:
         layers = {

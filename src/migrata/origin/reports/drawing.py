@@ -58,7 +58,7 @@ def add_maps(
     chart = Map(lon, np.clip(lat, -90, 90), margin=0.04)
     x, y, lon, lat = chart.pixels(_PIXELS)
     figure, place = chart.figure, {"x": x, "y": y}
-    shades = {"colorscale": ["#E4E0D6", "#F4F8FB"], "zmin": 0, "zmax": 1, "showscale": False}
+    shades = {"colorscale": ["#DADDE0", "#F4F8FB"], "zmin": 0, "zmax": 1, "showscale": False}
     figure.add_heatmap(
         z=raster.sample(backdrop, lon, lat).astype(np.float32), hoverinfo="skip", **shades, **place
     )

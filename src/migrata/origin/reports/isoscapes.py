@@ -23,7 +23,7 @@ def draw(result: Isoscape, page: Page) -> str:
             layers |= {f"{group}{when}": year.sel(group=group).values for group in groups}
     low, high = np.nanquantile(d18o, [0.005, 0.995])
     scale = {"title": "δ18O (‰ VPDB)", "colorscale": "Viridis", "cmin": low, "cmax": high}
-    caption = "Expected otolith δ18O. Pale blue is sea outside the habitat; beige has no ocean data."
+    caption = "Expected otolith δ18O. Pale blue is sea outside the habitat; grey has no ocean data."
     add_maps(page, Raster.of(dataset), layers, dataset["sea"].values, caption, scale)
     names = {"mean": "δ18O (‰)", "sd": "sd (‰)", "temperature": "°C", "area_km2": "km²"}
     table = result.ranges[
