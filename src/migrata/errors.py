@@ -22,3 +22,8 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     texts = [str(item) for item in items]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * bool(count != 1)}"

@@ -7,7 +7,7 @@ import platform
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -129,6 +129,15 @@ def _earlier_files(out: Path) -> list[str]:
     if is_ours and is_newer:
         raise InputError(f"{out} was written by a newer migrata. Upgrade, or choose another --out.")
     return files if is_ours else []
+
+
+def is_synthetic(path: Path) -> bool:
+    """Whether this is, or lies in, the folder of a run that was labelled synthetic."""
+    for folder in (path, *path.parents[:2]):
+        if path == folder or path.relative_to(folder).as_posix() in _earlier_files(folder):
+            with suppress(OSError, ValueError):
+                return json.loads((folder / SUMMARY).read_bytes()).get("synthetic") is True
+    return False
 
 
 @contextmanager

@@ -63,7 +63,7 @@ def test_the_loft_is_where_the_tracks_end_unless_they_scatter(flown):
     found = flock.calibrate(flown.tracks, **QUICK)
     assert geometry.great_circle(*found.fit.loft, *LOFT) < 101
     assert not found.summary()["notes"]
-    cut_short = flock.calibrate(short_flights(seed=1, flights=3, seconds=25).tracks, **QUICK).summary()
+    cut_short = flock.calibrate(short_flights(seed=1, flights=8, seconds=25).tracks, **QUICK).summary()
     assert cut_short["notes"] == (NO_LOFT,)
     assert "compass" in cut_short["undetermined"]
 

@@ -11,6 +11,7 @@ from migrata.cli import (
     experiments,
     fitness,
     flock,
+    joins,
     maturation,
     migration,
     ocean,
@@ -23,6 +24,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.add_typer(migration.app)
 app.add_typer(compare.app)
 app.add_typer(experiments.app)
+app.add_typer(joins.app)
 app.add_typer(common.demo, name="demo")
 for module in (ocean, tracks, flock, origin, maturation, fitness):
     app.add_typer(module.app, name=module.__name__.rpartition(".")[2])

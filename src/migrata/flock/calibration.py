@@ -11,7 +11,7 @@ import pyproj
 import tomli_w
 
 from migrata import geometry, runs, tracks
-from migrata.errors import InputError
+from migrata.errors import InputError, counted
 from migrata.flock import places, verdicts
 from migrata.flock.calibrator import Calibrator, Options
 from migrata.flock.fit import FIT_FILE, Fit
@@ -20,7 +20,6 @@ from migrata.flock.genes import NAMES, Genes
 from migrata.flock.terrain import world_with
 from migrata.progress import Progress, silent
 from migrata.tracks.describing import figure
-from migrata.tracks.table import counted
 
 MAIN_GENES = ("compass", "alignment", "cohesion", "speed")
 NO_LOFT = (

@@ -11,7 +11,7 @@ import pyproj
 import xarray as xr
 
 from migrata import geometry, runs, tracks
-from migrata.errors import InputError
+from migrata.errors import InputError, counted
 from migrata.flock import places
 from migrata.flock.engine import model
 from migrata.flock.fit import Fit, fit_file, read_genes
@@ -20,10 +20,10 @@ from migrata.flock.genes import PAPER, PAPER_STEP, Genes
 from migrata.flock.terrain import world_with
 from migrata.tracks import Tracks, movement
 from migrata.tracks.describing import figure
-from migrata.tracks.table import counted, epoch_seconds
+from migrata.tracks.table import epoch_seconds
 
 EXAMPLE_RELEASE, EXAMPLE_LOFT = (8.94, 47.52), (8.86, 47.47)
-RELEASE_TIME = pd.Timestamp("2000-01-01 08:00", tz="UTC")  # arbitrary; flights follow a day apart
+EARLIEST_RELEASE = pd.Timestamp("2000-01-01 08:00", tz="UTC")
 MAX_POSITIONS = 20_000_000
 
 
@@ -156,7 +156,8 @@ def simulate(
             f"That is over the limit of {MAX_POSITIONS:,} positions. Lower --flights or --seconds."
         )
     flown = [_flown(flight, flock, genes, world, limit, rng) for flight, flock in starts]
-    made = _as_tracks(flown, projection)
+    # Each seed has dates of its own, or validation would take its flights for another seed's.
+    made = _as_tracks(flown, projection, EARLIEST_RELEASE + pd.Timedelta(days=int(rng.integers(20_000))))
     table = movement.per_track(made, movement.steps(made), movement.LOOP_SECONDS)[0]
     last = made.fixes.iloc[made.bounds[1:] - 1]
     table["home"] = np.hypot(*(np.array(projection(last["lon"], last["lat"])).T - loft_xy).T) < LANDING + 0.1
@@ -198,14 +199,13 @@ def _flown(
     return like.reflown(flock, model.fly(flock.copy(), rules, world, noise, like.step, LANDING))
 
 
-def _as_tracks(flights: list[Flight], projection: pyproj.Proj) -> Tracks:
+def _as_tracks(flights: list[Flight], projection: pyproj.Proj, first: pd.Timestamp) -> Tracks:
+    """Flights follow a day apart."""
     frames = []
     for day, flight in enumerate(flights):
         bird, instant = np.nonzero(np.isfinite(flight.positions[..., 0]).T)
         lon, lat = projection(*flight.positions[instant, bird].T, inverse=True)
-        time = RELEASE_TIME + pd.to_timedelta(
-            np.round((86400 * day + instant * flight.step) * 1e6), unit="us"
-        )
+        time = first + pd.to_timedelta(np.round((86400 * day + instant * flight.step) * 1e6), unit="us")
         labels = {"flight": f"flight {day + 1}", "animal": np.array(flight.birds)[bird], "time": time}
         frames.append(
             pd.DataFrame(labels | {"seconds": epoch_seconds(pd.Series(time)), "lon": lon, "lat": lat})

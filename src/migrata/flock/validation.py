@@ -12,7 +12,7 @@ import pyproj
 
 from migrata import geometry, runs, tracks
 from migrata.compiling import thread_count
-from migrata.errors import InputError
+from migrata.errors import InputError, counted
 from migrata.flock import measures, places, rivals
 from migrata.flock.calibration import Calibration
 from migrata.flock.engine.model import World
@@ -27,7 +27,6 @@ from migrata.flock.terrain import world_with
 from migrata.flock.verdicts import NEGLIGIBLE
 from migrata.progress import Progress, silent
 from migrata.tracks.corridors import Corridors
-from migrata.tracks.table import counted
 
 OBSERVED = "observed"
 TERMS = [name for name in NAMES if name not in ("vision", "view_angle", "speed", "circling_time")]

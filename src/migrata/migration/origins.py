@@ -1,6 +1,6 @@
-"""Where fish start: points, the rows of a table, or areas."""
+"""Where fish start: points, the rows of a table, areas, or a map."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from migrata import geometry
 from migrata.errors import InputError
 from migrata.migration import keys
 from migrata.migration.engine.forcing import Clock
+from migrata.migration.release_map import MapArea, read_map
 from migrata.migration.scenario import ReleaseSettings
 from migrata.migration.shapes import from_ring, read_shapes
 from migrata.ocean import Ocean
@@ -37,6 +38,11 @@ class Area:
         parts = shapely.get_parts(shapely.constrained_delaunay_triangles(bands))
         corners = shapely.get_coordinates(parts).reshape(-1, 4, 2)[:, :3]
         return cls(corners, shapely.area(parts) * np.cos(np.radians(corners[..., 1].mean(axis=1))))
+
+    @property
+    def outline(self) -> np.ndarray:
+        """Longitudes and latitudes that span it."""
+        return self.triangles.reshape(-1, 2)
 
     def scatter(self, fish_keys: np.ndarray, ocean: Ocean, name: str) -> np.ndarray:
         """Longitude and latitude for each key, drawn again until it falls in the sea."""
@@ -70,13 +76,18 @@ class Origins:
     sites: np.ndarray
     site_names: list[str]
     release: np.ndarray | None = None  # s into the run, where a table gives times
-    areas: tuple[Area, ...] = ()
+    areas: tuple[Area | MapArea, ...] = ()
 
 
 def read_origins(settings: ReleaseSettings, ocean: Ocean, clock: Clock) -> Origins:
     if settings.file:
         return _from_table(settings.file, settings, ocean, clock)
-    if settings.points:
+    areas: Sequence[Area | MapArea]
+    if settings.map:
+        layers = read_map(settings.map, settings.layers, settings.clip, ocean)
+        names, areas = list(layers), list(layers.values())
+        lon, lat = np.array([geometry.centre(*area.outline.T) for area in areas]).T
+    elif settings.points:
         lon, lat = np.array(settings.points).T
         _check_in_sea(lon, lat, ocean, lambda row: f"release.points[{row + 1}]")
         names, areas = list(settings.names or _position_names(lon, lat)), []

@@ -82,6 +82,9 @@ class ReleaseSettings(Settings):
     file: RelativePath | None = None
     polygon: Ring | None = None
     areas: RelativePath | None = None
+    map: RelativePath | None = None
+    layers: tuple[Annotated[str, BeforeValidator(lambda name: f"{name}")], ...] = ()
+    clip: bool = False
     name_field: str | None = None
     names: tuple[str, ...] | None = None
     count: int = Field(1, ge=1)
@@ -90,7 +93,9 @@ class ReleaseSettings(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        _exactly_one(self, "points", "file", "polygon", "areas")
+        _exactly_one(self, "points", "file", "polygon", "areas", "map")
+        if (self.layers or self.clip) and not self.map:
+            raise InputError("layers and clip belong to a map; add one, or remove them")
         if self.names and not len(self.names) == len(set(self.names)) == len(self.points or ()):
             raise InputError("names needs one name for each of the points, all different")
         total = sum(wave.share for wave in self.waves)
@@ -244,6 +249,8 @@ class Scenario(Settings):
         named = [
             self.release.file,
             self.release.areas,
+            self.release.map,
+            self.evolution.fitness,
             self.fish.depth_curve,
             self.ground and self.ground.file,
             self.survey and self.survey.file,

@@ -46,14 +46,19 @@ def simulate(
 
 
 def run_and_record(
-    world: World, behaviour: Behaviour, seed: int, trajectory_file: str | Path | None, progress: Progress
+    world: World,
+    behaviour: Behaviour,
+    seed: int,
+    trajectory_file: str | Path | None,
+    progress: Progress,
+    route: bool = False,
 ) -> "Simulation":
-    synthetic, recorder = world.ocean.synthetic or behaviour.synthetic, None
+    synthetic, recorder = world.synthetic or behaviour.synthetic, None
     if world.scenario.record_steps:
         batch = world.engine.batch_size(behaviour.steering, behaviour.gene_count)
         recorder = Recorder(world, batch, Path(trajectory_file) if trajectory_file else None, synthetic)
     try:
-        fates = swim_all(world, behaviour, seed, recorder=recorder, progress=progress)
+        fates = swim_all(world, behaviour, seed, route=route, recorder=recorder, progress=progress)
     except BaseException:
         if recorder and isinstance(unfinished := recorder.close(), Path):
             unfinished.unlink()

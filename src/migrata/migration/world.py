@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from migrata import runs
 from migrata.compiling import thread_count
 from migrata.errors import InputError, suggestion
 from migrata.migration.engine import layout
@@ -64,7 +65,7 @@ class World:
             self.clock,
             [*water, *self.extras] if any(water) or self.extras else [],
             currents=scenario.transport.currents,
-            curve=_depth_by_minute(scenario.fish.depth_curve) if scenario.fish.depth_curve else None,
+            curve=depth_by_minute(scenario.fish.depth_curve) if scenario.fish.depth_curve else None,
             keep=reuse,
         )
         self.releases = Releases(scenario, self.ocean, release_clock or self.clock)
@@ -83,6 +84,11 @@ class World:
     @property
     def inputs(self) -> list[Path]:
         return [*self.ocean.paths, *self.scenario.files]
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether the ocean is, or a map, curve or fitness that came from an earlier run."""
+        return self.ocean.synthetic or any(runs.is_synthetic(path) for path in self.scenario.files)
 
     @property
     def distance(self) -> np.ndarray:
@@ -131,7 +137,7 @@ def _physics(scenario: Scenario, clock: Clock) -> layout.Physics:
     )
 
 
-def _depth_by_minute(path: Path) -> np.ndarray:
+def depth_by_minute(path: Path) -> np.ndarray:
     """A table of local solar `hour` and `depth_m`, interpolated round the clock."""
     table = read_table(path)
     hours = table.numbers(table.require("hour", "solar_hour"), allow_missing=False)

@@ -15,11 +15,12 @@ from migrata.origin.atlas import Atlas
 from migrata.origin.columns import Source, in_order
 from migrata.origin.isoscapes import EVERY, MAX_VALUES
 from migrata.origin.mapping import DESCRIPTION, Heat, Maps
-from migrata.origin.results import Result, files_among
+from migrata.origin.results import Result
 from migrata.origin.tissues import Isoscapes, set_up
 from migrata.origin.validation import Validation, validated
 from migrata.progress import Progress, silent
 from migrata.report import Page
+from migrata.results import files_among
 from migrata.runs import RunFolder
 from migrata.tables import as_table
 

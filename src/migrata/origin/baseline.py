@@ -10,9 +10,9 @@ from pydantic import Field
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from migrata.errors import InputError, listing
+from migrata.errors import InputError, counted, listing
 from migrata.origin import columns
-from migrata.origin.results import Notes, counted
+from migrata.origin.results import Notes
 from migrata.settings import Settings
 from migrata.tables import Table
 

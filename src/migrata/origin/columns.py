@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from migrata.errors import InputError, listing, suggestion
-from migrata.origin.results import Notes, counted
+from migrata.errors import InputError, counted, listing, suggestion
+from migrata.origin.results import Notes
 from migrata.tables import Table
 
 Source = str | Path | pd.DataFrame | Table

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from migrata.errors import InputError
 from migrata.ocean import OceanSettings
@@ -53,6 +53,20 @@ class RegionalLine(Settings):
         return fit_mixing_line(self.samples, within, self.max_depth, self.min_salinity, notes).changed(given)
 
 
+def _catch_all_last(lines: list[RegionalLine]) -> list[RegionalLine]:
+    if any(line.region is None for line in lines[:-1]):
+        raise InputError("a mixing line with no region takes all that is left, so it must come last")
+    return lines
+
+
+MixingLines = Annotated[
+    list[RegionalLine],
+    BeforeValidator(lambda given: [given] if isinstance(given, dict) else given),
+    AfterValidator(_catch_all_last),
+    Field(min_length=1),
+]
+
+
 class Shelf(Settings):
     """Keep the sea that is no deeper than `max_depth`."""
 
@@ -72,7 +86,7 @@ class IsoscapeSettings(Settings):
     salinity: OceanSettings | None = None
     groups: dict[str, Group] = Field(min_length=1)
     years: list[int] | None = Field(None, min_length=1)
-    mixing: list[RegionalLine] = Field(min_length=1)
+    mixing: MixingLines
     fractionation: Fractionation
     shelf: Shelf | None = None
     analytical_sd: float = Field(0.1, gt=0)
@@ -81,8 +95,6 @@ class IsoscapeSettings(Settings):
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
-        if any(line.region is None for line in self.mixing[:-1]):
-            raise InputError("a mixing line with no region takes all that is left, so it must come last")
         if len({label_key(name) for name in self.groups}) < len(self.groups):
             raise InputError("two groups differ only in case or spacing; rename one")
         return self

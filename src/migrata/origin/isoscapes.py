@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from migrata.errors import InputError, listing
+from migrata.errors import InputError, counted, listing
 from migrata.ocean import Ocean, OceanSettings
 from migrata.origin.isoscape_settings import IsoscapeSettings
 from migrata.origin.outlines import contains
 from migrata.origin.oxygen import MixingLine
 from migrata.origin.raster import Raster
-from migrata.origin.results import Notes, Result, counted, files_among
+from migrata.origin.results import Notes, Result
 from migrata.origin.seasons import SeasonalField, raster_for, shelf_share
 from migrata.progress import Progress, silent
 from migrata.report import Page
+from migrata.results import files_among
 from migrata.runs import RunFolder
 
 EVERY = "all"  # the one group or cohort of an isoscape that has none
@@ -127,7 +128,7 @@ def isoscape(
     # In the equations with alpha, an error in the water passes on not quite one for one.
     sd = settings.fractionation.otolith_d18o(temperature, seawater + spread) - d18o
     equation = settings.fractionation.equation
-    _note_extrapolation(temperature, equation.celsius, f"temperatures (°C) behind {equation.citation}", notes)
+    note_extrapolation(temperature, equation.celsius, f"temperatures (°C) behind {equation.citation}", notes)
 
     synthetic = settings.synthetic or any(source.synthetic for source in (ocean, salty))
     dataset = raster.dataset(group=list(settings.groups), cohort=[str(year or EVERY) for year in years])
@@ -218,7 +219,7 @@ def _seawater(
         if not cells.any():
             notes.add(f"Mixing line {number} applies to no cell.")
         seawater[..., cells], spread[cells] = line.seawater_d18o(salinity[..., cells]), line.sd
-        _note_extrapolation(
+        note_extrapolation(
             salinity[..., cells], line.salinity_range, f"salinities behind mixing line {number}", notes
         )
         left = left & ~cells
@@ -226,13 +227,15 @@ def _seawater(
     return seawater, spread
 
 
-def _note_extrapolation(
-    values: np.ndarray, fitted: tuple[float, float] | None, what: str, notes: Notes
+def note_extrapolation(
+    values: np.ndarray, fitted: tuple[float, float] | None, what: str, notes: Notes, things: str = "cells"
 ) -> None:
     values = values[np.isfinite(values)]
     share = np.mean((values < fitted[0]) | (values > fitted[1])) if fitted and len(values) else 0
     if fitted and share >= 0.005:
-        notes.add(f"{share:.0%} of cells are extrapolated beyond the {what}: {fitted[0]:g} to {fitted[1]:g}.")
+        notes.add(
+            f"{share:.0%} of {things} are extrapolated beyond the {what}: {fitted[0]:g} to {fitted[1]:g}."
+        )
 
 
 def _ranges(dataset: xr.Dataset) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from migrata.errors import listing
+from migrata.errors import counted, listing
 from migrata.report import Page
 from migrata.runs import RunFolder, run_folder
 from migrata.tables import Table
@@ -40,15 +40,6 @@ class Notes:
 
     def __add__(self, other: "Notes") -> "Notes":
         return Notes(list(dict.fromkeys(self.messages + other.messages)), self._left_out + other._left_out)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def files_among(*sources: object) -> list[Path]:
-    """Those of the sources that are files, for their checksums."""
-    return [Path(source) for source in sources if isinstance(source, str | Path)]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from migrata.errors import InputError, listing
+from migrata.errors import InputError, counted, listing
 from migrata.geometry import EARTH_RADIUS, centre, wrap_longitude
 from migrata.ocean import Ocean
 from migrata.origin.raster import MAX_CELLS, Raster
-from migrata.origin.results import Notes, counted
+from migrata.origin.results import Notes
 
 _KM_PER_DEGREE = np.radians(EARTH_RADIUS) / 1000
 

@@ -17,7 +17,8 @@ from migrata.origin.columns import Source
 from migrata.origin.fields import Calibration, isoscape_file, read_field
 from migrata.origin.isoscapes import Isoscape
 from migrata.origin.outlines import contains
-from migrata.origin.results import Notes, files_among
+from migrata.origin.results import Notes
+from migrata.results import files_among
 from migrata.tables import as_table
 
 Isoscapes = Mapping[str, str | Path | Isoscape]

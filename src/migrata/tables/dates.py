@@ -53,6 +53,14 @@ def _refuse(wrong: pd.Series, column: pd.Series, source: str, reason: str) -> No
         raise InputError(f"{source}, line {line}: '{column[line]}' in column '{column.name}' {reason}")
 
 
+def order_of(column: pd.Series) -> DateOrder | None:
+    """The order of day and month in dates that end with the year, if any of them settles it."""
+    parts = column.str.extract(_YEAR_LAST).dropna(subset=0)
+    if (parts[0].astype(int) > 12).any() or (len(parts) and (parts[1] == ".").all()):
+        return "day-first"
+    return "month-first" if (parts[2].astype(int) > 12).any() else None
+
+
 def _year_first(column: pd.Series, source: str, order: DateOrder | None) -> pd.Series:
     """Rewrite dates such as 31/01/2016, all in one order."""
     text = column[column.str.match(_YEAR_LAST, na=False)]
@@ -60,11 +68,7 @@ def _year_first(column: pd.Series, source: str, order: DateOrder | None) -> pd.S
         return column
     parts = text.str.extract(_YEAR_LAST + "(.*)")
     first, second = parts[0].astype(int), parts[2].astype(int)
-    if order is None and ((first > 12).any() or (parts[1] == ".").all()):
-        order = "day-first"
-    elif order is None and (second > 12).any():
-        order = "month-first"
-    elif order is None:
+    if (order := order or order_of(text)) is None:
         cure = "Write the dates year first, as 2016-01-31, or state their order."
         _refuse(first != second, column, source, f"could be day first or month first. {cure}")
     day, month = (parts[0], parts[2]) if order == "day-first" else (parts[2], parts[0])

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from migrata import geometry, runs
-from migrata.errors import InputError
+from migrata.errors import InputError, counted
 from migrata.progress import Progress, silent
 from migrata.tracks import geojson, groups, movement
 from migrata.tracks.corridors import LEVELS, Corridors
 from migrata.tracks.reading import Sources, read
-from migrata.tracks.table import Tracks, counted
+from migrata.tracks.table import Tracks
 
 FLOCK_COLUMNS = ["flight", "seconds", "animals", "neighbour_distance_m", "polarisation"]
 

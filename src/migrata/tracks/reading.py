@@ -14,6 +14,7 @@ from migrata.tables.reading import SPREADSHEETS
 from migrata.tracks import formats
 from migrata.tracks.columns import fixes_in
 from migrata.tracks.layout import Layout
+from migrata.tracks.recoveries import recoveries_in
 from migrata.tracks.table import REASONS, TRACK, Tracks
 
 Source = str | Path | pd.DataFrame
@@ -55,7 +56,7 @@ def _fallback_names(sources: list[Source]) -> list[str]:
 
 def _rows(source: Source, layout: Layout, unnamed: str) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
-        return fixes_in(Table.from_frame(source.dropna(axis=1, how="all")), layout, unnamed)
+        return _from_table(Table.from_frame(source.dropna(axis=1, how="all")), layout, unnamed)
     path = Path(source)
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
@@ -67,8 +68,13 @@ def _rows(source: Source, layout: Layout, unnamed: str) -> pd.DataFrame:
     table = read_table(path)
     stated = {} if suffix in SPREADSHEETS else formats.stated_in_comments(path)
     layout = layout.model_copy(update={"crs": layout.crs or stated.get("crs")})
-    rows = fixes_in(table, layout, stated.get("animal", unnamed))
+    rows = _from_table(table, layout, stated.get("animal", unnamed))
     return rows.assign(flight=stated["flight"]) if "flight" in stated else rows
+
+
+def _from_table(table: Table, layout: Layout, unnamed: str) -> pd.DataFrame:
+    recoveries = recoveries_in(table, layout)
+    return fixes_in(table, layout, unnamed) if recoveries is None else recoveries
 
 
 def usable(rows: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, dict[str, int]]:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from migrata.errors import counted
+
 TRACK = ["flight", "animal"]
 REASONS = {
     "missing_position": "without a position",
@@ -64,10 +66,6 @@ class Tracks:
             text += f" on {counts['flights']} flights"
         losses = [f"{count:,} {REASONS[reason]}" for reason, count in self.dropped.items() if count]
         return f"{text}. Dropped: {', '.join(losses) or 'none'}."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def epoch_seconds(times: pd.Series) -> np.ndarray:

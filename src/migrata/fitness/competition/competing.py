@@ -18,13 +18,13 @@ from migrata.fitness.ranking.abundances import rank_pairs
 from migrata.fitness.ranking.contests import Contests
 from migrata.fitness.ranking.learning import Degree, LearnedFitness, learn_from
 from migrata.fitness.ranking.logistic import RIDGE
-from migrata.fitness.saving import Result, files_among
 from migrata.fitness.vertical.column import Column
 from migrata.fitness.vertical.habitat import Habitat, as_habitat
 from migrata.fitness.vertical.optimising import BestPath, optimise
 from migrata.fitness.vertical.stages import RATES, best_pair, growth_gradient, growth_rate, rate_matrix
 from migrata.progress import Progress, silent
 from migrata.report import Page
+from migrata.results import Result, files_among
 
 RECORDS = 201
 DEMO_HABITAT = {

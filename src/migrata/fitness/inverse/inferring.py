@@ -15,11 +15,11 @@ from migrata.fitness.inverse.matching import Match, Matcher, Study
 from migrata.fitness.inverse.observations import read_observations
 from migrata.fitness.inverse.ranges import WeightSet, explore
 from migrata.fitness.inverse.report import inference_page
-from migrata.fitness.saving import Result, files_among
 from migrata.fitness.vertical.column import Column
 from migrata.fitness.vertical.habitat import PARTS, Habitat, as_habitat
 from migrata.progress import Progress, silent
 from migrata.report import Page
+from migrata.results import Result, files_among
 
 LEAST_EXPLAINED = 0.5
 Observed: TypeAlias = str | Path | pd.DataFrame

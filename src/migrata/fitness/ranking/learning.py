@@ -15,9 +15,9 @@ from migrata.fitness.ranking.estimates import estimate
 from migrata.fitness.ranking.reading import Source, read_contests
 from migrata.fitness.ranking.report import learning_page
 from migrata.fitness.ranking.terms import Polynomial, fits_in_memory
-from migrata.fitness.saving import Result, files_among
 from migrata.progress import Progress, silent
 from migrata.report import Page
+from migrata.results import Result, files_among
 from migrata.tables import as_table
 
 MAX_DEGREE = 6

@@ -11,7 +11,6 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from migrata.errors import InputError, suggestion
-from migrata.fitness.saving import Result, files_among
 from migrata.fitness.vertical import stages
 from migrata.fitness.vertical.column import SWIMMING, Column
 from migrata.fitness.vertical.habitat import PARTS, STAGES, Habitat, Weights, as_habitat
@@ -19,6 +18,7 @@ from migrata.fitness.vertical.paths import DailyPath, best_path, waves
 from migrata.fitness.vertical.report import path_page
 from migrata.progress import Progress, silent
 from migrata.report import Page
+from migrata.results import Result, files_among
 from migrata.tables import as_table, name_key
 
 SHIFTS = (0.8, 1.25)

@@ -47,7 +47,8 @@ def page(found: Calibration) -> Page:
     )
     report.methods(
         f"{MODEL} {_search(found)} A gene counts as determined when a fourfold move either way lowers the "
-        "score by two standard errors, and its interval lies within a factor of two (more for values near zero)."
+        "score by two standard errors, and its interval lies within a factor of two (more for values "
+        "near zero)."
     )
     return report
 

@@ -36,7 +36,7 @@ TICK = np.dtype([("before", "i4"), ("after", "i4"), ("weight", "f4"), ("hour", "
 
 
 class Physics(NamedTuple):
-    direction: float = 1.0  # -1 runs backward in time
+    direction: float = 1.0  # -1 runs backward in time, and 0 holds fish where they are
     rk4: bool = True
     diffusivity: float = 0.0  # m2/s
     strands: bool = False

@@ -19,6 +19,7 @@ from migrata.migration.engine.run import Meter
 from migrata.migration.evolution import checkpoint as checkpoints
 from migrata.migration.evolution.baselines import best_heading
 from migrata.migration.evolution.genomes import Heredity, heredity_of
+from migrata.migration.evolution.learned import RouteFitness, learned_objective
 from migrata.migration.evolution.loop import HISTORY, SCORING, Breeder, Population
 from migrata.migration.evolution.objectives import Objective, named_objective
 from migrata.migration.evolution.result import Evolution
@@ -69,17 +70,21 @@ def evolve(
     rivals, bearings = rivals_in(arena)
 
     seed = keys.subseed(scenario.seed, SCORING)
-    scored = run_and_record(world, behaviour, seed, trajectory_file, progress)
-    rows, baselines, positions = [], dict[str, dict[str, Any]](), {}
+    learned = RouteFitness.read(scenario.evolution.fitness) if scenario.evolution.fitness else None
+    route = arena.objective.route or learned is not None
+    scored = run_and_record(world, behaviour, seed, trajectory_file, progress, route)
+    rows, baselines, positions, fitness = [], dict[str, dict[str, Any]](), {}, {}
     for name, swimmer in {"evolved": behaviour, **{rival.name: rival for rival in rivals}}.items():
         known = {first: scored.fates} if swimmer is behaviour else {}
-        by_season = seasons.swim(swimmer, seed, everywhere=True, known=known, progress=progress)
+        by_season = seasons.swim(swimmer, seed, everywhere=True, route=route, known=known, progress=progress)
         rows += seasons.rows(name, by_season)
         fates = seasons.pooled(by_season)
         if swimmer is behaviour:
             scored.fates = fates
         else:
             baselines[name] = fates.arrival() | ({"bearings": bearings} if name == "heading" else {})  # type: ignore[operator]
+        if learned:
+            fitness[name] = learned.of_fish(fates)
         if survey:
             positions[name] = living(fates.final)
     scored.meter = _work_in(seasons.worlds)
@@ -92,6 +97,7 @@ def evolve(
         history=_history(arena, populations),
         populations=_overview(arena, populations),
         baselines=baselines,
+        learned=fitness,
         seasons=pd.DataFrame(rows) if seasons.named else None,
         survey=agreement(world, survey, positions, seed, held_out=fitted) if survey else None,
         given=scenario,
@@ -115,6 +121,9 @@ def prepare(
 
 def _objective_of(world: World) -> Objective:
     scenario = world.scenario
+    if scenario.evolution.objective == "learned":
+        assert scenario.evolution.fitness
+        return learned_objective(RouteFitness.read(scenario.evolution.fitness), world)
     if scenario.evolution.objective != "survey":
         return named_objective(scenario.evolution.objective, world)
     if scenario.survey is None:
@@ -196,7 +205,7 @@ def behaviour_of(
 ) -> tuple[behaviours.Behaviour, Networks | None]:
     """What the populations have become, ready to swim in `world`; and their networks, if any."""
     genes = [heredity.express(population.answer) for population in populations]
-    synthetic = any(each.ocean.synthetic for each in arena.worlds)
+    synthetic = any(each.synthetic for each in arena.worlds)
     behaviour = behaviours.inherited(heredity.kind, heredity.steering, genes, arena.of_site, synthetic)
     places = world.releases.site_positions()
     places = np.array([geometry.centre(*places.T)]) if arena.shared else places

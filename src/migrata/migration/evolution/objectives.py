@@ -9,6 +9,8 @@ from migrata.migration.engine.layout import ARRIVED, SWIMMING
 from migrata.migration.evolution.settings import ObjectiveName
 from migrata.migration.world import World
 
+Scoring = Callable[[World, np.ndarray, np.ndarray], np.ndarray]
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -18,12 +20,20 @@ class Objective:
     """
 
     name: str
-    score: Callable[[World, np.ndarray, np.ndarray], np.ndarray]
+    score: Scoring
     route: bool = False
     needs_ground: bool = True
 
 
+def mean_over_fish(each: Scoring) -> Scoring:
+    return lambda world, fish, outcomes: each(world, fish, outcomes).mean(axis=1)
+
+
 def named_objective(name: ObjectiveName, world: World) -> Objective:
+    return Objective(name, mean_over_fish(score_of_each(name, world)), needs_ground=name != "temperature")
+
+
+def score_of_each(name: ObjectiveName, world: World) -> Scoring:
     """Temperature and distance are scaled by their ranges in this world, wherever the fish then swim."""
     if name in ("temperature", "printed"):
         world.ocean.require("temperature")
@@ -40,10 +50,10 @@ def named_objective(name: ObjectiveName, world: World) -> Objective:
         if name == "printed":
             share = np.clip(mean_temperature / warmest, 0, 1) if warmest > 0 else 0.0
             f_d, f_t = outcomes["remoteness"] / world.clock.step, outcomes["extremity"] / world.clock.step
-            return np.mean(share / np.maximum(f_d, 1e-6) + (1 - share) * f_t, axis=1)
+            return share / np.maximum(f_d, 1e-6) + (1 - share) * f_t
         warmth = np.clip((mean_temperature - coldest) / max(warmest - coldest, 1e-3), 0, 1)
         if name == "temperature":
-            return warmth.mean(axis=1)
+            return warmth
         # An arrived fish is credited in full for its remaining time; one that was lost stays where it ended.
         lost = ~arrived & (outcomes["fate"] != SWIMMING)
         rows, columns = (outcomes["y"] + 0.5).astype(int), (outcomes["x"] + 0.5).astype(int)
@@ -59,6 +69,6 @@ def named_objective(name: ObjectiveName, world: World) -> Objective:
             journey = (1 - energy_cost) * journey + energy_cost * arrived * (
                 1 - np.minimum(outcomes["work"] / full_effort, 1)
             )
-        return np.mean(arrived + np.minimum(journey, 1 - 1e-6), axis=1)
+        return arrived + np.minimum(journey, 1 - 1e-6)
 
-    return Objective(name, score, needs_ground=name != "temperature")
+    return score

@@ -25,6 +25,7 @@ class Evolution(Simulation):
     history: pd.DataFrame
     populations: pd.DataFrame
     baselines: dict[str, dict[str, Any]]
+    learned: dict[str, dict[str, float | None]]  # with `evolution.fitness`: its mean and traits, by swimmer
     seasons: pd.DataFrame | None  # a row for each swimmer and season, where the scenario names seasons
     survey: Agreement | None
     given: Scenario  # `world` has the dates of the first season that was scored
@@ -42,6 +43,8 @@ class Evolution(Simulation):
             "stopped_by": self.populations["stopped_by"].value_counts().to_dict(),
         }
         summary = super().summary() | {"baselines": self.baselines, "evolution": evolution}
+        if self.learned:
+            summary["learned"] = self.learned
         if self.seasons is not None:
             summary["held_out"] = bool(self.scenario.evolution.score_on)
             summary["seasons"] = self.seasons.to_dict("records")
@@ -65,6 +68,11 @@ class Evolution(Simulation):
             own = self.seasons.query("swimmer == 'evolved'").replace({np.nan: None}).to_dict("records")
             lines += [f"  {row['season']}, {row['role']}: {arrival_text(row)}" for row in own]
         lines += [f"  baseline {name}: {arrival_text(baseline)}" for name, baseline in self.baselines.items()]
+        if means := {
+            name: row["fitness"] for name, row in self.learned.items() if row["fitness"] is not None
+        }:
+            figures = [f"{name} {mean:.4g}" for name, mean in means.items()]
+            lines.append(f"Learned fitness of the fish that completed their route: {', '.join(figures)}")
         if self.parameters is not None and len(self.parameters) == 1:
             lines.append(
                 ", ".join(f"{name} = {value:.4g}" for name, value in self.parameters.iloc[0, 1:].items())

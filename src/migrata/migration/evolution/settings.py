@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from migrata.errors import InputError
-from migrata.settings import Settings
+from migrata.settings import RelativePath, Settings
 
 ObjectiveName = Literal["default", "time", "temperature", "printed"]
 
@@ -45,7 +45,8 @@ class EvolutionSettings(Settings):
     populations: Literal["per-point", "shared"] = "per-point"
     generations: int = Field(300, ge=1)
     target: Annotated[float | Literal["plateau"] | None, PlainValidator(_target)] = None
-    objective: Literal[ObjectiveName, "survey"] = "default"
+    objective: Literal[ObjectiveName, "survey", "learned"] = "default"
+    fitness: RelativePath | None = None
     energy_cost: float = Field(0.0, ge=0, lt=1)
     candidates: int = Field(32, ge=4)
     trials: int = Field(32, ge=1)
@@ -54,7 +55,13 @@ class EvolutionSettings(Settings):
     score_on: Seasons = ()
 
     @model_validator(mode="after")
-    def _survey_has_one_season(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.objective == "learned" and not self.fitness:
+            raise InputError('objective = "learned" needs fitness, the folder or table of its weights')
+        if self.fitness and "objective" not in self.model_fields_set:
+            raise InputError('fitness has no effect without objective = "learned"; add that')
+        if self.objective == "learned" and self.energy_cost:
+            raise InputError("a learned fitness sets the cost of energy itself; remove energy_cost")
         if self.objective == "survey" and (self.train_on or self.score_on):
             raise InputError(
                 'a survey belongs to one season: with objective = "survey", remove train_on and score_on'

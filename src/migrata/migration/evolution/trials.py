@@ -111,7 +111,7 @@ class Arena:
                 self.members[population][(place * (len(self.members[population]) / len(place))).astype(int)]
                 for population, place in zip(populations, places, strict=True)
             ]
-            fish = world.releases.draw(own, np.concatenate(numbers), ranks=slots).fish  # type: ignore[arg-type]
+            fish = world.releases.draw(own, np.concatenate(numbers), ranks=slots).fish
             parts = zip(np.split(fish, ends), np.split(keys.derive(own, 2, slots), ends), strict=True)
             for by_world, part in zip(drawn.values(), parts, strict=True):
                 by_world.append(part)

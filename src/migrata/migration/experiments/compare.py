@@ -69,7 +69,7 @@ def compare(
     latitude = _half_way(world) if latitude is None else latitude
     optima, refusal = _optima(seasons, progress) if optimal else ({}, None)
 
-    runs, landed, first_fish, routes, synthetic = [], [], [], {}, world.ocean.synthetic
+    runs, landed, first_fish, routes, synthetic = [], [], [], {}, world.synthetic
     for done, seed in enumerate(seeds):
         progress("Seeds", done, len(seeds))
         fresh, best = keys.subseed(seed, SCORING), None

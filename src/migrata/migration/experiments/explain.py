@@ -72,7 +72,7 @@ def explain(
     if moment is None:
         busiest = record_times(world)[np.isfinite(lon[:, :-1]).sum(axis=0).argmax()]
         moment = busiest.astype(dt.datetime).replace(tzinfo=dt.UTC)
-    synthetic = world.ocean.synthetic or networks.synthetic
+    synthetic = world.synthetic or networks.synthetic
     headings = heading_map(world, networks, moment).assign_attrs({"synthetic": "true"} if synthetic else {})
     return Explanation(
         scenario, world, synthetic, networks, pd.DataFrame(rows), headings, np.array([lon, lat])

@@ -68,9 +68,7 @@ def score(
         for key, swimmer in swimmers.items()
     }
     scored = agreement(world, found, positions, own.seed, held_out=fitted)
-    return SurveyScore(
-        scenario, world, name, world.ocean.synthetic or own.behaviour.synthetic, scored, positions
-    )
+    return SurveyScore(scenario, world, name, world.synthetic or own.behaviour.synthetic, scored, positions)
 
 
 @dataclass(repr=False)

@@ -43,7 +43,7 @@ def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
         scored = agreement(seasons.worlds[0], survey, {"own": living(fates.final)}, own.seed, held_out=fitted)
         scores = scored.summary()["scores"]
         common |= {f"survey_{name}": scores["own"][name] for name in ("distance_km", "overlap")}
-    common["synthetic"] = ocean.synthetic or own.behaviour.synthetic
+    common["synthetic"] = seasons.worlds[0].synthetic or own.behaviour.synthetic
     rows = []
     for group, members in _groups(by, seasons, fates).items():
         row = ({by: group} if by else {}) | _figures(_part(fates, members))

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from migrata import geometry
+from migrata.errors import counted
 from migrata.migration.evolution.result import Evolution
 from migrata.migration.reporting import evolving
-from migrata.migration.reporting.charts import counted, days_text, interval_text
+from migrata.migration.reporting.charts import days_text, interval_text
 from migrata.migration.reporting.living import FATES
 from migrata.migration.reporting.sampling import sample_note, status_counts
 from migrata.migration.simulation import Simulation, percent

@@ -122,7 +122,3 @@ def date_texts(times: ArrayLike, year: bool = False) -> list[str]:
         if len(set(texts)) == stamps.nunique():
             break
     return texts
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)

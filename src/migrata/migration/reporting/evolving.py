@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from migrata.errors import counted
 from migrata.intervals import wilson
 from migrata.migration.reporting import charts
-from migrata.migration.reporting.charts import counted, days_text, packed
+from migrata.migration.reporting.charts import days_text, packed
 from migrata.migration.simulation import percent
 from migrata.report import COLOURS, GREY, Page, label
 
@@ -69,6 +70,14 @@ def add_baselines(page: Page, result: "Evolution", figures: dict[str, Any], judg
         height,
         keep_height=True,
     )
+
+
+def add_learned(page: Page, result: "Evolution") -> None:
+    if result.learned:
+        page.section("The learned fitness")
+        table = pd.DataFrame.from_dict(result.learned, "index").rename_axis("swimmer").reset_index()
+        units = {"warmth": "warmth (°C)", "distance": "distance (km)", "energy": "energy (J)"}
+        page.table(table.rename(columns=units), "Means over the fish that completed their route.")
 
 
 def add_seasons(page: Page, result: "Evolution") -> None:

@@ -4,9 +4,9 @@ from importlib import metadata
 
 import numpy as np
 
-from migrata.errors import listing
+from migrata.errors import counted, listing
 from migrata.migration.evolution.result import Evolution
-from migrata.migration.reporting.charts import counted
+from migrata.migration.release_map import MapArea
 from migrata.migration.scenario import Span
 from migrata.migration.seasons import HELD_OUT, TRAINING
 from migrata.migration.simulation import Simulation, percent
@@ -25,13 +25,15 @@ _OBJECTIVES = {
     "time": "arrival first, then the time to spare",
     "temperature": "the mean temperature along the route alone",
     "survey": "a short earth mover's distance to the survey's cells that were not held out",
+    "learned": "completing the route first, then a given polynomial in the route's traits",
     "printed": "the sum of inverse distance and temperature as Alrabeei, Rahman and Subbey print it",
 }
 
 
 def methods_of(result: Simulation) -> str:
-    world = result.world
-    sentences = [*_sea(world), *_fish(world), _behaviour(result), *_transport(world)]
+    sentences = [
+        model_sentences(result.world, result.behaviour, result if isinstance(result, Evolution) else None)
+    ]
     if isinstance(result, Evolution):
         sentences += _evolution(result)
     sentences.append(
@@ -43,8 +45,20 @@ def methods_of(result: Simulation) -> str:
     return " ".join(sentences)
 
 
-def _sea(world: World) -> list[str]:
-    scenario, ocean, time = world.scenario, world.ocean, world.scenario.time
+def model_sentences(world: World, behaviour: str, evolved: Evolution | None = None) -> str:
+    time = world.scenario.time
+    run = (
+        f"We simulated {world.releases.count:,} fish with migrata {metadata.version('migrata')} "
+        f"(seed {world.scenario.seed}), {'backward ' * time.backward}from {time.start:%Y-%m-%d %H:%M} to "
+        f"{time.end:%Y-%m-%d %H:%M} UTC in steps of {_duration(time.step)}."
+    )
+    return " ".join(
+        [run, sea_sentence(world), *_fish(world), _behaviour(world, behaviour, evolved), *_transport(world)]
+    )
+
+
+def sea_sentence(world: World) -> str:
+    scenario, ocean = world.scenario, world.ocean
     rows, columns = ocean.grid.shape
     source = listing([path.name for path in ocean.paths], most=3) if ocean.paths else "a dataset in memory"
     cell = np.sqrt(np.median(ocean.grid.cell_area[::5, ::5])) / 1000
@@ -56,14 +70,11 @@ def _sea(world: World) -> list[str]:
             f", at {layer[0]:g} m" if layer[0] == layer[1] else f", averaged over {layer[0]:g}-{layer[1]:g} m"
         )
     repeated = {"steady": " They were held steady.", "cyclic": " They were repeated in a cycle."}
-    return [
-        f"We simulated {world.releases.count:,} fish with migrata {metadata.version('migrata')} "
-        f"(seed {scenario.seed}), {'backward ' * time.backward}from {time.start:%Y-%m-%d %H:%M} to "
-        f"{time.end:%Y-%m-%d %H:%M} UTC in steps of {_duration(time.step)}.",
+    return (
         f"{'Synthetic ocean' if ocean.synthetic else 'Ocean'} fields came from {source}, on a "
         f"{ocean.grid.kind} grid of {columns} × {rows} nodes about {float(f'{cell:.2g}'):g} km apart{depth}."
-        f"{repeated.get(str(ocean.settings.time), '')}",
-    ]
+        f"{repeated.get(str(ocean.settings.time), '')}"
+    )
 
 
 def _fish(world: World) -> list[str]:
@@ -73,6 +84,10 @@ def _fish(world: World) -> list[str]:
         if origins.areas
         else f"from {counted(len(origins.lon), 'position')}"
     )
+    if release.map:
+        where = f"by the probabilities in {release.map.name} ({listing(origins.site_names)})"
+        lost = max(area.lost for area in origins.areas if isinstance(area, MapArea))
+        where += f", less up to {percent(lost)} that lay off the model's sea," * bool(lost > 1e-4)
     when = f"in {counted(len(release.waves), 'wave')}" if release.waves else "at the start"
     when = when if origins.release is None else "at the times listed"
     sentences = [f"Fish were released {where} {when}."]
@@ -87,29 +102,29 @@ def _fish(world: World) -> list[str]:
     return sentences
 
 
-def _behaviour(result: Simulation) -> str:
-    settings, speed = result.scenario.behaviour, result.scenario.fish.speed
-    text = _RULES.get(result.behaviour, "They steered by a custom rule.")
-    if result.behaviour == "heading" and isinstance(result, Evolution):
+def _behaviour(world: World, kind: str, evolved: Evolution | None) -> str:
+    settings, speed = world.scenario.behaviour, world.scenario.fish.speed
+    text = _RULES.get(kind, "They steered by a custom rule.")
+    if kind == "heading" and evolved:
         text = "They swam on a fixed heading, which was evolved."
-    elif result.behaviour == "heading":
+    elif kind == "heading":
         text = f"They swam on a fixed heading of {settings.bearing:g}° clockwise from north."
-    elif result.behaviour == "custom":
+    elif kind == "custom":
         fixed = [
             f"{name} = {value:g}"
             for name, value in settings.parameters.items()
             if not isinstance(value, tuple)
         ]
         text = "They steered by a custom rule" + f", with {', '.join(fixed)}" * bool(fixed) + "."
-    elif isinstance(result, Evolution) and result.networks:
-        network = result.networks.network
+    elif evolved and evolved.networks:
+        network = evolved.networks.network
         text = (
             f"Each steered by a neural network with {counted(network.hidden, 'hidden unit')}, which sensed "
             f"{', '.join(sense.replace('_', ' ') for sense in network.senses)}, and chose "
             f"{'one of eight headings' if network.heading == 'eight' else 'any heading'}"
             f"{' and a speed' * network.chooses_speed}."
         )
-    if speed and result.behaviour != "passive":
+    if speed and kind != "passive":
         text += f" Their full speed was {_span(speed)} {speed.unit.replace('BL/s', 'body lengths a second')}."
     return text
 

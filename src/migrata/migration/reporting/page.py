@@ -21,6 +21,7 @@ def page_of(result: Simulation) -> Page:
     if isinstance(result, Evolution):
         if result.baselines:
             evolving.add_baselines(page, result, answer.figures, answer.verdict)
+        evolving.add_learned(page, result)
         evolving.add_seasons(page, result)
         evolving.add_learning(page, result)
         evolving.add_parameters(page, result)

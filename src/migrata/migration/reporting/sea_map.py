@@ -25,6 +25,7 @@ def sea_map(
     lat: ArrayLike | None = None,
     *,
     temperature_at: float | None = None,
+    sites: bool = True,
 ) -> "SeaMap":
     """A map framed on these positions, or else on the releases and the grounds.
 
@@ -32,7 +33,7 @@ def sea_map(
     """
     if lon is None or lat is None:
         lon, lat = landmarks(world).T
-    chart = SeaMap(world, np.ravel(lon), np.ravel(lat))
+    chart = SeaMap(world, np.ravel(lon), np.ravel(lat), sites)
     if temperature_at is not None and "temperature" in world.ocean.fields:
         (picture,), colour_bar = chart.temperatures([temperature_at])
         chart.figure.layout.images = chart.images(picture)
@@ -45,14 +46,14 @@ def landmarks(world: World) -> np.ndarray:
     origins = world.releases.origins
     stride = len(origins.lon) // 5000 + 1
     places = [np.column_stack([origins.lon[::stride], origins.lat[::stride]])]
-    places += [area.triangles.reshape(-1, 2) for area in origins.areas]
+    places += [area.outline for area in origins.areas]
     return np.concatenate(places + [outline(shape) for shape in world.grounds.values()])
 
 
 class SeaMap(Map):
     """A map with the coast as a picture, and the grounds and the release sites as traces."""
 
-    def __init__(self, world: World, lon: np.ndarray, lat: np.ndarray) -> None:
+    def __init__(self, world: World, lon: np.ndarray, lat: np.ndarray, with_sites: bool = True) -> None:
         super().__init__(*_frame(world, lon, lat), margin=0)
         self._world, self.raster = world, rasters.Raster(self, world.ocean)
         self._coast = self.raster.image(self.raster.coast())
@@ -66,7 +67,7 @@ class SeaMap(Map):
             self.lines(ring[:, 0], ring[:, 1], text=label(name), hoverinfo="text", **legend, **_GROUND)
         sites = world.releases.site_positions()
         # A table of scattered starts is one site, and its middle is no place of release.
-        if len(sites) <= MOST_SITES and world.releases.site_names != ["all"]:
+        if with_sites and len(sites) <= MOST_SITES and world.releases.site_names != ["all"]:
             names = [label(name) for name in world.releases.site_names]
             marker = _SITE | {"size": 10 if len(sites) <= 30 else 6}
             self.points(*sites.T, name="Release", text=names, hoverinfo="text", marker=marker)

@@ -9,8 +9,8 @@ from migrata.errors import listing
 from migrata.origin.classification import Classification
 from migrata.origin.columns import in_order
 from migrata.origin.models import TITLES
-from migrata.origin.reports.drawing import against_diagonal, colour, error_bars
-from migrata.report import GREY, Page, label
+from migrata.origin.reports.drawing import against_diagonal, colour
+from migrata.report import GREY, Page, error_bars, label
 
 _MAX_POINTS = 3000
 

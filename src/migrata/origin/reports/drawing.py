@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
-from numpy.typing import ArrayLike
 
 from migrata.origin.raster import Raster
-from migrata.report import COLOURS, GREY, Map, Page, label
+from migrata.report import COLOURS, GREY, Map, Page, label, layer_menu
 
 MAX_LAYERS = 40
 _PIXELS = 220
@@ -16,15 +15,6 @@ _PIXELS = 220
 
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
-
-
-def error_bars(value: ArrayLike, low: ArrayLike, high: ArrayLike) -> dict[str, Any]:
-    return {
-        "array": np.subtract(high, value),
-        "arrayminus": np.subtract(value, low),
-        "thickness": 1.2,
-        "width": 0,
-    }
 
 
 def against_diagonal(x_title: str, y_title: str, diagonal: str | None) -> go.Figure:
@@ -63,29 +53,11 @@ def add_maps(
         z=raster.sample(backdrop, lon, lat).astype(np.float32), hoverinfo="skip", **shades, **place
     )
     first = len(figure.data)
-    for index, (name, values) in enumerate(shown.items()):
+    for name, values in shown.items():
         z = raster.sample(values, lon, lat).astype(np.float32)
         hover = {"hovertemplate": "%{z:.3g}<extra></extra>", "hoverongaps": False}
-        figure.add_heatmap(z=z, coloraxis="coloraxis", visible=index == 0, name=label(name), **hover, **place)
-    if len(shown) > 1:
-        traces = list(range(first, first + len(shown)))
-        buttons = [
-            {
-                "label": label(name),
-                "method": "restyle",
-                "args": [{"visible": [t == trace for t in traces]}, traces],
-            }
-            for trace, name in zip(traces, shown, strict=True)
-        ]
-        menu = {
-            "buttons": buttons,
-            "x": 0,
-            "xanchor": "left",
-            "y": 1.01,
-            "yanchor": "bottom",
-            "bgcolor": "white",
-        }
-        figure.update_layout(updatemenus=[menu])
+        figure.add_heatmap(z=z, coloraxis="coloraxis", name=label(name), **hover, **place)
+    layer_menu(figure, {name: [first + index] for index, name in enumerate(shown)})
     style = {"cmax": max(float(np.nanmax(values)) for values in shown.values()), **scale}
     bar = {"title": {"text": style.pop("title"), "side": "bottom"}, "thickness": 10, "len": 0.6}
     bar |= {"orientation": "h", "y": -0.06, "yanchor": "top"}

@@ -3,9 +3,9 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from migrata.origin.reports.drawing import against_diagonal, colour, error_bars
+from migrata.origin.reports.drawing import against_diagonal, colour
 from migrata.origin.validation import Validation
-from migrata.report import GREY, Page, label
+from migrata.report import GREY, Page, error_bars, label
 
 
 def draw(result: Validation, page: Page) -> str:

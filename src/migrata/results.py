@@ -1,14 +1,17 @@
-"""What the study's results have in common: a few lines of answer, tables, a report and a run folder."""
+"""What results have in common: a few lines of answer, tables, grids, a report and a run folder."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from migrata import runs
 from migrata.report import Page
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -32,9 +35,20 @@ class Result(ABC):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Tables by file name."""
 
+    def grids(self) -> dict[str, "xr.Dataset"]:
+        """Datasets by file name."""
+        return {}
+
     @abstractmethod
     def report(self) -> Page:
         """The report page."""
+
+    def page(self, title: str, answer: str | None = None) -> Page:
+        """The start of a report: the answer, then the notes."""
+        page = Page(title, answer or " ".join(self.answer()), synthetic=self.synthetic)
+        for note in self.notes:
+            page.note(note)
+        return page
 
     def summary(self) -> dict[str, Any]:
         return {"synthetic": self.synthetic, **self.figures(), "notes": self.notes}
@@ -46,6 +60,8 @@ class Result(ABC):
         ) as run:
             for name, table in self.tables().items():
                 run.table(name, table)
+            for name, grid in self.grids().items():
+                run.dataset(name, grid)
             run.report(self.report())
             run.summary(self.summary())
 

@@ -1,0 +1,16 @@
+"""Work that needs two studies: virtual otoliths, and behaviours fitted to tracks."""
+
+from migrata.joins.fitting.fit import BehaviourFit, fit_behaviour
+from migrata.joins.otoliths.locating import Locations, locate
+from migrata.joins.otoliths.recording import VirtualOtoliths, record_otoliths
+from migrata.joins.otoliths.settings import OtolithSettings
+
+__all__ = [
+    "BehaviourFit",
+    "Locations",
+    "OtolithSettings",
+    "VirtualOtoliths",
+    "fit_behaviour",
+    "locate",
+    "record_otoliths",
+]

@@ -1,0 +1,189 @@
+"""`fit_behaviour`: the parameters under which simulated fish end up where observed ones did."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from migrata import geometry, tracks, units
+from migrata.errors import InputError, counted
+from migrata.intervals import percentile_interval
+from migrata.joins.fitting.forecasts import Forecaster
+from migrata.joins.fitting.legs import FEWEST_GROUPS, legs_of
+from migrata.joins.fitting.search import search
+from migrata.joins.fitting.unknowns import BEARING, Model
+from migrata.migration import Scenario, keys
+from migrata.migration.custom import Rule
+from migrata.migration.engine.steering import Steering
+from migrata.migration.world import World
+from migrata.ocean import Ocean
+from migrata.progress import Progress, silent
+from migrata.report import Page
+from migrata.results import Result
+
+FITTED, PASSIVE, OTHERS = "fitted", "passive drift", "like the other legs"
+FOLDS, BOOTSTRAPS = 5, 400
+_FITTING_COPIES, _SCORING_COPIES = 24, 64
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class BehaviourFit(Result):
+    """`parameters` has a row for each unknown, and `scores` one for the fit and each null model.
+
+    `legs` has each leg's held-out forecast. `scenario` is the given one with the estimates filled in.
+    """
+
+    world: World
+    scenario: Scenario
+    parameters: pd.DataFrame
+    scores: pd.DataFrame
+    legs: pd.DataFrame
+    left_out: dict[str, int]
+
+    def verdict(self) -> str:
+        own, *nulls = self.scores.itertuples()
+        rivals = " and ".join(f"{null.model} {null.score_km:.3g} km" for null in nulls)
+        unbeaten = [f"'{null.model}'" for null in nulls if null.excess_low <= 0]
+        judged = (
+            f"not clearly better than {' or '.join(unbeaten)}" if unbeaten else "clearly better than both"
+        )
+        return f"On held-out legs it scores {own.score_km:.3g} km, against {rivals}: {judged}."
+
+    def answer(self) -> list[str]:
+        rows = [
+            f"  {row.key} = {row.estimate:.4g}{f' {row.unit}'.rstrip()} ({row.low:.4g} to {row.high:.4g})"
+            + f", {row.status}" * (row.status != "determined")
+            for row in self.parameters.itertuples()
+        ]
+        data = f"{counted(len(self.legs), 'leg')} of {counted(self.legs['animal'].nunique(), 'animal')}"
+        return [f"Fitted to {data}, with 95% intervals:", *rows, self.verdict()]
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "animals": self.legs["animal"].nunique(),
+            "legs": len(self.legs),
+            "left_out": self.left_out,
+            "parameters": self.parameters.set_index("key").to_dict("index"),
+            "scores": self.scores.set_index("model").to_dict("index"),
+        }
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"parameters.csv": self.parameters, "scores.csv": self.scores, "legs.csv": self.legs}
+
+    def report(self) -> Page:
+        from migrata.joins.fitting.report import fit_page
+
+        return fit_page(self)
+
+
+def fit_behaviour(
+    scenario: Scenario,
+    observed: tracks.Sources,
+    *,
+    speed: str | None = None,
+    diffusivity: str | None = None,
+    leg: str = "3 d",
+    ocean: Ocean | None = None,
+    rule: Rule | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+    **layout: Any,
+) -> BehaviourFit:
+    """Fit what the scenario's behaviour leaves open, and `speed` and `diffusivity` if given as ranges.
+
+    Tracks are cut into legs that last at least `leg`. Other keywords are those of `tracks.read`.
+    """
+    shortest = units.quantity(leg, "s")
+    if scenario.time.backward or shortest < scenario.time.step:
+        raise InputError("A fit runs forward in time, on legs of time.step or more. Change [time], or --leg.")
+    observed = tracks.read(observed, **layout)
+    world = World(scenario, ocean, threads=threads, reuse=True)
+    model = Model.of(world, rule, speed, diffusivity)
+    legs, left_out = legs_of(
+        observed, world, shortest, from_release=model.remembers or bool(scenario.fish.growth)
+    )
+    rng, group = np.random.default_rng(scenario.seed), legs["group"].to_numpy()
+    groups = group.max() + 1
+    fold = rng.permutation(groups) % FOLDS
+    # A random walk's miss grows as the root of time, and long legs should not drown the short ones.
+    worth = np.sqrt(legs["seconds"].median() / legs["seconds"].to_numpy())
+    resampled = rng.multinomial(groups, np.full(groups, 1 / groups), BOOTSTRAPS)
+    fitting = Forecaster(world, legs, _FITTING_COPIES, keys.subseed(scenario.seed, 1))
+    found = search(
+        lambda point: np.bincount(group, worth * fitting.scores(fitting.ends(*model.arguments(point)))),
+        np.vstack([np.ones(groups), fold != np.arange(FOLDS)[:, None], resampled]),
+        np.array([unknown.key == BEARING for unknown in model.unknowns]),
+        rng,
+        progress,
+    )
+    evidence = zip(model.unknowns, found.best[0], found.best[1 + FOLDS :].T, found.as_good.T, strict=True)
+    parameters = pd.DataFrame(
+        [(unknown.key, unknown.unit, *unknown.judged(*shares)) for unknown, *shares in evidence],
+        columns=["key", "unit", "estimate", "low", "high", "status"],
+    )
+    scoring = Forecaster(world, legs, _SCORING_COPIES, keys.subseed(scenario.seed, 2))
+    forecasts = _held_out(scoring, model, found.best[1 : 1 + FOLDS], fold[group], rng)
+    scores = {name: scoring.scores(ends) for name, ends in forecasts.items()}
+    lon, lat = geometry.lon_lat(forecasts[FITTED].mean(axis=1))
+    shown = legs.drop(columns=["start", "seconds", "x", "y"]).assign(
+        days=legs["seconds"] / 86400, forecast_lon=lon, forecast_lat=lat, score_km=scores[FITTED]
+    )
+    estimates = {
+        row.key: f"{row.estimate} {row.unit}" if row.unit else row.estimate for row in parameters.itertuples()
+    }
+    return BehaviourFit(
+        settings=scenario.to_dict()
+        | {"fit": {"speed": speed, "diffusivity": diffusivity, "leg": leg, **observed.settings}},
+        notes=_notes(observed, legs, left_out),
+        inputs=(*observed.files, *world.inputs),
+        synthetic=observed.synthetic or world.synthetic,
+        world=world,
+        scenario=scenario.changed(estimates),
+        parameters=parameters,
+        scores=_tally(scores, worth, resampled[:, group]),
+        legs=shown,
+        left_out=left_out,
+    )
+
+
+def _held_out(
+    scoring: Forecaster, model: Model, fits: np.ndarray, fold: np.ndarray, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """The ends of each leg, under parameters that were chosen without its fold."""
+    rows, spreads = np.arange(len(fold)), np.geomspace(1, 1e5, 11)
+    fitted = np.array([scoring.ends(*model.arguments(point)) for point in fits])[fold, rows]
+    trained = fold[:, None] != fold
+    # Drift gets a diffusivity of its own, or it would lose merely by being too sure of itself.
+    drifts = np.array([scoring.ends(Steering(), diffusivity=spread) for spread in spreads])
+    losses = np.array([scoring.scores(ends) for ends in drifts])
+    chosen = np.array([losses[:, fold != number].sum(axis=1).argmin() for number in range(FOLDS)])
+    return {
+        FITTED: fitted,
+        PASSIVE: drifts[chosen[fold], rows],
+        OTHERS: scoring.like_the_others(trained, rng),
+    }
+
+
+def _tally(scores: dict[str, np.ndarray], worth: np.ndarray, resampled: np.ndarray) -> pd.DataFrame:
+    rows = []
+    for name, own in scores.items():
+        bounds = [
+            float(bound)
+            for values in (own, own - scores[FITTED])
+            for bound in percentile_interval((resampled * worth * values).sum(axis=1) / resampled.sum(axis=1))
+        ]
+        rows.append((name, np.mean(worth * own), *bounds))
+    return pd.DataFrame(rows, columns=["model", "score_km", "low", "high", "excess_low", "excess_high"])
+
+
+def _notes(observed: tracks.Tracks, legs: pd.DataFrame, left_out: dict[str, int]) -> list[str]:
+    notes = [repr(observed)] if any(observed.dropped.values()) else []
+    if reasons := [f"{count:,} {reason}" for reason, count in left_out.items() if count]:
+        notes.append(f"Tracks or legs left out: {'; '.join(reasons)}.")
+    if legs["animal"].nunique() < FEWEST_GROUPS:
+        notes.append(
+            "With so few animals, stretches of track are held out and resampled instead. The intervals are "
+            "for these animals, not for their population."
+        )
+    return notes

@@ -1,0 +1,68 @@
+"""Swim each leg many times, and score the ends against the one that was observed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from migrata import geometry
+from migrata.migration.engine.run import NO_GENES
+from migrata.migration.engine.steering import Steering
+from migrata.migration.world import World
+
+
+class Forecaster:
+    """The same fish and noise for every call, so that luck cancels when two behaviours are compared."""
+
+    def __init__(self, world: World, legs: pd.DataFrame, copies: int, seed: int) -> None:
+        self._world, self.legs, self._copies = world, legs, copies
+        numbers = np.arange(len(legs) * copies)
+        self._fish = fish = world.releases.draw(seed, numbers % world.releases.count, numbers).fish
+        fish["x"], fish["y"], fish["lifetime"] = (
+            np.repeat(legs[name], copies) for name in ("x", "y", "seconds")
+        )
+        # A fish starts at any moment but stops only after a whole step, so each leg is shifted to end there.
+        step, seconds = world.clock.step, legs["seconds"].to_numpy()
+        last = np.maximum(np.round((legs["start"].to_numpy() + seconds) / step), np.ceil(seconds / step))
+        fish["release"] = np.repeat(np.maximum(world.clock.elapsed(last) - seconds, 0), copies)
+        fish["lifetime"] = np.repeat(last + 0.5, copies) * step - fish["release"]
+        self._observed = geometry.unit_vectors(legs["lon"], legs["lat"])[:, None]
+
+    def ends(
+        self,
+        steering: Steering,
+        genes: np.ndarray = NO_GENES,
+        speed: float | None = None,
+        diffusivity: float | None = None,
+    ) -> np.ndarray:
+        """Unit vectors [leg, copy, 3]. Speed and diffusivity are the scenario's unless given."""
+        engine, fish = self._world.engine, self._fish.copy()
+        if speed is not None:
+            fish["speed"] = speed
+        if diffusivity is not None:
+            engine = replace(engine, physics=engine.physics._replace(diffusivity=float(diffusivity)))
+        outcomes = engine.swim(fish, steering, genes)
+        lon, lat = self._world.ocean.grid.to_lonlat(outcomes["x"], outcomes["y"])
+        return geometry.unit_vectors(lon, lat).reshape(-1, self._copies, 3)
+
+    def like_the_others(self, trained: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Ends with no ocean and no rule: each leg takes the velocities of those that `trained` marks."""
+        legs = self.legs
+        shrink = np.cos(np.radians((legs["lat"] + legs["start_lat"]).to_numpy() / 2))
+        east = geometry.wrap_longitude(legs["lon"] - legs["start_lon"]) * shrink
+        seconds, north = legs["seconds"].to_numpy(), (legs["lat"] - legs["start_lat"]).to_numpy()
+        others = np.array([rng.choice(np.flatnonzero(row), self._copies) for row in trained])
+        longer = seconds[:, None] / seconds[others]
+        return geometry.unit_vectors(
+            legs[["start_lon"]].to_numpy() + east[others] * longer / shrink[:, None],
+            legs[["start_lat"]].to_numpy() + north[others] * longer,
+        )
+
+    def scores(self, ends: np.ndarray) -> np.ndarray:
+        """Each leg's energy score in km (Gneiting and Raftery 2007): the miss, less half the spread."""
+
+        def apart(others: np.ndarray) -> np.ndarray:
+            gaps = ends - others
+            return np.sqrt(np.einsum("lcd,lcd->lc", gaps, gaps)).mean(axis=1) * geometry.EARTH_RADIUS / 1000
+
+        return apart(self._observed) - sum(apart(np.roll(ends, shift, axis=1)) for shift in (1, 2, 3)) / 6

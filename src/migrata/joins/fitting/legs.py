@@ -1,0 +1,98 @@
+"""Cut observed tracks into legs: from one fix, for some time, to another."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy import spatial
+
+from migrata import geometry
+from migrata.errors import InputError, counted
+from migrata.migration.world import World
+from migrata.tracks import Tracks
+
+MAX_LEGS, FEWEST_GROUPS = 5000, 8
+_LEGS_FROM_RELEASE, _USUAL_GROUPS = 8, 20
+_REACH = 1.5  # cells, by which a start may be moved off a model's coarse coast
+
+
+def legs_of(
+    tracks: Tracks, world: World, shortest: float, from_release: bool
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Legs of at least `shortest` seconds, and a count of those left out, by reason.
+
+    `start` and `seconds` are on the run's clock. Legs of one `group` are held out and resampled together.
+    """
+    fixes, clock = tracks.fixes, world.clock
+    if fixes["time"].isna().any():
+        raise InputError(
+            "The tracks have no dates, so they cannot be set in the ocean. Give dates and times."
+        )
+    seconds = fixes["seconds"].to_numpy() - clock.start.timestamp()
+    lon, lat = fixes["lon"].to_numpy(), fixes["lat"].to_numpy()
+    pairs, alone = [], 0
+    for first, end in zip(tracks.bounds[:-1], tracks.bounds[1:], strict=True):
+        kept = _thinned(seconds, first, end, shortest)
+        alone += len(kept) == 1
+        if from_release:
+            within = [fix for fix in kept[1:] if seconds[fix] <= clock.duration] or kept[1:]
+            pairs += [(first, fix) for fix in within[:: -(-len(within) // _LEGS_FROM_RELEASE) or 1]]
+        else:
+            pairs += pairwise(kept)
+    begin, finish = np.array(pairs, int).reshape(-1, 2).T
+    legs = pd.DataFrame(
+        {
+            "animal": fixes["animal"].to_numpy()[begin].astype(str),
+            "time": fixes["time"].array[begin],
+            "start": seconds[begin],
+            "seconds": seconds[finish] - seconds[begin],
+            "start_lon": lon[begin],
+            "start_lat": lat[begin],
+            "lon": lon[finish],
+            "lat": lat[finish],
+        }
+    )
+    legs["x"], legs["y"] = _starts_at_sea(world, lon[begin], lat[begin])
+    in_time = (legs["start"] >= 0) & (legs["start"] + legs["seconds"] <= clock.duration)
+    left_out = {
+        "with no later fix": alone,
+        "outside the scenario's dates": int((~in_time).sum()),
+        "starting on land or outside the ocean": int((in_time & legs["x"].isna()).sum()),
+    }
+    legs = legs[in_time & legs["x"].notna()].reset_index(drop=True)
+    if len(legs) > MAX_LEGS:
+        raise InputError(
+            f"The tracks make {len(legs):,} legs, and the limit is {MAX_LEGS:,}. Lengthen --leg."
+        )
+    legs["group"] = pd.factorize(legs["animal"])[0]
+    if legs["group"].nunique() < FEWEST_GROUPS and not from_release:
+        legs["group"] = np.arange(len(legs)) * min(_USUAL_GROUPS, len(legs)) // max(len(legs), 1)
+    if legs["group"].nunique() < FEWEST_GROUPS:
+        reasons = "".join(f"; {count:,} {reason}" for reason, count in left_out.items() if count)
+        needed = "animals, as the rule depends on its past" if from_release else "legs"
+        raise InputError(
+            f"The tracks give {counted(len(legs), 'usable leg')} of {shortest / 3600:g} h or more{reasons}. "
+            f"A fit needs {FEWEST_GROUPS} {needed}. Add tracks, widen [time], or shorten --leg."
+        )
+    return legs, left_out
+
+
+def _thinned(seconds: np.ndarray, first: int, end: int, shortest: float) -> list[int]:
+    kept = [first]
+    while (after := first + int(np.searchsorted(seconds[first:end], seconds[kept[-1]] + shortest))) < end:
+        kept.append(after)
+    return kept
+
+
+def _starts_at_sea(world: World, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Grid indices. A start just inland moves to the nearest sea node, and any other off the sea is NaN."""
+    ocean, grid = world.ocean, world.ocean.grid
+    (x, y), (row, column) = grid.to_index(lon, lat), grid.nearest(lon, lat)
+    ashore = np.flatnonzero((row >= 0) & ocean.land[row, column])
+    x = np.where((row >= 0) & ocean.sea[row, column], x, np.nan)
+    if len(ashore):
+        sea = spatial.KDTree(geometry.unit_vectors(grid.lon[ocean.sea], grid.lat[ocean.sea]))
+        apart, node = sea.query(geometry.unit_vectors(lon[ashore], lat[ashore]))
+        near = apart * geometry.EARTH_RADIUS < _REACH * np.sqrt(grid.cell_area[row[ashore], column[ashore]])
+        y[ashore[near]], x[ashore[near]] = np.argwhere(ocean.sea)[node[near]].T
+    return x, y

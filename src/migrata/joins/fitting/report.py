@@ -1,0 +1,49 @@
+"""The report of a behaviour fitted to tracks."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from migrata.joins.fitting.fit import BOOTSTRAPS, FOLDS, BehaviourFit
+from migrata.migration.reporting.methods import sea_sentence
+from migrata.migration.reporting.sea_map import sea_map
+from migrata.report import COLOURS, GREY, Page, error_bars
+
+_LEGS_SHOWN = 150
+
+
+def fit_page(result: BehaviourFit) -> Page:
+    head, *_ = result.answer()
+    page = result.page("A behaviour fitted to tracks", f"{head.partition(',')[0]}. {result.verdict()}")
+    page.section("Parameters")
+    page.table(result.parameters, "95% intervals. Do not report a value that is undetermined.")
+    page.section("Forecasts of held-out legs")
+    legs = result.legs.iloc[:: -(-len(result.legs) // _LEGS_SHOWN)]
+    ends = [legs[[f"start_{axis}", axis, f"forecast_{axis}"]].to_numpy() for axis in ("lon", "lat")]
+    chart = sea_map(result.world, *ends, sites=False)
+    for column, name, colour in ((2, "Forecast", COLOURS[1]), (1, "Observed", COLOURS[0])):
+        chart.lines(*(axis[:, [0, column]] for axis in ends), name=name, line={"color": colour, "width": 1})
+        marker = {"color": colour, "size": 5}
+        chart.points(*(axis[:, column] for axis in ends), marker=marker, showlegend=False, hoverinfo="skip")
+    page.figure(
+        chart.figure, f"{len(legs):,} legs, from their start to the observed and the mean simulated end.", 560
+    )
+    scores = result.scores
+    bars = go.Bar(
+        x=scores["score_km"],
+        y=scores["model"],
+        orientation="h",
+        error_x=error_bars(scores["score_km"], scores["low"], scores["high"]),
+        marker_color=np.where(scores.index == 0, COLOURS[0], GREY),
+    )
+    figure = go.Figure(bars).update_xaxes(title="Energy score (km)").update_yaxes(autorange="reversed")
+    page.figure(figure, "Lower is better. Bars show 95% intervals.", height=220)
+    page.methods(
+        f"{sea_sentence(result.world)} Tracks were cut into legs of a median "
+        f"{result.legs['days'].median():.3g} days. Each was simulated many times from its observed start, "
+        "and scored against its observed end by the energy score (Gneiting and Raftery 2007), scaled to the "
+        "median leg by the root of its duration. Parameters minimised the sum of the scores, by differential "
+        f"evolution. Intervals come from {BOOTSTRAPS} bootstrap refits, and scores from {FOLDS}-fold "
+        "cross-validation, both by animal where there were enough. The null models were passive drift with "
+        "its own best diffusivity, and the velocities of the training legs."
+    )
+    return page

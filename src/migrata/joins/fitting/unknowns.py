@@ -1,0 +1,112 @@
+"""What a fit is free to change."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from migrata import units
+from migrata.errors import InputError
+from migrata.intervals import percentile_interval
+from migrata.migration import behaviours
+from migrata.migration.custom import Rule
+from migrata.migration.engine.run import NO_GENES
+from migrata.migration.engine.steering import Steering, following
+from migrata.migration.swimming import check_can_swim
+from migrata.migration.world import World
+
+MAX_UNKNOWNS = 10
+SPEED, DIFFUSIVITY, BEARING = "fish.speed", "transport.diffusivity", "behaviour.bearing"
+
+
+class Unknown(NamedTuple):
+    """A scenario key and the range to search. 0 to 1 spans the range, in logarithms for a diffusivity."""
+
+    key: str
+    low: float
+    high: float
+    unit: str = ""
+
+    def value(self, share: Any) -> Any:
+        if self.key == DIFFUSIVITY:
+            return self.low * (self.high / self.low) ** share
+        return self.low + (self.high - self.low) * share
+
+    def judged(
+        self, best: float, replicates: np.ndarray, as_good: np.ndarray
+    ) -> tuple[float, float, float, str]:
+        """The estimate, its 95% interval widened to all values that fit as well, and how far to trust it."""
+        if self.key == BEARING:
+            replicates, as_good = (best + (each - best + 0.5) % 1 - 0.5 for each in (replicates, as_good))
+        within = np.append(percentile_interval(replicates), as_good)
+        low, high = within.min(), within.max()
+        at_edge = self.key != BEARING and (low < 0.01 or high > 0.99)
+        status = (
+            "undetermined" if high - low > 0.6 else "at the end of its range" if at_edge else "determined"
+        )
+        return self.value(best), self.value(low), self.value(high), status
+
+
+@dataclass(frozen=True)
+class Model:
+    """A behaviour with its unknowns. `genes` names its genes by key, with the values of the fixed ones."""
+
+    steering: Steering
+    genes: dict[str, float]
+    unknowns: list[Unknown]
+
+    @classmethod
+    def of(cls, world: World, rule: Rule | None, speed: str | None, diffusivity: str | None) -> Self:
+        settings = world.scenario.behaviour
+        kind = "custom" if rule else settings.kind
+        given: dict[str, Any] = {}
+        if kind == "network":
+            raise InputError("Tracks cannot determine a network's weights. Fit a heading, or a custom rule.")
+        if kind == "custom":
+            steering = behaviours.custom_steering(world, rule)
+            given = {f"behaviour.parameters.{name}": value for name, value in settings.parameters.items()}
+        elif kind == "heading":
+            steering, given = (
+                following(None),
+                {BEARING: (0, 360) if settings.bearing is None else settings.bearing},
+            )
+        else:
+            steering = behaviours.fixed_rule(world, kind).steering
+        unknowns = [Unknown(key, *span) for key, span in given.items() if isinstance(span, tuple)]
+        if speed and not steering.function:
+            raise InputError("Passive fish do not swim, so --speed has no effect. Change behaviour.kind.")
+        if steering.function and not speed:
+            check_can_swim(world)
+        unknowns += [_ranged(SPEED, speed, "m/s", "0-0.5")] if speed else []
+        unknowns += [_ranged(DIFFUSIVITY, diffusivity, "m2/s", "1-5000")] if diffusivity else []
+        if not 0 < len(unknowns) <= MAX_UNKNOWNS:
+            raise InputError(
+                f"There are {len(unknowns)} things to fit, and there must be 1 to {MAX_UNKNOWNS}. Give a "
+                "custom rule's parameters as [low, high], leave out a heading's bearing, or add --speed or "
+                "--diffusivity."
+            )
+        return cls(steering, {key: np.mean(value) for key, value in given.items()}, unknowns)
+
+    def arguments(self, point: np.ndarray) -> tuple[Steering, np.ndarray, float | None, float | None]:
+        """Those of `Forecaster.ends`, for a point of the unit cube."""
+        values = {
+            unknown.key: unknown.value(share) for unknown, share in zip(self.unknowns, point, strict=True)
+        }
+        genes = np.array([[values.get(key, fixed) for key, fixed in self.genes.items()]], np.float32)
+        return self.steering, genes if self.genes else NO_GENES, values.get(SPEED), values.get(DIFFUSIVITY)
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a fish's choice depends on more than where and when it is."""
+        return bool(self.steering.memory or self.steering.senses & {"days", "temperature_yesterday"})
+
+
+def _ranged(key: str, text: str, unit: str, example: str) -> Unknown:
+    option = f"--{key.partition('.')[2]}"
+    try:
+        low, high = units.span(text, unit)
+    except InputError as error:
+        raise InputError(f"{option}: {error}.") from None
+    if low == high or low < 0 or (key == DIFFUSIVITY and low == 0):
+        raise InputError(f'{option} needs a range to search, such as "{example} {unit}".')
+    return Unknown(key, low, high, unit)

@@ -1,0 +1,274 @@
+"""`locate`: where fish with measured profiles probably were at each age."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from migrata import geometry
+from migrata.errors import InputError, listing
+from migrata.joins.otoliths import proof
+from migrata.joins.otoliths.chemistry import Chemistry
+from migrata.joins.otoliths.maps import CELLS, Mapper
+from migrata.joins.otoliths.profiles import Profile, read_profiles
+from migrata.joins.otoliths.routes import Routes
+from migrata.joins.otoliths.settings import OtolithSettings
+from migrata.joins.otoliths.weighing import TOO_FEW, UNLIKE, Match
+from migrata.migration import Scenario, behaviours, keys
+from migrata.migration.custom import Rule
+from migrata.migration.world import World
+from migrata.ocean import Ocean
+from migrata.origin.columns import Source
+from migrata.origin.results import Notes
+from migrata.progress import Progress, silent
+from migrata.report import Page
+from migrata.results import Result, files_among
+from migrata.tables import as_table
+
+MAX_VALUES = 200_000_000
+_USUAL_AGES = 8
+_CURES = {
+    UNLIKE: "Check the release, the behaviour, the depth and the mixing line",
+    TOO_FEW: "Raise release.count, or lengthen the run so that late releases live long enough",
+    "of another year class": "Run each year class in its own year's ocean",
+    "older than the run": "Set a later time.end",
+    "younger than the release": "Lower age_at_release, or remove the early bands",
+    "no d18o": "Fill it in",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Locations(Result):
+    """`fish` has a row each, `positions` one for each fish and age, and `bands` one for each measurement.
+
+    `maps` holds `probability` and `likely` by (animal, age, lat, lon). `check` is the test on simulated fish.
+    """
+
+    world: World
+    chemistry: Chemistry
+    routes: Routes
+    fish: pd.DataFrame
+    positions: pd.DataFrame
+    bands: pd.DataFrame
+    maps: xr.Dataset
+    check: pd.DataFrame
+    left_out: pd.DataFrame
+
+    @property
+    def level(self) -> float:
+        return self.chemistry.settings.probability
+
+    @property
+    def held_out(self) -> dict[str, Any]:
+        """How well each measured band is predicted from its fish's others, beside the routes alone."""
+        bands = self.bands
+        errors = {name: bands["d18o"] - bands[name] for name in ("held_out", "routes_alone")}
+        covered = ((bands["chance_of_less"] - 0.5).abs() <= self.level / 2).groupby(bands["fish_id"]).mean()
+        margin = 1.96 * covered.sem() if len(covered) > 1 else 1.0
+        return {
+            "bands": len(bands),
+            "rmse": float(np.sqrt(np.mean(errors["held_out"] ** 2))),
+            "routes_alone_rmse": float(np.sqrt(np.mean(errors["routes_alone"] ** 2))),
+            "coverage": covered.mean(),
+            "coverage_interval": np.clip([covered.mean() - margin, covered.mean() + margin], 0, 1).tolist(),
+        }
+
+    def answer(self) -> list[str]:
+        mapped, held_out = self.fish[self.fish["flag"] == ""], self.held_out
+        lines = [
+            f"{len(mapped):,} of {len(self.fish):,} fish are mapped, from {len(self.routes):,} routes. The "
+            f"median {self.level:.0%} region covers {self.positions['region_km2'].median():,.0f} km².",
+            f"A band that is held out is predicted to {held_out['rmse']:.2f} ‰ (by the routes alone, to "
+            f"{held_out['routes_alone_rmse']:.2f} ‰), and {held_out['coverage']:.0%} lie within their "
+            f"{self.level:.0%} interval.",
+        ]
+        if len(self.check):
+            own, routes, isoscape = (
+                self.check.set_index("method").loc[name]
+                for name in (proof.OTOLITH, proof.ROUTES, proof.ISOSCAPE)
+            )
+            lines.append(
+                f"On {own.fish:,.0f} synthetic fish, the regions hold the true position "
+                f"{own.coverage:.0%} of the time (95% interval {own.low:.0%} to {own.high:.0%}) in a median "
+                f"{own.median_km2:,.0f} km². The routes alone need {routes.median_km2:,.0f} km², and the "
+                f"isoscape alone {isoscape.median_km2:,.0f} km² "
+                f"(which hold it {isoscape.coverage:.0%} of the time)."
+            )
+            if own.unmapped > 0.02:
+                lines.append(f"The {own.unmapped:.0%} that had too few routes count as missed.")
+        return lines
+
+    def figures(self) -> dict[str, Any]:
+        flags = self.fish["flag"]
+        return {
+            "fish": len(flags),
+            "mapped": int((flags == "").sum()),
+            "flags": flags[flags != ""].value_counts().to_dict(),
+            "routes": len(self.routes),
+            "probability": self.level,
+            "median_region_km2": self.positions["region_km2"].median(),
+            "held_out_bands": self.held_out,
+            "synthetic_check": self.check.set_index("method").to_dict("index"),
+        }
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {f"{name}.csv": getattr(self, name) for name in ("fish", "positions", "bands", "left_out")}
+        return {
+            name: table
+            for name, table in (tables | {"synthetic_check.csv": self.check}).items()
+            if len(table)
+        }
+
+    def grids(self) -> dict[str, xr.Dataset]:
+        return {"maps.nc": self.maps}
+
+    def report(self) -> Page:
+        from migrata.joins.otoliths.report import locating_page
+
+        return locating_page(self)
+
+
+def locate(
+    scenario: Scenario,
+    settings: OtolithSettings | Mapping[str, Any] | str | Path,
+    profiles: Source,
+    *,
+    check: int = 200,
+    ocean: Ocean | None = None,
+    rule: Rule | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Locations:
+    """Weigh the scenario's routes by each measured profile. `check` simulated fish then test the maps."""
+    settings, notes, table = OtolithSettings.of(settings), Notes(), as_table(profiles)
+    # Death at a constant rate favours no route over another, and would only waste them.
+    world = World(scenario.changed({"fish.mortality": "0 per day"}), ocean, threads=threads, reuse=True)
+    measured = read_profiles(table, settings, world, notes)
+    usable = [profile for profile in measured if not profile.flag]
+    _note_flags(table.source, [profile.flag for profile in measured], measured, Notes())
+    ages = _ages(settings, usable)
+    if len(usable) * len(ages) * CELLS > MAX_VALUES:
+        raise InputError(
+            f"{table.source}: {len(usable):,} fish at {len(ages)} ages is over the limit of "
+            f"{MAX_VALUES // CELLS:,} maps. Choose fewer with `where` or `ages`."
+        )
+    chemistry, behaviour = Chemistry.of(settings, world.ocean, notes), behaviours.from_scenario(world, rule)
+    routes = Routes.swum(world, behaviour, chemistry, keys.subseed(scenario.seed, 1), None, progress)
+    routes.note_extrapolation(chemistry, notes)
+    mapper = Mapper(routes, ages, world.ocean, settings.probability)
+    fish, positions, bands, maps = _mapped(measured, routes, ages, mapper, chemistry, progress)
+    _note_flags(table.source, fish["flag"].tolist(), measured, notes)
+
+    rng = np.random.default_rng(scenario.seed)
+    trials = pd.DataFrame(columns=["method"])
+    if check:
+        strangers = Routes.swum(world, behaviour, chemistry, keys.subseed(scenario.seed, 2), check)
+        trials = proof.prove(world, routes, strangers, usable, ages, mapper, chemistry, rng, progress)
+    marked = table.find("synthetic")
+    synthetic = world.synthetic or behaviour.synthetic
+    synthetic |= bool(marked and table.cells[marked].str.lower().isin(["true", "1", "yes"]).any())
+    result = Locations(
+        settings=scenario.to_dict() | {"otolith": settings.to_dict() | {"check": check}},
+        notes=notes.messages,
+        inputs=(*files_among(profiles), *world.inputs, *chemistry.inputs),
+        synthetic=synthetic,
+        world=world,
+        chemistry=chemistry,
+        routes=routes,
+        fish=fish,
+        positions=positions,
+        bands=bands,
+        maps=maps.assign_attrs({"synthetic": "true"} if synthetic else {}),
+        check=proof.tally(trials, rng),
+        left_out=notes.left_out,
+    )
+    if result.held_out["coverage_interval"][1] < settings.probability - 0.05:
+        notes.add(
+            "The measured bands scatter more than the model allows, so the regions are too small. Improve "
+            "the scenario, or raise population_sd, until the held-out bands fall within their intervals."
+        )
+    return result
+
+
+def _ages(settings: OtolithSettings, profiles: list[Profile]) -> list[float]:
+    """The release and the middle of each band; or, where fish have bands of their own, a few even steps."""
+    first, last = settings.age_at_release, max(profile.last_age for profile in profiles)
+    middles = np.unique(np.concatenate([profile.bands.mean(axis=1) for profile in profiles]))
+    usual = [first, *middles] if len(middles) <= 1.5 * _USUAL_AGES else np.linspace(first, last, _USUAL_AGES)
+    if settings.ages and max(settings.ages) > last:
+        raise InputError(f"ages: no profile reaches {max(settings.ages):g} days. The oldest is {last:g}.")
+    # Positions are kept for whole days since the release.
+    days = np.minimum(np.floor(np.array(settings.ages or usual) - first + 0.5), np.floor(last - first))
+    return (first + np.unique(days)).tolist()
+
+
+def _note_flags(source: str, flags: list[str], profiles: list[Profile], notes: Notes) -> None:
+    """Say which fish are not mapped and why, and refuse if that is all of them."""
+    reasons = []
+    for flag in filter(None, dict.fromkeys(flags)):
+        names = [profile.name for profile, own in zip(profiles, flags, strict=True) if own == flag]
+        reasons.append(
+            f"{len(names):,} of {len(flags):,} fish not mapped, {flag} ({listing(names, 3)}). {_CURES[flag]}."
+        )
+        notes.add(reasons[-1])
+    if all(flags):
+        raise InputError(f"{source}: {' '.join(reasons)}")
+
+
+def _mapped(
+    profiles: list[Profile],
+    routes: Routes,
+    ages: list[float],
+    mapper: Mapper,
+    chemistry: Chemistry,
+    progress: Progress,
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, xr.Dataset]:
+    """The tables `fish`, `positions` and `bands`, and the maps."""
+    shape = (sum(not profile.flag for profile in profiles), len(ages), *mapper.raster.shape)
+    probability, likely = np.full(shape, np.nan, np.float32), np.zeros(shape, np.int8)
+    fish, positions, bands, names = [], [], [], list[str]()
+    vectors = geometry.unit_vectors(*mapper.raster.centres())
+    for done, profile in enumerate(profiles, start=1):
+        progress("Mapping", done, len(profiles))
+        if profile.flag:
+            fish.append((profile.name, profile.flag, len(profile.bands), np.nan, np.nan))
+            continue
+        match = Match(profile, routes, chemistry)
+        fish.append((profile.name, match.flag, len(profile.bands), match.weights.effective, match.best_fit))
+        if len(match.weights.routes):  # also of flagged fish, or the model would be judged by its successes
+            alone = match.without_otolith.mean(match.expected)
+            rows = zip(profile.bands, profile.d18o, match.held_out(), alone, strict=True)
+            bands += [(profile.name, *band, value, *held_out, plain) for band, value, held_out, plain in rows]
+        if match.flag:
+            continue
+        for place, age in enumerate(age for age in ages if age <= profile.last_age):
+            found = mapper.whereabouts(match.weights, age)
+            probability[len(names), place] = np.where(mapper.area > 0, found.probability, np.nan)
+            likely[len(names), place] = found.likely
+            middle = geometry.lon_lat(np.sum(vectors * found.probability[..., None], axis=(0, 1)))
+            positions.append((profile.name, age, *map(float, middle), found.km2))
+        names.append(profile.name)
+    axes, level = ("animal", "age", "lat", "lon"), chemistry.settings.probability
+    meanings = {
+        "probability": (probability, "probability that the fish was in the cell; sums to 1"),
+        "likely": (likely, f"1 where the cell is in the {level:.0%} region"),
+    }
+    maps = mapper.raster.dataset(animal=names).assign_coords(
+        age=("age", ages, {"long_name": "days since hatching"})
+    )
+    for name, (values, meaning) in meanings.items():
+        maps[name] = xr.Variable(
+            axes, values[: len(names)], {"long_name": meaning, "units": "1"}, {"zlib": True}
+        )
+    maps["area"] = axes[2:], mapper.area.astype(np.float32), {"long_name": "area of sea", "units": "km2"}
+    band_columns = ["fish_id", "from_day", "to_day", "d18o", "held_out", "chance_of_less", "routes_alone"]
+    return (
+        pd.DataFrame(fish, columns=["fish_id", "flag", "bands", "effective_routes", "best_fit"]),
+        pd.DataFrame(positions, columns=["fish_id", "age", "lon", "lat", "region_km2"]),
+        pd.DataFrame(bands, columns=band_columns),
+        maps,
+    )

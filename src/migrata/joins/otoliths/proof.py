@@ -1,0 +1,131 @@
+"""Test the maps on simulated fish, whose true positions are known, beside two simpler maps."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from migrata import geometry
+from migrata.intervals import percentile_interval
+from migrata.joins.otoliths.chemistry import Chemistry
+from migrata.joins.otoliths.maps import Mapper
+from migrata.joins.otoliths.profiles import Profile
+from migrata.joins.otoliths.routes import Routes
+from migrata.joins.otoliths.weighing import Match
+from migrata.migration.world import World, depth_by_minute
+from migrata.origin.regions import cutoff
+from migrata.progress import Progress
+
+OTOLITH, ROUTES, ISOSCAPE = "routes and otolith", "routes alone", "isoscape alone"
+_MOST_AGES = 4  # for each fish
+
+
+def prove(
+    world: World,
+    routes: Routes,
+    strangers: Routes,
+    like: list[Profile],
+    ages: list[float],
+    mapper: Mapper,
+    chemistry: Chemistry,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> pd.DataFrame:
+    """A row for each stranger, age and method: whether the region holds the fish, and its size.
+
+    Each stranger is sampled as one of the real fish was. One that cannot be mapped counts as missed.
+    """
+    isoscape, rows = _Isoscape(world, chemistry, float(np.median(routes.hatched))), []
+    for number in range(len(strangers)):
+        progress("Testing on simulated fish", number + 1, len(strangers))
+        profile = _measured(strangers, number, like[number % len(like)], chemistry, rng)
+        if profile is None:
+            continue
+        match = Match(profile, routes, chemistry)
+        sampled = [age for age in ages if ((profile.bands[:, 0] < age) & (age <= profile.bands[:, 1])).any()]
+        for age in rng.permutation(sampled)[:_MOST_AGES].tolist():
+            lon, lat = (float(axis[number]) for axis in strangers.position(age))
+            for method, weights in ((OTOLITH, match.weights), (ROUTES, match.without_otolith)):
+                if (method == OTOLITH and match.flag) or not len(weights.routes):
+                    rows.append((number, age, method, False, np.nan))
+                else:
+                    found = mapper.whereabouts(weights, age)
+                    rows.append((number, age, method, mapper.holds(found, lon, lat), found.km2))
+            rows.append((number, age, ISOSCAPE, *isoscape.region(profile, age, lon, lat)))
+    return pd.DataFrame(rows, columns=["fish", "age", "method", "holds", "km2"])
+
+
+def tally(trials: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Each method's coverage, with an interval that resamples whole fish, and its median region."""
+    rows = []
+    for method, own in trials.groupby("method", sort=False):
+        by_fish = own.groupby("fish")["holds"].mean().to_numpy()
+        low, high = percentile_interval(rng.choice(by_fish, (1000, len(by_fish))).mean(axis=1))
+        rows.append(
+            (
+                method,
+                len(by_fish),
+                by_fish.mean(),
+                float(low),
+                float(high),
+                own["km2"].median(),
+                own["km2"].isna().mean(),
+            )
+        )
+    return pd.DataFrame(rows, columns=["method", "fish", "coverage", "low", "high", "median_km2", "unmapped"])
+
+
+def _measured(
+    strangers: Routes, number: int, like: Profile, chemistry: Chemistry, rng: np.random.Generator
+) -> Profile | None:
+    """None if the stranger's route ends too soon."""
+    settings = chemistry.settings
+    d18o = strangers.d18o(like.bands)[:, number] + chemistry.scatter.draw(like.d18o.shape, rng)
+    hatched = like.hatched * 0 + rng.normal(strangers.hatched[number], settings.hatch_sd)
+    profile = replace(like, d18o=d18o, hatched=hatched)
+    if like.capture:
+        lon, lat = (float(axis[number]) for axis in strangers.position(like.capture[0]))
+        east, north = np.degrees(rng.normal(0, settings.capture_sd, 2) / geometry.EARTH_RADIUS)
+        profile = replace(
+            profile, capture=(like.capture[0], lon + east / np.cos(np.radians(lat)), lat + north)
+        )
+    return profile if np.isfinite([*d18o, *(profile.capture or ())]).all() else None
+
+
+class _Isoscape:
+    """The usual assignment: one band against the whole sea's mean over that band's dates."""
+
+    def __init__(self, world: World, chemistry: Chemistry, hatched: float) -> None:
+        self._world, self._chemistry, self._hatched = world, chemistry, hatched
+        self._nodes = np.flatnonzero(world.ocean.sea)
+        self._km2 = world.ocean.grid.cell_area.flat[self._nodes] / 1e6
+        self._mean = lru_cache(32)(self._mean_between)
+
+    def region(self, profile: Profile, age: float, lon: float, lat: float) -> tuple[bool, float]:
+        """Whether the likely region holds this position, and its size."""
+        band, scatter = int(np.searchsorted(profile.bands[:, 1], age)), self._chemistry.scatter
+        expected = self._mean(*np.round(profile.bands[band]))
+        score = np.nan_to_num(-((profile.d18o[band] - expected) ** 2), nan=-1e6)
+        chances = np.exp((score - score.max()) / (2 * (scatter.own + scatter.shared))) * self._km2
+        likely = score >= cutoff(score, chances, self._chemistry.settings.probability)
+        grid = self._world.ocean.grid
+        row, column = grid.nearest(lon, lat)
+        return bool((self._nodes[likely] == row * grid.shape[1] + column).any()), float(
+            self._km2[likely].sum()
+        )
+
+    def _mean_between(self, first_age: float, last_age: float) -> np.ndarray:
+        ocean, clock, curve = self._world.ocean, self._world.clock, self._world.scenario.fish.depth_curve
+        depth = (float(min(depth_by_minute(curve))), float(max(depth_by_minute(curve)))) if curve else None
+        seconds, records = ocean.timeline(clock.start, clock.end)
+        moments = (self._hatched + first_age + (last_age - first_age) * np.arange(0.1, 1, 0.2)) * 86400
+        total = np.zeros(len(self._nodes))
+        for place in np.interp(moments, seconds, np.arange(len(seconds))):
+            for record, weight in ((int(place), 1 - place % 1), (int(np.ceil(place)), place % 1)):
+                temperature, salinity = (
+                    ocean.read(name, records[record], depth).flat[self._nodes]
+                    for name in ("temperature", "salinity")
+                )
+                total += weight * self._chemistry.d18o(temperature, salinity, self._nodes)
+        return total / len(moments)

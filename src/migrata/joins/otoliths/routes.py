@@ -1,0 +1,73 @@
+"""Simulated routes with their otoliths, by the age of the fish."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from migrata.joins.otoliths.chemistry import Chemistry
+from migrata.migration.behaviours import Behaviour
+from migrata.migration.diaries import Diaries, keep_diaries
+from migrata.migration.world import World
+from migrata.origin.isoscapes import note_extrapolation
+from migrata.origin.results import Notes
+from migrata.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Routes:
+    """Ages are in days since hatching. What lies beyond the end of a route is NaN."""
+
+    diaries: Diaries
+    first_age: float
+    behaviour: str
+
+    @classmethod
+    def swum(
+        cls,
+        world: World,
+        behaviour: Behaviour,
+        chemistry: Chemistry,
+        seed: int,
+        sample: int | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        diaries = keep_diaries(world, behaviour, seed, chemistry.d18o, sample=sample, progress=progress)
+        return cls(diaries, chemistry.settings.age_at_release, behaviour.name)
+
+    def __len__(self) -> int:
+        return len(self.diaries)
+
+    @property
+    def last_age(self) -> float:
+        return self.first_age + self.diaries.days
+
+    @property
+    def hatched(self) -> np.ndarray:
+        """Days after the start of the run."""
+        return self.diaries.released - self.first_age
+
+    def position(self, age: float) -> tuple[np.ndarray, np.ndarray]:
+        """Longitude and latitude on the nearest whole day of each route."""
+        day = int(age - self.first_age + 0.5)
+        return self.diaries.lon[:, day], self.diaries.lat[:, day]
+
+    def d18o(self, bands: np.ndarray) -> np.ndarray:
+        """[band, route]: the mean between each band's first and last age."""
+        days = np.asarray(bands, float) - self.first_age
+        below, above = self._laid_down[np.floor(days).astype(int)], self._laid_down[np.ceil(days).astype(int)]
+        totals = below + (above - below) * (days % 1).astype(np.float32)[..., None]
+        return (totals[:, 1] - totals[:, 0]) / np.diff(days).astype(np.float32)
+
+    @cached_property
+    def _laid_down(self) -> np.ndarray:
+        totals = np.zeros((self.diaries.days + 1, len(self)), np.float32)
+        np.cumsum(self.diaries.tracer.T, axis=0, out=totals[1:])
+        return totals
+
+    def note_extrapolation(self, chemistry: Chemistry, notes: Notes) -> None:
+        equation = chemistry.settings.fractionation.equation
+        felt = self.diaries.temperature[:: len(self) // 2000 + 1]
+        what = f"temperatures (°C) behind {equation.citation}"
+        note_extrapolation(felt, equation.celsius, what, notes, "days")

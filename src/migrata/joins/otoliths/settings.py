@@ -1,0 +1,64 @@
+"""How an otolith records the water, and how it was sampled."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+
+from migrata import units
+from migrata.errors import InputError
+from migrata.origin.columns import label_key
+from migrata.origin.isoscape_settings import MixingLines
+from migrata.origin.oxygen import Fractionation
+from migrata.settings import Metres, Settings, in_unit, with_unit
+
+
+def as_band(text: object) -> tuple[float, float]:
+    """The first and last age, in days, of a text such as "30-45 d"."""
+    first, last = units.span(text, "d")
+    if not 0 <= first < last:
+        raise InputError(f'{text!r} is not a band of ages, such as "30-45 d"')
+    return first, last
+
+
+Days = Annotated[float, in_unit("d"), with_unit("d"), Field(ge=0)]
+Band = Annotated[
+    tuple[float, float],
+    PlainValidator(as_band),
+    PlainSerializer(lambda band: f"{band[0]!r} to {band[1]!r} d"),
+]
+Labels = Annotated[
+    list[str], BeforeValidator(lambda given: list(map(str, given if isinstance(given, list) else [given])))
+]
+
+
+class OtolithSettings(Settings):
+    """Spreads are standard deviations in permil. docs/joins.md describes every key."""
+
+    fractionation: Fractionation
+    mixing: MixingLines
+    analytical_sd: float = Field(0.1, gt=0)
+    population_sd: float = Field(0.29, ge=0)
+    persistence: float = Field(0.5, ge=0, le=1)
+    bands: dict[str, Band] = Field(default_factory=dict)
+    age_at_release: Days = 0.0
+    where: dict[str, Labels] = Field(default_factory=dict)
+    ages: list[Days] = Field(default_factory=list, max_length=50)
+    probability: float = Field(0.9, gt=0, lt=1)
+    capture_sd: Annotated[Metres, Field(gt=0)] = 50_000.0
+    hatch_sd: Annotated[Days, Field(gt=0)] = 5.0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len({label_key(name) for name in self.bands}) < len(self.bands):
+            raise InputError("two bands differ only in case or spacing; rename one")
+        if any(age < self.age_at_release for age in self.ages):
+            raise InputError("ages cannot be less than age_at_release")
+        return self
+
+    @classmethod
+    def of(cls, given: "Self | Mapping[str, Any] | str | Path") -> Self:
+        if isinstance(given, str | Path):
+            return cls.from_file(given)
+        return cls.from_dict(given) if isinstance(given, Mapping) else given

@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from migrata import joins, tracks
+from migrata.errors import InputError
+from tests.migration import seas
+from tests.migration.seas import DAY, DEGREE, START
+
+HEADING = {"behaviour": {"kind": "heading"}}
+
+
+@pytest.fixture(scope="module")
+def stream():
+    return seas.sea(lon=(0, 6), lat=(-3, 3), east=0.05, land=lambda x, y: x < 0.25)
+
+
+def recoveries(bearing=0.0, speed=0.2, diffusivity=400, count=150, seed=1):
+    """Tags in that stream, drawn from the closed form and not by the engine."""
+    rng = np.random.default_rng(seed)
+    start, seconds = rng.uniform(0, 3 * DAY, count), rng.uniform(3 * DAY, 6.5 * DAY, count)
+    velocity = 0.05 + speed * np.sin(np.radians(bearing)), speed * np.cos(np.radians(bearing))
+    east, north = (rng.normal(v * seconds, np.sqrt(2 * diffusivity * seconds)) / DEGREE for v in velocity)
+    lon, lat = rng.uniform(2, 4, count), rng.uniform(-1, 0, count)
+    released, caught = (START + pd.to_timedelta(t.round(), "s") for t in (start, start + seconds))
+    return pd.DataFrame(
+        {"tag": np.arange(count), "release_date": released, "release_lon": lon, "release_lat": lat}
+        | {"recapture_date": caught, "recapture_lon": lon + east, "recapture_lat": lat + north}
+    )
+
+
+def fit(ocean, observed, keys=HEADING, **options):
+    scenario = seas.scenario(days=10, step="12 h", **keys)
+    return joins.fit_behaviour(scenario, observed, **{"ocean": ocean, "threads": 1} | options)
+
+
+def test_tag_recoveries_give_back_bearing_speed_and_diffusivity(stream):
+    found = fit(stream, recoveries(bearing=359.5), speed="0-1 m/s", diffusivity="1-10000 m2/s")
+
+    bearing, speed, diffusivity = found.parameters.itertuples()
+    assert (bearing.estimate - 359.5 + 180) % 360 - 180 == pytest.approx(0, abs=2)
+    assert bearing.high - bearing.low < 5  # and not the whole way round
+    assert speed.estimate == pytest.approx(0.2, rel=0.03)
+    assert diffusivity.low < 400 < diffusivity.high < 2 * diffusivity.low
+    # The mean of a velocity over 150 legs of about 4.75 days.
+    assert speed.high - speed.low == pytest.approx(2 * 1.96 * np.sqrt(800 / (4.75 * DAY) / 150), rel=0.4)
+    assert set(found.parameters["status"]) == {"determined"}
+    assert found.scenario.fish.speed.low == speed.estimate
+    assert found.scores.set_index("model").loc["passive drift", "excess_low"] > 0
+
+
+def test_drifters_do_not_pass_for_swimmers(stream):
+    found = fit(stream, recoveries(speed=0, count=60), speed="0-1 m/s", diffusivity="1-10000 m2/s")
+    assert found.parameters["status"].tolist()[1] == "at the end of its range"
+    assert "not clearly better than 'passive drift'" in found.verdict()
+
+
+def _late_turn(senses, parameters, memory):
+    return 0.0 if senses.days < parameters.turn_on else 90.0 + 0 * parameters.unused
+
+
+def test_a_rule_with_a_past_is_swum_from_the_first_fix_and_an_idle_parameter_is_undetermined(
+    stream, tmp_path
+):
+    keys = {"fish__speed": "0.2 m/s", "transport__diffusivity": "50 m2/s", "release__count": 12}
+    true = {"kind": "custom", "parameters": {"turn_on": 4.2, "unused": 0}}
+    seas.swim(stream, [(2, -1)], days=10, step="12 h", rule=_late_turn, behaviour=true, **keys).save(tmp_path)
+    free = {"kind": "custom", "parameters": {"turn_on": [0, 10], "unused": [0, 1]}}
+
+    found = fit(stream, tmp_path / "trajectories.nc", keys | {"behaviour": free}, rule=_late_turn)
+
+    assert found.legs["start_lat"].tolist() == pytest.approx([-1] * 36)
+    assert 4 < found.parameters["estimate"][0] <= 4.5  # the heading is chosen once a step
+    assert found.parameters["status"].tolist() == ["determined", "undetermined"]
+    assert found.synthetic
+
+
+def _effort(senses, parameters, memory):
+    return 0.0, parameters.effort
+
+
+def test_two_parameters_that_act_only_as_a_product_get_wide_intervals(stream):
+    keys = {
+        "behaviour": {"kind": "custom", "parameters": {"effort": [0, 1]}},
+        "transport__diffusivity": "400 m2/s",
+    }
+    effort, speed = fit(
+        stream, recoveries(count=60), keys, rule=_effort, speed="0-1 m/s"
+    ).parameters.itertuples()
+    assert effort.estimate * speed.estimate == pytest.approx(0.2, rel=0.05)
+    assert (effort.status, speed.status) == ("undetermined", "undetermined")
+
+
+def test_what_is_left_out_is_counted_and_threads_change_nothing(stream):
+    table = recoveries(count=30)
+    table.loc[0, ["recapture_date", "recapture_lon", "recapture_lat"]] = None
+    table.loc[1, "recapture_date"] += pd.Timedelta(days=30)
+    table.loc[[2, 3], "release_lon"] = 0.02, 0.24  # far inland, and on the shore
+    keys = HEADING | {"fish__speed": "0.2 m/s", "transport__diffusivity": "400 m2/s"}
+
+    one, two = (fit(stream, table, keys, threads=threads) for threads in (1, 2))
+
+    assert list(one.left_out.values()) == [1, 1, 1] and len(one.legs) == 27
+    assert one.parameters.equals(two.parameters) and one.scores.equals(two.scores)
+
+
+def test_one_long_track_is_resampled_in_stretches(stream):
+    keys = {"transport__diffusivity": "100 m2/s", **seas.heading(45, "0.2 m/s"), "output__every": "12 h"}
+    track = seas.swim(stream, [(2, -1)], days=10, step="12 h", **keys).trajectories.to_dataframe()
+
+    found = fit(stream, track[["time", "lon", "lat"]].reset_index(drop=True), keys | HEADING, leg="12 h")
+
+    assert found.parameters["estimate"][0] == pytest.approx(45, abs=12)
+    assert "not for their population" in found.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "message"),
+    [
+        ({}, {}, "0 things to fit"),
+        ({}, {"speed": "0-1 m/s"}, "Passive fish do not swim"),
+        ({}, {"diffusivity": "100 m2/s"}, "--diffusivity needs a range"),
+        ({}, {"diffusivity": "1-100"}, "--diffusivity: .* unit"),
+        ({}, {"diffusivity": "1-100 m2/s", "leg": "8 d"}, "0 usable legs"),
+        ({}, {"diffusivity": "1-100 m2/s", "leg": "1 h"}, "time.step or more"),
+        (HEADING, {}, "need a speed"),
+        ({"behaviour": {"kind": "network"}}, {}, "network's weights"),
+    ],
+)
+def test_a_fit_that_cannot_work_says_why(stream, keys, options, message):
+    with pytest.raises(InputError, match=message):
+        fit(stream, recoveries(count=20), keys, **options)
+
+
+def test_recoveries_are_read_as_people_write_them(tmp_path):
+    path = tmp_path / "tags.csv"
+    header = (
+        "Tag No;Date released;Lat released;Lon released;Recovery date;Recovery latitude;Recovery longitude\n"
+    )
+    path.write_text(header + "T1;02.01.2020;70,5;20,25;25.01.2020;71;21\nT2;03.01.2020;70,5;20,25;;;\n")
+
+    read = tracks.read(path)
+
+    assert read.fixes[["animal", "lon"]].to_numpy().tolist() == [["T1", 20.25], ["T1", 21], ["T2", 20.25]]
+    assert read.fixes["time"].dt.day.tolist() == [2, 25, 3] and read.dropped["missing_position"] == 1
+    path.write_text(header + "T1;2020-02-01;70;20;2020-01-25;71;21\n")
+    with pytest.raises(InputError, match="line 2: the recapture is before the release"):
+        tracks.read(path)
