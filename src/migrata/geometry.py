@@ -47,3 +47,9 @@ def local_projection(lon: ArrayLike, lat: ArrayLike) -> "pyproj.Proj":
 
     lon_0, lat_0 = centre(lon, lat)
     return pyproj.Proj(proj="laea", lon_0=lon_0, lat_0=lat_0, ellps="WGS84")
+
+
+def unproject(projection: "pyproj.Proj", xy: ArrayLike) -> np.ndarray:
+    """Longitude and latitude along the last axis, from metres along it. NaN stays NaN."""
+    xy = np.asarray(xy, float)
+    return np.where(np.isnan(xy), np.nan, np.stack(projection(xy[..., 0], xy[..., 1], inverse=True), axis=-1))

@@ -2,8 +2,9 @@
 
 import sys
 from contextlib import suppress
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -130,7 +131,9 @@ def _follow(files: list[Path], idle: float, **options: Any) -> Any:
     piped = not files or str(files[0]) == "-"
     follower = flock.Follower(source="Standard input" if piped else str(files[0]), **options)
     with suppress(KeyboardInterrupt):
-        for chunk in stream.chunks(sys.stdin.buffer) if piped else stream.growing(files[0], idle):
+        for chunk in (
+            stream.chunks(cast(BufferedIOBase, sys.stdin.buffer)) if piped else stream.growing(files[0], idle)
+        ):
             for estimate in follower.feed(chunk):
                 typer.echo(runs.to_json(estimate, indent=None))
     with common.progress_bars() as progress:

@@ -40,7 +40,7 @@ def reads_tracks(command: Callable[..., None]) -> Callable[..., None]:
     parameters = list(inspect.signature(command).parameters.values())[:-1]
     for name, (kind, help, *spellings) in _LAYOUT.items():
         option = typer.Option(f"--{name.replace('_', '-')}", *spellings, help=help, rich_help_panel="Reading")
-        annotation = Annotated[kind | None, option]
+        annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
         parameters.append(
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         )

@@ -11,6 +11,7 @@ import pandas as pd
 import pyproj
 from pydantic import Field, field_validator
 
+from migrata import geometry
 from migrata.compiling import thread_count
 from migrata.errors import InputError, suggestion
 from migrata.flock.engine import model
@@ -179,7 +180,7 @@ class Calibrator:
         """Some of the fixes that were fitted to, by which to know these flights again."""
         windows = self.evidence.windows[0]
         windows = windows[:: 1 + len(windows) // 1000]
-        lon, lat = projection(*np.array([window.start[0, :2] for window in windows]).T, inverse=True)
+        lon, lat = geometry.unproject(projection, [window.start[0, :2] for window in windows]).T
         return tuple(
             zip([round(window.time, 4) for window in windows], lon.round(7), lat.round(7), strict=True)
         )

@@ -83,9 +83,9 @@ def demo(
         replace(made, fixes=made.fixes[rows].reset_index(drop=True)) for rows in (early, ~early)
     )
     shared: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
-    options = {"loft": EXAMPLE_LOFT, "start": FAR_START, "replicates": 4} | shared | options
+    options = {"loft": EXAMPLE_LOFT, "start": FAR_START, "replicates": 4, **shared, **options}
     calibration = calibrate(fitted, **options)
-    paper = calibrate(fitted, **options | {"preset": "paper", "replicates": 1})
+    paper = calibrate(fitted, **dict(options, preset="paper", replicates=1))
     return Demonstration(
         simulation, calibration, paper, validate(calibration, held_out, simulations=4, **shared)
     )

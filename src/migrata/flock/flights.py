@@ -8,6 +8,7 @@ import pandas as pd
 import pyproj
 from scipy.signal import lfilter
 
+from migrata import geometry
 from migrata.errors import InputError
 from migrata.flock.engine import model
 from migrata.tracks import Tracks
@@ -88,7 +89,7 @@ class Flight:
         """Up to `most` longitudes and latitudes for each bird, a row each, with NaN between birds."""
         thinned = self.positions[:: 1 + len(self.positions) // most]
         xy = np.pad(thinned, ((0, 1), (0, 0), (0, 0)), constant_values=np.nan).swapaxes(0, 1).reshape(-1, 2)
-        return np.where(np.isnan(xy), np.nan, np.column_stack(projection(*xy.T, inverse=True)))
+        return geometry.unproject(projection, xy)
 
 
 def _trimmed(positions: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ class Follower:
                 "lines in order of time, or calibrate without --follow."
             )
         starts = [window.start[0, :2] for window in calibrator.evidence.windows[1]]
-        points = np.column_stack(projection(*np.reshape(starts, (-1, 2)).T, inverse=True))
+        points = geometry.unproject(projection, np.reshape(starts, (-1, 2)))
         settings = {"reading": self._layout.to_dict(), "followed": self._source}
         source = Source(self.counts(), points, (), settings, self._terrain, bool(self._loft), tuple(notes))
         return concluded(calibrator, projection, source, progress)
@@ -134,7 +134,8 @@ class Follower:
         return projection, Calibrator(self._options, world, self._threads, homing=bool(self._loft))
 
     def _flight(self, name: str, calibrator: Calibrator) -> LiveFlight:
-        self._live[name] = self._live.pop(name, None) or LiveFlight(self._source)  # the latest goes last
+        known = self._live.pop(name, None)  # so that the latest goes last
+        self._live[name] = known or LiveFlight(self._source)
         if len(self._live) > MAX_LIVE_FLIGHTS:
             self._retire(next(iter(self._live)), calibrator)
         return self._live[name]

@@ -50,7 +50,9 @@ class Habits:
         sinuosity = path_lengths(flight.positions)[at] / np.where(beeline > 1, beeline, np.nan)
         neighbours = groups.nearest_neighbours(flight.positions[:: max(1, round(1 / flight.step))])
         return cls(
-            *(values[np.isfinite(values)] for values in (steps, turns, neighbours)),
+            steps[np.isfinite(steps)],
+            turns[np.isfinite(turns)],
+            neighbours[np.isfinite(neighbours)],
             pd.DataFrame(sinuosity, index=marks).median(axis=1),
             float(np.mean([len(ends) for ends in loops])),
             float(np.mean(np.linalg.norm(last - [world.loft_x, world.loft_y], axis=1) < 2 * LANDING)),

@@ -3,6 +3,7 @@
 import warnings
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Search:
     ) -> None:
         self._start, self.free, self._rng = start, free, rng
         self._low, self._high = to_search(LOW)[free], to_search(HIGH)[free]
-        options = {"popsize": candidates, "verbose": -9, "seed": np.nan, "verb_log": 0}
+        options: dict[str, Any] = {"popsize": candidates, "verbose": -9, "seed": np.nan, "verb_log": 0}
         options |= {
             "minstd": LEAST_SPREAD,
             "maxstd": MOST_SPREAD,

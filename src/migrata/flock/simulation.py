@@ -114,7 +114,8 @@ def simulate(
     if isinstance(genes, str | Path):
         genes = read_genes(genes) if inputs[0].suffix.lower() == ".toml" else Fit.open(genes)
     if isinstance(genes, Fit):
-        genes, loft, terrain = genes.genes, genes.loft if loft is None else loft, terrain or genes.terrain
+        loft, terrain = genes.loft if loft is None else loft, terrain or genes.terrain
+        genes = genes.genes
     genes = Genes.from_dict(genes.to_dict() | dict(changes or {}), source="Genes")
     limits = {
         "birds": (birds, 1, MAX_BIRDS),
@@ -137,7 +138,8 @@ def simulate(
         real = flights_in(read, projection)
         starts = [(flight, flight.at_release()) for flight in real] * flights
         if loft is None:
-            loft = projection(*places.where_they_end(*np.hstack([f.ends() for f in real]))[0], inverse=True)
+            ending = places.where_they_end(*np.hstack([flight.ends() for flight in real]))[0]
+            loft = geometry.unproject(projection, ending).tolist()
     else:
         if (release is None) != (loft is None):
             raise InputError("Give both --release LON,LAT and --loft LON,LAT, or tracks to start from.")
@@ -204,7 +206,7 @@ def _as_tracks(flights: list[Flight], projection: pyproj.Proj, first: pd.Timesta
     frames = []
     for day, flight in enumerate(flights):
         bird, instant = np.nonzero(np.isfinite(flight.positions[..., 0]).T)
-        lon, lat = projection(*flight.positions[instant, bird].T, inverse=True)
+        lon, lat = geometry.unproject(projection, flight.positions[instant, bird]).T
         time = first + pd.to_timedelta(np.round((86400 * day + instant * flight.step) * 1e6), unit="us")
         labels = {"flight": f"flight {day + 1}", "animal": np.array(flight.birds)[bird], "time": time}
         frames.append(

@@ -128,7 +128,8 @@ def validate(
     contest = Rivals(fit, world_with(terrain, projection, np.array(projection(*home)), xy))
     flights = [until_home(flight, contest.world) for flight in flights]
 
-    rng, errors, habits, examples = np.random.default_rng(seed), [], [], []
+    rng, errors, habits = np.random.default_rng(seed), [], []
+    examples: list[Any] = []
     for done, flight in enumerate(flights):
         progress("Validating", done, len(flights))
         errors.append(measures.forecast_errors(flight, contest, rng))

@@ -103,8 +103,8 @@ def _layers(path: Path, wanted: Sequence[str]) -> tuple[dict[str, np.ndarray], n
             )
         layers = {}
         for name in chosen:
-            values = maps[np.unravel_index(names.index(name), maps.shape[:-2])] if axes else maps
-            layers[name] = values = values.fillna(0).to_numpy().astype(np.float32).ravel()
+            layer = maps[np.unravel_index(names.index(name), maps.shape[:-2])] if axes else maps
+            layers[name] = values = layer.fillna(0).to_numpy().astype(np.float32).ravel()
             if not np.isfinite(values).all() or (values < 0).any() or not values.any():
                 raise InputError(
                     f"{path}: '{name}' is empty, or is not all probabilities. Choose other layers."

@@ -70,7 +70,7 @@ class World:
         )
         self.releases = Releases(scenario, self.ocean, release_clock or self.clock)
         self.grounds = read_grounds(scenario.ground)
-        self.engine = Engine(
+        self.engine: Engine = Engine(
             clock=self.clock,
             chart=next(charts, None) or make_chart(self.ocean, self.grounds),
             forcing=forcing,

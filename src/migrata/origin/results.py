@@ -1,6 +1,7 @@
 """What every result of this study shares: its notes, and how it is printed and saved."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -50,7 +51,7 @@ class Result(ABC):
 
     notes: Notes
     settings: dict[str, Any]
-    inputs: list[Path]
+    inputs: Sequence[Path]
 
     @abstractmethod
     def answer(self) -> list[str]:

@@ -34,7 +34,7 @@ class Setup:
     given: list[Calibration | None]
     notes: Notes
     record: dict[str, Any]
-    inputs: list[Path]
+    inputs: tuple[Path, ...]
 
     @property
     def fits(self) -> bool:

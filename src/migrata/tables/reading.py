@@ -135,7 +135,10 @@ def _sheet_rows(path: Path, sheet: str | None) -> Iterator[list[str]]:
         book = python_calamine.CalamineWorkbook.from_path(path)
         if sheet and sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet '{sheet}'. {suggestion(sheet, book.sheet_names)}")
-        sheets = {name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([sheet] if sheet else book.sheet_names)
+        }
     except python_calamine.CalamineError as error:
         raise InputError(f"{path} cannot be read as a spreadsheet: {error}.") from None
     filled = [name for name, cells in sheets.items() if cells.height]

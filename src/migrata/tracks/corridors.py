@@ -11,6 +11,8 @@ import xarray as xr
 from rasterio.transform import Affine
 from scipy.ndimage import gaussian_filter
 
+from migrata import geometry
+
 LEVELS = (0.5, 0.95)
 CELLS_ACROSS = 400
 
@@ -81,5 +83,5 @@ class Corridors:
         shapes = rasterio.features.shapes(inside.astype("uint8"), mask=inside, transform=corner)
         cells = shapely.union_all([shapely.geometry.shape(shape) for shape, _ in shapes])
         region = cells.simplify(0.75 * self.cell).segmentize(4 * self.cell)
-        degrees = shapely.transform(region, lambda xy: np.column_stack(self.projection(*xy.T, inverse=True)))
+        degrees = shapely.transform(region, lambda xy: geometry.unproject(self.projection, xy))
         return shapely.MultiPolygon(list(shapely.get_parts(degrees)))

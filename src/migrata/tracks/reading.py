@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,8 @@ from migrata.tracks.layout import Layout
 from migrata.tracks.recoveries import recoveries_in
 from migrata.tracks.table import REASONS, TRACK, Tracks
 
-Source = str | Path | pd.DataFrame
-Sources = Tracks | Source | Iterable[Source]
+Source: TypeAlias = str | Path | pd.DataFrame
+Sources: TypeAlias = Tracks | Source | Iterable[Source]
 
 
 def read(sources: Sources, **layout: Any) -> Tracks:

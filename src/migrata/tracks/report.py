@@ -89,13 +89,14 @@ def draw_corridors(chart: Map, corridors: Corridors, name: str = "corridor", rgb
         points = [shapely.get_coordinates(ring) for ring in rings]
         path = np.concatenate([np.vstack([ring, points[0][:1]]) for ring in points])
         style = {"fill": "toself", "fillcolor": f"rgba({rgb},{0.55 - 0.4 * level:.2f})", "line": {"width": 0}}
-        chart.lines(*path.T, name=f"{level:.0%} {name}", hoverinfo="skip", **style)
+        chart.lines(path[:, 0], path[:, 1], name=f"{level:.0%} {name}", hoverinfo="skip", **style)
 
 
 def _map(found: Description) -> go.Figure:
     fixes, bounds = found.tracks.fixes, found.tracks.bounds
     points = fixes[["lon", "lat"]].to_numpy()
-    chart = Map(*points[:: 1 + len(points) // 500_000].T, margin=0.12)
+    lon, lat = points[:: 1 + len(points) // 500_000].T
+    chart = Map(lon, lat, margin=0.12)
     draw_corridors(chart, found.corridors)
     shown = found.animals.iloc[np.unique(np.linspace(0, len(found.animals) - 1, MAP_TRACKS).astype(int))]
     stride = 1 + shown["fixes"].sum() // MAP_POINTS

@@ -19,7 +19,8 @@ MODEL = (
 
 def map_with_loft(points: np.ndarray, loft: tuple[float, float]) -> Map:
     """A map that frames these longitudes and latitudes, with the loft marked above whatever is drawn."""
-    chart = Map(*np.vstack([points, loft]).T, margin=0.15)
+    lon, lat = np.vstack([points, loft]).T
+    chart = Map(lon, lat, margin=0.15)
     chart.points(*loft, name="loft", marker={"symbol": "star", "size": 13, "color": "#222"}, zorder=5)
     return chart
 
@@ -41,7 +42,8 @@ def page(flown: Simulation) -> Page:
             "line": {"width": 1, "color": COLOURS[number % len(COLOURS)]},
             "showlegend": number < len(COLOURS),
         }
-        chart.lines(*np.concatenate(lines).T, name=name, **style)
+        lon, lat = np.concatenate(lines).T
+        chart.lines(lon, lat, name=name, **style)
     report.figure(chart.figure, "Every bird's route.", 560)
     report.section("Genes")
     report.table(pd.DataFrame({"gene": list(UNITS), "value": flown.genes.array(), "unit": UNITS.values()}))

@@ -4,6 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from migrata import geometry
 from migrata.flock import measures
 from migrata.flock.demonstration import Demonstration
 from migrata.flock.measures import Habits
@@ -149,7 +150,7 @@ def _animation(found: Validation) -> go.Figure:
         traces = []
         for name, flight in flights.items():
             xy = flight.positions[instant : instant + 1].reshape(-1, 2)
-            lon, lat = found.projection(*xy.T, inverse=True) if len(xy) else ([np.nan], [np.nan])
+            lon, lat = geometry.unproject(found.projection, xy if len(xy) else [[np.nan, np.nan]]).T
             marker = {"color": COLOUR[name], "size": 9, "line": {"color": "white", "width": 1}}
             traces.append(chart.trace(lon, lat, mode="markers", name=name, legendgroup=name, marker=marker))
         return traces

@@ -253,7 +253,7 @@ def _mapped(
             positions.append((profile.name, age, *map(float, middle), found.km2))
         names.append(profile.name)
     axes, level = ("animal", "age", "lat", "lon"), chemistry.settings.probability
-    meanings = {
+    meanings: dict[str, tuple[np.ndarray, str]] = {
         "probability": (probability, "probability that the fish was in the cell; sums to 1"),
         "likely": (likely, f"1 where the cell is in the {level:.0%} region"),
     }
