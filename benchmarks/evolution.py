@@ -1,11 +1,10 @@
 """How much swimming a shared population needs to evolve, and how near the optimum it gets.
 
-python benchmarks/evolution.py ../shared/scenarios/capelin.toml [effort] [ceiling] [convergence] [rate]
+python benchmarks/evolution.py ../shared/scenarios/capelin.toml [effort] [ceiling] [convergence]
 """
 
 import argparse
 import copy
-import time
 from pathlib import Path
 
 import numpy as np
@@ -104,34 +103,8 @@ def convergence(world: World, options: argparse.Namespace) -> None:
         print(f"{fineness:12} {len(optimum.speeds):6} {days:10.3f} {optimum.error:6.2%}", flush=True)
 
 
-def rate(world: World, options: argparse.Namespace) -> None:
-    print("Million fish-steps a second of processor time, on one thread")
-    print("populations  one swim of all fish  generations  ratio")
-    for populations in ("shared", "per-point"):
-        arena, heredity = prepare(
-            [varied(world, 1, target="plateau", populations=populations, generations=100)]
-        )
-        breeder, meter = Breeder(arena, heredity), world.engine.meter
-        everyone = [breeder.start(number) for number in range(len(arena.members))]
-        generations = breeder.generations(everyone)
-        next(generations)  # compiles, and reads the fields
-        began, before = time.process_time(), meter.fish_steps
-        list(generations)
-        evolving = (meter.fish_steps - before) / (time.process_time() - began)
-        behaviour, shoal = behaviour_of(world, arena, heredity, everyone)[0], world.releases.draw(FRESH)
-        genomes, shoal.fish["genome"] = behaviour.genomes_of(shoal)
-        began = time.process_time()
-        steps = sum(
-            world.engine.swim(shoal.fish, behaviour.steering, genomes)["steps"].sum() for _ in range(5)
-        )
-        whole = steps / (time.process_time() - began)
-        print(
-            f"{populations:12} {whole / 1e6:20.1f} {evolving / 1e6:12.1f} {evolving / whole:6.0%}", flush=True
-        )
-
-
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (effort, ceiling, convergence, rate)}
+    studies = {study.__name__: study for study in (effort, ceiling, convergence)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenario", type=Path)
     parser.add_argument("studies", nargs="*", default=list(studies), metavar="|".join(studies))

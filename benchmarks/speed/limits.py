@@ -18,9 +18,9 @@ DRIFT_FLOPS = 4 * (_LOCATE + _CHANGING_PAIR + 4) + _CHANGING_PAIR + _MOVE_AND_TA
 
 
 def network_flops(inputs: int, hidden: int, outputs: int) -> int:
-    """Of an Euler step with dispersion."""
+    """Of an RK4 step with dispersion, on a lon-lat grid."""
     thinking = 3 * inputs + hidden * (2 * inputs + 17 + 2 * outputs) + 3 * outputs + 35
-    sensing = _LOCATE + 2 * _CHANGING_PAIR + 3 * _FIXED_PAIR + 40
+    sensing = 4 * _LOCATE + 5 * _CHANGING_PAIR + _FIXED_PAIR + 4 * _LERP + 70
     return thinking + sensing + 70 + 2 * _MOVE_AND_TALLY
 
 

@@ -5,7 +5,7 @@ import platform
 import subprocess
 import sys
 import time
-from functools import cache
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from migrata import geometry, migration
 from migrata.migration import behaviours
 from migrata.migration.engine.run import NO_GENES, Meter
 from migrata.migration.engine.steering import Steering
+from migrata.migration.engine.tile import TILE
 from migrata.migration.evolution.evolve import breed, prepare
 from migrata.migration.network import Network
 from migrata.migration.world import World
@@ -23,7 +24,7 @@ from tests.migration import seas
 from tests.migration.numpy_step import school_like
 from tests.ocean import analytic
 
-REPEATS = 7
+REPEATS, TURNS = 7, 7
 PEER_STEPS, NUMPY_STEPS = 96, 80
 
 
@@ -56,12 +57,13 @@ def first_generation(threads=1, **changes):
     return world, network, genomes, shoal
 
 
-@cache
-def whole_step(preset, scheme, threads=1):
-    world, network, genomes, shoal = first_generation(
-        threads, evolution__preset=preset, transport__scheme=scheme
-    )
+def step_rate(world, network, genomes, shoal):
     return rate(world, shoal.fish, network.steering(world), genomes)
+
+
+def best_in_turn(*measures):
+    """The best of each. They take turns, so that a slow spell of the machine falls on all alike."""
+    return np.max([[measure() for measure in measures] for _ in range(TURNS)], axis=0)
 
 
 def beside_peers():
@@ -92,24 +94,22 @@ def beside_peers():
     )
 
 
-def _numpy_rate(scheme):
-    world, network, genomes, shoal = first_generation(evolution__preset="paper", transport__scheme=scheme)
-    rng, rates = np.random.default_rng(1), []
-    for _ in range(3):
-        school = school_like(
-            world, network, genomes, shoal, lambda step: rng.standard_normal((2, len(genomes)), "f4")
-        )
-        began = time.perf_counter()
-        for _ in range(NUMPY_STEPS - 1):
-            school.step(21600, 100, scheme == "rk4")
-        rates.append(len(genomes) * (NUMPY_STEPS - 1) / (time.perf_counter() - began))
-    return max(rates)
+def _numpy_rate(world, network, genomes, shoal):
+    rng, rk4 = np.random.default_rng(1), world.engine.physics.rk4
+    school = school_like(
+        world, network, genomes, shoal, lambda step: rng.standard_normal((2, len(genomes)), "f4")
+    )
+    began = time.perf_counter()
+    for _ in range(NUMPY_STEPS - 1):
+        school.step(21600, 100, rk4)
+    return len(genomes) * (NUMPY_STEPS - 1) / (time.perf_counter() - began)
 
 
 def beside_numpy():
     target, suffix = (13, ", AVX2 only") if os.environ.get("NUMBA_CPU_NAME") == "haswell" else (20, "")
     for scheme in ("euler", "rk4"):
-        ours, plain = whole_step("paper", scheme), _numpy_rate(scheme)
+        case = first_generation(evolution__preset="paper", transport__scheme=scheme)
+        ours, plain = best_in_turn(partial(step_rate, *case), partial(_numpy_rate, *case))
         measured = f"{millions(ours)}; NumPy {millions(plain)}"
         yield Row(
             f"Whole network step, {scheme}{suffix}",
@@ -119,13 +119,26 @@ def beside_numpy():
             ours >= target * plain,
         )
     if not suffix:
-        ours, peak = whole_step("paper", "euler"), limits.peak_flops()
-        flops = ours * limits.network_flops(6, 18, 8)
-        yield Row(
-            "Its arithmetic",
-            f"{flops / 1e9:.0f} of {peak / 1e9:.0f} Gflop/s",
-            f"{flops / peak:.0%} of the peak",
-        )
+        yield from _bounds(*case)
+
+
+def _bounds(world, network, genomes, shoal):
+    """What holds the RK4 step back: arithmetic, the weights, and the scattered reading of the fields."""
+    huddled = shoal._replace(fish=shoal.fish.copy())
+    huddled.fish["speed"] = 0
+    ours, cached, peak, weights = best_in_turn(
+        partial(step_rate, world, network, genomes, shoal),
+        partial(step_rate, world, network, genomes, huddled),
+        limits.peak_flops,
+        partial(limits.weights_a_second, 4 * TILE * network.gene_count),
+    )
+    flops = ours * limits.network_flops(6, 18, 8)
+    yield Row(
+        "Its arithmetic", f"{flops / 1e9:.0f} of {peak / 1e9:.0f} Gflop/s", f"{flops / peak:.0%} of the peak"
+    )
+    share = f"{ours * network.gene_count / weights:.0%} of its time"
+    yield Row("Reading its weights from the cache, alone", millions(weights / network.gene_count), share)
+    yield Row("The same step on fish that stay together", millions(cached), f"{cached / ours:.1f}× as fast")
 
 
 def with_only_avx2():
@@ -139,23 +152,22 @@ def with_only_avx2():
         yield from printed.stdout.splitlines()[4:]
 
 
+def _breeding_rate(world):
+    world.engine.meter = meter = Meter()
+    breed(*prepare([world]))
+    return meter.fish_steps / meter.seconds
+
+
 def of_evolution():
-    for preset, generations in (("paper", 15), ("default", 60)):
-        evolution = {
-            "preset": preset,
-            "populations": "shared",
-            "generations": generations,
-            "target": "plateau",
-        }
-        world, rates = capelin(evolution=evolution | ({"target": 1} if preset == "paper" else {})), []
-        for _ in range(3):
-            world.engine.meter = meter = Meter()
-            breed(*prepare([world]))
-            rates.append(meter.fish_steps / meter.seconds)
-        share = max(rates) / whole_step(preset, "rk4")
+    presets = {"default": {"target": "plateau"}, "paper": {"generations": 10, "target": 1}}
+    for preset, settings in presets.items():
+        world = capelin(evolution={"preset": preset, "populations": "shared", **settings})
+        whole = partial(step_rate, *first_generation(evolution__preset=preset))
+        breeding, stepping = best_in_turn(partial(_breeding_rate, world), whole)
+        share = breeding / stepping
         yield Row(
             f"Generations, {preset} preset",
-            millions(max(rates)),
+            millions(breeding),
             f"{share:.0%} of its whole step",
             "70%",
             share >= 0.7,
@@ -163,7 +175,9 @@ def of_evolution():
 
 
 def on_two_threads():
-    one, two = (whole_step.__wrapped__("paper", "rk4", threads) for threads in (1, 2))
+    one, two = best_in_turn(
+        *(partial(step_rate, *first_generation(n, evolution__preset="paper")) for n in (1, 2))
+    )
     yield Row(
         "Two threads, network step", millions(two), f"{two / one:.2f}× one thread", "1.8×", two >= 1.8 * one
     )
@@ -176,12 +190,13 @@ def on_other_grids():
         "km": 4,
     }
     release = {"polygon": seas.box(14, 26, 71.5, 74.5), "count": 100_000}
-    scenario, rates = seas.scenario(days=4, release=release), {}
+    scenario, measures = seas.scenario(days=4, release=release), {}
     for build in (analytic.regular, analytic.polar_stereographic, analytic.roms):
         world = World(
             scenario, Ocean.from_dataset(build(**flow, seconds=np.arange(5) * 86400)), threads=1, reuse=True
         )
-        rates[world.ocean.grid.kind] = rate(world, world.releases.draw(1).fish, Steering())
+        measures[world.ocean.grid.kind] = partial(rate, world, world.releases.draw(1).fish, Steering())
+    rates = dict(zip(measures, best_in_turn(*measures.values()), strict=True))
     for kind in ("projected", "curvilinear"):
         share = rates[kind] / rates["regular"]
         yield Row(
@@ -200,8 +215,11 @@ def _up_the_gradient(senses, parameters, memory):
 def of_a_custom_rule():
     world = capelin()
     fish = world.releases.draw(1).fish
-    built_in = rate(world, fish, behaviours.fixed_rule(world, "gradient").steering)
-    own = rate(world, fish, behaviours.custom_steering(world, _up_the_gradient))
+    both = (
+        behaviours.fixed_rule(world, "gradient").steering,
+        behaviours.custom_steering(world, _up_the_gradient),
+    )
+    built_in, own = best_in_turn(*(partial(rate, world, fish, steering) for steering in both))
     yield Row(
         "A user's own gradient rule",
         millions(own),

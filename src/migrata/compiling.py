@@ -14,13 +14,12 @@ from migrata.errors import InputError
 
 
 @cache
-def _cache_folder(source_folder: Path) -> str:
-    # Numba notices edits only to a kernel's own file, not to the functions that it calls.
+def source_digest(source_folder: Path) -> str:
+    """Numba notices edits only to a kernel's own file, not to the functions that it calls."""
     digest = hashlib.sha256()
     for path in sorted(source_folder.glob("*.py")):
         digest.update(path.read_bytes())
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("migrata"))
-    return str(root / digest.hexdigest()[:16])
+    return digest.hexdigest()[:16]
 
 
 def cached(
@@ -30,7 +29,8 @@ def cached(
 
     Code that compiles differently from one process to another names each `variant`.
     """
-    folder = Path(_cache_folder(Path(function.__code__.co_filename).parent), variant)
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("migrata"))
+    folder = root / source_digest(Path(function.__code__.co_filename).parent) / variant
     config: Any = numba.config
     config.reload_config()  # or Numba may do so midway, and forget the folder
     previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)

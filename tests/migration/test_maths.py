@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 from migrata.migration.engine import maths
-from migrata.migration.engine.lanes import LANES, address, gather_four, load, store, to_ints
+from migrata.migration.engine.lanes import LANES, address, gather_quads, load, store, to_ints, transposed
 
 
 def applied(function, *columns):
@@ -52,10 +52,10 @@ def test_logarithm():
     np.testing.assert_allclose(got, np.log(x), rtol=1e-6)
 
 
-def test_gather_four_transposes():
+def test_quads_are_gathered_and_transposed():
     @numba.njit
     def run(table, offsets, out):
-        columns = gather_four(address(table, 0), to_ints(load(address(offsets, 0), 0)))
+        columns = transposed(gather_quads((address(table, 0),), to_ints(load(address(offsets, 0), 0)))[0])
         for index in range(4):
             store(address(out, 0), index * LANES, columns[index])
 

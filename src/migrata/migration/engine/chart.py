@@ -43,7 +43,9 @@ def make_chart(ocean: Ocean, grounds: Mapping[str, shapely.Geometry]) -> Chart:
         planes[layout.DISTANCE_LONGITUDE, ..., 0] = distance / 1000
     planes = with_seam(planes, grid.periodic)
     planes[layout.CLEARANCE_SEA] = with_seam(np.stack([_clearance(zones), ocean.sea], -1), grid.periodic)
-    return Chart(planes, zones, first_edges, edges, grid.periodic)
+    by_row = np.ascontiguousarray(grid.jacobian[:, 0, [0, 1], [0, 1]])
+    zonal = (grid.jacobian == (by_row[:, :, None] * np.eye(2, dtype=np.float32))[:, None]).all()
+    return Chart(planes, zones, first_edges, edges, grid.periodic, by_row if zonal else by_row[:0])
 
 
 def with_seam(planes: np.ndarray, periodic: bool) -> np.ndarray:

@@ -78,8 +78,8 @@ class Forcing:
         if frame_bytes // shape[0] >= 2**33:
             raise InputError("One record of the ocean is over 8 GB a field. Use a smaller box.")
         check_memory(min(ring, slots) * frame_bytes, "The ocean fields", "Use a smaller box or fewer depths.")
-        # One spare value at the end: neighbours are loaded in pairs, also at the last node.
-        size = slots * math.prod(shape) + 2
+        spare = 2 * shape[3] + 2  # a node is loaded with its neighbours, also in the last row and column
+        size = slots * math.prod(shape) + spare
         if fits_in_memory(2 * slots * frame_bytes) or not keep:
             store = aligned(size)
         else:
@@ -87,13 +87,18 @@ class Forcing:
                 store = np.asarray(np.memmap(backing, np.float32, "w+", shape=size))
         ticks["before"] %= slots
         ticks["after"] %= slots
-        self.fields = layout.Fields(store[:-2].reshape(slots, *shape), ticks, diving)
+        self.fields = layout.Fields(store[:-spare].reshape(slots, *shape), ticks, diving)
         self._held, self.streams = np.full(slots, -1), slots < len(self.records)
+
+    @property
+    def ready(self) -> bool:
+        """Whether every frame of the run is prepared."""
+        return not self.streams and bool((self._held >= 0).all())
 
     def windows(self, reader: Executor) -> Iterator[tuple[int, int]]:
         """Ranges of steps whose frames are ready. The next window is read while the caller uses this one."""
         end = len(self._first) // 2 + 1  # the run's last instant counts as a step
-        if not self.streams and (self._held >= 0).all():
+        if self.ready:
             yield 0, end
             return
         first, stop = 0, self._window_end(0)

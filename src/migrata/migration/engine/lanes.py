@@ -6,6 +6,7 @@ The vectors are LLVM's own, which it splits or widens to suit the CPU. No instru
 import operator
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -30,7 +31,7 @@ Pointer = Any
 _F32, _I32, _I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
 inline = numba.njit(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
-subroutine = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)
+subroutine = numba.njit(forceinline=False, no_cfunc_wrapper=True, **_OPTIONS)
 
 
 class Vector(types.Type):
@@ -184,8 +185,14 @@ def _load(builder: Any, pointer: Any, offset: Any, kind: Any) -> Any:
     return builder.load(builder.bitcast(builder.gep(pointer, [offset]), kind.as_pointer()), align=4)
 
 
-def _lane_offsets(builder: Any, offsets: Any) -> list[Any]:
-    return [builder.zext(builder.extract_element(offsets, _I32(lane)), _I64) for lane in range(LANES)]
+def _lane_offsets(builder: Any, offsets: Any) -> Callable[[int], Any]:
+    """Reads one lane. A load from the stack beats picking it out of a register; "atomic" keeps it a load."""
+    room = cgutils.alloca_once(builder, INTS.llvm)
+    builder.store(offsets, room)
+    start = builder.bitcast(room, _I32.as_pointer())
+    return lambda lane: builder.zext(
+        builder.load_atomic(builder.gep(start, [_I32(lane)]), "monotonic", 4), _I64
+    )
 
 
 @intrinsic
@@ -222,53 +229,82 @@ def gather(typing: Any, pointer: Any, offsets: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = ir.Constant(FLOATS.llvm, ir.Undefined)
-        for lane, offset in enumerate(_lane_offsets(builder, args[1])):
-            result = builder.insert_element(result, _load(builder, args[0], offset, _F32), _I32(lane))
+        offset_of = _lane_offsets(builder, args[1])
+        for lane in range(LANES):
+            result = builder.insert_element(
+                result, _load(builder, args[0], offset_of(lane), _F32), _I32(lane)
+            )
         return result
 
     return FLOATS(POINTER, INTS), emit
 
 
+_QUADS = types.UniTuple(FLOATS, 4)
+
+
 @intrinsic
-def gather_four(typing: Any, pointer: Any, offsets: Any) -> Any:
-    """The four floats from each lane's own offset on, as four vectors: one load a lane, then a transpose."""
+def gather_quads(typing: Any, pointers: Any, offsets: Any) -> Any:
+    """For each of a tuple of pointers, the four floats from each lane's own offset on: one load a lane.
+
+    They come as loaded, with lane k's four in vector k % 4. Blending them before they are `transposed` saves
+    most of the shuffling.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        quads = [
-            _load(builder, args[0], at, ir.VectorType(_F32, 4)) for at in _lane_offsets(builder, args[1])
-        ]
-
         def joined(parts: list[Any]) -> Any:
             if len(parts) == 1:
                 return parts[0]
             half = len(parts) // 2
             return _shuffle(builder, joined(parts[:half]), joined(parts[half:]), list(range(4 * len(parts))))
 
-        def mixed(first: Any, second: Any, pattern: tuple[int, ...]) -> Any:
-            order = [
-                group + pick % 4 + LANES * (pick // 4) for group in range(0, LANES, 4) for pick in pattern
-            ]
-            return _shuffle(builder, first, second, order)
+        starts, offset_of, vectors = (
+            cgutils.unpack_tuple(builder, args[0]),
+            _lane_offsets(builder, args[1]),
+            [],
+        )
+        for first in range(4):
+            own = [offset_of(lane) for lane in range(first, LANES, 4)]
+            vectors.append(
+                [
+                    joined([_load(builder, start, at, ir.VectorType(_F32, 4)) for at in own])
+                    for start in starts
+                ]
+            )
+        quads = [context.make_tuple(builder, _QUADS, four) for four in zip(*vectors, strict=True)]
+        return context.make_tuple(builder, signature.return_type, quads)
 
-        a, b, c, d = (joined(quads[row::4]) for row in range(4))
-        halves = [(mixed(a, b, pattern), mixed(c, d, pattern)) for pattern in ((0, 4, 1, 5), (2, 6, 3, 7))]
-        columns = [mixed(*half, pattern) for half in halves for pattern in ((0, 1, 4, 5), (2, 3, 6, 7))]
-        return context.make_tuple(builder, signature.return_type, columns)
+    return types.UniTuple(_QUADS, pointers.count)(pointers, INTS), emit
 
-    return types.UniTuple(FLOATS, 4)(POINTER, INTS), emit
+
+def _within_fours(builder: Any, first: Any, second: Any, pattern: tuple[int, ...]) -> Any:
+    """The same pick from every group of four lanes: 0 to 3 of the first vector, 4 to 7 of the second."""
+    order = [group + pick % 4 + LANES * (pick // 4) for group in range(0, LANES, 4) for pick in pattern]
+    return _shuffle(builder, first, second, order)
 
 
 @intrinsic
-def prefetch(typing: Any, pointer: Any, offset: Any) -> Any:
-    """Start to fetch memory that will be read soon."""
+def transposed(typing: Any, quads: Any) -> Any:
+    """Quads as four ordinary vectors: every lane's first float, then every lane's second, and so on."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
-        place = builder.bitcast(builder.gep(args[0], [args[1]]), cgutils.voidptr_t)
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [place, _I32(0), _I32(3), _I32(1)])
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b, c, d = cgutils.unpack_tuple(builder, args[0])
+        mixed = partial(_within_fours, builder)
+        halves = [(mixed(a, b, pattern), mixed(c, d, pattern)) for pattern in ((0, 4, 1, 5), (2, 6, 3, 7))]
+        columns = [mixed(*half, pattern) for half in halves for pattern in ((0, 1, 4, 5), (2, 3, 6, 7))]
+        return context.make_tuple(builder, _QUADS, columns)
 
-    return types.none(POINTER, types.int64), emit
+    return _QUADS(_QUADS), emit
+
+
+@intrinsic
+def as_quads(typing: Any, value: Any) -> Any:
+    """Each lane's value four times over, laid out as quads are."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        copies = [_within_fours(builder, args[0], args[0], (pick,) * 4) for pick in range(4)]
+        return context.make_tuple(builder, _QUADS, copies)
+
+    return _QUADS(FLOATS), emit
 
 
 @intrinsic(prefer_literal=True)

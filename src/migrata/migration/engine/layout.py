@@ -22,6 +22,9 @@ class Chart(NamedTuple):
     first_edges: np.ndarray  # int64: where each patch starts in `edges`
     edges: np.ndarray  # float64 [edge, 5]: x and y of both ends, in cells from the node, and the ground
     periodic: bool
+    by_row: (
+        np.ndarray
+    )  # float32 [y, 2]: x per metre east and y per metre north, on a lon-lat grid; else empty
 
 
 class Fields(NamedTuple):
@@ -108,8 +111,8 @@ class School(NamedTuple):
     order: np.ndarray  # int64: fish by release step and place; each tile takes the next TILE of them
     genomes: np.ndarray  # float32 [genome, gene]
     blank: np.ndarray  # float32 [row]: a newly released fish's column
-    tiles: np.ndarray  # float32 [tile, row, TILE]
-    genes: np.ndarray  # float32 [tile, block, gene, lane]
+    tiles: np.ndarray  # float32 [slot, row, TILE]
+    genes: np.ndarray  # float32 [slot, block, gene, lane]
     counts: np.ndarray  # int64 [tile, 8]: fish released so far, fish swimming, and padding between threads
     outcomes: np.ndarray  # OUTCOME
 

@@ -22,8 +22,6 @@ from migrata.migration.engine.layout import (
     FLOW,
     LEFT_DOMAIN,
     NO_HEADING,
-    X_PER_METRE,
-    Y_PER_METRE,
     Chart,
     Fields,
     Physics,
@@ -34,9 +32,9 @@ from migrata.migration.engine.sampling import (
     fixed_plane,
     in_cells,
     locate,
+    measure,
     moment,
     sample,
-    sample_fixed,
     shape_of,
 )
 from migrata.migration.engine.tile import FIXED_ROWS, ROW, block, single
@@ -64,8 +62,7 @@ def move(
         _add_flow(tile, count, weight)
         if stage == 0 and work.swims:
             # Cells narrow toward the poles, so a stroke is measured at the middle of the step.
-            sample_fixed(tile, count, fixed_plane(chart, X_PER_METRE), shape, ROW.x_east)
-            sample_fixed(tile, count, fixed_plane(chart, Y_PER_METRE), shape, ROW.y_east)
+            measure(tile, count, chart)
             _swim(tile, count)
     _shift(tile, count, step, physics.direction, physics.diffusivity, work.extras)
     _land(tile, count, chart, physics)

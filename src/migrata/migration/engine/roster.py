@@ -2,7 +2,18 @@
 
 import math
 
-from migrata.migration.engine.lanes import LANES, Pointer, address, any_lane, inline
+from migrata.migration.engine.lanes import (
+    LANES,
+    Pointer,
+    address,
+    any_lane,
+    gather,
+    gather_quads,
+    inline,
+    store,
+    subroutine,
+    transposed,
+)
 from migrata.migration.engine.layout import OUT_OF_TIME, SWIMMING, School, Trail
 from migrata.migration.engine.tile import FIRST_KEPT_ROW, TILE, block, single
 
@@ -18,18 +29,16 @@ def release(
     school: School, index: int, tile: Pointer, genes: Pointer, step: int, step_seconds: float
 ) -> None:
     """Add the tile's fish whose release falls in this step."""
-    counts, gene_count = school.counts, school.genomes.shape[1]
+    counts, present = school.counts, school.counts[index, 1]
     while counts[index, 0] < min(TILE, len(school.order) - index * TILE):
         number = school.order[index * TILE + counts[index, 0]]
         given = school.fish[number]
         if given.release / step_seconds >= step + 1:
-            return
-        fish, own = single(tile, counts[index, 1]), _genes_of(genes, counts[index, 1], gene_count)
+            break
+        fish = single(tile, counts[index, 1])
         for row in range(FIRST_KEPT_ROW, len(school.blank)):
             fish[row] = school.blank[row]
-        genome = address(school.genomes, given.genome * gene_count)
-        for gene in range(gene_count):
-            own[gene * LANES] = genome[gene]
+        fish.genome = given.genome
         fish.cell_x, fish.cell_y = int(given.x), int(given.y)
         fish.offset_x, fish.offset_y = given.x - int(given.x), given.y - int(given.y)
         fish.number, fish.key_low, fish.key_high = number, given.key, given.key >> 32
@@ -40,6 +49,25 @@ def release(
         fish.speed = fish.first_speed = given.speed
         counts[index, 0] += 1
         counts[index, 1] += 1
+    if counts[index, 1] > present:
+        for at in range(present // LANES * LANES, counts[index, 1], LANES):
+            _inherit(tile, genes, at, address(school.genomes, 0), school.genomes.shape[1])
+
+
+@subroutine
+def _inherit(tile: Pointer, genes: Pointer, at: int, genomes: Pointer, gene_count: int) -> None:
+    """Copy the genomes of a block of fish into its lanes."""
+    own, starts, in_fours = (
+        address(genes, at * gene_count),
+        block(tile, at).genome * gene_count,
+        gene_count // 4 * 4,
+    )
+    for gene in range(0, in_fours, 4):
+        four = transposed(gather_quads((address(genomes, gene),), starts)[0])
+        for part in range(4):
+            store(own, (gene + part) * LANES, four[part])
+    for gene in range(in_fours, gene_count):
+        store(own, gene * LANES, gather(address(genomes, gene), starts))
 
 
 @inline

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +16,14 @@ from migrata.migration.engine.layout import NO_HEADING, OUTCOME, Chart, Physics,
 from migrata.migration.engine.memory import aligned
 from migrata.migration.engine.steering import Steering
 from migrata.migration.engine.step import advance
+from migrata.migration.engine.threads import share_out
 from migrata.migration.engine.tile import FIXED_ROWS, ROW, TILE
 
 BATCH_BYTES = 48 * 2**20
 """Fish swim in batches whose tiles fill this much memory."""
 TRAIL_BYTES = 8 * 2**20
-_FISH_STEPS_A_CALL = 50_000_000  # about a second, so that progress shows and Ctrl-C is heard
+_FISH_STEPS_A_STRIDE = 50_000_000  # about a second, so that progress shows
+_FISH_STEPS_A_CALL = 5_000_000  # so that Ctrl-C is heard
 NO_GENES = np.zeros((1, 0), np.float32)
 
 
@@ -85,8 +89,13 @@ class Engine:
         if len(fish) and not 0 <= fish["genome"].min() <= fish["genome"].max() < len(genomes):
             raise IndexError("a fish's genome is not among the genomes")
         work = self._work(steering, recording.senses if recording else (), route)
-        called = time.perf_counter()
-        school = self._school(fish, genomes, self._blank(steering, work))
+        if genomes.size >= 2**31:
+            raise InputError("The genomes take over 8 GB. Use fewer fish, or fewer hidden units.")
+        called, tiles = time.perf_counter(), -(-len(fish) // TILE)
+        threads = max(min(self.threads, tiles), 1)
+        # With every frame at hand and nothing to write, a tile swims to its end, and the next takes its slot.
+        at_one_go = self.forcing.ready and not recording
+        school = self._school(fish, genomes, self._blank(steering, work), threads if at_one_go else tiles)
         busy = time.perf_counter() - called
         address = steering.function.address if steering.function else 0
         sea = (
@@ -98,28 +107,18 @@ class Engine:
             address,
             steering.constants,
         )
-        threads = max(min(self.threads, len(school.tiles)), 1)
-        shares = [np.arange(thread, len(school.tiles), threads) for thread in range(threads)]
-        stride = max(_FISH_STEPS_A_CALL // max(len(fish), 1), 16)
+        stride = 2**62 if at_one_go else max(_FISH_STEPS_A_STRIDE // max(len(fish), 1), 16)
         # One thread does all reading and writing, since HDF5 cannot be entered twice.
-        with ThreadPoolExecutor(1) as files, ThreadPoolExecutor(threads) as workers:
-            log = _Log(
-                recording,
-                [self.row(name) for name in recording.senses] if recording else [],
-                len(fish),
-                files,
-            )
-            if not advance.signatures:  # compile, or load the cached code, off the meter
-                advance(school, shares[0], 0, 0, *sea, log.trail)
+        with ThreadPoolExecutor(1) as files:
+            rows = [self.row(name) for name in recording.senses] if recording else []
+            log = _Log(recording, rows, len(fish), files)
+            if not advance.overloads:  # compile, or load the cached code, off the meter
+                advance(school, 0, 0, 0, 0, 0, *sea, log.trail)
             for step, end in self.forcing.windows(files):
                 while step < end:
                     stop, began = min(end, step + stride, log.full_at), time.perf_counter()
-                    others = [
-                        workers.submit(advance, school, s, step, stop, *sea, log.trail) for s in shares[1:]
-                    ]
-                    advance(school, shares[0], step, stop, *sea, log.trail)
-                    for other in others:
-                        other.result()
+                    take = partial(_take, school, at_one_go, (step, stop, *sea, log.trail))
+                    share_out(take, tiles, threads, most=max(_FISH_STEPS_A_CALL // (TILE * (stop - step)), 1))
                     busy += time.perf_counter() - began
                     step = stop
                     log.reached(step)
@@ -173,9 +172,8 @@ class Engine:
         blank.view(np.int32)[[ROW.ground, ROW.last_step]] = -1, 2**31 - 1
         return blank
 
-    def _school(self, fish: np.ndarray, genomes: np.ndarray, blank: np.ndarray) -> School:
-        count = -(-len(fish) // TILE)
-        tiles = aligned(count, len(blank), TILE)
+    def _school(self, fish: np.ndarray, genomes: np.ndarray, blank: np.ndarray, slots: int) -> School:
+        tiles = aligned(slots, len(blank), TILE)
         tiles.view(np.int32)[:] = blank.view(np.int32)[:, None]
         # Fish that start together and near each other share a tile, and so share cache lines of the fields.
         band, column = fish["y"].astype(np.int64) // 8, fish["x"].astype(np.int64)
@@ -188,10 +186,16 @@ class Engine:
             genomes=np.ascontiguousarray(genomes, np.float32),
             blank=blank,
             tiles=tiles,
-            genes=aligned(count, TILE // LANES, genomes.shape[1], LANES),
-            counts=np.zeros((count, 8), np.int64),
+            genes=aligned(slots, TILE // LANES, genomes.shape[1], LANES),
+            counts=np.zeros((-(-len(fish) // TILE), 8), np.int64),
             outcomes=np.zeros(len(fish), OUTCOME),
         )
+
+
+def _take(
+    school: School, shares_slots: bool, rest: tuple[Any, ...], thread: int, first: int, end: int
+) -> None:
+    advance(school, first, end, thread if shares_slots else -1, *rest)
 
 
 def records_at_once(fish: int, senses: int) -> int:

@@ -6,24 +6,27 @@ from migrata.migration.engine.lanes import (
     Ints,
     Pointer,
     address,
+    as_quads,
     clamp,
     floor,
     gather,
-    gather_four,
+    gather_quads,
     inline,
+    splat,
     subroutine,
     to_ints,
+    transposed,
 )
-from migrata.migration.engine.layout import MINUTES, Chart, Fields
+from migrata.migration.engine.layout import MINUTES, X_PER_METRE, Y_PER_METRE, Chart, Fields
 from migrata.migration.engine.maths import between
-from migrata.migration.engine.tile import Block, block
+from migrata.migration.engine.tile import ROW, Block, block
 
 Shape = tuple[int, int, bool]
 """Rows and columns of a plane, and whether it wraps."""
 Moment = tuple[Pointer, Pointer, float, int, int]
 """A plane in two frames, the second's weight, and the floats to a row and to a level (0 with one level)."""
 Corners = tuple[Floats, Floats, Floats, Floats]
-"""Both fields at a node, then both at the next node along x."""
+"""Both fields at a node, then both at the next node along x: as four vectors, or as quads."""
 
 
 @inline
@@ -71,7 +74,7 @@ def locate(tile: Pointer, count: int, shape: Shape, ahead: float) -> None:
             y += (fish.flow_y + fish.own_y) * (fish.seconds * ahead)
         column, fish.across = _within(fish.cell_x, x, columns, periodic)
         row, fish.up = _within(fish.cell_y, y, rows, False)
-        fish.node = (row * columns + column) * 2
+        fish.node, fish.row = (row * columns + column) * 2, row
 
 
 @inline
@@ -108,34 +111,46 @@ def dive(tile: Pointer, count: int, fields: Fields, tick: int) -> None:
 
 
 @inline
-def _blend(start: Corners, end: Corners, weight: Floats) -> Corners:
+def _blend(start: Corners, end: Corners, weights: Corners) -> Corners:
     return (
-        (end[0] - start[0]) * weight + start[0],
-        (end[1] - start[1]) * weight + start[1],
-        (end[2] - start[2]) * weight + start[2],
-        (end[3] - start[3]) * weight + start[3],
+        (end[0] - start[0]) * weights[0] + start[0],
+        (end[1] - start[1]) * weights[1] + start[1],
+        (end[2] - start[2]) * weights[2] + start[2],
+        (end[3] - start[3]) * weights[3] + start[3],
     )
 
 
 @inline
-def _in_time(when: Moment, nodes: Ints, skip: int) -> Corners:
-    before, after, weight, _, _ = when
-    return _blend(gather_four(address(before, skip), nodes), gather_four(address(after, skip), nodes), weight)
+def _in_time(when: Moment, nodes: Ints) -> tuple[Corners, Corners]:
+    before, after, weight, row_size, _ = when
+    if not weight:
+        return gather_quads((before, address(before, row_size)), nodes)
+    quads = gather_quads((before, address(before, row_size), after, address(after, row_size)), nodes)
+    weights = as_quads(splat(weight))
+    return _blend(quads[0], quads[2], weights), _blend(quads[1], quads[3], weights)
 
 
 @inline
-def at_nodes(fish: Block, when: Moment, nodes: Ints, skip: int) -> Corners:
-    """The values at the fish's depth, `skip` floats past the given nodes."""
+def _at_depth(fish: Block, when: Moment, nodes: Ints) -> tuple[Corners, Corners]:
+    """Quads at the given nodes, and at those in the next row."""
     level_size = when[4]
     if not level_size:
-        return _in_time(when, nodes, skip)
-    nodes = nodes + (fish.deep_node - fish.node)
-    return _blend(_in_time(when, nodes, skip), _in_time(when, nodes, skip + level_size), fish.down)
+        return _in_time(when, nodes)
+    nodes, down = nodes + (fish.deep_node - fish.node), as_quads(fish.down)
+    above, below = _in_time(when, nodes), _in_time(when, nodes + level_size)
+    return _blend(above[0], below[0], down), _blend(above[1], below[1], down)
 
 
 @inline
-def bilinear(fish: Block, lower: Corners, upper: Corners) -> tuple[Floats, Floats]:
-    sides = _blend(lower, upper, fish.up)
+def corners(fish: Block, when: Moment, nodes: Ints) -> tuple[Corners, Corners]:
+    """The values at the fish's depth: at the given nodes, and at those in the next row."""
+    lower, upper = _at_depth(fish, when, nodes)
+    return transposed(lower), transposed(upper)
+
+
+@inline
+def bilinear(fish: Block, quads: tuple[Corners, Corners]) -> tuple[Floats, Floats]:
+    sides = transposed(_blend(quads[0], quads[1], as_quads(fish.up)))
     return between(sides[0], sides[2], fish.across), between(sides[1], sides[3], fish.across)
 
 
@@ -144,19 +159,34 @@ def sample(tile: Pointer, count: int, when: Moment, row: int) -> None:
     """Interpolate a pair of changing fields into two rows of the tile."""
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        lower, upper = at_nodes(fish, when, fish.node, 0), at_nodes(fish, when, fish.node, when[3])
-        fish[row], fish[row + 1] = bilinear(fish, lower, upper)
+        fish[row], fish[row + 1] = bilinear(fish, _at_depth(fish, when, fish.node))
 
 
 @subroutine
 def sample_fixed(tile: Pointer, count: int, plane: Pointer, shape: Shape, row: int) -> None:
     """Interpolate a pair of fixed fields into two rows of the tile."""
-    next_row = address(plane, 2 * shape[1])
+    rows = plane, address(plane, 2 * shape[1])
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        fish[row], fish[row + 1] = bilinear(
-            fish, gather_four(plane, fish.node), gather_four(next_row, fish.node)
-        )
+        fish[row], fish[row + 1] = bilinear(fish, gather_quads(rows, fish.node))
+
+
+@subroutine
+def _measure_by_row(tile: Pointer, count: int, by_row: Pointer) -> None:
+    for at in range(0, count, LANES):
+        fish = block(tile, at)
+        ends = transposed(gather_quads((by_row,), fish.row * 2)[0])
+        fish.x_east, fish.y_north = between(ends[0], ends[2], fish.up), between(ends[1], ends[3], fish.up)
+
+
+@inline
+def measure(tile: Pointer, count: int, chart: Chart) -> None:
+    """Find how many cells a metre east and a metre north are, where each fish was last located."""
+    if len(chart.by_row):
+        _measure_by_row(tile, count, address(chart.by_row, 0))
+    else:
+        sample_fixed(tile, count, fixed_plane(chart, X_PER_METRE), shape_of(chart), ROW.x_east)
+        sample_fixed(tile, count, fixed_plane(chart, Y_PER_METRE), shape_of(chart), ROW.y_east)
 
 
 @inline

@@ -12,12 +12,13 @@ from migrata.migration.engine.lanes import (
     clamp,
     floor,
     gather,
-    gather_four,
+    gather_quads,
     inline,
     splat,
     sqrt,
     subroutine,
     to_ints,
+    transposed,
     where,
 )
 from migrata.migration.engine.layout import (
@@ -28,8 +29,6 @@ from migrata.migration.engine.layout import (
     LATITUDE_FLOOR,
     WATER,
     WAYPOINT,
-    X_PER_METRE,
-    Y_PER_METRE,
     Chart,
     Fields,
     Work,
@@ -38,12 +37,12 @@ from migrata.migration.engine.maths import bearing_of, between, wrapped
 from migrata.migration.engine.sampling import (
     Moment,
     Shape,
-    at_nodes,
-    bilinear,
+    corners,
     dive,
     fixed_plane,
     in_metres,
     locate,
+    measure,
     moment,
     sample,
     sample_fixed,
@@ -61,8 +60,7 @@ def sense(tile: Pointer, count: int, step: int, chart: Chart, fields: Fields, wo
     shape, tick = shape_of(chart), 2 * step
     locate(tile, count, shape, 0.0)
     if work.metric:
-        sample_fixed(tile, count, fixed_plane(chart, X_PER_METRE), shape, ROW.x_east)
-        sample_fixed(tile, count, fixed_plane(chart, Y_PER_METRE), shape, ROW.y_east)
+        measure(tile, count, chart)
     if work.distance_longitude:
         _distance_and_longitude(tile, count, fixed_plane(chart, DISTANCE_LONGITUDE), shape)
     if work.latitude_floor:
@@ -93,12 +91,14 @@ def sense(tile: Pointer, count: int, step: int, chart: Chart, fields: Fields, wo
 def _distance_and_longitude(tile: Pointer, count: int, plane: Pointer, shape: Shape) -> None:
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        lower, upper = gather_four(plane, fish.node), gather_four(address(plane, 2 * shape[1]), fish.node)
+        quads = gather_quads((plane, address(plane, 2 * shape[1])), fish.node)
+        lower, upper = transposed(quads[0]), transposed(quads[1])
+        left, right = between(lower[0], upper[0], fish.up), between(lower[2], upper[2], fish.up)
+        fish.distance = between(left, right, fish.across)
         origin = lower[1]  # longitudes are taken from one corner, as the square may span the date line
-        lower = (lower[0], splat(0.0), lower[2], wrapped(lower[3] - origin))
-        upper = (upper[0], wrapped(upper[1] - origin), upper[2], wrapped(upper[3] - origin))
-        fish.distance, east = bilinear(fish, lower, upper)
-        fish.longitude = wrapped(origin + east)
+        left = wrapped(upper[1] - origin) * fish.up
+        right = between(wrapped(lower[3] - origin), wrapped(upper[3] - origin), fish.up)
+        fish.longitude = wrapped(origin + between(left, right, fish.across))
 
 
 @subroutine
@@ -132,7 +132,7 @@ def _aimless(fish: Block, step: int) -> Floats:
 def _gradient(tile: Pointer, count: int, step: int, water: Moment) -> None:
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        lower, upper = at_nodes(fish, water, fish.node, 0), at_nodes(fish, water, fish.node, water[3])
+        lower, upper = corners(fish, water, fish.node)
         along_x = between(lower[2] - lower[0], upper[2] - upper[0], fish.up)
         along_y = between(upper[0] - lower[0], upper[2] - lower[2], fish.across)
         east = (along_x * fish.x_east + along_y * fish.y_east) * 1000.0
@@ -158,7 +158,7 @@ def _warmest(tile: Pointer, count: int, step: int, water: Moment, sea: Pointer, 
             column, row = clamp(x, 0.0, columns - 1.0), clamp(y, 0.0, rows - 1.0)
             node = (to_ints(row) * columns + to_ints(column)) * 2
             warmth, draw = (
-                at_nodes(fish, water, node, 0)[0],
+                corners(fish, water, node)[0][0],
                 noise.uniform(fish, step, noise.TIES + neighbour),
             )
             is_sea = (column == x) & (row == y) & (gather(sea, node + 1) > 0.0)

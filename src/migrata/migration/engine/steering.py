@@ -34,6 +34,8 @@ from migrata.migration.engine.step import STEER
 from migrata.migration.engine.tile import ROW, Block, block
 
 FROM_GENE = -1
+_ONE_PASS = LANES == 16
+"""One pass lets arithmetic hide the wait for weights, but needs the 32 registers that come with 16 lanes."""
 PER_INPUT = 5
 """A network's constants hold, for each input: its row, its centre, whether it is an angle, its gain and its
 offset. Then come the size of a pool of values that stands in for a scrambled sense, and that pool."""
@@ -110,15 +112,18 @@ def network_function(inputs: int, hidden: int, headings: int, paced: bool) -> An
                 if scale[2]:
                     value -= nearest(value * (1 / 360)) * 360.0
                 store(scaled, index * LANES, value * scale[3] + scale[4])
-            # A pass for each part of the layer, so that all it needs stays in registers.
             senses, units = load_many(scaled, inputs), address(weights, outputs * LANES)
-            for unit in range(hidden):
-                own = address(units, unit * unit_size * LANES)
-                store(activity, unit * LANES, add_dot(load(own, 0), senses, address(own, LANES)))
-            for unit in range(hidden):
-                store(activity, unit * LANES, sigmoid(load(activity, unit * LANES)))
             votes = load_many(weights, outputs)
             for unit in range(hidden):
+                own = address(units, unit * unit_size * LANES)
+                total = add_dot(load(own, 0), senses, address(own, LANES))
+                if _ONE_PASS:
+                    votes = add_scaled(votes, sigmoid(total), address(own, (1 + inputs) * LANES))
+                else:
+                    store(activity, unit * LANES, total)
+            for unit in range(0 if _ONE_PASS else hidden):
+                store(activity, unit * LANES, sigmoid(load(activity, unit * LANES)))
+            for unit in range(0 if _ONE_PASS else hidden):
                 own = address(units, (unit * unit_size + 1 + inputs) * LANES)
                 votes = add_scaled(votes, load(activity, unit * LANES), own)
             effort = sigmoid(votes[outputs - 1]) if paced else splat(1.0)

@@ -22,9 +22,6 @@ STEER = types.void(POINTER, POINTER, types.int64, types.int64, POINTER)
 It sets `swim_east` and `swim_north`. Calling it by address lets one cached loop serve every behaviour.
 """
 
-STEPS_AT_A_STRETCH = 16
-"""A tile takes this many steps before the next has its turn, so fish and fields both stay in cache."""
-
 
 @intrinsic
 def _call(typing: Any, function: Any, tile: Any, genes: Any, count: Any, step: Any, constants: Any) -> Any:
@@ -37,7 +34,9 @@ def _call(typing: Any, function: Any, tile: Any, genes: Any, count: Any, step: A
 
 def _advance(
     school: School,
-    tiles: np.ndarray,
+    first_tile: int,
+    end_tile: int,
+    slot: int,
     first_step: int,
     end_step: int,
     step_seconds: float,
@@ -49,29 +48,32 @@ def _advance(
     constants: np.ndarray,
     trail: Trail,
 ) -> None:
-    """Take the given tiles through the given steps. At the run's last instant fish sense, but do not move."""
+    """Take each tile in turn through the given steps, in its own slot unless one is named.
+
+    At the run's last instant fish sense, but do not move.
+    """
     last_step = len(fields.ticks) // 2
-    for stretch in range(first_step, end_step, STEPS_AT_A_STRETCH):
-        for index in tiles:
-            tile = address(school.tiles, index * school.tiles.strides[0] // 4)
-            genes = address(school.genes, index * school.genes.strides[0] // 4)
-            for step in range(stretch, min(stretch + STEPS_AT_A_STRETCH, end_step)):
-                release(school, index, tile, genes, step, step_seconds)
-                retire(school, index, tile, genes, step, trail)
-                count = school.counts[index, 1]
-                if count == 0:
-                    continue
-                sense(tile, count, step, chart, fields, work)
-                if trail.every and (step % trail.every == 0 or step == last_step):
-                    record(tile, count, step, trail)
-                if step == last_step:
-                    for column in range(count):
-                        write_outcome(school, tile, column, step)
-                    break
-                if work.swims:
-                    _call(steer, tile, genes, count, step, address(constants, 0))
-                move(tile, count, step, chart, fields, physics, work)
-                live(tile, count, physics, work)
+    for index in range(first_tile, end_tile):
+        place = index if slot < 0 else slot
+        tile = address(school.tiles, place * school.tiles.strides[0] // 4)
+        genes = address(school.genes, place * school.genes.strides[0] // 4)
+        for step in range(first_step, end_step):
+            release(school, index, tile, genes, step, step_seconds)
+            retire(school, index, tile, genes, step, trail)
+            count = school.counts[index, 1]
+            if count == 0:
+                continue
+            sense(tile, count, step, chart, fields, work)
+            if trail.every and (step % trail.every == 0 or step == last_step):
+                record(tile, count, step, trail)
+            if step == last_step:
+                for column in range(count):
+                    write_outcome(school, tile, column, step)
+                break
+            if work.swims:
+                _call(steer, tile, genes, count, step, address(constants, 0))
+            move(tile, count, step, chart, fields, physics, work)
+            live(tile, count, physics, work)
 
 
 advance = cached(numba.njit, _advance, variant=VARIANT, nogil=True, _nrt=False)

@@ -13,7 +13,14 @@ TILE = 128
 
 # Fields are sampled in pairs, so the two rows of a pair stand next to each other.
 _WORKING = (
-    *("node", "deep_node", "across", "up", "down"),  # the grid square to sample, and the weights within it
+    *(
+        "node",
+        "deep_node",
+        "row",
+        "across",
+        "up",
+        "down",
+    ),  # the grid square to sample, and the weights within it
     *("x_east", "x_north", "y_east", "y_north"),  # cells per metre
     *("flow_x", "flow_y", "sum_x", "sum_y", "own_x", "own_y"),  # cells per second
     *("shift_x", "shift_y"),  # cells
@@ -28,7 +35,7 @@ SENSES = (
 )
 # A float32 position would stall far from the grid's origin, so it is a whole cell and an offset within it.
 _KEPT = (
-    *("cell_x", "cell_y", "offset_x", "offset_y", "number", "key_low", "key_high"),
+    *("cell_x", "cell_y", "offset_x", "offset_y", "number", "genome", "key_low", "key_high"),
     *("first_step", "last_step", "late", "fate", "ground"),
     *("first_length", "first_speed", "first_temperature", "south", "north"),
 )
@@ -36,7 +43,7 @@ TOTALS = ("age", "warmth", "extremity", "remoteness", "work", "travelled", "grow
 """Sums over a fish's life. Each has a second row, which carries its rounding error."""
 
 _NAMES = (*_WORKING, *SENSES, *_KEPT, *(name + part for name in TOTALS for part in ("", "_error")))
-_INTEGERS = {"node", "deep_node", "number", "key_low", "key_high", "first_step", "last_step"}
+_INTEGERS = {"node", "deep_node", "row", "number", "genome", "key_low", "key_high", "first_step", "last_step"}
 _INTEGERS |= {"fate", "ground"}
 
 ROW: Any = namedtuple("ROW", _NAMES)(*range(len(_NAMES)))

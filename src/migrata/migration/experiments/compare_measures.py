@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from migrata.intervals import wilson
 from migrata.migration.coastline import along_ground, sectors
@@ -59,7 +59,7 @@ def over_seeds(runs: pd.DataFrame, by: tuple[str, ...] = ("behaviour",)) -> pd.D
     groups, table = runs.groupby(list(by), sort=False), dict[str, pd.Series]()
     for name in runs.columns.drop([*by, "seed", "fish"]):
         mean, count = groups[name].mean(), groups[name].count()
-        half = groups[name].sem() * stats.t.ppf(0.975, count - 1)
+        half = groups[name].sem() * scipy.stats.t.ppf(0.975, count - 1)
         low, high = mean - half, mean + half
         if name in SHARES:
             pooled_low, pooled_high = wilson(mean * groups["fish"].sum(), groups["fish"].sum())

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyproj
-from scipy.stats import circmean
+import scipy
 
 from migrata.intervals import wilson
 from migrata.migration.experiments.compare_result import Comparison
@@ -133,4 +133,4 @@ def _bearing(fish: pd.DataFrame) -> Estimate:
     bearings = pyproj.Geod(ellps="sphere").inv(*fish[["start_lon", "start_lat", "lon", "lat"]].to_numpy().T)[
         0
     ]
-    return float(circmean(bearings, high=360)), np.nan, np.nan
+    return float(scipy.stats.circmean(bearings, high=360)), np.nan, np.nan

@@ -24,7 +24,7 @@ WATER, APPROACH, GROUND, SHORE, VOID = range(5)
 """Kinds of node. Fish slide along a SHORE, and are lost in a VOID."""
 
 # Engine code is compiled into these kernels, so their cache must not outlive a change to the engine.
-_ENGINE = Path(compiling._cache_folder(Path(coast.__file__).parent)).name
+_ENGINE = compiling.source_digest(Path(coast.__file__).parent)
 cached = partial(compiling.cached, variant=f"{VARIANT}-{_ENGINE}", _nrt=False)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import wasserstein_distance
+import scipy
 
 from migrata import geometry, runs
 from migrata.errors import InputError
@@ -175,5 +175,5 @@ def _compare(survey: Survey, fish: Spread, weights: np.ndarray, world: World | N
             observed, modelled = observed / observed.sum(), modelled / modelled.sum()
             row[0] = ot.emd2(modelled, observed[found], kilometres, numItermax=10**8, check_marginals=False)
             row[1] = np.minimum(observed, _in_cells(survey, fish, modelled)).sum()
-            row[2] = wasserstein_distance(*along, modelled, observed) if along else np.nan
+            row[2] = scipy.stats.wasserstein_distance(*along, modelled, observed) if along else np.nan
     return figures

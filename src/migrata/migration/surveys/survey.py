@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyproj
-from scipy.spatial import KDTree
+import scipy
 
 from migrata import geometry
 from migrata.errors import InputError, listing
@@ -105,7 +105,8 @@ class Survey:
     def censored(self) -> Self:
         """What evolution may see: each held-out cell's density is guessed from the four nearest others."""
         held, places = self.held_out, np.column_stack([self.cells.real, self.cells.imag])
-        gaps, nearest = KDTree(places[~held]).query(places[held], k=min(4, np.count_nonzero(~held)))
+        known = scipy.spatial.KDTree(places[~held])
+        gaps, nearest = known.query(places[held], k=min(4, np.count_nonzero(~held)))
         share = self.share.copy()
         densities = (self.share / self.sea)[~held][nearest]
         share[held] = self.sea[held] * np.average(densities, axis=1, weights=gaps**-2)
