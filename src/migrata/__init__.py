@@ -1,6 +1,7 @@
 """A toolkit for migration ecologists.
 
-Each study is a subpackage: `migration`, `flock`, `origin`, `maturation` and `fitness`.
+Each study is a subpackage: `migration`, `flock`, `origin`, `maturation` and `fitness`. `joins` holds the
+work that needs two of them.
 """
 
 from migrata.errors import InputError

@@ -15,11 +15,13 @@ from pydantic import (
     PlainSerializer,
     ValidationError,
     ValidationInfo,
+    field_validator,
 )
 
 from migrata import units
 from migrata.errors import InputError, suggestion
 
+SETTINGS_FORMAT = 1
 MAX_SETTINGS_BYTES = 16_000_000
 
 
@@ -62,6 +64,14 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_case(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, str) or not info.field_name:
+            return value
+        choices = _parts_of(cls.model_fields[info.field_name].annotation)
+        return next((c for c in choices if isinstance(c, str) and c.lower() == value.strip().lower()), value)
+
     @classmethod
     def from_file(cls, path: str | Path, overrides: Mapping[str, Any] | None = None) -> Self:
         """Read a TOML file. Its paths are relative to it; `overrides` maps dotted keys to values."""
@@ -72,6 +82,10 @@ class Settings(BaseModel):
     @classmethod
     def from_dict(cls, values: Mapping[str, Any], folder: str | Path = ".", source: str = "settings") -> Self:
         """Check values laid out as in the TOML file. `source` names them in messages."""
+        if "format_version" not in cls.model_fields:
+            values = dict(values)
+            if str(values.pop("format_version", SETTINGS_FORMAT)) != str(SETTINGS_FORMAT):
+                raise InputError(f"{source}: its format_version is newer than this migrata reads. Upgrade.")
         try:
             return cls.model_validate(values, context={"folder": Path(folder)})
         except ValidationError as error:
@@ -128,11 +142,14 @@ def _overridden(values: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict
     return result
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
+def _parts_of(annotation: Any) -> Iterator[Any]:
+    yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from _parts_of(argument)
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    return (part for part in _parts_of(annotation) if isinstance(part, type) and issubclass(part, BaseModel))
 
 
 def _keys_at(model: type[BaseModel], place: Iterable[str | int]) -> list[str]:

@@ -1,6 +1,7 @@
 """`simulate`, `evolve`, `init` and `demo`, as a user runs them."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ import pytest
 import tomli_w
 import xarray as xr
 
-from migrata import InputError, migration
+from migrata import InputError, migration, tracks
 from tests.migration import seas
 
 STORED = Path(__file__).with_name("stored")
@@ -195,3 +196,43 @@ def test_simulate_on_real_fields_with_a_ragged_edge(cli, shared, tmp_path):
     ran = cli("simulate", shared("scenarios/drift.toml"), "--out", tmp_path, *(f"--set={c}" for c in changes))
     assert ran.status == 0
     assert pd.read_csv(tmp_path / "final.csv")["status"].tolist() == ["left_domain", "at_sea"]
+
+
+def test_a_stored_checkpoint_is_carried_on(tmp_path):
+    ground = {"polygon": seas.box(2, 4, -2, 2)}
+    swimmer = {"behaviour": {"kind": "network"}, "network__hidden": 2, "fish__speed": "0.5 m/s"}
+    scenario = seas.scenario(step="6 h", ground=ground, evolution__generations=12, **swimmer)
+    checkpoint = Path(shutil.copy(STORED / "checkpoint_v1.npz", tmp_path))
+    with np.load(checkpoint) as stored:
+        history = stored["0/history"]
+
+    evolved = migration.evolve(scenario, ocean=seas.sea(), checkpoint=checkpoint)
+
+    assert len(history) == 3 and evolved.history["generation"].iloc[-1] == 12
+    np.testing.assert_array_equal(evolved.history.iloc[:3, 1:], history)
+    assert evolved.summary()["arrived"] == 1
+
+
+def test_stored_trajectories_and_posteriors_open():
+    fixes = tracks.read(STORED / "trajectories_v1.nc").fixes
+    assert fixes["lon"].tolist() == pytest.approx(1 + np.arange(5) * 0.1 * seas.DAY / seas.DEGREE)
+    release = {"map": STORED / "posteriors_v1.nc", "layers": ["f"], "count": 500}
+    with xr.open_dataset(STORED / "posteriors_v1.nc") as stored:
+        middle = (stored["probability"] * stored["lat"]).sum().item()
+        box = [(float(stored[axis].min()) - 1, float(stored[axis].max()) + 1) for axis in ("lon", "lat")]
+    starts = seas.swim(seas.sea(lon=box[0], lat=box[1], spacing=0.5), days=1, release=release).final
+    assert starts["start_lat"].mean() == pytest.approx(middle, abs=0.25)
+
+
+def test_choices_may_be_in_any_case():
+    typed = seas.scenario(transport={"coast": "Strand ", "scheme": "Euler"}, evolution__target="Plateau")
+    assert (typed.transport.coast, typed.transport.scheme, typed.evolution.target) == (
+        "strand",
+        "euler",
+        "plateau",
+    )
+
+
+def test_a_scenario_in_a_newer_format_is_refused():
+    with pytest.raises(InputError, match="newer than this migrata"):
+        seas.scenario(format_version=2)

@@ -4,7 +4,8 @@ import numba
 import numpy as np
 
 from migrata.migration.engine import maths
-from migrata.migration.engine.lanes import LANES, address, gather_quads, load, store, to_ints, transposed
+from migrata.migration.engine.access import address, gather_quads, load, store, transposed
+from migrata.migration.engine.lanes import LANES, to_ints
 
 
 def applied(function, *columns):

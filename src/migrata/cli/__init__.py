@@ -1,5 +1,6 @@
 """The command line. Commands import their study when they run, so that --help is instant."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -49,6 +50,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends with one message and status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a code page without δ must not fail a finished run
     try:
         app(arguments, prog_name="migrata")
     except (InputError, OSError) as error:

@@ -19,6 +19,7 @@ from migrata.flock.flights import flights_in, until_home
 from migrata.flock.genes import NAMES, Genes
 from migrata.flock.terrain import world_with
 from migrata.progress import Progress, silent
+from migrata.settings import SETTINGS_FORMAT
 from migrata.tracks.describing import figure
 
 MAIN_GENES = ("compass", "alignment", "cohesion", "speed")
@@ -109,7 +110,8 @@ class Calibration:
             out, settings=settings, inputs=inputs, seed=self.options.seed, overwrite=overwrite
         ) as run:
             run.path(FIT_FILE).write_text(runs.to_json(self.fit.to_dict(), indent=None), encoding="utf-8")
-            run.path("genes.toml").write_text(tomli_w.dumps(self.genes.to_dict()), encoding="utf-8")
+            genes = {"format_version": SETTINGS_FORMAT, **self.genes.to_dict()}
+            run.path("genes.toml").write_text(tomli_w.dumps(genes), encoding="utf-8")
             for name, table in (
                 ("genes", self.table),
                 ("replicates", self.replicates),

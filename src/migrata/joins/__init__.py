@@ -1,7 +1,8 @@
 """Work that needs two studies: virtual otoliths, and behaviours fitted to tracks."""
 
 from migrata.joins.fitting.fit import BehaviourFit, fit_behaviour
-from migrata.joins.otoliths.locating import Locations, locate
+from migrata.joins.otoliths.locating import locate
+from migrata.joins.otoliths.locations import Locations
 from migrata.joins.otoliths.recording import VirtualOtoliths, record_otoliths
 from migrata.joins.otoliths.settings import OtolithSettings
 

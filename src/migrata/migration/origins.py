@@ -14,8 +14,8 @@ from migrata.migration import keys
 from migrata.migration.engine.forcing import Clock
 from migrata.migration.release_map import MapArea, read_map
 from migrata.migration.scenario import ReleaseSettings
-from migrata.migration.shapes import from_ring, read_shapes
 from migrata.ocean import Ocean
+from migrata.shapes import from_ring, read_shapes
 from migrata.tables import read_table
 
 MAX_UNNAMED_SITES = 100
@@ -93,7 +93,7 @@ def read_origins(settings: ReleaseSettings, ocean: Ocean, clock: Clock) -> Origi
         names, areas = list(settings.names or _position_names(lon, lat)), []
     else:
         shapes = {"area": from_ring(settings.polygon, "release.polygon")} if settings.polygon else {}
-        shapes = read_shapes(settings.areas, settings.name_field, "release") if settings.areas else shapes
+        shapes = read_shapes(settings.areas, settings.name_field) if settings.areas else shapes
         names, areas = list(shapes), [Area.of(shape) for shape in shapes.values()]
         lon, lat = shapely.get_coordinates(shapely.centroid(list(shapes.values()))).T
     return Origins(

@@ -130,7 +130,7 @@ class FishSettings(Settings):
 
 
 class TransportSettings(Settings):
-    scheme: Annotated[Literal["rk4", "euler"], BeforeValidator(lambda name: str(name).lower())] = "rk4"
+    scheme: Literal["rk4", "euler"] = "rk4"
     diffusivity: Annotated[float, in_unit("m2/s"), with_unit("m2/s"), Field(ge=0)] = 0.0
     coast: Literal["slide", "strand"] = "slide"
     currents: bool = True

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from migrata import runs
 from migrata.compiling import thread_count
@@ -14,9 +15,9 @@ from migrata.migration.engine.forcing import Clock, Forcing
 from migrata.migration.engine.run import Engine
 from migrata.migration.engine.tile import SENSES
 from migrata.migration.release import Releases
-from migrata.migration.scenario import Growth, Scenario
-from migrata.migration.shapes import read_grounds
+from migrata.migration.scenario import GroundSettings, Growth, Scenario
 from migrata.ocean import Ocean
+from migrata.shapes import from_ring, read_shapes
 from migrata.tables import read_table
 
 _FROM_TEMPERATURE = {
@@ -69,7 +70,7 @@ class World:
             keep=reuse,
         )
         self.releases = Releases(scenario, self.ocean, release_clock or self.clock)
-        self.grounds = read_grounds(scenario.ground)
+        self.grounds = _grounds(scenario.ground)
         self.engine: Engine = Engine(
             clock=self.clock,
             chart=next(charts, None) or make_chart(self.ocean, self.grounds),
@@ -114,6 +115,15 @@ class World:
                 )
             if sense == "length" and not self.scenario.fish.length:
                 raise InputError(f"{asker} needs the fish's length. Add fish.length.")
+
+
+def _grounds(settings: GroundSettings | None) -> dict[str, shapely.Geometry]:
+    if settings is None:
+        return {}
+    if settings.file:
+        return read_shapes(settings.file, settings.name_field)
+    rings = settings.polygons or {"ground": settings.polygon or ()}
+    return {name: from_ring(ring, f"The ground '{name}'") for name, ring in rings.items()}
 
 
 def _forced_by(scenario: Scenario) -> tuple[object, ...]:

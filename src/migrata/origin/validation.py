@@ -13,13 +13,14 @@ from migrata.intervals import percentile_interval, wilson
 from migrata.origin.animals import Known
 from migrata.origin.atlas import Atlas, Mapper, Posterior
 from migrata.origin.columns import Source, codes_of
-from migrata.origin.outlines import contains, read_shapes
+from migrata.origin.outlines import contains
 from migrata.origin.regions import ROUNDING
 from migrata.origin.results import Result
 from migrata.origin.tissues import Isoscapes, Setup, set_up
 from migrata.progress import Progress, silent
 from migrata.report import Page
 from migrata.runs import RunFolder
+from migrata.shapes import read_shapes
 
 LEVELS = np.arange(5, 100, 5) / 100
 
@@ -186,7 +187,7 @@ def _homes(known: Known, atlas: Atlas, subregions: Path | None) -> tuple[list[np
     if subregions is None or known.subregion is None:
         cells, home = np.unique(known.cell, return_inverse=True)
         return list(cells[:, None]), home
-    shapes = read_shapes(subregions, "name")
+    shapes = read_shapes(subregions, "name", repair=True)
     codes = codes_of(known.subregion, list(shapes))
     if (codes < 0).any():
         name, place = known.subregion[codes.argmin()], known.animals.table.place(int(codes.argmin()))

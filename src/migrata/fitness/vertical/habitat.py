@@ -11,7 +11,6 @@ from pydantic import Field, model_validator
 from migrata.errors import InputError
 from migrata.settings import Metres, RelativePath, Settings
 
-HABITAT_FORMAT = 1
 PARTS = ("food", "predation", "swimming", "hostile_water")
 STAGES = ("juvenile", "adult")
 
@@ -125,7 +124,6 @@ class PathForm(Settings):
 class Habitat(Settings):
     """One life stage has `weights`. Two have `juvenile` and `adult`, whose weights give rates per day."""
 
-    format_version: int = HABITAT_FORMAT
     synthetic: bool = False
     water: Water
     light: Light = Light()
@@ -133,14 +131,6 @@ class Habitat(Settings):
     weights: Weights | None = None
     juvenile: Weights | None = None
     adult: Weights | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_format(cls, given: Any) -> Any:
-        version = given.get("format_version") if isinstance(given, Mapping) else None
-        if isinstance(version, int) and version > HABITAT_FORMAT:
-            raise InputError(f"format {version} is newer than this migrata reads. Upgrade migrata")
-        return given
 
     @model_validator(mode="after")
     def _one_stage_or_two(self) -> Self:

@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from migrata.joins.otoliths.chemistry import Chemistry
-from migrata.joins.otoliths.locating import Locations
+from migrata.joins.otoliths.locations import Locations
 from migrata.joins.otoliths.recording import VirtualOtoliths
 from migrata.joins.otoliths.routes import Routes
 from migrata.migration.reporting.methods import model_sentences

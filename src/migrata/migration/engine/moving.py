@@ -3,6 +3,7 @@
 import math
 
 from migrata.migration.engine import noise
+from migrata.migration.engine.access import gather
 from migrata.migration.engine.coast import walk
 from migrata.migration.engine.lanes import (
     LANES,
@@ -10,7 +11,6 @@ from migrata.migration.engine.lanes import (
     absolute,
     any_lane,
     floor,
-    gather,
     inline,
     sqrt,
     subroutine,

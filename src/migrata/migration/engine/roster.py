@@ -2,18 +2,8 @@
 
 import math
 
-from migrata.migration.engine.lanes import (
-    LANES,
-    Pointer,
-    address,
-    any_lane,
-    gather,
-    gather_quads,
-    inline,
-    store,
-    subroutine,
-    transposed,
-)
+from migrata.migration.engine.access import address, gather, gather_quads, store, transposed
+from migrata.migration.engine.lanes import LANES, Pointer, any_lane, inline, subroutine
 from migrata.migration.engine.layout import OUT_OF_TIME, SWIMMING, School, Trail
 from migrata.migration.engine.tile import FIRST_KEPT_ROW, TILE, block, single
 

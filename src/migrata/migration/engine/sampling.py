@@ -1,21 +1,17 @@
 """Interpolation in the fields: bilinear in grid-index space, and linear in time and depth."""
 
+from migrata.migration.engine.access import address, as_quads, gather, gather_quads, transposed
 from migrata.migration.engine.lanes import (
     LANES,
     Floats,
     Ints,
     Pointer,
-    address,
-    as_quads,
     clamp,
     floor,
-    gather,
-    gather_quads,
     inline,
     splat,
     subroutine,
     to_ints,
-    transposed,
 )
 from migrata.migration.engine.layout import MINUTES, X_PER_METRE, Y_PER_METRE, Chart, Fields
 from migrata.migration.engine.maths import between

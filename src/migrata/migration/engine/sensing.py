@@ -3,22 +3,19 @@
 import math
 
 from migrata.migration.engine import noise
+from migrata.migration.engine.access import address, gather, gather_quads, transposed
 from migrata.migration.engine.lanes import (
     LANES,
     Floats,
     Pointer,
     absolute,
-    address,
     clamp,
     floor,
-    gather,
-    gather_quads,
     inline,
     splat,
     sqrt,
     subroutine,
     to_ints,
-    transposed,
     where,
 )
 from migrata.migration.engine.layout import (

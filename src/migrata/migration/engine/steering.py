@@ -9,23 +9,25 @@ import numpy as np
 
 from migrata.compiling import cached
 from migrata.migration.engine import noise
+from migrata.migration.engine.access import (
+    add_dot,
+    add_scaled,
+    address,
+    gather,
+    load,
+    load_many,
+    scratch,
+    store,
+)
 from migrata.migration.engine.lanes import (
     LANES,
     VARIANT,
     Pointer,
-    add_dot,
-    add_scaled,
-    address,
     clamp,
-    gather,
     inline,
-    load,
-    load_many,
     nearest,
-    scratch,
     splat,
     sqrt,
-    store,
     to_ints,
     where,
 )

@@ -9,7 +9,8 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from migrata.compiling import cached
-from migrata.migration.engine.lanes import POINTER, VARIANT, address
+from migrata.migration.engine.access import address
+from migrata.migration.engine.lanes import POINTER, VARIANT
 from migrata.migration.engine.layout import Chart, Fields, Physics, School, Trail, Work
 from migrata.migration.engine.living import live
 from migrata.migration.engine.moving import move

@@ -36,7 +36,8 @@ def content_of(ocean: Ocean) -> str:
     """A checksum of an ocean that is held in memory. One in files is known by theirs, and gives none."""
     if ocean.paths:
         return ""
-    digest = hashlib.sha256(repr((ocean.times, ocean.settings)).encode() + ocean.grid.lon.tobytes())
+    settings = ocean.settings.model_dump_json(exclude_defaults=True)
+    digest = hashlib.sha256(f"{ocean.times}{settings}".encode() + ocean.grid.lon.tobytes())
     digest.update(ocean.grid.lat.tobytes())
     for record in range(ocean.records):
         for name in ocean.fields:

@@ -143,7 +143,12 @@ def breed(
     breeder, world = Breeder(arena, heredity), arena.worlds[0]
     mark = ""
     if checkpoint:
-        settings = [world.scenario.to_dict(), arena.objective.name, checkpoints.content_of(world.ocean)]
+        # Without defaults, so that a key which a later release adds does not disown the checkpoint.
+        settings = [
+            world.scenario.model_dump(mode="json", exclude_defaults=True),
+            arena.objective.name,
+            checkpoints.content_of(world.ocean),
+        ]
         mark = checkpoints.fingerprint(settings, world.inputs, rule)
     if checkpoint and checkpoint.exists():
         populations, world.engine.meter = checkpoints.load(checkpoint, mark)

@@ -1,4 +1,4 @@
-"""Named polygons in longitude and latitude, from a scenario or a GIS file."""
+"""Named polygons in longitude and latitude, from a list of corners or a GIS file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,26 +7,21 @@ import numpy as np
 import shapely
 
 from migrata.errors import InputError, suggestion
-from migrata.migration.scenario import GroundSettings
 
 _POLYGONAL = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
-
-
-def read_grounds(settings: GroundSettings | None) -> dict[str, shapely.Geometry]:
-    if settings is None:
-        return {}
-    if settings.file:
-        return read_shapes(settings.file, settings.name_field, "ground")
-    rings = settings.polygons or {"ground": settings.polygon or ()}
-    return {name: from_ring(ring, f"The ground '{name}'") for name, ring in rings.items()}
 
 
 def from_ring(ring: Sequence[tuple[float, float]], what: str) -> shapely.Geometry:
     return _checked(_across_date_line(shapely.Polygon(ring)), what)
 
 
-def read_shapes(path: Path, name_field: str | None, table: str) -> dict[str, shapely.Geometry]:
-    """Each polygon of a GeoJSON, shapefile or GeoPackage, by name. Those with one name are joined."""
+def read_shapes(
+    path: Path, name_field: str | None = None, repair: bool = False
+) -> dict[str, shapely.Geometry]:
+    """Each polygon of a GeoJSON, shapefile or GeoPackage, by name. Those with one name are joined.
+
+    An outline that crosses itself is refused, or with `repair` mended, as published range maps often need.
+    """
     import pyogrio.errors
     import pyogrio.raw
     import pyproj
@@ -34,8 +29,8 @@ def read_shapes(path: Path, name_field: str | None, table: str) -> dict[str, sha
     try:
         about, _, geometries, columns = pyogrio.raw.read(path, force_2d=True)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise InputError(f"{table}: {path} cannot be read as GeoJSON or a shapefile: {error}") from None
-    shapes = shapely.from_wkb(geometries) if geometries is not None else np.empty(0, object)
+        raise InputError(f"{path} cannot be read as GeoJSON or a shapefile: {error}") from None
+    shapes = shapely.from_wkb(geometries, on_invalid="fix") if geometries is not None else np.empty(0, object)
     if not len(shapes) or not np.isin(shapely.get_type_id(shapes), _POLYGONAL).all():
         raise InputError(
             f"{path} must hold polygons, and nothing else. Remove points, lines and empty features."
@@ -52,14 +47,17 @@ def read_shapes(path: Path, name_field: str | None, table: str) -> dict[str, sha
     fields = {name.casefold(): column for name, column in zip(about["fields"], columns, strict=True)}
     if name_field and name_field.casefold() not in fields:
         raise InputError(
-            f"{table}.name_field: {path} has no '{name_field}'. {suggestion(name_field, fields)}"
+            f"{path} has no attribute '{name_field}' to name its polygons. {suggestion(name_field, fields)}"
         )
     names = fields.get((name_field or "name").casefold(), [None] * len(shapes))
     parts: dict[str, list[shapely.Geometry]] = {}
     for number, (name, shape) in enumerate(zip(names, shapes, strict=True), start=1):
-        name = str(name) if name is not None else f"{path.stem} {number}" if len(shapes) > 1 else path.stem
-        pieces = [_checked(_across_date_line(part), f"{path}: '{name}'") for part in shapely.get_parts(shape)]
-        parts.setdefault(name, []).extend(pieces)
+        name = (
+            str(name) if name not in (None, "") else f"{path.stem} {number}" if len(shapes) > 1 else path.stem
+        )
+        for piece in map(_across_date_line, shapely.get_parts(shape)):
+            mended = shapely.make_valid(piece) if repair else _checked(piece, f"{path}: '{name}'")
+            parts.setdefault(name, []).append(mended)
     return {name: shapely.union_all(pieces) for name, pieces in parts.items()}
 
 
