@@ -28,7 +28,7 @@ def test_virtual_otoliths(cli, open_report):
     summary = summary_of("located")
     own, routes, isoscape = summary["synthetic_check"].values()
     assert summary["synthetic"] and summary["mapped"] >= 11
-    assert own["low"] < 0.9 < own["high"]
+    assert own["coverage"] == pytest.approx(0.9, abs=0.06)  # 3 standard errors
     assert own["median_km2"] < 0.6 * min(routes["median_km2"], isoscape["median_km2"])
     assert summary["held_out_bands"]["rmse"] < 0.6 * summary["held_out_bands"]["routes_alone_rmse"]
     for name in ("caught", "located"):

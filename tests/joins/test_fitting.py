@@ -52,7 +52,7 @@ def test_tag_recoveries_give_back_bearing_speed_and_diffusivity(stream):
 def test_drifters_do_not_pass_for_swimmers(stream):
     found = fit(stream, recoveries(speed=0, count=60), speed="0-1 m/s", diffusivity="1-10000 m2/s")
     assert found.parameters["status"].tolist()[1] == "at the end of its range"
-    assert "not clearly better than 'passive drift'" in found.verdict()
+    assert "not clearly better than passive drift" in found.verdict()
 
 
 def _late_turn(senses, parameters, memory):

@@ -22,7 +22,7 @@ from migrata.progress import Progress, silent
 from migrata.report import Page
 from migrata.results import Result
 
-FITTED, PASSIVE, OTHERS = "fitted", "passive drift", "like the other legs"
+FITTED, PASSIVE, OTHERS = "fitted", "passive drift", "average movement"
 FOLDS, BOOTSTRAPS = 5, 400
 _FITTING_COPIES, _SCORING_COPIES = 24, 64
 
@@ -43,8 +43,8 @@ class BehaviourFit(Result):
 
     def verdict(self) -> str:
         own, *nulls = self.scores.itertuples()
-        rivals = " and ".join(f"{null.model} {null.score_km:.3g} km" for null in nulls)
-        unbeaten = [f"'{null.model}'" for null in nulls if null.excess_low <= 0]
+        rivals = " and ".join(f"{null.score_km:.3g} km for {null.model}" for null in nulls)
+        unbeaten = [null.model for null in nulls if null.excess_low <= 0]
         judged = (
             f"not clearly better than {' or '.join(unbeaten)}" if unbeaten else "clearly better than both"
         )

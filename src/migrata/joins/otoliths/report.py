@@ -22,7 +22,7 @@ def recording_page(result: VirtualOtoliths) -> Page:
     page, diaries = result.page("Virtual otoliths"), result.routes.diaries
     some = slice(None, None, -(-len(diaries) // _LINES_SHOWN))
     lon, lat, d18o = diaries.lon[some, :-1], diaries.lat[some, :-1], diaries.tracer[some]
-    chart = sea_map(result.world, lon[np.isfinite(lon)], lat[np.isfinite(lon)])
+    chart = sea_map(result.world, lon[np.isfinite(lon)], lat[np.isfinite(lon)], sites=False)
     bar = {"title": {"text": _D18O, "side": "right"}, "thickness": 12, "len": 0.8}
     marker = {"color": d18o.ravel(), "colorscale": "Viridis", "size": 4, "colorbar": bar}
     chart.points(lon.ravel(), lat.ravel(), marker=marker, showlegend=False, hoverinfo="skip")
@@ -48,12 +48,10 @@ def locating_page(result: Locations) -> Page:
     page.section(
         "Each fish", "The maps hold only where the scenario's fish can go. Choose a fish in the menu."
     )
-    page.figure(
-        _regions(result), f"The {level} region at several ages, and the middles of its maps.", height=600
-    )
+    page.figure(_regions(result), f"The {level} region at several ages.", height=600)
     if positions["fish_id"].nunique() > 1:
         page.section("All fish")
-        chart = sea_map(result.world, positions["lon"], positions["lat"])
+        chart = sea_map(result.world, positions["lon"], positions["lat"], sites=False)
         paths = [positions.pivot(index="fish_id", columns="age", values=axis) for axis in ("lon", "lat")]
         chart.lines(*paths, line={"color": GREY, "width": 0.7}, showlegend=False, hoverinfo="skip")
         bar = {"title": {"text": "Age (days)", "side": "right"}, "thickness": 12, "len": 0.8}
@@ -99,7 +97,7 @@ def locating_page(result: Locations) -> Page:
 def _regions(result: Locations) -> go.Figure:
     maps, raster = result.maps.isel(animal=slice(_FISH_SHOWN)), Raster.of(result.maps)
     seen = maps["likely"].any(("animal", "age")).to_numpy()
-    chart = sea_map(result.world, *(axis[seen] for axis in raster.centres()))
+    chart = sea_map(result.world, *(axis[seen] for axis in raster.centres()), sites=False)
     x, y, lon, lat = chart.pixels(130)
     places = np.unique(np.linspace(0, maps.sizes["age"] - 1, _AGES_SHOWN).round().astype(int))
     layers = {}
@@ -118,12 +116,7 @@ def _regions(result: Locations) -> go.Figure:
                     name=f"{float(layer['age']):g} days",
                     hoverinfo="skip",
                 )
-        path = result.positions[result.positions["fish_id"] == name]
-        style = {"mode": "lines+markers", "line": {"color": "#1D2730", "width": 1.2}, "showlegend": False}
-        chart.lines(
-            path["lon"], path["lat"], text=[f"{a:g} days" for a in path["age"]], hoverinfo="text", **style
-        )
-        layers[name] = range(first, len(chart.figure.data))
+        layers[f"Fish {name}"] = range(first, len(chart.figure.data))
     layer_menu(chart.figure, layers)
     return chart.figure.update_layout(legend={"y": -0.06, "yanchor": "top"})
 
