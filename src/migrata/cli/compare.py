@@ -8,7 +8,7 @@ import typer
 from migrata import runs
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads
-from migrata.cli.migration import ScenarioFile, read_scenario
+from migrata.cli.migration import ScenarioFile, read_scenario, working_on
 
 app = typer.Typer()
 
@@ -39,7 +39,7 @@ def compare(
     settings = read_scenario(scenario, overrides, seed)
     named = [name for name in common.comma_list(objectives) if name != "none"]
     runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
+    with working_on(scenario) as progress:
         result = migration.compare(
             settings,
             seeds=seeds,
@@ -77,7 +77,7 @@ def explain(
 
     settings = read_scenario(scenario, overrides, seed)
     runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
+    with working_on(scenario) as progress:
         result = migration.explain(settings, networks=networks, date=date, threads=threads, progress=progress)
     result.save(out, overwrite)
     common.announce(result, out)

@@ -9,7 +9,7 @@ import typer
 from migrata import runs
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads
-from migrata.cli.migration import ScenarioFile, Scheduler, read_scenario
+from migrata.cli.migration import ScenarioFile, Scheduler, read_scenario, working_on
 from migrata.errors import InputError
 
 app = typer.Typer()
@@ -56,7 +56,7 @@ def sweep(
         raise InputError("There is nothing to sweep. Name a plan file, or add --vary KEY=A,B,C or --seeds N.")
     chosen.runs(settings)  # a mistake must show before --overwrite discards anything
     finished = _claim(out, resume, overwrite)
-    with common.progress_bars() as progress:
+    with working_on(scenario) as progress:
         result = migration.sweep(
             settings, chosen, threads=threads, finished=finished, scheduler=scheduler, progress=progress
         )
@@ -85,7 +85,7 @@ def score(
     named = [f"survey.file={runs.to_json(str(survey.resolve()))}"] if survey else []
     settings = read_scenario(scenario, [*(overrides or []), *named], seed)
     runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
+    with working_on(scenario) as progress:
         result = migration.score(settings, threads=threads, progress=progress)
     result.save(out, overwrite)
     common.announce(result, out)
@@ -107,7 +107,7 @@ def paper(
 
     settings, chosen = read_scenario(scenario, overrides, None), _seeds(seeds)
     finished = _claim(out, resume, overwrite)
-    with common.progress_bars() as progress:
+    with working_on(scenario) as progress:
         result = migration.paper(
             settings, seeds=chosen, threads=threads, finished=finished, scheduler=scheduler, progress=progress
         )

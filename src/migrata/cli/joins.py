@@ -8,7 +8,7 @@ import typer
 from migrata import runs
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads
-from migrata.cli.migration import ScenarioFile, read_scenario
+from migrata.cli.migration import ScenarioFile, read_scenario, working_on
 from migrata.cli.tracks import Files, reads_tracks
 
 app = typer.Typer()
@@ -44,7 +44,7 @@ def fit(
 
     settings = read_scenario(scenario, overrides, seed)
     runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
+    with working_on(scenario) as progress:
         result = joins.fit_behaviour(
             settings,
             files,
@@ -74,7 +74,7 @@ def record(
 
     settings = read_scenario(scenario, overrides, seed)
     runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
+    with working_on(scenario) as progress:
         result = joins.record_otoliths(settings, chemistry, threads=threads, progress=progress)
     result.save(out, overwrite)
     common.announce(result, out)
@@ -99,7 +99,7 @@ def locate(
 
     settings = read_scenario(scenario, overrides, seed)
     runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
+    with working_on(scenario) as progress:
         result = joins.locate(settings, chemistry, profiles, check=check, threads=threads, progress=progress)
     result.save(out, overwrite)
     common.announce(result, out)

@@ -65,6 +65,13 @@ class Validation:
         parts = [f"{verb} {', '.join(rows['model'][which])}" for verb, which in groups.items() if which.any()]
         return f"{seconds} s ahead, the calibrated model {'; it '.join(parts)}."
 
+    def in_free_flight(self) -> str:
+        """Good forecasts do not show that a whole flight is lifelike, so this goes beside them."""
+        own = self.comparison.loc[CALIBRATED]
+        factors = {"sinuosity": own["sinuosity_factor"], "neighbour distance": own["neighbour_factor"]}
+        known = [f"{factor:.1f} in {name}" for name, factor in factors.items() if np.isfinite(factor)]
+        return f"Flying freely, it is out by a typical factor of {' and '.join(known)}." if known else ""
+
     @property
     def basis(self) -> str:
         kind = "synthetic flight" if self.counts["synthetic"] else "flight"
@@ -85,7 +92,7 @@ class Validation:
         lines += [
             f"  {name:22}" + "".join(f"{error:9.2f}" for error in row) for name, row in table.iterrows()
         ]
-        return "\n".join([self.basis, *lines, self.standing()])
+        return "\n".join([self.basis, *lines, f"{self.standing()} {self.in_free_flight()}"])
 
     def save(self, out: str | Path, overwrite: bool = False) -> None:
         from migrata.flock.reports.validation import page

@@ -28,13 +28,12 @@ def read_scales(source: Source, layout: Layout | None = None) -> Scales:
         table = _without_edge_rows(table, rings.number)
     fish, notes = columns.describe_fish(table, layout)
     values, unit = columns.measurements(table, rings, layout)
-    marked = table.find("synthetic")
     scales = Scales(
         fish,
         values,
         table.source,
         unit,
-        synthetic=bool(marked and table.text(marked).str.lower().isin(["true", "yes", "1"]).any()),
+        synthetic=table.synthetic,
         path=Path(source) if isinstance(source, str | Path) else None,
         notes=tuple(notes),
     )

@@ -1,6 +1,7 @@
 """A report page: the answer first, then pictures and tables, then the methods."""
 
 import html
+import re
 from collections.abc import Mapping
 from functools import cache
 from importlib import metadata, resources
@@ -112,7 +113,7 @@ def _cell(value: Any, spec: str | None) -> str:
         return str(value)
     if spec is None and not isinstance(value, Integral):
         spec = ",.0f" if 1e4 <= abs(float(value)) < 1e9 else ".4g"
-    return format(value, spec or "")
+    return re.sub(r"^-(?=[0.]+%?$)", "", format(value, spec or ""))  # no "-0.00"
 
 
 @cache

@@ -62,6 +62,12 @@ class Table:
     def lines(self) -> np.ndarray:
         return self.cells.index.to_numpy()
 
+    @property
+    def synthetic(self) -> bool:
+        """Whether a column `synthetic` says so of any row."""
+        marked = self.find("synthetic")
+        return bool(marked and self.cells[marked].str.lower().isin(["true", "yes", "1"]).any())
+
     def place(self, row: int) -> str:
         """The file and line of a row, counted from 0, to start a message with."""
         return f"{self.source}, line {self.cells.index[row]}"

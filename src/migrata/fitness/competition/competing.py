@@ -200,12 +200,9 @@ def _gradients(learned: LearnedFitness, rates: np.ndarray) -> pd.DataFrame:
     terms, exact = _term_slopes(learned, rates.mean(axis=0)), growth_gradient(rates.mean(axis=0))
     slopes = np.where(np.ptp(rates, axis=0) > 0, terms @ learned.weights["weight"].to_numpy(), np.nan)
     unit = 2 if np.isfinite(slopes[2]) else int(np.isfinite(slopes).argmax())
-    ratios, half = slopes / abs(slopes[unit]), np.nan
-    if learned.covariance is not None:
-        pull = (terms - np.outer(slopes / slopes[unit], terms[unit])) / slopes[unit]
-        half = 1.96 * np.sqrt(np.maximum(np.diag(pull @ learned.covariance @ pull.T), 0))
-    table = pd.DataFrame({"rate": RATES, "learned": ratios, "low": ratios - half, "high": ratios + half})
-    return table.assign(exact=exact / abs(exact[unit]))
+    ratios, exact = slopes / abs(slopes[unit]), exact / abs(exact[unit])
+    # No interval: the polynomial's misfit outweighs any sampling error, and the truth is at hand.
+    return pd.DataFrame({"rate": RATES, "learned": ratios, "exact": exact, "error": ratios - exact})
 
 
 def _compare_paths(

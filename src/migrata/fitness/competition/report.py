@@ -41,9 +41,8 @@ def competition_page(result: "Competition") -> Page:
     )
     page.table(
         result.gradients.assign(rate=result.gradients["rate"].map(vertical.spoken)),
-        "Slopes of fitness at the mean strategy, relative to that of reproduction. The 95% intervals, "
-        "absent for separable rankings, allow for the choice of strategies but not for the misfit of the "
-        "polynomial, which is worst for rates that vary together.",
+        "Slopes of fitness at the mean strategy, relative to that of reproduction. The error is largest "
+        "for a rate that varies little, or together with another; a higher --degree lessens it.",
     )
     for note in result.notes:
         page.note(note)

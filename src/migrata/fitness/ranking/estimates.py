@@ -24,7 +24,6 @@ class Estimates:
     separation: str
     reference: str | None
     notes: list[str]
-    covariance: np.ndarray | None = None
 
 
 def estimate(
@@ -78,8 +77,7 @@ def estimate(
     half = stdtrit(contests.contestants - 1, 0.975) * error
     table = table.assign(low=weights - half, high=weights + half, standard_error=error)
     notes += _tangled(names, plain, (half > np.abs(weights)), len(polynomial.traits))
-    wider = clustered if np.trace(np.linalg.solve(*covariances)) > len(fitted) else plain
-    return Estimates(table, separation, reference, notes, None if free.any() else wider)
+    return Estimates(table, separation, reference, notes)
 
 
 def _covariances(

@@ -26,13 +26,9 @@ Degree = int | Literal["auto"]
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class LearnedFitness(Result):
-    """`weights` has a row per raw term, in log-odds per unit. `models` scores each degree tried.
-
-    `covariance` is that of the weights, where the contests determine them all.
-    """
+    """`weights` has a row per raw term, in log-odds per unit. `models` scores each degree tried."""
 
     weights: pd.DataFrame
-    covariance: np.ndarray | None
     models: pd.DataFrame
     held_out: validation.HeldOut
     polynomial: Polynomial
@@ -193,7 +189,6 @@ def learn_from(
         )
     return LearnedFitness(
         weights=estimates.table,
-        covariance=estimates.covariance,
         models=pd.DataFrame(scores, columns=["degree", "terms", "accuracy", "low", "high", "log_loss"]),
         held_out=best.held_out,
         polynomial=best.polynomial,

@@ -42,7 +42,9 @@ _METHODS = (
 
 def page(found: Validation) -> Page:
     report = Page(
-        "Flock validation", f"{found.basis} {found.standing()}", synthetic=found.counts["synthetic"]
+        "Flock validation",
+        f"{found.basis} {found.standing()} {found.in_free_flight()}",
+        synthetic=found.counts["synthetic"],
     )
     errors = found.errors.set_index(["model", "seconds_ahead"])
     for seconds, row in errors.loc[CALIBRATED].iterrows():

@@ -76,9 +76,7 @@ def locate(
     if check:
         strangers = Routes.swum(world, behaviour, chemistry, keys.subseed(scenario.seed, 2), check)
         trials = proof.prove(world, routes, strangers, usable, ages, mapper, chemistry, rng, progress)
-    marked = table.find("synthetic")
-    synthetic = world.synthetic or behaviour.synthetic
-    synthetic |= bool(marked and table.cells[marked].str.lower().isin(["true", "1", "yes"]).any())
+    synthetic = world.synthetic or behaviour.synthetic or table.synthetic
     result = Locations(
         settings=scenario.to_dict() | {"otolith": settings.to_dict() | {"check": check}},
         notes=notes.messages,

@@ -19,7 +19,7 @@ _KINDS = {
     "network_default": (_SKY, "a network evolved to arrive, seeking warmth while far away"),
     "network_time": (_SKY, "a network evolved to arrive soon"),
     "network_temperature": (_PINK, "a network evolved for warmth alone"),
-    "network_printed": ("#8C564B", "a network evolved under the fitness printed in Alrabeei et al."),
+    "network_printed": ("#8C564B", "a network evolved under the fitness that Alrabeei et al. print"),
     "straight": (_RED, "along the shortest way by water, ignoring the current"),
     "heading": (_ORANGE, "the best fixed heading for each population"),
     "warmest": (_GREEN, "toward the warmest of the eight neighbouring nodes"),

@@ -36,7 +36,7 @@ def page_of(result: Explanation) -> Page:
     page.section("The senses that it relies on")
     height = 110 + 34 * len(ranked)
     caption = "Arrival lost when one sense is replaced by random values, with 95% intervals over fish."
-    page.figure(_bars(ranked, "arrival_lost", 100, "Arrival lost (percentage points)"), caption, height, True)
+    page.figure(_bars(ranked, "arrival_lost", 100, "Arrival lost (% of fish)"), caption, height, True)
     caption = "The mean delay of the fish that arrive both with the sense and without it."
     page.figure(_bars(ranked, "days_lost", 1, "Days lost"), caption, height, True)
     titles = {"scrambled": "Scrambled", "arrived": "Arrived", "median_days": "Median days"}
