@@ -1,6 +1,6 @@
 """Recover known genes from synthetic flights, starting far from them, by both algorithms.
 
-Usage: python benchmarks/flock_recovery.py [--replicates N] [--flights N] [CASE...]
+Usage: python benchmarks/flock_recovery.py [--replicates N] [--flights N] [--seed N] [CASE...]
 """
 
 import argparse
@@ -22,11 +22,12 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("cases", nargs="*", default=list(CASES))
 parser.add_argument("--replicates", type=int, default=8)
 parser.add_argument("--flights", type=int, default=5)
+parser.add_argument("--seed", type=int, default=7)
 given = parser.parse_args()
 
 for case in given.cases:
     truth, start = CASES[case]
-    flown = flock.simulate(truth, flights=given.flights, seed=7)
+    flown = flock.simulate(truth, flights=given.flights, seed=given.seed)
     table = pd.DataFrame({"true": truth.to_dict(), "start": start.to_dict()})
     for preset, replicates in (("default", given.replicates), ("paper", 1)):
         found = flock.calibrate(

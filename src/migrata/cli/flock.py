@@ -78,7 +78,7 @@ def calibrate(
     ] = "default",
     objective: Annotated[str | None, typer.Option(help="bounded or printed. Default: the preset's.")] = None,
     replicates: Annotated[int, typer.Option(help="Runs, which give the intervals.")] = 8,
-    generations: Annotated[int, typer.Option(help="Generations in a run.")] = 300,
+    generations: Annotated[int, typer.Option(help="Generations in a run.")] = 500,
     candidates: Annotated[int, typer.Option(help="Candidates in a generation.")] = 32,
     start_genes: Annotated[
         Path | None, typer.Option(help="A TOML file, or a calibration, to start from.")

@@ -36,7 +36,7 @@ SOCIAL = (
     "catch_up",
 )
 # Long windows are noisy. Met from the start, they would drown what the short ones can tell.
-LONG_FROM = 0.75  # of the generations
+LONG_FROM = 0.85  # of the generations
 MIN_WINDOWS = 10
 HISTORY_ROWS = 400
 
@@ -50,7 +50,7 @@ class Options(Settings):
     preset: Literal["default", "paper"] = "default"
     objective: Literal["bounded", "printed"] | None = None
     replicates: int = Field(8, ge=1, le=1000)
-    generations: int = Field(300, ge=1, le=100_000)
+    generations: int = Field(500, ge=1, le=100_000)
     candidates: int = Field(32, ge=4, le=4096)
     seed: int = Field(0, ge=0)
     start: Genes = PAPER_START
