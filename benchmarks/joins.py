@@ -1,10 +1,9 @@
 """Do the joins' regions and intervals hold the truth as often as they say? All data are synthetic.
 
-python3 run.py python -m benchmarks.joins [otoliths] [fitting]
+python3 run.py python -m benchmarks.joins [otoliths] [tags] [tracks]
 """
 
 import sys
-import time
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from migrata.ocean import Ocean
 from tests.joins.test_fitting import HEADING, recoveries
 from tests.migration import seas
 
-FITS = 100
+FITS = 50
 
 
 def otoliths():
@@ -42,28 +41,52 @@ def otoliths():
         print(f"{name}\n{check.round(3).to_string(index=False)}\n")
 
 
-def fitting():
-    """Tags drawn from the closed form of drift, swimming and dispersion in a uniform stream."""
-    ocean, truth = seas.sea(lon=(0, 6), lat=(-3, 3), east=0.05), np.array([60, 0.2, 400])
-    scenario, rows, began = seas.scenario(days=10, step="12 h", **HEADING), [], time.perf_counter()
+def tags():
+    """Recoveries drawn from the closed form of drift, swimming and dispersion in a uniform stream."""
+    ocean, truth = seas.sea(lon=(0, 6), lat=(-3, 3), east=0.05), [60, 0.2, 400]
+    scenario = seas.scenario(days=10, step="12 h", **HEADING)
+    _cover("60 tags", truth, lambda seed: recoveries(*truth, count=60, seed=seed), scenario, ocean=ocean)
+
+
+def _offset(senses, parameters, memory):
+    return senses.gradient_bearing + parameters.turn
+
+
+def tracks():
+    """The manual's rule among eddies, where the score is rugged."""
+    options = {"ocean": Ocean.from_dataset(synthetic_barents(days=20)), "rule": _offset}
+    scenario = migration.Scenario.from_dict(
+        {
+            "time": {"start": "2016-01-10T12:00:00Z", "end": "2016-01-25T12:00:00Z", "step": "6 h"},
+            "release": {"polygon": seas.box(26, 44, 73, 76), "count": 40},
+            "fish": {"speed": "0.15 m/s"},
+            "transport": {"diffusivity": "300 m2/s"},
+            "behaviour": {"kind": "custom", "parameters": {"turn": 40}},
+        }
+    )
+
+    def observed(seed):
+        swum = migration.simulate(scenario.changed({"seed": 1000 + seed}), **options).trajectories
+        return swum.to_dataframe().reset_index()[["trajectory", "time", "lon", "lat"]]
+
+    free = scenario.changed({"behaviour.parameters.turn": [-180, 180]})
+    _cover("40 tracks", [40, 0.15, 300], observed, free, **options)
+
+
+def _cover(name, truth, observed, scenario, **options):
+    rows, options = [], options | {"speed": "0-1 m/s", "diffusivity": "1-10000 m2/s", "threads": 1}
     for seed in range(FITS):
-        tags, ranges = (
-            recoveries(*truth, count=60, seed=seed),
-            {"speed": "0-1 m/s", "diffusivity": "1-10000 m2/s"},
-        )
-        found = joins.fit_behaviour(scenario.changed({"seed": seed}), tags, ocean=ocean, threads=1, **ranges)
-        rows.append(found.parameters[["estimate", "low", "high"]].to_numpy().T)
-    estimate, low, high = np.stack(rows, axis=1)
-    print(f"{FITS} fits to 60 tags, {(time.perf_counter() - began) / FITS:.1f} s each")
-    for index, key in enumerate(found.parameters["key"]):
-        covered = np.mean((low[:, index] <= truth[index]) & (truth[index] <= high[:, index]))
-        mean, sd = estimate[:, index].mean(), estimate[:, index].std()
+        found = joins.fit_behaviour(scenario.changed({"seed": seed}), observed(seed), **options).parameters
+        rows.append(found[["estimate", "low", "high"]].to_numpy())
+    print(f"{FITS} fits to {name}")
+    for key, true, (estimate, low, high) in zip(found["key"], truth, np.stack(rows, axis=2), strict=True):
+        covered = np.mean((low <= true) & (true <= high))
         print(
-            f"{key}: true {truth[index]:g}, mean {mean:.4g}, sd {sd:.2g}, 95% intervals cover {covered:.0%}"
+            f"  {key}: true {true:g}, mean {estimate.mean():.4g}, sd {estimate.std():.2g}; {covered:.0%} covered"
         )
 
 
 if __name__ == "__main__":
-    for study in (otoliths, fitting):
+    for study in (otoliths, tags, tracks):
         if study.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             study()

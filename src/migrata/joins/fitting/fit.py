@@ -1,6 +1,7 @@
 """`fit_behaviour`: the parameters under which simulated fish end up where observed ones did."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,8 @@ from migrata.report import Page
 from migrata.results import Result
 
 FITTED, PASSIVE, OTHERS = "fitted", "passive drift", "average movement"
-FOLDS, BOOTSTRAPS = 5, 400
-_FITTING_COPIES, _SCORING_COPIES = 24, 64
+FOLDS, SEARCHES, BOOTSTRAPS = 5, 3, 450
+_FITTING_COPIES, _SCORING_COPIES = 16, 64
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -109,21 +110,32 @@ def fit_behaviour(
     # A random walk's miss grows as the root of time, and long legs should not drown the short ones.
     worth = np.sqrt(legs["seconds"].median() / legs["seconds"].to_numpy())
     resampled = rng.multinomial(groups, np.full(groups, 1 / groups), BOOTSTRAPS)
-    fitting = Forecaster(world, legs, _FITTING_COPIES, keys.subseed(scenario.seed, 1))
-    found = search(
-        lambda point: np.bincount(group, worth * fitting.scores(fitting.ends(*model.arguments(point)))),
-        np.vstack([np.ones(groups), fold != np.arange(FOLDS)[:, None], resampled]),
-        np.array([unknown.key == BEARING for unknown in model.unknowns]),
-        rng,
-        progress,
-    )
-    evidence = zip(model.unknowns, found.best[0], found.best[1 + FOLDS :].T, found.as_good.T, strict=True)
+    circular = np.array([unknown.key == BEARING for unknown in model.unknowns])
+
+    def losses(forecaster: Forecaster, point: np.ndarray) -> np.ndarray:
+        return np.bincount(group, worth * forecaster.scores(forecaster.ends(*model.arguments(point))))
+
+    # Under one draw of the noise, a lucky point can win every resample, so each search has a draw of its own.
+    searches = [
+        search(
+            partial(losses, Forecaster(world, legs, _FITTING_COPIES, keys.subseed(scenario.seed, 1, number))),
+            np.vstack([np.ones(groups), fold != np.arange(FOLDS)[:, None], share]),
+            circular,
+            rng,
+            partial(progress, f"Search {number + 1} of {SEARCHES}"),
+        )
+        for number, share in enumerate(np.split(resampled, SEARCHES))
+    ]
+    scoring = Forecaster(world, legs, _SCORING_COPIES, keys.subseed(scenario.seed, 2))
+    best = min((found.best[0] for found in searches), key=lambda point: losses(scoring, point).sum())
+    replicates = np.concatenate([found.best[1 + FOLDS :] for found in searches])
+    as_good = np.concatenate([found.as_good for found in searches])
+    evidence = zip(model.unknowns, best, replicates.T, as_good.T, strict=True)
     parameters = pd.DataFrame(
         [(unknown.key, unknown.unit, *unknown.judged(*shares)) for unknown, *shares in evidence],
         columns=["key", "unit", "estimate", "low", "high", "status"],
     )
-    scoring = Forecaster(world, legs, _SCORING_COPIES, keys.subseed(scenario.seed, 2))
-    forecasts = _held_out(scoring, model, found.best[1 : 1 + FOLDS], fold[group], rng)
+    forecasts = _held_out(scoring, model, searches[0].best[1 : 1 + FOLDS], fold[group], rng)
     scores = {name: scoring.scores(ends) for name, ends in forecasts.items()}
     lon, lat = geometry.lon_lat(forecasts[FITTED].mean(axis=1))
     shown = legs.drop(columns=["start", "seconds", "x", "y"]).assign(

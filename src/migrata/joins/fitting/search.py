@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import qmc
 
-from migrata.progress import Progress
-
 _FIRST, _ROUNDS, _A_ROUND = 128, 16, 32
 
 
@@ -21,7 +19,7 @@ def search(
     weightings: np.ndarray,
     circular: np.ndarray,
     rng: np.random.Generator,
-    progress: Progress,
+    progress: Callable[[int, int], None],
 ) -> Found:
     """For each row of weights, the point of the unit cube with the least weighted sum of `losses_at` it.
 
@@ -41,7 +39,7 @@ def search(
         losses = np.array([losses_at(point) for point in trials])
         points = np.concatenate([points, trials])
         totals = np.concatenate([totals, np.einsum("pg,wg->pw", losses, weightings)])
-        progress("Fitting", done, rounds)
+        progress(done, rounds)
         winners = totals.argmin(axis=0)
         excess = totals[:, 0] - np.median(totals[winners, 0])
         offsets = difference(points, points[winners[0]])
