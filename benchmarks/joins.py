@@ -54,7 +54,7 @@ def _offset(senses, parameters, memory):
 
 def tracks():
     """The manual's rule among eddies, where the score is rugged."""
-    options = {"ocean": Ocean.from_dataset(synthetic_barents(days=20)), "rule": _offset}
+    options = {"ocean": Ocean.from_dataset(synthetic_barents(days=30)), "rule": _offset}
     scenario = migration.Scenario.from_dict(
         {
             "time": {"start": "2016-01-10T12:00:00Z", "end": "2016-01-25T12:00:00Z", "step": "6 h"},

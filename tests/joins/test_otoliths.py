@@ -161,6 +161,14 @@ def test_fish_that_cannot_be_mapped_are_kept_with_their_reason(ramp, tmp_path):
     assert len(pd.read_csv(tmp_path / "left_out.csv")) == 2
 
 
+def test_a_name_stays_text_in_the_report(ramp, tmp_path, open_report):
+    name = "<script>document.title='run'</script><b>x</b>"
+    locate(ramp, pd.concat([profile(fish_id=name), profile()])).save(tmp_path)
+    page = open_report(tmp_path / "report.html")
+    assert page.title() != "run" and name in page.inner_text("table")
+    assert page.locator(".updatemenu-item-text").first.text_content() == f"Fish {name}"
+
+
 def test_threads_and_the_order_of_rows_change_nothing(ramp):
     table = profile(d18o=[-1.9, -2.1])
     one, two = locate(ramp, table, check=20), locate(ramp, table[::-1], check=20, threads=2)

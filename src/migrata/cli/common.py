@@ -1,12 +1,15 @@
 """Options and terminal output shared by every command."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from migrata import runs
+from migrata.errors import InputError
 from migrata.progress import Progress
 
 Out = Annotated[Path, typer.Option(help="Folder for the results.", metavar="DIR")]
@@ -32,6 +35,27 @@ def comma_list(text: str | None) -> list[str]:
 def announce(answer: object, out: Path) -> None:
     """Print a result's few lines, and where its report is."""
     typer.echo(f"{answer}\nReport: {out / 'report.html'}")
+
+
+def carry_out(verb: Callable[..., Any], out: Path, overwrite: bool, scenario: Path | None = None) -> None:
+    """Check the folder, call `verb(progress=...)`, save its result, and print it."""
+    runs.check_out(out, overwrite)
+    with working_on(scenario) as progress:
+        result = verb(progress=progress)
+    result.save(out, overwrite)
+    announce(result, out)
+
+
+@contextmanager
+def working_on(scenario: Path | None) -> Iterator[Progress]:
+    """Progress bars, and the scenario's name before any error that starts with no file of its own."""
+    try:
+        with progress_bars() as progress:
+            yield progress
+    except InputError as error:
+        if scenario is None or re.match(r"\S*[/\\]|\S+\.(csv|nc|toml)\b", str(error)):
+            raise
+        raise InputError(f"{scenario}: {error}") from None
 
 
 @contextmanager

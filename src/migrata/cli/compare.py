@@ -1,14 +1,14 @@
 """`migrata compare` and `explain`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from migrata import runs
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads
-from migrata.cli.migration import ScenarioFile, read_scenario, working_on
+from migrata.cli.migration import ScenarioFile, read_scenario
 
 app = typer.Typer()
 
@@ -38,19 +38,16 @@ def compare(
 
     settings = read_scenario(scenario, overrides, seed)
     named = [name for name in common.comma_list(objectives) if name != "none"]
-    runs.check_out(out, overwrite)
-    with working_on(scenario) as progress:
-        result = migration.compare(
-            settings,
-            seeds=seeds,
-            objectives=None if objectives is None else named,
-            latitude=latitude,
-            optimal=optimal,
-            threads=threads,
-            progress=progress,
-        )
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(
+        migration.compare,
+        settings,
+        seeds=seeds,
+        objectives=None if objectives is None else named,
+        latitude=latitude,
+        optimal=optimal,
+        threads=threads,
+    )
+    common.carry_out(verb, out, overwrite, scenario)
 
 
 @app.command()
@@ -76,8 +73,5 @@ def explain(
     from migrata import migration
 
     settings = read_scenario(scenario, overrides, seed)
-    runs.check_out(out, overwrite)
-    with working_on(scenario) as progress:
-        result = migration.explain(settings, networks=networks, date=date, threads=threads, progress=progress)
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(migration.explain, settings, networks=networks, date=date, threads=threads)
+    common.carry_out(verb, out, overwrite, scenario)

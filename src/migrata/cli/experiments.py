@@ -1,6 +1,7 @@
 """`migrata sweep`, `score` and `paper`."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ import typer
 from migrata import runs
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads
-from migrata.cli.migration import ScenarioFile, Scheduler, read_scenario, working_on
+from migrata.cli.migration import ScenarioFile, Scheduler, read_scenario
 from migrata.errors import InputError
 
 app = typer.Typer()
@@ -56,7 +57,7 @@ def sweep(
         raise InputError("There is nothing to sweep. Name a plan file, or add --vary KEY=A,B,C or --seeds N.")
     chosen.runs(settings)  # a mistake must show before --overwrite discards anything
     finished = _claim(out, resume, overwrite)
-    with working_on(scenario) as progress:
+    with common.working_on(scenario) as progress:
         result = migration.sweep(
             settings, chosen, threads=threads, finished=finished, scheduler=scheduler, progress=progress
         )
@@ -84,11 +85,8 @@ def score(
 
     named = [f"survey.file={runs.to_json(str(survey.resolve()))}"] if survey else []
     settings = read_scenario(scenario, [*(overrides or []), *named], seed)
-    runs.check_out(out, overwrite)
-    with working_on(scenario) as progress:
-        result = migration.score(settings, threads=threads, progress=progress)
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(migration.score, settings, threads=threads)
+    common.carry_out(verb, out, overwrite, scenario)
 
 
 @app.command()
@@ -107,7 +105,7 @@ def paper(
 
     settings, chosen = read_scenario(scenario, overrides, None), _seeds(seeds)
     finished = _claim(out, resume, overwrite)
-    with working_on(scenario) as progress:
+    with common.working_on(scenario) as progress:
         result = migration.paper(
             settings, seeds=chosen, threads=threads, finished=finished, scheduler=scheduler, progress=progress
         )

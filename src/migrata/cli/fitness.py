@@ -1,12 +1,12 @@
 """`migrata fitness`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from migrata import runs
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed
 
@@ -24,11 +24,7 @@ Synthetic = Annotated[bool, typer.Option("--synthetic", help="Label the results 
 
 
 def _run(verb: Callable[..., Any], out: Path, overwrite: bool, *arguments: Any, **options: Any) -> None:
-    runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
-        result = verb(*arguments, **options, progress=progress)
-    result.save(out, overwrite)
-    common.announce(result, out)
+    common.carry_out(partial(verb, *arguments, **options), out, overwrite)
 
 
 def _degree(text: str) -> int | str:

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -115,10 +116,8 @@ def calibrate(
         return
     if not files or not out:
         raise InputError("Name the tracks and a folder, as `migrata flock calibrate FILE... --out DIR`.")
-    with common.progress_bars() as progress:
-        found = flock.calibrate(tracks.read(files, **layout), progress=progress, **options)
-    found.save(out, overwrite)
-    common.announce(found, out)
+    verb = partial(flock.calibrate, tracks.read(files, **layout), **options)
+    common.carry_out(verb, out, overwrite)
 
 
 def _follow(files: list[Path], idle: float, **options: Any) -> Any:
@@ -161,16 +160,11 @@ def validate(
     **layout: Any,
 ) -> None:
     """Score a fit on flights that it never saw, beside the paper's values and three null models."""
-    from migrata import flock, runs, tracks
+    from migrata import flock, tracks
 
-    runs.check_out(out, overwrite)
     options: dict[str, Any] = {"loft": loft, "terrain": terrain, "simulations": simulations, "seed": seed}
-    with common.progress_bars() as progress:
-        found = flock.validate(
-            fit, tracks.read(files, **layout), threads=threads, progress=progress, **options
-        )
-    found.save(out, overwrite)
-    common.announce(found, out)
+    verb = partial(flock.validate, fit, tracks.read(files, **layout), threads=threads, **options)
+    common.carry_out(verb, out, overwrite)
 
 
 @common.demo.command("flock")
@@ -181,10 +175,7 @@ def demo(
     overwrite: common.Overwrite = False,
 ) -> None:
     """Simulate flights from known genes, recover the genes, and validate them."""
-    from migrata import flock, runs
+    from migrata import flock
 
-    runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
-        found = flock.demo(seed=seed or 0, threads=threads, progress=progress)
-    found.save(out, overwrite)
-    common.announce(found, out)
+    verb = partial(flock.demo, seed=seed or 0, threads=threads)
+    common.carry_out(verb, out, overwrite)

@@ -1,14 +1,14 @@
 """`migrata fit` and `migrata otolith`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from migrata import runs
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads
-from migrata.cli.migration import ScenarioFile, read_scenario, working_on
+from migrata.cli.migration import ScenarioFile, read_scenario
 from migrata.cli.tracks import Files, reads_tracks
 
 app = typer.Typer()
@@ -43,20 +43,17 @@ def fit(
     from migrata import joins
 
     settings = read_scenario(scenario, overrides, seed)
-    runs.check_out(out, overwrite)
-    with working_on(scenario) as progress:
-        result = joins.fit_behaviour(
-            settings,
-            files,
-            speed=speed,
-            diffusivity=diffusivity,
-            leg=leg,
-            threads=threads,
-            progress=progress,
-            **layout,
-        )
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(
+        joins.fit_behaviour,
+        settings,
+        files,
+        speed=speed,
+        diffusivity=diffusivity,
+        leg=leg,
+        threads=threads,
+        **layout,
+    )
+    common.carry_out(verb, out, overwrite, scenario)
 
 
 @otolith.command()
@@ -73,11 +70,8 @@ def record(
     from migrata import joins
 
     settings = read_scenario(scenario, overrides, seed)
-    runs.check_out(out, overwrite)
-    with working_on(scenario) as progress:
-        result = joins.record_otoliths(settings, chemistry, threads=threads, progress=progress)
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(joins.record_otoliths, settings, chemistry, threads=threads)
+    common.carry_out(verb, out, overwrite, scenario)
 
 
 @otolith.command()
@@ -98,8 +92,5 @@ def locate(
     from migrata import joins
 
     settings = read_scenario(scenario, overrides, seed)
-    runs.check_out(out, overwrite)
-    with working_on(scenario) as progress:
-        result = joins.locate(settings, chemistry, profiles, check=check, threads=threads, progress=progress)
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(joins.locate, settings, chemistry, profiles, check=check, threads=threads)
+    common.carry_out(verb, out, overwrite, scenario)

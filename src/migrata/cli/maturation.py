@@ -1,5 +1,6 @@
 """`migrata maturation`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -78,15 +79,12 @@ def fit(
     overwrite: common.Overwrite = False,
 ) -> None:
     """Learn maturation from labelled fish, cross-validate, and predict the table's other fish."""
-    runs.check_out(out, overwrite)
     from migrata import maturation
 
     chosen = {name: context.params[name] for name in maturation.Options.model_fields}
     options = maturation.Options.from_dict(chosen, source="Options")
-    with common.progress_bars() as progress:
-        result = maturation.fit(table, _layout(context.params), options, progress)
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(maturation.fit, table, _layout(context.params), options)
+    common.carry_out(verb, out, overwrite)
 
 
 @app.command()
@@ -113,13 +111,10 @@ def predict(
     overwrite: common.Overwrite = False,
 ) -> None:
     """Apply a fitted model to more fish, and summarise their year classes."""
-    runs.check_out(out, overwrite)
     from migrata import maturation
 
-    with common.progress_bars() as progress:
-        result = maturation.predict(model, table, _layout(context.params), seed or 0, progress)
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(maturation.predict, model, table, _layout(context.params), seed or 0)
+    common.carry_out(verb, out, overwrite)
 
 
 @common.demo.command("maturation")

@@ -1,9 +1,7 @@
 """`migrata simulate`, `evolve`, `init` and `demo`."""
 
 import json
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +11,6 @@ from migrata import runs
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads
 from migrata.errors import InputError
-from migrata.progress import Progress
 
 if TYPE_CHECKING:
     from migrata.migration import Scenario
@@ -39,18 +36,6 @@ def read_scenario(path: Path, overrides: list[str] | None, seed: int | None) -> 
     )
 
 
-@contextmanager
-def working_on(scenario: Path) -> Iterator[Progress]:
-    """Progress bars, and the scenario's name before any error that starts with no file of its own."""
-    try:
-        with common.progress_bars() as progress:
-            yield progress
-    except InputError as error:
-        if re.match(r"\S*[/\\]|\S+\.(csv|nc|toml)\b", str(error)):
-            raise
-        raise InputError(f"{scenario}: {error}") from None
-
-
 @app.command()
 def simulate(
     scenario: ScenarioFile,
@@ -65,7 +50,7 @@ def simulate(
 
     settings = read_scenario(scenario, overrides, seed)
     runs.check_out(out, overwrite, _LEFTOVERS)
-    with working_on(scenario) as progress:
+    with common.working_on(scenario) as progress:
         result = migration.simulate(
             settings, threads=threads, trajectory_file=out / RECORDING, progress=progress
         )
@@ -102,7 +87,7 @@ def evolve(
     # The run that wrote the checkpoint has already claimed the folder.
     overwrite = overwrite or checkpoint.exists()
     runs.check_out(out, overwrite, _LEFTOVERS)
-    with working_on(scenario) as progress:
+    with common.working_on(scenario) as progress:
         result = migration.evolve(
             settings,
             threads=threads,
@@ -164,8 +149,5 @@ def demo(
         return
     from migrata import migration
 
-    runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
-        result = migration.demo(seed=1 if seed is None else seed, threads=threads, progress=progress)
-    result.save(out, overwrite)
-    common.announce(result, out)
+    verb = partial(migration.demo, seed=1 if seed is None else seed, threads=threads)
+    common.carry_out(verb, out, overwrite)

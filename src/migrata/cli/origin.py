@@ -1,6 +1,6 @@
 """`migrata origin`."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -74,7 +74,9 @@ def classify(
     )
     options |= _given(folds=folds, inner_folds=inner_folds, threshold=threshold, synthetic=synthetic)
     options |= {key: comma_list(text) for key, text in lists.items() if text}
-    _finish(out, overwrite, origin.classify, baseline, unknown=unknown, threads=threads, **options)
+    common.carry_out(
+        partial(origin.classify, baseline, unknown=unknown, threads=threads, **options), out, overwrite
+    )
 
 
 @app.command()
@@ -89,7 +91,7 @@ def isoscape(
     from migrata.settings import parse_overrides
 
     chosen = origin.study.isoscape_settings(settings, parse_overrides(overrides or []))
-    _finish(out, overwrite, origin.isoscape, chosen)
+    common.carry_out(partial(origin.isoscape, chosen), out, overwrite)
 
 
 @app.command()
@@ -127,9 +129,8 @@ def assign(
         where, tissue, within, cohort=cohort, group=group, id=id, site=site, subregions=subregions
     )
     options |= _given(area=area, probability=probability, maps=maps, synthetic=synthetic, seed=seed)
-    _finish(
-        out, overwrite, origin.assign, samples, _isoscapes(isoscapes), known=known, threads=threads, **options
-    )
+    verb = partial(origin.assign, samples, _isoscapes(isoscapes), known=known, threads=threads, **options)
+    common.carry_out(verb, out, overwrite)
 
 
 @app.command()
@@ -157,7 +158,7 @@ def validate(
         where, tissue, within, cohort=cohort, group=group, id=id, site=site, subregions=subregions
     )
     options |= _given(folds=folds, synthetic=synthetic, seed=seed)
-    _finish(out, overwrite, origin.validate, known, _isoscapes(isoscapes), **options)
+    common.carry_out(partial(origin.validate, known, _isoscapes(isoscapes), **options), out, overwrite)
 
 
 @app.command()
@@ -173,14 +174,13 @@ def run(
     from migrata import origin
     from migrata.settings import parse_overrides
 
-    _finish(
-        out,
-        overwrite,
+    verb = partial(
         origin.run,
         settings,
         parse_overrides(overrides or []) | _given(seed=seed),
         threads=threads,
     )
+    common.carry_out(verb, out, overwrite)
 
 
 @common.demo.command("origin")
@@ -196,19 +196,9 @@ def demo(
 
     check_out(out, overwrite)
     settings = origin.write_demo(out / "inputs", seed or 0)
-    _finish(out, True, origin.run, settings, _given(seed=seed), threads=threads)
+    common.carry_out(partial(origin.run, settings, _given(seed=seed), threads=threads), out, True)
     shares = list(origin.demo.NORTHERN_SHARE.values())
     typer.echo(f"The true northern share is {sum(shares) / len(shares):.0%}. Settings to adapt: {settings}")
-
-
-def _finish(out: Path, overwrite: bool, verb: Callable[..., Any], *arguments: Any, **options: Any) -> None:
-    from migrata.runs import check_out
-
-    check_out(out, overwrite)
-    with common.progress_bars() as progress:
-        result = verb(*arguments, progress=progress, **options)
-    result.save(out, overwrite)
-    common.announce(result, out)
 
 
 def _given(**options: Any) -> dict[str, Any]:

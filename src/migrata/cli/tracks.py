@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -65,12 +66,7 @@ def describe(
     **layout: Any,
 ) -> None:
     """Steps, turns, loops, flock order and corridors, with a map and GeoJSON."""
-    from migrata import runs, tracks
+    from migrata import tracks
 
-    runs.check_out(out, overwrite)
-    with common.progress_bars() as progress:
-        found = tracks.describe(
-            files, loop_seconds=loop_seconds, bandwidth=bandwidth, progress=progress, **layout
-        )
-    found.save(out, overwrite)
-    common.announce(found, out)
+    verb = partial(tracks.describe, files, loop_seconds=loop_seconds, bandwidth=bandwidth, **layout)
+    common.carry_out(verb, out, overwrite)

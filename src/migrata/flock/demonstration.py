@@ -85,7 +85,8 @@ def demo(
     shared: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
     options = {"loft": EXAMPLE_LOFT, "start": FAR_START, "replicates": 4, **shared, **options}
     calibration = calibrate(fitted, **options)
-    paper = calibrate(fitted, **dict(options, preset="paper", replicates=1))
+    options.update(preset="paper", replicates=1)
+    paper = calibrate(fitted, **options)
     return Demonstration(
         simulation, calibration, paper, validate(calibration, held_out, simulations=4, **shared)
     )

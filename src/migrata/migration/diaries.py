@@ -60,7 +60,7 @@ def keep_diaries(
     world.ocean.require("temperature", "salinity")
     if behaviour.steering.function:
         check_can_swim(world)
-    check_memory(20.0 * count * (days + 1), f"{count:,} routes of {days} days", "Lower release.count.")
+    check_memory(48.0 * count * (days + 1), f"{count:,} routes of {days} days", "Lower release.count.")
     # Sparser samples would catch a daily dive at the same hours every day.
     every = 1 if world.scenario.fish.depth_curve else max(int(_LONGEST_GAP / clock.step), 1)
     times = clock.elapsed(np.arange(-(-clock.steps // every) + 1) * every)
