@@ -82,7 +82,7 @@ def _cover(name, truth, observed, scenario, **options):
     for key, true, (estimate, low, high) in zip(found["key"], truth, np.stack(rows, axis=2), strict=True):
         covered = np.mean((low <= true) & (true <= high))
         print(
-            f"  {key}: true {true:g}, mean {estimate.mean():.4g}, sd {estimate.std():.2g}; {covered:.0%} covered"
+            f"  {key}: true {true:g}, got {estimate.mean():.4g} ± {estimate.std():.2g}; {covered:.0%} covered"
         )
 
 
