@@ -110,7 +110,10 @@ def test_one_long_track_is_resampled_in_stretches(stream):
 
     found = fit(stream, track[["time", "lon", "lat"]].reset_index(drop=True), keys | HEADING, leg="12 h")
 
-    assert found.parameters["estimate"][0] == pytest.approx(45, abs=12)
+    # One track strays from its bearing by chance, so the fit is held to the bearing that it made good.
+    east, north = (track[["lon", "lat"]].iloc[-1] - track[["lon", "lat"]].iloc[0]) * DEGREE
+    made_good = np.degrees(np.arctan2(east - 0.05 * 10 * DAY, north))
+    assert found.parameters["estimate"][0] == pytest.approx(made_good, abs=4)
     assert "not for their population" in found.notes[-1]
 
 
