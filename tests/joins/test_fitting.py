@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +55,12 @@ def test_drifters_do_not_pass_for_swimmers(stream):
     found = fit(stream, recoveries(speed=0, count=60), speed="0-1 m/s", diffusivity="1-10000 m2/s")
     assert found.parameters["status"].tolist()[1] == "at the end of its range"
     assert "not clearly better than passive drift" in found.verdict()
+
+
+def test_the_report_states_a_count_of_over_a_thousand_legs_whole(stream, tmp_path):
+    found = fit(stream, recoveries(count=20), speed="0-1 m/s", diffusivity="1-10000 m2/s")
+    replace(found, legs=pd.concat([found.legs] * 60)).save(tmp_path)
+    assert "Fitted to 1,200 legs of 20 animals." in (tmp_path / "report.html").read_text("utf-8")
 
 
 def _late_turn(senses, parameters, memory):

@@ -51,14 +51,18 @@ class BehaviourFit(Result):
         )
         return f"On held-out legs it scores {own.score_km:.3g} km, against {rivals}: {judged}."
 
+    @property
+    def basis(self) -> str:
+        animals = counted(self.legs["animal"].nunique(), "animal")
+        return f"Fitted to {counted(len(self.legs), 'leg')} of {animals}"
+
     def answer(self) -> list[str]:
         rows = [
             f"  {row.key} = {row.estimate:.4g}{f' {row.unit}'.rstrip()} ({row.low:.4g} to {row.high:.4g})"
             + f", {row.status}" * (row.status != "determined")
             for row in self.parameters.itertuples()
         ]
-        data = f"{counted(len(self.legs), 'leg')} of {counted(self.legs['animal'].nunique(), 'animal')}"
-        return [f"Fitted to {data}, with 95% intervals:", *rows, self.verdict()]
+        return [f"{self.basis}, with 95% intervals:", *rows, self.verdict()]
 
     def figures(self) -> dict[str, Any]:
         return {

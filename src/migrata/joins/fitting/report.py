@@ -12,8 +12,7 @@ _LEGS_SHOWN = 150
 
 
 def fit_page(result: BehaviourFit) -> Page:
-    head, *_ = result.answer()
-    page = result.page("A behaviour fitted to tracks", f"{head.partition(',')[0]}. {result.verdict()}")
+    page = result.page("A behaviour fitted to tracks", f"{result.basis}. {result.verdict()}")
     page.section("Parameters")
     page.table(result.parameters, "95% intervals. Do not report a value that is undetermined.")
     page.section("Forecasts of held-out legs")
