@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self, cast, get_args
 
 from pydantic import (
     AfterValidator,
@@ -90,6 +90,13 @@ class Settings(BaseModel):
             return cls.model_validate(values, context={"folder": Path(folder)})
         except ValidationError as error:
             raise InputError(f"{source}: {_explain(cls, error)}") from None
+
+    @classmethod
+    def of(cls, given: "Self | Mapping[str, Any] | str | Path") -> Self:
+        """From the settings themselves, a mapping of them, or a TOML file."""
+        if isinstance(given, str | Path):
+            return cls.from_file(given)
+        return given if isinstance(given, cls) else cls.from_dict(cast(Mapping[str, Any], given))
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting, defaults included, in the form that `from_dict` reads."""

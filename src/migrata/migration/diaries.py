@@ -54,7 +54,7 @@ def keep_diaries(
 ) -> Diaries:
     """Swim all the fish, or a random `sample` of new ones. A fish that arrives lives on where it landed."""
     clock, count = world.clock, sample or world.releases.count
-    days = int(clock.duration / DAY + 1e-9)
+    days = clock.whole_days
     if clock.direction < 0 or not days:
         raise InputError("A life is followed forward from its release, for a day or more. Change [time].")
     world.ocean.require("temperature", "salinity")

@@ -53,12 +53,12 @@ class Area:
             corners = self.triangles[np.searchsorted(ladder[:-1], pick)]
             weights = np.stack([np.minimum(a, b), np.abs(a - b), 1 - np.maximum(a, b)], axis=1)
             places[waiting] = np.einsum("nk,nkd->nd", weights, corners)
-            row, column = ocean.grid.nearest(*places[waiting].T)
-            if (row < 0).any() or (~ocean.sea & ~ocean.land)[row, column].any():
+            at_sea, on_land = ocean.sea_and_land(*places[waiting].T)
+            if not (at_sea | on_land).all():
                 raise InputError(
                     f"The release area '{name}' reaches outside the ocean's data. Make it smaller."
                 )
-            waiting = waiting[ocean.land[row, column]]
+            waiting = waiting[on_land]
             if not len(waiting):
                 return places
             if attempt == 20 and len(waiting) == len(fish_keys) > 1000:

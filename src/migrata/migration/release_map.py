@@ -49,7 +49,7 @@ class MapArea:
             own = keys.derive(fish_keys[waiting], 100 + attempt)
             within = np.column_stack([keys.uniform(own, 0), keys.uniform(own, 1)])
             tried = self.cells.corners[cell[waiting]] + within * self.cells.sizes[cell[waiting]]
-            at_sea = _kinds(ocean, tried)[0]
+            at_sea, _ = ocean.sea_and_land(*tried.T)
             places[waiting[at_sea]] = tried[at_sea]
             if not len(waiting := waiting[~at_sea]):
                 break
@@ -153,12 +153,6 @@ def _sea_in(ocean: Ocean, corners: np.ndarray, sizes: np.ndarray) -> tuple[np.nd
     sea, water, anchors = np.zeros(len(corners)), np.zeros(len(corners)), np.zeros_like(corners)
     for within in product((np.arange(parts) + 0.5) / parts, repeat=2):
         points = corners + sizes * within
-        at_sea, on_land = _kinds(ocean, points)
+        at_sea, on_land = ocean.sea_and_land(*points.T)
         sea, water, anchors[at_sea] = sea + at_sea, water + ~on_land, points[at_sea]
     return sea / np.maximum(water, 1), anchors
-
-
-def _kinds(ocean: Ocean, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which points are at sea, and which on land."""
-    row, column = ocean.grid.nearest(points[:, 0], points[:, 1])
-    return (row >= 0) & ocean.sea[row, column], (row >= 0) & ocean.land[row, column]

@@ -134,12 +134,16 @@ class Ocean:
         """A copy of [..., ny, nx] in which nodes off the sea take the values of the sea beside them."""
         return self._filler(values)
 
+    def sea_and_land(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Which positions are at sea, and which on land. One outside the domain is neither."""
+        rows, columns = self.grid.nearest(lon, lat)
+        return (rows >= 0) & self.sea[rows, columns], (rows >= 0) & self.land[rows, columns]
+
     def sample(
         self, lon: ArrayLike, lat: ArrayLike, time: dt.datetime | None = None, depth: Depth = None
     ) -> dict[str, np.ndarray]:
         """Every field as a fish feels it at some positions; NaN on land, outside the domain and in holes."""
-        rows, columns = self.grid.nearest(lon, lat)
-        at_sea = (rows >= 0) & self.sea[rows, columns]
+        at_sea, _ = self.sea_and_land(lon, lat)
         interpolate = Bilinear(self.grid, *self.grid.to_index(lon, lat))
         seconds = None if time is None else to_seconds(time)
         fields = {

@@ -82,10 +82,7 @@ def isoscape(
     settings: IsoscapeSettings | Mapping[str, Any] | str | Path, progress: Progress = silent
 ) -> Isoscape:
     """Build otolith isoscapes from `IsoscapeSettings`, or from a TOML file or a mapping of them."""
-    if isinstance(settings, str | Path):
-        settings = IsoscapeSettings.from_file(settings)
-    elif not isinstance(settings, IsoscapeSettings):
-        settings = IsoscapeSettings.from_dict(settings)
+    settings = IsoscapeSettings.of(settings)
     notes, ocean = Notes(), _at_depth(settings.ocean)
     salty = _at_depth(settings.salinity, settings.ocean.depth) if settings.salinity else ocean
     floor = Ocean.open(settings.shelf.bathymetry) if settings.shelf else None

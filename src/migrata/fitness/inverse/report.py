@@ -25,9 +25,7 @@ def inference_page(inferred: "InferredWeights") -> Page:
     cycles = inferred.cycles
     found = f"{sum(cycle.found for cycle in cycles)} of {len(cycles)} records hold a daily cycle."
     answer = f"{cycles[0].verdict() if len(cycles) == 1 else found} {inferred.verdict()}"
-    page = Page("Weights from an observed migration", answer, synthetic=inferred.synthetic)
-    for note in inferred.notes:
-        page.note(note)
+    page = inferred.page("Weights from an observed migration", answer)
     if inferred.weight_set:
         _draw_weights(page, inferred)
     for number, cycle in enumerate(cycles, start=1):

@@ -18,9 +18,7 @@ class Forecaster:
         self._world, self.legs, self._copies = world, legs, copies
         numbers = np.arange(len(legs) * copies)
         self._fish = fish = world.releases.draw(seed, numbers % world.releases.count, numbers).fish
-        fish["x"], fish["y"], fish["lifetime"] = (
-            np.repeat(legs[name], copies) for name in ("x", "y", "seconds")
-        )
+        fish["x"], fish["y"] = np.repeat(legs["x"], copies), np.repeat(legs["y"], copies)
         # A fish starts at any moment but stops only after a whole step, so each leg is shifted to end there.
         step, seconds = world.clock.step, legs["seconds"].to_numpy()
         last = np.maximum(np.round((legs["start"].to_numpy() + seconds) / step), np.ceil(seconds / step))

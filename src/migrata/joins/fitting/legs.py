@@ -87,12 +87,12 @@ def _thinned(seconds: np.ndarray, first: int, end: int, shortest: float) -> list
 def _starts_at_sea(world: World, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Grid indices. A start just inland moves to the nearest sea node, and any other off the sea is NaN."""
     ocean, grid = world.ocean, world.ocean.grid
-    (x, y), (row, column) = grid.to_index(lon, lat), grid.nearest(lon, lat)
-    ashore = np.flatnonzero((row >= 0) & ocean.land[row, column])
-    x = np.where((row >= 0) & ocean.sea[row, column], x, np.nan)
+    (x, y), (at_sea, on_land) = grid.to_index(lon, lat), ocean.sea_and_land(lon, lat)
+    x, ashore = np.where(at_sea, x, np.nan), np.flatnonzero(on_land)
     if len(ashore):
         sea = spatial.KDTree(geometry.unit_vectors(grid.lon[ocean.sea], grid.lat[ocean.sea]))
         apart, node = sea.query(geometry.unit_vectors(lon[ashore], lat[ashore]))
-        near = apart * geometry.EARTH_RADIUS < _REACH * np.sqrt(grid.cell_area[row[ashore], column[ashore]])
+        cell_side = np.sqrt(grid.cell_area[grid.nearest(lon[ashore], lat[ashore])])
+        near = apart * geometry.EARTH_RADIUS < _REACH * cell_side
         y[ashore[near]], x[ashore[near]] = np.argwhere(ocean.sea)[node[near]].T
     return x, y

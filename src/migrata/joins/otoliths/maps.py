@@ -32,11 +32,11 @@ class Mapper:
             self._cells = dict(zip(ages, self.raster.cell(lon, lat), strict=True))
         sea, centres = np.zeros(self.raster.shape), self.raster.centres()
         for east, north in np.ndindex(3, 3):
-            rows, columns = ocean.grid.nearest(
+            at_sea, _ = ocean.sea_and_land(
                 centres[0] + (east - 1) / 3 * self.raster.width,
                 centres[1] + (north - 1) / 3 * self.raster.height,
             )
-            sea += (rows >= 0) & ocean.sea[rows, columns]
+            sea += at_sea
         for cells in self._cells.values():
             sea.flat[cells[cells >= 0]] = np.maximum(sea.flat[cells[cells >= 0]], 1)
         self.area = self.raster.area * sea / 9

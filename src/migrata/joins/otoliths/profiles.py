@@ -143,4 +143,4 @@ def _flag(bands: np.ndarray, capture_age: float, year: float, settings: OtolithS
     ages = np.append(bands, capture_age) - settings.age_at_release
     if np.nanmin(ages) < 0:
         return "younger than the release"
-    return "older than the run" if np.nanmax(ages) > int(clock.duration / 86400 + 1e-9) else ""
+    return "older than the run" if np.nanmax(ages) > clock.whole_days else ""

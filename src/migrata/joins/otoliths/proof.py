@@ -100,6 +100,10 @@ class _Isoscape:
         self._world, self._chemistry, self._hatched = world, chemistry, hatched
         self._nodes = np.flatnonzero(world.ocean.sea)
         self._km2 = world.ocean.grid.cell_area.flat[self._nodes] / 1e6
+        curve = world.scenario.fish.depth_curve
+        depths = depth_by_minute(curve) if curve else None
+        self._depth = None if depths is None else (float(min(depths)), float(max(depths)))
+        self._timeline = world.ocean.timeline(world.clock.start, world.clock.end)
         self._mean = lru_cache(32)(self._mean_between)
 
     def region(self, profile: Profile, age: float, lon: float, lat: float) -> tuple[bool, float]:
@@ -116,15 +120,13 @@ class _Isoscape:
         )
 
     def _mean_between(self, first_age: float, last_age: float) -> np.ndarray:
-        ocean, clock, curve = self._world.ocean, self._world.clock, self._world.scenario.fish.depth_curve
-        depth = (float(min(depth_by_minute(curve))), float(max(depth_by_minute(curve)))) if curve else None
-        seconds, records = ocean.timeline(clock.start, clock.end)
+        seconds, records = self._timeline
         moments = (self._hatched + first_age + (last_age - first_age) * np.arange(0.1, 1, 0.2)) * 86400
         total = np.zeros(len(self._nodes))
         for place in np.interp(moments, seconds, np.arange(len(seconds))):
             for record, weight in ((int(place), 1 - place % 1), (int(np.ceil(place)), place % 1)):
                 temperature, salinity = (
-                    ocean.read(name, records[record], depth).flat[self._nodes]
+                    self._world.ocean.read(name, records[record], self._depth).flat[self._nodes]
                     for name in ("temperature", "salinity")
                 )
                 total += weight * self._chemistry.d18o(temperature, salinity, self._nodes)

@@ -111,7 +111,7 @@ def record_otoliths(
     """Swim the scenario's fish, and sample their otoliths as a laboratory would."""
     settings, notes = OtolithSettings.of(settings), Notes()
     world = World(scenario, ocean, threads=threads, reuse=True)
-    first, last = settings.age_at_release, settings.age_at_release + int(world.clock.duration / 86400 + 1e-9)
+    first, last = settings.age_at_release, settings.age_at_release + world.clock.whole_days
     edges = np.unique(np.append(np.arange(first, last, _USUAL_BAND), last))
     bands = settings.bands or {f"{a:g}-{b:g} d": (a, b) for a, b in pairwise(edges)}
     for name, (start, end) in bands.items():

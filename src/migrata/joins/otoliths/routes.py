@@ -40,10 +40,6 @@ class Routes:
         return len(self.diaries)
 
     @property
-    def last_age(self) -> float:
-        return self.first_age + self.diaries.days
-
-    @property
     def hatched(self) -> np.ndarray:
         """Days after the start of the run."""
         return self.diaries.released - self.first_age

@@ -1,8 +1,6 @@
 """How an otolith records the water, and how it was sampled."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
@@ -56,9 +54,3 @@ class OtolithSettings(Settings):
         if any(age < self.age_at_release for age in self.ages):
             raise InputError("ages cannot be less than age_at_release")
         return self
-
-    @classmethod
-    def of(cls, given: "Self | Mapping[str, Any] | str | Path") -> Self:
-        if isinstance(given, str | Path):
-            return cls.from_file(given)
-        return cls.from_dict(given) if isinstance(given, Mapping) else given

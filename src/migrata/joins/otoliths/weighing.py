@@ -1,6 +1,7 @@
 """Weigh routes by how well they explain a profile."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +73,7 @@ class Match:
             return UNLIKE
         return TOO_FEW if self.weights.effective < FEWEST_ROUTES else ""
 
-    @property
+    @cached_property
     def without_otolith(self) -> Weights:
         return weights_of(self._besides)
 

@@ -36,6 +36,10 @@ class Clock:
         return abs((self.end - self.start).total_seconds())
 
     @property
+    def whole_days(self) -> int:
+        return int(self.duration / 86400 + 1e-9)
+
+    @property
     def steps(self) -> int:
         return max(math.ceil(self.duration / self.step - 1e-9), 1)
 

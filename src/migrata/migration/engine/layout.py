@@ -22,9 +22,7 @@ class Chart(NamedTuple):
     first_edges: np.ndarray  # int64: where each patch starts in `edges`
     edges: np.ndarray  # float64 [edge, 5]: x and y of both ends, in cells from the node, and the ground
     periodic: bool
-    by_row: (
-        np.ndarray
-    )  # float32 [y, 2]: x per metre east and y per metre north, on a lon-lat grid; else empty
+    by_row: np.ndarray  # float32 [y, 2]: x per metre east, y per metre north; empty unless lon-lat
 
 
 class Fields(NamedTuple):

@@ -13,14 +13,8 @@ TILE = 128
 
 # Fields are sampled in pairs, so the two rows of a pair stand next to each other.
 _WORKING = (
-    *(
-        "node",
-        "deep_node",
-        "row",
-        "across",
-        "up",
-        "down",
-    ),  # the grid square to sample, and the weights within it
+    *("node", "deep_node", "row"),  # the grid square to sample
+    *("across", "up", "down"),  # the weights within it
     *("x_east", "x_north", "y_east", "y_north"),  # cells per metre
     *("flow_x", "flow_y", "sum_x", "sum_y", "own_x", "own_y"),  # cells per second
     *("shift_x", "shift_y"),  # cells

@@ -158,8 +158,7 @@ def _sea_in(
 ) -> np.ndarray:
     """The share of each cell that is sea. A station proves sea, also in a fjord that the ocean lacks."""
     steps = (np.arange(_PARTS) + 0.5) / _PARTS
-    rows, columns = ocean.grid.nearest(*grid.lon_lat(cells[:, None, None] + steps[:, None] + 1j * steps))
-    sea = (rows >= 0) & ocean.sea[rows, columns]
+    sea, _ = ocean.sea_and_land(*grid.lon_lat(cells[:, None, None] + steps[:, None] + 1j * steps))
     within = (places - cells[cell_of]) * _PARTS
     column, row = np.minimum(np.array([within.real, within.imag], int), _PARTS - 1)
     sea[cell_of, column, row] = True
