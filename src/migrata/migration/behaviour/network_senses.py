@@ -13,6 +13,7 @@ from migrata.migration.scenario.scenario import PAPER_SENSES
 from migrata.migration.world import World
 from migrata.ocean import Ocean
 
+GRADIENTS = ("vorticity", "divergence", "normal_strain", "shear_strain")
 _STEADY = 0.01  # m/s: currents that change by less count as steady
 _RECORDS, _NODES = 8, 10_000  # from which a field's range is taken
 _sampled = WeakKeyDictionary[Ocean, dict[tuple[object, ...], np.ndarray]]()  # for one network after another
@@ -108,6 +109,9 @@ def _values(world: World, sense: str) -> ArrayLike:
             return world.releases.draw(0, np.zeros(1, int)).fish[sense] * [0, 2]
         case "current_speed" | "current_east" | "current_north" if not world.scenario.transport.currents:
             return [0]
+        case _ if sense in GRADIENTS and sense not in world.extras:
+            steepest = _steepest_current(world) if world.scenario.transport.currents else 0.0
+            return [-steepest, steepest]
         case "current_speed":
             return np.hypot(_field(world, "east"), _field(world, "north"))
         case _ if sense not in world.extras and sense.endswith("_gradient"):
@@ -115,6 +119,21 @@ def _values(world: World, sense: str) -> ArrayLike:
             return [0, np.nanstd(_field(world, sense.removesuffix("_gradient"))) * 400 / domain.spacing]
     own = sense in world.extras
     return _field(world, sense if own else sense.removeprefix("current_").removesuffix("_yesterday"))
+
+
+def _steepest_current(world: World) -> float:
+    """The change of the current (m/s) in a metre that 1% of the sea exceeds, at the start."""
+    ocean, domain = world.ocean, world.ocean.domain
+    nodes = np.flatnonzero(ocean.sea)[:: ocean.sea.size // _NODES + 1]
+    lon, lat = domain.lon.flat[nodes], domain.lat.flat[nodes]
+    metres = np.sqrt(domain.cell_area.flat[nodes]) / 2
+    degrees = np.degrees(metres / geometry.EARTH_RADIUS)
+    east, north = (ocean.fill(ocean.read(name, int(world.records[0]))) for name in ("east", "north"))
+    changes = []
+    for beside in ((lon + degrees / np.cos(np.radians(lat)), lat), (lon, lat + degrees)):
+        at = domain.interpolator(*domain.to_index(*beside))
+        changes.append(np.hypot(at(east) - east.flat[nodes], at(north) - north.flat[nodes]))
+    return float(np.nanquantile(np.hypot(*changes) / metres, 0.99))
 
 
 def _field(world: World, name: str) -> np.ndarray:
