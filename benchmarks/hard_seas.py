@@ -12,10 +12,10 @@ import numpy as np
 from migrata.migration import Scenario
 from migrata.migration.evolution.baselines import simple_swimmers
 from migrata.migration.evolution.breeding import breed
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.optimal.ceiling import beaten, doubt_about, not_optimal
 from migrata.migration.release import keys
+from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.wording import arrival_text
 from tests.migration import seas
 

@@ -18,8 +18,8 @@ from migrata.migration.behaviour.network import Network
 from migrata.migration.engine import NO_GENES, Engine, Meter, Steering
 from migrata.migration.engine.tile import TILE
 from migrata.migration.evolution.breeding import breed
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.scenario.scenario import PAPER_SENSES
+from migrata.migration.seasons import Seasons
 from migrata.migration.world import World
 from migrata.ocean import Ocean
 from tests.migration import seas

@@ -9,11 +9,11 @@ import pytest
 from migrata import migration
 from migrata.core.errors import InputError
 from migrata.migration.engine import Engine
-from migrata.migration.evolution import seasons
 from migrata.migration.evolution.verdict import strongest
 from migrata.migration.experiments.compare_measures import measure
 from migrata.migration.optimal.ceiling import beaten
 from migrata.migration.optimal.solve import Fared, solve
+from migrata.migration.seasons import seasons
 from migrata.migration.simulation.fates import STATUSES, Fates
 from migrata.migration.simulation.swimming import swim_all
 from migrata.migration.world import World

@@ -9,7 +9,7 @@ from migrata.migration.engine import Engine
 from migrata.migration.evolution import generations
 from migrata.migration.evolution.baselines import best_heading
 from migrata.migration.evolution.breeding import breed, breeder_for
-from migrata.migration.evolution.seasons import Seasons
+from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.swimming import swim_all
 from migrata.migration.world import World
 from tests.migration import seas

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from migrata import migration
 from migrata.core.errors import InputError
-from migrata.migration.evolution.seasons import moved
+from migrata.migration.seasons.seasons import moved
 from migrata.ocean import Ocean
 from tests.migration import seas
 

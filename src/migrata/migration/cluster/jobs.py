@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from migrata.core.progress import Progress, silent
 from migrata.migration.cluster.season_cache import SeasonCache
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import Seasons
 from migrata.ocean import Ocean
 
 if TYPE_CHECKING:

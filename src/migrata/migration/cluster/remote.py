@@ -15,8 +15,8 @@ from migrata.core.errors import InputError
 from migrata.core.progress import Progress
 from migrata.migration.cluster.season_cache import SeasonCache
 from migrata.migration.cluster.shipping import ShippedOcean, pack_files, relocated, unpack_files
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import Seasons
 from migrata.ocean import Ocean
 
 try:

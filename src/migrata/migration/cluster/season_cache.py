@@ -1,8 +1,8 @@
 """Prepared fields, kept from one job to the next."""
 
 from migrata.migration.engine import Engine
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import Seasons
 from migrata.ocean import Ocean
 
 

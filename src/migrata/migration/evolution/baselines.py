@@ -8,10 +8,10 @@ from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.network import Network
 from migrata.migration.engine import NO_GENES, Engine, following
 from migrata.migration.evolution.objectives import Objective, named_objective
-from migrata.migration.evolution.seasons import Seasons
-from migrata.migration.evolution.settings import OF_FINAL_STATES
 from migrata.migration.evolution.trials import BASELINES, Training, Trial
 from migrata.migration.release import keys
+from migrata.migration.scenario.evolution import OF_FINAL_STATES
+from migrata.migration.seasons import Seasons
 
 _ROUNDS = ((np.arange(0.0, 360.0, 15.0), 96), (np.arange(-12.0, 13.0, 3.0), 384))  # turns to try, and fish
 

@@ -24,12 +24,12 @@ from migrata.migration.evolution.generations import HISTORY, Breeder, Population
 from migrata.migration.evolution.genomes import Encoding, encoding_of
 from migrata.migration.evolution.learned import RouteFitness, learned_objective
 from migrata.migration.evolution.objectives import Objective, named_objective
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.evolution.starts import begin
+from migrata.migration.evolution.survey_objective import survey_objective
 from migrata.migration.evolution.trials import Training
+from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.swimming import check_can_swim
 from migrata.migration.simulation.wording import percent
-from migrata.migration.surveys.agreement import survey_objective
 from migrata.migration.surveys.survey import Survey
 from migrata.migration.world import World
 

@@ -15,14 +15,14 @@ from migrata.migration.evolution.breeding import breed
 from migrata.migration.evolution.learned import RouteFitness
 from migrata.migration.evolution.objectives import Objective
 from migrata.migration.evolution.result import Evolution
-from migrata.migration.evolution.seasons import Seasons
-from migrata.migration.evolution.settings import OF_FINAL_STATES
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.evolution.verdict import advice
 from migrata.migration.optimal import ceiling
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.release import keys
 from migrata.migration.scenario import Scenario
+from migrata.migration.scenario.evolution import OF_FINAL_STATES
+from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.simulate import run_and_record
 from migrata.migration.simulation.swimming import swim
 from migrata.migration.simulation.trajectories import check_recordable

@@ -8,7 +8,6 @@ import numpy as np
 
 from migrata.core.memory import check_memory
 from migrata.migration.evolution.genomes import Encoding, network_encoding
-from migrata.migration.evolution.settings import EvolutionSettings
 from migrata.migration.evolution.trials import (
     BREEDING,
     CHECKING,
@@ -19,6 +18,7 @@ from migrata.migration.evolution.trials import (
     Trial,
 )
 from migrata.migration.release import keys
+from migrata.migration.scenario.evolution import EvolutionSettings
 from migrata.search import GeneticAlgorithm, Search, SeparableCMA, State
 
 HISTORY = ("generation", "fitness", "arrived", "mean_days", "fish_steps")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from migrata.migration.engine import ARRIVED, SWIMMING
-from migrata.migration.evolution.settings import ObjectiveName
+from migrata.migration.scenario.evolution import ObjectiveName
 from migrata.migration.world import World
 
 Scoring = Callable[[World, np.ndarray, np.ndarray], np.ndarray]

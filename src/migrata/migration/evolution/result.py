@@ -10,9 +10,9 @@ import xarray as xr
 
 from migrata.core.errors import listing
 from migrata.migration.behaviour.networks import Networks
-from migrata.migration.evolution.seasons import HELD_OUT
 from migrata.migration.evolution.verdict import ranked
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import HELD_OUT
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.wording import arrival_text
 from migrata.migration.surveys.agreement import Agreement

@@ -10,12 +10,12 @@ from migrata.migration.engine import following
 from migrata.migration.evolution.baselines import best_heading
 from migrata.migration.evolution.generations import MUTATION, TAUGHT_MUTATION, mutation_size
 from migrata.migration.evolution.genomes import Encoding, network_encoding
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.evolution.teaching import Teacher, Visits, shortfall, teach
 from migrata.migration.evolution.trials import SCOUTING, Training, Trial
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED, doubt_about
 from migrata.migration.optimal.solve import Optimum
 from migrata.migration.release import keys
+from migrata.migration.seasons import Seasons
 from migrata.search import Rng, SeparableCMA, State
 
 HEATS = ((6, 8), (2, 8))

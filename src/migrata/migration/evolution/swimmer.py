@@ -8,10 +8,10 @@ from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.evolution.breeding import Bred, breed
 from migrata.migration.evolution.objectives import Objective
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.release import keys
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import Seasons
 
 
 class Swimmer(NamedTuple):

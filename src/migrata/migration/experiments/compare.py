@@ -16,8 +16,6 @@ from migrata.migration.behaviour.rules import Rule
 from migrata.migration.coastline import Coastline
 from migrata.migration.evolution.baselines import best_heading
 from migrata.migration.evolution.breeding import breed
-from migrata.migration.evolution.seasons import Seasons
-from migrata.migration.evolution.settings import ObjectiveName
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.experiments.compare_measures import landings, measure, tabulate
 from migrata.migration.experiments.compare_result import Comparison, routes_dataset
@@ -26,6 +24,8 @@ from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.optimal.solve import Optimum
 from migrata.migration.release import keys
 from migrata.migration.scenario import Scenario
+from migrata.migration.scenario.evolution import ObjectiveName
+from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.simulation.following import follow, record_times
 from migrata.migration.simulation.swimming import check_can_swim

@@ -14,11 +14,11 @@ from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.networks import Networks
 from migrata.migration.evolution.breeding import breed
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.experiments.headings import heading_map
 from migrata.migration.release import keys
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.simulation.following import follow, record_times
 from migrata.migration.simulation.swimming import check_can_swim, swim_all

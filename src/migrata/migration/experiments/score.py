@@ -12,10 +12,11 @@ from migrata.io.tables import Source
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.evolution.baselines import simple_swimmers
-from migrata.migration.evolution.seasons import Seasons
+from migrata.migration.evolution.survey_objective import survey_objective
 from migrata.migration.evolution.swimmer import evolves, own_swimmer
 from migrata.migration.scenario import Scenario
-from migrata.migration.surveys.agreement import STAY, Agreement, agreement, survey_objective
+from migrata.migration.seasons import Seasons
+from migrata.migration.surveys.agreement import STAY, Agreement, agreement
 from migrata.migration.surveys.survey import Survey
 from migrata.migration.surveys.whereabouts import at_release, whereabouts
 from migrata.migration.world import World

@@ -6,7 +6,6 @@ from typing import Any
 
 from migrata.core.errors import counted, listing
 from migrata.migration.evolution.result import Evolution
-from migrata.migration.evolution.seasons import HELD_OUT, TRAINING
 from migrata.migration.evolution.starts import HEATS
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.report.process_methods import (
@@ -15,6 +14,7 @@ from migrata.migration.report.process_methods import (
     speed_text,
     transport_sentences,
 )
+from migrata.migration.seasons import HELD_OUT, TRAINING
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.wording import percent
 from migrata.migration.time_step import spelt

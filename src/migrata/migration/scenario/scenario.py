@@ -8,11 +8,11 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from migrata.core import units
 from migrata.core.errors import InputError
 from migrata.core.settings import RelativePath, Seconds, Settings, UtcTime, in_unit, with_unit
-from migrata.migration.evolution.settings import EvolutionSettings
+from migrata.migration.scenario.evolution import EvolutionSettings
 from migrata.migration.scenario.fish import FishSettings
 from migrata.migration.scenario.release import ReleaseSettings
+from migrata.migration.scenario.survey import SurveySettings
 from migrata.migration.scenario.values import Ages, Lengths, Ring, divides, exactly_one, rate_in
-from migrata.migration.surveys.settings import SurveySettings
 from migrata.ocean import OceanSettings
 
 PAPER_SENSES = ("temperature", "temperature_yesterday", "salinity", "current_speed", "distance", "longitude")

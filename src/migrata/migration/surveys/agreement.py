@@ -9,10 +9,7 @@ import pandas as pd
 import scipy
 
 from migrata.core import geometry
-from migrata.core.errors import InputError
 from migrata.migration.coastline import Coastline
-from migrata.migration.engine import DIED, OUT_OF_TIME
-from migrata.migration.evolution.objectives import Objective
 from migrata.migration.simulation.wording import km_text
 from migrata.migration.surveys.earth_movers import earth_movers_distance
 from migrata.migration.surveys.survey import Survey, middles
@@ -144,34 +141,9 @@ def spread(survey: Survey, fish: Whereabouts) -> Spread:
     return Spread(np.bincount(group, amount), centres, np.maximum(labels, -1))
 
 
-def survey_objective(survey: Survey, world: World) -> Objective:
-    """Rewards a short earth mover's distance to the survey, as far as it is not held out."""
-    settings = world.scenario.evolution
-    if settings.preset == "paper":
-        raise InputError(
-            'objective = "survey" judges a genome by many fish, and the paper\'s algorithm gives it one. '
-            'Set evolution.preset = "default".'
-        )
-    if settings.populations != "shared" and len(world.releases.site_names) > 1:
-        raise InputError(
-            'A survey sees the fish of all sites together. Set evolution.populations = "shared".'
-        )
-    if settings.stop_at != "plateau":
-        raise InputError('Arrival is no reason to stop fitting a survey. Set evolution.target = "plateau".')
-    # Leaving the held-out cells out instead would let a genome hide its misplaced fish in them.
-    survey, weights = survey.censored(), np.ones((1, len(survey.cells)))
-
-    def score(world: World, fish: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-        lon, lat = world.ocean.domain.to_lonlat(outcomes["x"], outcomes["y"])
-        amount = 1.0 * ~np.isin(outcomes["fate"], (OUT_OF_TIME, DIED))
-        if world.releases.weighted:
-            amount *= fish["weight"] * (outcomes["survival"] if "survival" in outcomes.dtype.fields else 1)  # type: ignore[operator]
-        ends = np.stack([lon, lat, amount], axis=1)[..., None]
-        spreads = (spread(survey, Whereabouts(*genome)) for genome in ends)
-        kilometres = np.array([_compare(survey, each, weights)[0, 0] for each in spreads])
-        return np.nan_to_num(2 / (1 + kilometres * 1000 / survey.settings.cell))
-
-    return Objective("survey", score, needs_ground=False)
+def distance_to(survey: Survey, fish: Whereabouts) -> float:
+    """The earth mover's distance in km, over all the survey's cells. It is NaN without fish."""
+    return float(_compare(survey, spread(survey, fish), np.ones((1, len(survey.cells))))[0, 0])
 
 
 def _in_cells(survey: Survey, fish: Spread, amount: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from migrata.core import geometry
 from migrata.core.errors import InputError, counted, listing
 from migrata.io.tables import Role, Table, read_positions, read_times, roles, rows_where, without_flagged
 from migrata.migration.clock import Clock
-from migrata.migration.surveys.settings import SurveySettings
+from migrata.migration.scenario.survey import SurveySettings
 from migrata.migration.world import World
 
 _ABUNDANCE = Role("the abundance", "abundance density nasc sa cpue biomass catch count", key="column")

@@ -12,7 +12,7 @@ import scipy
 from migrata.core import geometry
 from migrata.core.errors import InputError
 from migrata.io.tables import Source, roles
-from migrata.migration.surveys.settings import SurveySettings
+from migrata.migration.scenario.survey import SurveySettings
 from migrata.migration.surveys.stations import read_stations
 from migrata.migration.world import World
 from migrata.ocean import Ocean

@@ -19,9 +19,9 @@ from migrata.io.files import to_json
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.evolution import checkpoint
 from migrata.migration.evolution.baselines import simple_swimmers
-from migrata.migration.evolution.seasons import Seasons
 from migrata.migration.evolution.swimmer import own_swimmer
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.surveys.agreement import agreement
 from migrata.migration.surveys.survey import Survey
