@@ -1,5 +1,7 @@
 """Trajectories and grids, as other programs read them."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pyproj
@@ -16,7 +18,7 @@ LABELS = {"site": pd.Categorical(["Tromsø", "Vardø", None]), "weight": [1.0, 2
 
 
 def streamed(path):
-    writer = cf.TrajectoryWriter(3, TIME, {"depth": {"units": "m"}}, path, block=(2, 2), synthetic=True)
+    writer = cf.TrajectoryWriter(3, TIME, {"depth": {"units": "m"}}, path, synthetic=True)
     for rows in (slice(0, 2), slice(2, 3)):
         for records in (slice(0, 2), slice(2, 3)):
             block = LON[rows, records]
@@ -68,3 +70,45 @@ def test_gdal_finds_a_marked_cell_where_it_lies(tmp_path, kind):
         options = {"SRC_METHOD": "GEOLOC_ARRAY", "src_crs": "EPSG:4326"} if kind == "curvilinear" else {}
         reproject(rasterio.band(file, 1), seen, dst_transform=window, dst_crs="EPSG:4326", **options)
     assert np.argwhere(seen == 1).mean(axis=0) == pytest.approx([49.5, 49.5], abs=3)
+
+
+def scattered(count, records, life, seed):
+    """Tracks that begin at any time, in no order."""
+    rng = np.random.default_rng(seed)
+    age = np.arange(records) - rng.integers(records, size=(count, 1))
+    return np.where((age >= 0) & (age < life), rng.uniform(size=age.shape), np.nan)
+
+
+def written(lon, path, rows=5000, records=7):
+    time = TIME[0] + np.arange(lon.shape[1]) * np.timedelta64(1, "h")
+    writer = cf.TrajectoryWriter(len(lon), time, {}, path)
+    for top in range(0, len(lon), rows):
+        for left in range(0, lon.shape[1], records):
+            part = np.s_[top : top + rows, left : left + records]
+            if np.isfinite(lon[part]).any():
+                writer.write(*part, {"lon": lon[part], "lat": lon[part] + 1})
+    return writer.close()
+
+
+@pytest.mark.parametrize(
+    ("count", "records", "life"), [(9000, 30, 30), (9000, 60, 2), (7, 1500, 40), (1, 1, 1)]
+)
+def test_blocks_of_any_shape_come_back_as_they_were_written(tmp_path, count, records, life):
+    lon = scattered(count, records, life, seed=1)
+    held = written(lon, None)
+    cf.write_netcdf(held, tmp_path / "saved.nc")
+    some = np.arange(count)[::-3]
+    for dataset in (held, *map(xr.open_dataset, (tmp_path / "saved.nc", written(lon, tmp_path / "t.nc")))):
+        with dataset:
+            np.testing.assert_array_equal(dataset["lat"][some[:9], -1], lon[some[:9], -1] + 1)
+            np.testing.assert_array_equal(cf.rows_of(dataset["lon"], some), lon[some])
+            np.testing.assert_array_equal(dataset.sel(obs="2020-01-01T00:00")["lon"], lon[:, 0])
+            assert sum(len(part[0]) for part in cf.positions(dataset)) == np.isfinite(lon).sum()
+            np.testing.assert_array_equal(dataset["lon"], lon)
+
+
+def test_a_file_grows_with_the_positions_in_whatever_order_tracks_begin(tmp_path):
+    lon = scattered(8000, 400, 10, seed=2)
+    needed = 16 * np.isfinite(lon).sum()
+    assert written(lon, tmp_path / "t.nc").stat().st_size < 2 * needed < 0.05 * 16 * lon.size
+    assert len(pickle.dumps(written(lon, None))) < 2 * needed

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -95,3 +96,36 @@ def test_refusals(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             migration.export_routes(run, tmp_path / name, overwrite=True)
+
+
+@pytest.mark.parametrize("suffix", [".geojson", ".gpkg"])
+def test_names_are_exported_as_they_were_given(tmp_path, suffix):
+    names = ["-5 m reef", "=1+1", "'=2", "1.10", "[1]", "-5", "'t Horntje"]
+    release = {"points": [[1, 0]] * len(names), "names": names}
+    stages = [{"name": "01", "until_age": "1 d"}, {"name": "1.10"}]
+    seas.swim(seas.sea(), days=2, release=release, fish__stages=stages).save(tmp_path / "run")
+
+    about, _, _, columns = pyogrio.raw.read(
+        migration.export_routes(tmp_path / "run", tmp_path / f"x{suffix}")
+    )
+    fields = dict(zip(about["fields"], columns, strict=True))
+    assert fields["site"].tolist() == names
+    assert set(fields["stage"]) == {"1.10"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="ulimit works fully on Linux alone")
+@pytest.mark.parametrize("name", ["x.gpkg", "x.geojson", "x.gif", "x.mp4"])
+def test_a_limit_on_file_size_gives_one_message_and_no_file(saved, cli, tmp_path, name):
+    import resource
+
+    if name == "x.mp4" and not shutil.which("ffmpeg"):
+        pytest.skip("FFmpeg is not installed")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, before[1]))
+    try:
+        ran = cli("export", saved[1], tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert (ran.status, len(ran.err.splitlines())) == (2, 1)
+    assert f"{name}: could not be written" in ran.err
+    assert not list(tmp_path.iterdir())

@@ -98,3 +98,15 @@ def test_named_areas(tmp_path):
 def test_bad_areas(box, message, count):
     with pytest.raises(InputError, match=message):
         seas.swim(seas.sea(land=lambda x, y: x > 3), release={"polygon": seas.box(*box), "count": count})
+
+
+def test_animals_go_on_from_where_an_earlier_run_left_them(tmp_path):
+    ocean = seas.sea(east=0.5)
+    first = seas.swim(ocean, [[1, 0], [3.9, 0]], days=1)
+    first.save(tmp_path)
+    release = {"file": tmp_path / "final.csv", "ignore": ["days"]}
+    with pytest.raises(InputError, match="'status' may be the fate"):
+        seas.swim(ocean, release=release)
+    first.final[:1].to_csv(tmp_path / "final.csv", index=False)
+    second = seas.swim(ocean, days=1, release=release)
+    assert second.final["lon"][0] == pytest.approx(1 + seas.DAY / seas.DEGREE, abs=1e-4)

@@ -1,7 +1,9 @@
 """Grids and trajectories in the CF conventions, and the one way to write them as NetCDF."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,14 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from migrata.core import versions
-from migrata.core.errors import InputError
+from migrata.io.files import NO_ROOM, no_room
+from migrata.io.sparse import CHUNK_SIZE, Chunker, SparseArray, chunk_shape, store_in_file
 
 Attributes = Mapping[str, Any]
 LON = {"standard_name": "longitude", "units": "degrees_east"}
 LAT = {"standard_name": "latitude", "units": "degrees_north"}
 _AXES = ("trajectory", "obs")
+_BLOCK_SIZE = 2**20  # values read at once
 
 
 def trajectories(
@@ -44,8 +48,8 @@ def trajectories(
 class TrajectoryWriter:
     """Takes trajectories block by block: into a file, or without a `path` into memory.
 
-    `variables` gives the attributes of each one besides `lon` and `lat`; they are stored as float32. `block`
-    is the usual (trajectories, records) of a write.
+    `variables` gives the attributes of each one besides `lon` and `lat`; they are stored as float32. Only
+    the values take room, and not the NaNs before and after each track.
     """
 
     def __init__(
@@ -55,55 +59,122 @@ class TrajectoryWriter:
         variables: Mapping[str, Attributes],
         path: Path | None = None,
         *,
-        block: tuple[int, int] = (2**14, 1),
         synthetic: bool = False,
     ) -> None:
-        self._time, self._variables, self._path, self._synthetic = time, variables, path, synthetic
+        self._path = path
+        shape = count, len(time)
         kinds = {"lon": "f8", "lat": "f8"} | dict.fromkeys(variables, "f4")
-        self._arrays: dict[str, Any] = {}
-        if path is None:
-            self._arrays = {name: np.full((count, len(time)), np.nan, kind) for name, kind in kinds.items()}
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_netcdf(_frame(np.arange(count), time, synthetic), path)
-        chunks = min(block[0], count, 2**14), min(block[1], len(time))
-        with _writing(path):
-            self._file = netCDF4.Dataset(path, "a")
-            self._file.setncattr("coordinates", "time lat lon")
-            for name, attrs in {"lon": LON, "lat": LAT, **variables}.items():
-                array = self._file.createVariable(
-                    name, kinds[name], _AXES, chunksizes=chunks, fill_value=np.nan
-                )
-                array.setncatts({**attrs, "coordinates": "time lat lon"} if name in variables else attrs)
-                array.set_var_chunk_cache(size=2**20)
-                array.set_auto_maskandscale(False)
-                self._arrays[name] = array
+        self._attrs = {"lon": LON, "lat": LAT, **variables}
+        self._frame = _frame(np.arange(count), time, synthetic)
+        self._arrays = {name: SparseArray(shape, kind) for name, kind in kinds.items()}
+        self._file = None
+        stores: dict[str, Any] = {name: array.store for name, array in self._arrays.items()}
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with _writing(path):
+                self._file = _start_file(self._with({n: a.as_data() for n, a in self._arrays.items()}), path)
+            stores = {name: partial(store_in_file, self._file[name]) for name in kinds}
+        self._chunkers = {name: Chunker(shape, kind, stores[name]) for name, kind in kinds.items()}
 
     def write(self, rows: slice, records: slice, blocks: Mapping[str, np.ndarray]) -> None:
-        """Store a block, by (trajectory, obs), of each variable that is named."""
+        """Store a block, by (trajectory, obs), of each variable that is named. Blocks may not overlap."""
         with _writing(self._path):
             for name, block in blocks.items():
-                self._arrays[name][rows, records] = block
+                self._chunkers[name].write(rows.start, records.start, block)
 
     def close(self, labels: Mapping[str, ArrayLike] | None = None) -> xr.Dataset | Path:
         """Add what is known of each trajectory as a whole, and give the dataset or its file."""
-        if self._path is None:
-            along = {name: (self._arrays[name], attrs) for name, attrs in self._variables.items()}
-            lon, lat = self._arrays["lon"], self._arrays["lat"]
-            return trajectories(lon, lat, self._time, along, labels=labels, synthetic=self._synthetic)
         with _writing(self._path):
+            for chunker in self._chunkers.values():
+                chunker.close()
+            stored = {name: _label(name, one, bool(self._path)) for name, one in (labels or {}).items()}
+            if not (self._path and self._file):
+                return self._with({name: self._arrays.pop(name).as_data() for name in self._attrs}).assign(
+                    stored
+                )
             self._file.close()
-            stored = {name: _label(name, values, encoded=True) for name, values in (labels or {}).items()}
             if stored:
                 xr.Dataset(stored).to_netcdf(self._path, "a", engine="netcdf4")
         return self._path
 
     def discard(self) -> None:
         """After a failure, leave no file that could pass for a whole one."""
-        if self._path is not None:
-            with suppress(RuntimeError):  # it was closed, or the disk is full
+        if self._file:
+            with suppress(OSError, RuntimeError):  # the disk is full
                 self._file.close()
+        if self._path:
             self._path.unlink(missing_ok=True)
+
+    def _with(self, data: Mapping[str, Any]) -> xr.Dataset:
+        along = {name: xr.Variable(_AXES, data[name], dict(attrs)) for name, attrs in self._attrs.items()}
+        return self._frame.assign(along).set_coords(["lon", "lat"])
+
+
+def _blocks(variable: xr.DataArray) -> Iterator[tuple[int, int, np.ndarray]]:
+    """A variable by (trajectory, obs) in blocks that fit in memory, each after its first row and record."""
+    rows, records = variable.shape
+    at_once = _BLOCK_SIZE // chunk_shape((rows, records))[0]
+    for top, left in itertools.product(range(0, rows, CHUNK_SIZE), range(0, records, at_once)):
+        yield top, left, variable[top : top + CHUNK_SIZE, left : left + at_once].to_numpy()
+
+
+def positions(dataset: xr.Dataset) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    """The rows, records, longitudes and latitudes of some trajectories' positions, a block at a time."""
+    for (top, left, lon), (_, _, lat) in zip(_blocks(dataset["lon"]), _blocks(dataset["lat"]), strict=True):
+        rows, records = np.nonzero(np.isfinite(lon) & np.isfinite(lat))
+        yield top + rows, left + records, lon[rows, records], lat[rows, records]
+
+
+def rows_of(variable: xr.DataArray, rows: np.ndarray) -> np.ndarray:
+    """Some rows of a variable by (trajectory, obs). Picking them in xarray would unpack it for each."""
+    found = np.empty((len(rows), variable.shape[1]), variable.dtype)
+    for top, left, block in _blocks(variable):
+        here = (rows >= top) & (rows < top + len(block))
+        found[here, left : left + block.shape[1]] = block[rows[here] - top]
+    return found
+
+
+def _along_tracks(dataset: xr.Dataset) -> list[str]:
+    return [
+        str(name) for name, one in dataset.variables.items() if one.dims == _AXES and one.dtype.kind == "f"
+    ]
+
+
+def _start_file(dataset: xr.Dataset, path: Path) -> Any:
+    """Write all but the values along the tracks, and give the file, open in h5py, to take their chunks."""
+    import h5py
+
+    names = _along_tracks(dataset)
+    _stamped(dataset.drop_vars(names), versions.TRAJECTORIES).to_netcdf(path, engine="netcdf4")
+    coordinates = " ".join(sorted(map(str, dataset.coords.keys() - dataset.sizes.keys())))
+    with netCDF4.Dataset(path, "a") as file:
+        file.setncattr("coordinates", coordinates)
+        for name in names:
+            variable = dataset.variables[name]
+            chunks = chunk_shape((dataset.sizes["trajectory"], dataset.sizes["obs"]))
+            stored = file.createVariable(
+                name,
+                variable.dtype,
+                _AXES,
+                "zlib",
+                complevel=1,
+                shuffle=False,
+                chunksizes=chunks,
+                fill_value=np.nan,
+            )
+            stored.setncatts(
+                variable.attrs | ({} if name in dataset.coords else {"coordinates": coordinates})
+            )
+    return h5py.File(path, "r+")
+
+
+def _write_trajectories(dataset: xr.Dataset, path: Path) -> None:
+    with _start_file(dataset, path) as file:
+        for name in _along_tracks(dataset):
+            variable = dataset[name]
+            chunker = Chunker(file[name].shape, variable.dtype, partial(store_in_file, file[name]))
+            for top, left, block in _blocks(variable):
+                chunker.write(top, left, block)
 
 
 def _frame(ids: ArrayLike, time: ArrayLike, synthetic: bool) -> xr.Dataset:
@@ -164,16 +235,20 @@ def grid(
 
 def write_netcdf(dataset: xr.Dataset, path: Path, synthetic: bool = False) -> None:
     """Write a dataset with its conventions and format version, and with what a GIS needs to place a grid."""
-    is_track = dataset.attrs.get("featureType") == "trajectory"
-    stamp = (versions.TRAJECTORIES if is_track else versions.GRID).stamp
-    dataset = dataset.copy().assign_attrs(
-        {"Conventions": "CF-1.10", **dataset.attrs, **stamp, **_marks(synthetic)}
-    )
+    dataset = dataset.assign_attrs(_marks(synthetic))
+    with _writing(path):
+        if dataset.attrs.get("featureType") == "trajectory":
+            _write_trajectories(dataset, path)
+        else:
+            _with_grid_mapping(_stamped(dataset, versions.GRID)).to_netcdf(path, engine="netcdf4")
+
+
+def _stamped(dataset: xr.Dataset, layout: versions.Format) -> xr.Dataset:
+    dataset = dataset.copy().assign_attrs({"Conventions": "CF-1.10", **dataset.attrs, **layout.stamp})
     for name in dataset.indexes:
         if dataset[name].dtype.kind == "f":
             dataset[name].encoding["_FillValue"] = None
-    with _writing(path):
-        _with_grid_mapping(dataset).to_netcdf(path, engine="netcdf4")
+    return dataset
 
 
 def _with_grid_mapping(dataset: xr.Dataset) -> xr.Dataset:
@@ -202,9 +277,7 @@ def _writing(path: Path | None) -> Iterator[None]:
     """The NetCDF library reports a full disk only as an "HDF error"."""
     try:
         yield
-    except RuntimeError as error:
-        raise InputError(
-            f"could not be written ({error}). The disk is full, or a quota or a limit on file size was "
-            "reached. Free some space, or write elsewhere.",
-            path,
-        ) from None
+    except (RuntimeError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in NO_ROOM:
+            raise
+        raise no_room(path) from None

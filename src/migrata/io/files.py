@@ -1,11 +1,24 @@
 """Single files: replaced in one step, and strict JSON."""
 
+import errno
 import json
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from migrata.core.errors import InputError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def no_room(path: Path | None) -> InputError:
+    return InputError(
+        "could not be written. The disk is full, or a quota or a limit on file size (`ulimit -f`) was "
+        "reached. Free some space, raise the limit, or write elsewhere.",
+        path,
+    )
 
 
 @contextmanager
@@ -16,6 +29,14 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise no_room(path) from None
+        raise
+    except InputError as error:
+        if error.source == str(partial):
+            error.source = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -1,6 +1,5 @@
 """Writing a result: its files are gathered out of sight, and take their places together."""
 
-import errno
 import os
 import shutil
 import tempfile
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from migrata.core import versions
 from migrata.core.errors import InputError, command_arguments, option
-from migrata.io.files import write_json
+from migrata.io.files import NO_ROOM, no_room, write_json
 from migrata.io.runs.claims import CHECKPOINT, FINISHED, UNFINISHED, Claim, claim, refuse_foreign
 from migrata.io.runs.records import RECORD, SUMMARY, new_record, written_by_us
 
@@ -85,12 +84,9 @@ def run_folder(
             write_json(run.path(RECORD), record)
             _publish(run, held, record)
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise
-            reason = (
-                f"the result could not be written ({error.strerror}). Free some space, or raise the limit."
-            )
-            raise InputError(reason, out) from None
+            if error.errno in NO_ROOM:
+                raise no_room(Path(out)) from None
+            raise
         finally:
             shutil.rmtree(run.staging, ignore_errors=True)
 

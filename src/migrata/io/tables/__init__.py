@@ -17,7 +17,7 @@ from migrata.io.tables.positions import read_positions
 from migrata.io.tables.reading import Source, as_table, read_table
 from migrata.io.tables.roles import Role
 from migrata.io.tables.table import Table
-from migrata.io.tables.writing import write_csv
+from migrata.io.tables.writing import as_given, write_csv
 
 __all__ = [
     "BadRows",
@@ -26,6 +26,7 @@ __all__ = [
     "Table",
     "TableOptions",
     "animal_column",
+    "as_given",
     "as_table",
     "flagged_rows",
     "label_key",

@@ -66,4 +66,10 @@ def _spelt_times(times: pd.Series, fraction: bool) -> pa.Array:
 
 def _as_text(column: pd.Series) -> pd.Series:
     text = column.astype("str")
-    return text.mask(text.str.match(f"(?:{_FORMULA})") & ~text.str.fullmatch(_NUMBER), "'" + text)
+    # Text that already has such an apostrophe gains another, so that `as_given` can always take one off.
+    return text.mask(text.str.match(f"'*(?:{_FORMULA})") & ~text.str.fullmatch(_NUMBER), "'" + text)
+
+
+def as_given(text: pd.Series) -> pd.Series:
+    """Text without the apostrophe that `write_csv` put before it."""
+    return text.mask(text.str.match(f"'+(?:{_FORMULA})"), text.str[1:])

@@ -1,6 +1,7 @@
 """Routes as a film, in which each fish trails its route so far."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from migrata.core.errors import InputError
-from migrata.migration.export.lines import whole_routes
+from migrata.io import cf
 from migrata.migration.report.charts import date_texts
 from migrata.migration.report.sampling import spread, thinned
 from migrata.migration.report.sea_map import landmarks, sea_map
@@ -33,8 +34,11 @@ def write_animation(
             "An .mp4 needs the program FFmpeg, which is not installed. Install it, or write a .gif."
         )
     rows = spread(len(fish), MOST_FISH)
-    trajectories, fish = trajectories.isel(trajectory=rows), fish.iloc[rows]
-    lon, lat = whole_routes(trajectories, fish)
+    fish = fish.iloc[rows]
+    lon, lat = (
+        np.column_stack([fish[f"start_{axis}"], cf.rows_of(trajectories[axis], rows), fish[axis]])
+        for axis in ("lon", "lat")
+    )
     chart = _map(lon, lat, world)
     points, times = np.stack(chart.project(lon, lat), axis=-1), trajectories["time"].to_numpy()
     for name, colour in {"Under way": _UNDER_WAY, "Arrived": _ARRIVED, "Stopped": _STOPPED}.items():
@@ -61,6 +65,13 @@ def write_animation(
                 writer.grab_frame()
                 figure.set_layout_engine("none")  # it is settled, and the slowest part of a frame
         shutil.move(named, path)
+    except subprocess.CalledProcessError as error:
+        said = (error.stderr or "").strip().rpartition("\n")[2] or f"status {error.returncode}"
+        raise InputError(
+            f"could not be written (FFmpeg: {said}). Check the free space, and any limit on file size "
+            "(`ulimit -f`), or write a .gif.",
+            path,
+        ) from None
     finally:
         named.unlink(missing_ok=True)
 

@@ -10,12 +10,14 @@ import xarray as xr
 from migrata.core.errors import InputError, listing, option
 from migrata.io import runs
 from migrata.io.files import replacing
+from migrata.io.tables import as_given
 from migrata.migration.export.lines import DRIVERS, write_lines
 from migrata.migration.scenario import Scenario
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.world import World
 
 FILMS = (".gif", ".mp4")
+_NAMES = ("site", "ground", "stage", "season")  # columns of text, though it may look like numbers
 
 
 def export_routes(run: Simulation | str | Path, path: str | Path, *, overwrite: bool = False) -> Path:
@@ -70,14 +72,17 @@ def _from_folder(folder: Path) -> tuple[xr.Dataset, pd.DataFrame, list[Path]]:
             raise InputError(
                 f"it has no {name}. Name the folder of a simulation or evolution with routes.", folder
             )
-    text = {"site": str, "ground": str}
-    final, fish = (
-        pd.read_csv(folder / name, dtype=text, keep_default_na=False, na_values=[""])
-        for name in ("final.csv", "fish.csv")
-    )
+    final = _read_csv(folder / "final.csv")
+    fish = _read_csv(folder / "fish.csv")
     fish["released"] = pd.to_datetime(fish["released"], format="ISO8601", utc=True).dt.tz_localize(None)
     inputs = [Path(name) for name in json.loads((folder / runs.RECORD).read_bytes())["inputs"]]
     return xr.open_dataset(folder / "trajectories.nc"), final.merge(fish), inputs
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    """A table that a run wrote, with its names as they were given."""
+    table = pd.read_csv(path, dtype=dict.fromkeys(_NAMES, str), keep_default_na=False, na_values=[""])
+    return table.assign(**{column: as_given(table[column]) for column in _NAMES if column in table})
 
 
 def _world_of(run: Simulation | str | Path) -> World | None:

@@ -21,6 +21,15 @@ from migrata.migration.scenario.release import ReleaseSettings
 from migrata.ocean import Ocean
 
 MAX_UNNAMED_SITES = 100
+# A run's final.csv has both, and its animals go on from where they ended.
+_LON = replace(roles.LON, names=f"{roles.LON.names} start_lon")
+_LAT = replace(roles.LAT, names=f"{roles.LAT.names} start_lat")
+_FATE = Role(
+    "the fate that some animals met in an earlier run, after which they are not to be released",
+    "",
+    resembles="^status$",
+    holds=lambda cells: bool(cells.isin(("died", "expired", "left_domain")).any()),
+)
 _TIME = roles.TIME.preferring("release_time release_date released start_time start_date start")
 _SITE = roles.SITE.preferring("site farm")
 _WEIGHT = Role(
@@ -91,8 +100,7 @@ def _from_keys(settings: ReleaseSettings, ocean: Ocean) -> Origins:
 
 def _from_table(path: Path, settings: ReleaseSettings, clock: Clock) -> Origins:
     table = tables.without_flagged(settings.read_table(path, "release"))
-    positions = roles.LON.preferring("start_lon"), roles.LAT.preferring("start_lat")
-    lon, lat = tables.read_positions(table, *positions, allow_missing=False)
+    lon, lat = tables.read_positions(table, _LON, _LAT, allow_missing=False)
     if column := table.column(_SITE):
         labels = table.labels(column)
         sites, names = labels.codes, [name or "unnamed" for name in labels.categories]
@@ -173,7 +181,7 @@ def _with_columns(origins: Origins, table: Table, settings: ReleaseSettings, clo
         table.refuse(weight < 0, name, f"is negative, but a weight is {_WEIGHT.what}.")
         if not (weight * origins.counts).any():
             raise InputError("every weight is 0, so nothing is released.", table.source)
-    return replace(origins, notes=[*origins.notes, *table.account(roles.FLAG)])
+    return replace(origins, notes=[*origins.notes, *table.account(roles.FLAG, _FATE)])
 
 
 def _position_names(lon: np.ndarray, lat: np.ndarray) -> list[str]:

@@ -86,7 +86,7 @@ def records_of(result: Simulation, rows: np.ndarray, records: np.ndarray) -> dic
     if recorded is None:
         return {}
     if not isinstance(recorded, Path):
-        return {name: recorded[name].to_numpy()[np.ix_(rows, records)] for name in names if name in recorded}
+        return {name: recorded[name][rows, records].to_numpy() for name in names if name in recorded}
     found, neighbours = {}, np.split(rows, np.flatnonzero(np.diff(rows // _READ_AT_ONCE)) + 1)
     with NETCDF_LOCK, netCDF4.Dataset(recorded) as file:
         file.set_auto_maskandscale(False)

@@ -65,9 +65,7 @@ def run_and_record(
 ) -> Simulation:
     world, path = engine.world, Path(trajectory_file) if trajectory_file else None
     synthetic = world.synthetic or behaviour.synthetic
-    recorder = Recorder(
-        world, behaviour.steering.sets, engine.batch_size(behaviour.gene_count), path, synthetic
-    )
+    recorder = Recorder(world, behaviour.steering.sets, path, synthetic)
     try:
         fates = swim_all(engine, behaviour, seed, route=route, recorder=recorder, progress=progress)
         recorded = recorder.close(fates)

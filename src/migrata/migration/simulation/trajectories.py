@@ -8,10 +8,12 @@ import xarray as xr
 
 from migrata.core.memory import check_disk, check_memory
 from migrata.io.cf import TrajectoryWriter
-from migrata.migration.engine import MEMORY, Catalogue, Quantity, Recording, records_at_once
+from migrata.migration.engine import MEMORY, Catalogue, Quantity, Recording
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.simulation.maps import Concentration, add_to_cells, concentration_steps
 from migrata.migration.world import World
+
+_FISH_SAMPLED = 1000
 
 
 def _recorded(world: World, sets: frozenset[str] = frozenset()) -> dict[str, Quantity]:
@@ -33,21 +35,38 @@ def _recorded(world: World, sets: frozenset[str] = frozenset()) -> dict[str, Qua
 
 def check_recordable(world: World, path: Path | None) -> None:
     """Refuse, before the run, trajectories that would not fit in memory or in the file."""
-    every, each = world.scenario.record_steps, 16 + 4 * len(_recorded(world))
-    size = world.releases.count * (world.clock.steps / every + 1 if every else 0) * each
+    scenario = world.scenario
+    if not scenario.record_steps:
+        return
+    records = _mean_seconds_recorded(world) / (scenario.record_steps * world.clock.step) + 1
+    size = world.releases.count * records * (16 + 4 * len(_recorded(world)))
     cure = 'Record less often with output.every, or not at all with "never".'
-    if path:
-        check_disk(path, size, "The trajectories", cure)
-    else:
+    # Where the water decides how long they live, that size may be far too high.
+    lives_unknown = any(stage.end and not stage.until_age for stage in scenario.fish.stages[-1:])
+    if not path:
         check_memory(size, "The trajectories", f"{cure} Or pass trajectory_file to stream them to disk.")
+    elif not lives_unknown:
+        check_disk(path, size, "The trajectories", cure)
+
+
+def _mean_seconds_recorded(world: World) -> float:
+    """From each fish's release to the end of the run, or to the age at which it must die."""
+    settings = world.scenario.fish
+    some = np.unique(np.linspace(0, world.releases.count - 1, _FISH_SAMPLED).astype(int))
+    fish = world.releases.draw(0, some).fish
+    seconds = np.minimum(world.clock.duration - fish["release"], fish["lifetime"])
+    if settings.stages and settings.stages[-1].until_age:
+        seconds = np.minimum(seconds, settings.stages[-1].until_age)
+    mortality = min(one.mortality if isinstance(one.mortality, float) else 0 for one in settings.by_stage)
+    if mortality and not world.releases.weighted:
+        seconds = -np.expm1(-mortality * seconds) / mortality
+    return float(seconds.mean())
 
 
 class Recorder:
     """Collects a run's trajectories, its `visits` to each cell, and any `concentration`."""
 
-    def __init__(
-        self, world: World, sets: frozenset[str], batch: int, path: Path | None, synthetic: bool
-    ) -> None:
+    def __init__(self, world: World, sets: frozenset[str], path: Path | None, synthetic: bool) -> None:
         check_recordable(world, path)
         self._world, self._tracked, mapped = world, world.scenario.record_steps, concentration_steps(world)
         self._every, self._written = (
@@ -61,13 +80,10 @@ class Recorder:
         self.visits = np.zeros(world.ocean.domain.shape) if self._tracked else None
         self._writer = None
         if self._tracked:
-            clock, rows = world.clock, min(batch, world.releases.count)
+            clock = world.clock
             times = clock.times(clock.elapsed(np.arange(0, clock.steps + self._tracked, self._tracked)))
             described = {name: self._described(quantity) for name, quantity in self._written.items()}
-            block = rows, max(records_at_once(rows, len(self._senses)) * self._every // self._tracked, 1)
-            self._writer = TrajectoryWriter(
-                world.releases.count, times, described, path, block=block, synthetic=synthetic
-            )
+            self._writer = TrajectoryWriter(world.releases.count, times, described, path, synthetic=synthetic)
 
     def recording(self, first: int, fish: np.ndarray) -> Recording | None:
         """For a batch of fish, the first of which has this number."""

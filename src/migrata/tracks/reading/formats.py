@@ -70,6 +70,8 @@ def read_trajectories(path: Path) -> pd.DataFrame:
     """CF trajectories as (trajectory, obs) arrays. Padding before and after a track is not a row."""
     import xarray as xr
 
+    from migrata.io import cf
+
     try:
         dataset = xr.open_dataset(path, engine="netcdf4", decode_timedelta=False)
     except (OSError, ValueError) as error:
@@ -84,27 +86,43 @@ def read_trajectories(path: Path) -> pd.DataFrame:
                 f"{path} does not hold CF trajectories. It needs lon and lat by (trajectory, obs), time, "
                 "and a variable with cf_role 'trajectory_id'."
             )
-        if variables["lon"].size > MAX_TRAJECTORY_POINTS:
-            raise InputError(f"{path} is over the limit of {MAX_TRAJECTORY_POINTS:,} positions. Thin it.")
-        lon, lat = (variables[name].transpose(ids[0].dims[0], ...).to_numpy() for name in ("lon", "lat"))
+        found = []
+        for block in cf.positions(dataset[["lon", "lat"]].transpose(ids[0].dims[0], ...)):
+            found.append(block)
+            if sum(len(part[0]) for part in found) > MAX_TRAJECTORY_POINTS:
+                raise InputError(f"{path} is over the limit of {MAX_TRAJECTORY_POINTS:,} positions. Thin it.")
+        shape = variables["lon"].transpose(ids[0].dims[0], ...).shape
         times = variables["time"].transpose(ids[0].dims[0], ..., missing_dims="ignore").to_numpy()
         names = ids[0].to_numpy().astype(str)
         synthetic = str(dataset.attrs.get("synthetic", "")).lower() not in ("", "0", "false", "no")
     seconds, dated = _cf_seconds(path, times)
     if len(set(names)) < len(names):
         raise InputError(f"{path}: two trajectories have the same id. Give each its own.")
-    present = np.isfinite(lon + lat)
-    begun = np.logical_or.accumulate(present, axis=1)
-    rows = begun & np.logical_or.accumulate(present[:, ::-1], axis=1)[:, ::-1]
-    lon, lat = lon[rows].astype(float), lat[rows].astype(float)
+    rows, records, lon, lat = _without_padding(len(names), *map(np.concatenate, zip(*found, strict=True)))
     _check_degrees(path, lon, lat)
     frame = {
-        "animal": pd.Categorical.from_codes(np.repeat(np.arange(len(names)), rows.sum(axis=1)), names),
-        "seconds": np.broadcast_to(seconds, rows.shape)[rows],
+        "animal": pd.Categorical.from_codes(rows, names),
+        "seconds": np.broadcast_to(seconds, shape)[rows, records],
         "lon": geometry.wrap_longitude(lon),
         "lat": lat,
     }
     return pd.DataFrame(frame | _DEFAULTS | {"dated": dated, "synthetic": synthetic}, copy=False)
+
+
+def _without_padding(
+    count: int, rows: np.ndarray, records: np.ndarray, lon: np.ndarray, lat: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The same from each track's first position to its last, in order, with NaN for those missed between."""
+    first = np.full(count, records.max(initial=0) + 1)
+    last = np.full(count, -1)
+    np.minimum.at(first, rows, records)
+    np.maximum.at(last, rows, records)
+    lengths = np.maximum(last + 1 - first, 0)
+    shifts = np.cumsum(lengths) - lengths - first
+    places = np.full((2, lengths.sum()), np.nan)
+    places[:, shifts[rows] + records] = lon, lat
+    every = np.repeat(np.arange(count), lengths)
+    return every, np.arange(len(every)) - shifts[every], places[0], places[1]
 
 
 def _cf_seconds(path: Path, times: np.ndarray) -> tuple[np.ndarray, bool]:

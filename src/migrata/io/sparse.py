@@ -1,0 +1,140 @@
+"""Arrays by (trajectory, obs) that take room only where they hold values, in memory or in a NetCDF file.
+
+They are cut into chunks, and a chunk without a value is not stored. To a reader they are whole arrays, with
+NaN elsewhere.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from isal import isal_zlib
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+CHUNK_SIZE = 4096  # values
+_DENSE = 1 / 3  # a chunk with this share of values is stored as it is: packing would cost more than it saves
+_NO_FILTERS = 0xFFFFFFFF  # HDF5's mask for a chunk that skipped its variable's filters
+
+Corner = tuple[int, int]
+
+
+def chunk_shape(shape: tuple[int, int]) -> tuple[int, int]:
+    """Many trajectories at one time; or, where there are few, all of them at several."""
+    rows = max(min(shape[0], CHUNK_SIZE), 1)
+    return rows, max(min(CHUNK_SIZE // rows, shape[1]), 1)
+
+
+class Chunker:
+    """Takes an array's blocks, each once and in any order, and has `store` keep the chunks with values."""
+
+    def __init__(self, shape: tuple[int, int], dtype: Any, store: Callable[[Corner, np.ndarray], None]):
+        self._shape = shape
+        self._dtype = dtype
+        self._store = store
+        self._chunk = chunk_shape(shape)
+        self._unfinished: dict[Corner, tuple[np.ndarray, int]] = {}  # with the number of cells still to come
+
+    def write(self, first_row: int, first_record: int, block: np.ndarray) -> None:
+        rows = _pieces(first_row, block.shape[0], self._chunk[0])
+        records = _pieces(first_record, block.shape[1], self._chunk[1])
+        for (top, in_rows, of_rows), (left, in_records, of_records) in itertools.product(rows, records):
+            part = block[of_rows, of_records]
+            if part.shape == self._chunk:
+                self._finish((top, left), part.astype(self._dtype, order="C"))
+                continue
+            is_begun = (top, left) in self._unfinished
+            chunk, awaited = self._unfinished.pop((top, left)) if is_begun else self._empty(top, left)
+            chunk[in_rows, in_records] = part
+            if awaited == part.size:
+                self._finish((top, left), chunk)
+            else:
+                self._unfinished[top, left] = chunk, awaited - part.size
+
+    def close(self) -> None:
+        while self._unfinished:
+            corner, (chunk, _) = self._unfinished.popitem()
+            self._finish(corner, chunk)
+
+    def _empty(self, top: int, left: int) -> tuple[np.ndarray, int]:
+        rows = min(self._chunk[0], self._shape[0] - top)
+        records = min(self._chunk[1], self._shape[1] - left)
+        return np.full(self._chunk, np.nan, self._dtype), rows * records
+
+    def _finish(self, corner: Corner, chunk: np.ndarray) -> None:
+        if not np.isnan(chunk).all():
+            self._store(corner, chunk)
+
+
+def _pieces(start: int, length: int, chunk: int) -> Iterator[tuple[int, slice, slice]]:
+    """For each chunk that a stretch touches: where it begins, and their overlap in it and in the stretch."""
+    for begin in range(start - start % chunk, start + length, chunk):
+        low = max(begin, start)
+        high = min(begin + chunk, start + length)
+        yield begin, slice(low - begin, high - begin), slice(low - start, high - start)
+
+
+def store_in_file(variable: Any, corner: Corner, chunk: np.ndarray) -> None:
+    """Put a chunk into an h5py variable that is declared as deflated.
+
+    The NetCDF library would deflate every chunk, which takes twenty times as long as writing a full one.
+    """
+    if np.count_nonzero(np.isnan(chunk)) <= (1 - _DENSE) * chunk.size:
+        variable.id.write_direct_chunk(corner, chunk.data, _NO_FILTERS)
+    else:
+        variable.id.write_direct_chunk(corner, isal_zlib.compress(chunk.data, 1))
+
+
+class SparseArray(BackendArray):
+    """Chunks in memory, without their NaNs."""
+
+    def __init__(self, shape: tuple[int, int], dtype: Any) -> None:
+        self.shape = shape
+        self.dtype = np.dtype(dtype)
+        self._chunk = chunk_shape(shape)
+        self._stored: dict[Corner, tuple[np.ndarray | None, np.ndarray]] = {}  # places and values
+
+    def store(self, corner: Corner, chunk: np.ndarray) -> None:
+        places = np.flatnonzero(~np.isnan(chunk)).astype(np.uint16)
+        is_full = len(places) == chunk.size
+        self._stored[corner] = (None, chunk) if is_full else (places, chunk.take(places))
+
+    def as_data(self) -> Any:
+        """For an xarray variable: a plain array if it is mostly full, or else one that is read on demand."""
+        if sum(values.size for _, values in self._stored.values()) >= _DENSE * self.size:
+            return self._outer((slice(None), slice(None)))
+        return indexing.MemoryCachedArray(indexing.LazilyIndexedArray(self))
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.OUTER, self._outer
+        )
+
+    def _outer(self, key: tuple[Any, ...]) -> np.ndarray:
+        wanted = [np.arange(size)[part] for size, part in zip(self.shape, key, strict=True)]
+        found = np.full([part.size for part in wanted], np.nan, self.dtype)
+        for (top, rows, in_rows), (left, records, in_records) in itertools.product(
+            *map(_by_chunk, wanted, self._chunk)
+        ):
+            if (top, left) in self._stored:
+                found[rows, records] = self._whole(top, left)[in_rows][:, in_records]
+        return found.reshape([part.size for part in wanted if part.ndim])
+
+    def _whole(self, top: int, left: int) -> np.ndarray:
+        places, values = self._stored[top, left]
+        if places is None:
+            return values
+        chunk = np.full(self._chunk, np.nan, self.dtype)
+        chunk.put(places, values)
+        return chunk
+
+
+def _by_chunk(indices: np.ndarray, chunk: int) -> Iterator[tuple[int, slice, np.ndarray | slice]]:
+    """For each run of indices within one chunk: where that begins, the run, and its places in the chunk."""
+    begins, places = np.divmod(np.ravel(indices), chunk)
+    edges = np.flatnonzero(np.diff(begins, prepend=-1, append=-1)).tolist()
+    for low, high in itertools.pairwise(edges):
+        own = places[low:high]
+        is_unbroken = (np.diff(own) == 1).all()
+        yield int(begins[low]) * chunk, slice(low, high), slice(own[0], own[-1] + 1) if is_unbroken else own
