@@ -1,7 +1,6 @@
 """Fixtures for every study: the shared data, the command line, and a real browser."""
 
 import gc
-import json
 import os
 import shutil
 import sys
@@ -34,9 +33,8 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session", autouse=True)
 def checking_charts():
-    """The first chart from each line of source must pass Plotly's validation, and draw in Matplotlib."""
+    """The first chart from each line of source must draw in Matplotlib."""
     from migrata.report.page import Page
-    from migrata.report.plotly_json import to_plotly_json
 
     add_figure, seen = Page.figure, set()
 
@@ -44,13 +42,11 @@ def checking_charts():
         add_figure(page, *arguments, **options)
         caller = sys._getframe(1)
         if (line := (caller.f_code.co_filename, caller.f_lineno)) not in seen:
-            import plotly.graph_objects
             from matplotlib.figure import Figure
 
             from migrata.report.drawing import draw
 
             seen.add(line)
-            plotly.graph_objects.Figure(json.loads(to_plotly_json(page.pictures[-1].chart)) | {"frames": []})
             draw(page.pictures[-1], Figure, synthetic=False)
 
     with pytest.MonkeyPatch.context() as patch:

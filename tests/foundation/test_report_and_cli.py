@@ -3,10 +3,11 @@ import sys
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import pytest
 import shapely
 
-from migrata.report import Chart, Map, Page, Trace, label
+from migrata.report import Map, Page, label, new_chart
 
 HOSTILE = "</script><b id='injected'>x</b>"
 
@@ -15,7 +16,7 @@ def test_a_page_draws_offline_on_a_phone_and_keeps_text_as_text(tmp_path, open_r
     page, chart = Page(HOSTILE, HOSTILE, synthetic=True), Map([179, -179], [60, 61])
     chart.points([179, -179], [60, 61], name=label(HOSTILE), showlegend=True)
     page.figure(chart.figure, HOSTILE)
-    page.figure(Chart(Trace("bar", x=[HOSTILE], y=[1])), "Bars")
+    page.figure(new_chart(go.Bar(x=[HOSTILE], y=[1])), "Bars")
     page.table(pd.DataFrame({HOSTILE: [HOSTILE], "share": [0.256]}), formats={"share": ".0%"})
     (tmp_path / "report.html").write_text(page.html(), encoding="utf-8")
     shown = open_report(tmp_path / "report.html", width=390)
@@ -27,7 +28,7 @@ def test_a_page_draws_offline_on_a_phone_and_keeps_text_as_text(tmp_path, open_r
 
 def test_no_control_of_a_report_sends_anything(tmp_path, open_report):
     page = Page("Positions", "")
-    page.figure(Chart(Trace(x=[1, 2], y=[3, 4])), "")
+    page.figure(new_chart(go.Scatter(x=[1, 2], y=[3, 4])), "")
     page.save(tmp_path / "report.html")
     shown, requests = open_report(tmp_path / "report.html"), []
     shown.on("request", lambda request: requests.append(request.url))
@@ -56,7 +57,7 @@ def test_no_control_of_a_report_sends_anything(tmp_path, open_report):
 def test_a_map_draws_land_where_it_is(frame, ashore, at_sea):
     chart = Map(*frame)
     chart.add_land()
-    land = next(trace for trace in chart.figure.data if "fill" in trace)
+    land = next(trace for trace in chart.figure.data if trace.fill)
     points = np.column_stack([land["x"], land["y"]])
     rings = [ring[np.isfinite(ring[:, 0])] for ring in np.split(points, np.flatnonzero(np.isnan(land["x"])))]
     shapes = [shapely.Polygon(ring) for ring in rings if len(ring)]

@@ -8,7 +8,6 @@ import json
 import re
 import tracemalloc
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -58,7 +57,7 @@ def figure(result, start):
 
 
 def colour_at(chart, layer, lon, lat):
-    image, (x, y) = SimpleNamespace(**chart.figure.layout["images"][layer]), chart.project(lon, lat)
+    image, (x, y) = chart.figure.layout.images[layer], chart.project(lon, lat)
     picture = Image.open(io.BytesIO(base64.b64decode(image.source.split(",")[1]))).convert("RGBA")
     place = (x - image.x) / image.sizex * picture.width, (image.y - y) / image.sizey * picture.height
     return picture.getpixel(tuple(map(int, place)))
@@ -280,6 +279,7 @@ def test_millions_of_fish_are_counted_exactly_in_little_memory(two_waves, monkey
     tables = (table.assign(id=np.arange(len(table))).reset_index(drop=True) for table in (final, fish))
     monkeypatch.setattr(two_waves.world.releases, "count", 40 * copies)
     many = replace(two_waves, fates=Fates(*tables, two_waves.fates.ends * copies), recorded=None)
+    page_of(two_waves)  # which imports the libraries
     tracemalloc.start()
     page = page_of(many)
     peak = tracemalloc.get_traced_memory()[1]
@@ -304,7 +304,7 @@ def test_land_and_temperature_lie_in_their_places_on_any_grid(layout, west):
     chart = sea_map(world, [west + 4, west + 17], [71.5, 74.5], temperature_at=0)
     assert colour_at(chart, 1, west + 15.5, 73)[3] == 255 and colour_at(chart, 1, west + 12.5, 73)[3] == 0
     scale, stops = (
-        SimpleNamespace(**chart.figure.data[-1]["marker"]),
+        chart.figure.data[-1].marker,
         np.array([ImageColor.getrgb(c) for c in rasters.THERMAL]),
     )
     for lon, lat in (west + 6, 72), (west + 12, 74):

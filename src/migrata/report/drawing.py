@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 import matplotlib.dates
 import numpy as np
+import plotly.graph_objects as go
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, MultipleLocator, NullLocator, PercentFormatter
@@ -16,7 +17,6 @@ from matplotlib.transforms import blended_transform_factory
 from PIL import Image
 
 from migrata.core.errors import InputError, suggestion
-from migrata.report.charts import Chart
 from migrata.report.marks import POINTS, Canvas, Scale, line_style, plain, rgba
 from migrata.report.page import Picture
 
@@ -36,10 +36,10 @@ def draw(
 ) -> Figure:
     """Draw a chart's visible traces, as they are after choosing `layer` in its menu."""
     chart = picture.chart if layer is None else _with_layer(picture.chart, layer)
-    layout = chart.layout
-    traces = [trace for trace in chart.data if trace.get("visible", True) is True]
+    layout = chart.layout.to_plotly_json()
+    traces = [trace.to_plotly_json() for trace in chart.data if trace.visible in (None, True)]
     with matplotlib.rc_context(_STYLE):
-        figure = new_figure(figsize=(WIDTH, _height(picture)), dpi=150, layout="constrained")
+        figure = new_figure(figsize=(WIDTH, _height(layout, picture.height)), dpi=150, layout="constrained")
         panels = _panels(figure, layout, traces)
         scales = {
             name: Scale(_axis(layout, name), _values_on(name, traces)) for pair in panels for name in pair
@@ -74,31 +74,24 @@ def as_png(picture: Picture, synthetic: bool) -> str:
     return base64.b64encode(stream.getvalue()).decode()
 
 
-def _height(picture: Picture) -> float:
+def _height(layout: Mapping[str, Any], pixels: int) -> float:
     """In inches. A map's follows from its frame."""
-    x, y = (_axis(picture.chart.layout, name) for name in "xy")
+    x, y = (_axis(layout, name) for name in "xy")
     if "scaleanchor" in y and "range" in x and "range" in y:
         return min(0.82 * WIDTH * np.ptp(y["range"]) / np.ptp(x["range"]), 5.5) + 0.8
-    return picture.height / 125 + 0.3
+    return pixels / 125 + 0.3
 
 
-def _with_layer(chart: Chart, layer: str) -> Chart:
+def _with_layer(chart: go.Figure, layer: str) -> go.Figure:
     """A copy with the changes that a button of its menu makes."""
-    buttons = [button for menu in chart.layout.get("updatemenus", ()) for button in menu["buttons"]]
-    menu = {plain(button["label"]): button for button in buttons if button["method"] != "animate"}
+    buttons = [button for menu in chart.layout.updatemenus for button in menu["buttons"]]
+    menu = {plain(button["label"]): button for button in buttons if button["method"] == "restyle"}
     if layer not in menu:
         raise InputError(
             f"There is no layer '{layer}'. {suggestion(layer, menu) if menu else 'This chart has none.'}"
         )
-    chosen, (style, *rest) = Chart(chart.data, **chart.layout), menu[layer]["args"]
-    if menu[layer]["method"] == "update" and rest:
-        chosen.update_layout(**{key.replace(".", "_"): value for key, value in rest.pop(0).items()})
-    for place, number in enumerate(rest[0] if rest else range(len(chosen.data))):
-        own = {
-            key: value[place % len(value)] if isinstance(value, list) else value
-            for key, value in style.items()
-        }
-        chosen.data[number].styled(**{key.replace(".", "_"): value for key, value in own.items()})
+    chosen = go.Figure(chart.data, chart.layout)
+    chosen.plotly_restyle(*menu[layer]["args"])
     return chosen
 
 

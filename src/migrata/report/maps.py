@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from migrata.core import geometry
-from migrata.report.charts import Chart, Trace
+from migrata.report.charts import new_chart
 
 _SPACINGS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60)
 _LAND, _SHORE = "rgba(205,198,180,0.6)", {"color": "#7C7666", "width": 0.7}
@@ -22,7 +23,7 @@ class Map:
         pad = max(margin * max(np.nanmax(x) - np.nanmin(x), np.nanmax(y) - np.nanmin(y)), 0.01)
         self.x_range = (float(np.nanmin(x) - pad), float(np.nanmax(x) + pad))
         self.y_range = (float(np.nanmin(y) - pad), float(np.nanmax(y) + pad))
-        self.figure = Chart()
+        self.figure = new_chart()
         frame = {"showgrid": False, "zeroline": False, "constrain": "domain", "showline": True}
         frame |= {"mirror": True, "linecolor": "#8A939B"}
         self.figure.update_xaxes(range=self.x_range, **frame)
@@ -44,12 +45,12 @@ class Map:
         )
         return x, y, *self._unproject(*np.meshgrid(x, y))
 
-    def trace(self, lon: ArrayLike, lat: ArrayLike, **style: Any) -> Trace:
+    def trace(self, lon: ArrayLike, lat: ArrayLike, **style: Any) -> go.Scatter:
         """A scatter trace of positions. Each row of 2-D input is a line of its own."""
         x, y = self.project(lon, lat)
         if x.ndim == 2:
             x, y = (np.pad(part, ((0, 0), (0, 1)), constant_values=np.nan).ravel() for part in (x, y))
-        return Trace(x=np.atleast_1d(x), y=np.atleast_1d(y), **{"hoverinfo": "name", **style})
+        return go.Scatter(x=np.atleast_1d(x), y=np.atleast_1d(y), **{"hoverinfo": "name", **style})
 
     def lines(self, lon: ArrayLike, lat: ArrayLike, **style: Any) -> None:
         self.figure.add_trace(self.trace(lon, lat, **{"mode": "lines", **style}))

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.io.files import replacing
-from migrata.report.charts import Chart
-from migrata.report.plotly_json import to_plotly_json
 
 MAX_TABLE_ROWS = 200
 
@@ -22,7 +21,7 @@ MAX_TABLE_ROWS = 200
 class Picture:
     """A chart in its place on a page. `height` is in pixels."""
 
-    chart: Chart
+    chart: go.Figure
     section: str
     caption: str
     height: int
@@ -52,7 +51,7 @@ class Page:
         """Something that the reader must not miss."""
         self._blocks.append({"kind": "note", "text": text})
 
-    def figure(self, chart: Chart, caption: str, height: int = 380, keep_height: bool = False) -> None:
+    def figure(self, chart: go.Figure, caption: str, height: int = 380, keep_height: bool = False) -> None:
         """A tall chart shrinks on a narrow screen, as suits a map. `keep_height` is for stacked panels."""
         section = next((block["text"] for block in self._blocks[::-1] if block["kind"] == "section"), "")
         self.pictures.append(Picture(chart, section, caption, height))
@@ -81,7 +80,7 @@ class Page:
     def html(self) -> str:
         library = resources.files("plotly").joinpath("package_data", "plotly.min.js")
         plotly_js = library.read_text(encoding="utf-8") if self.pictures else ""
-        parts = {"plotly": plotly_js, "to_json": to_plotly_json, "version": metadata.version("migrata")}
+        parts = {"plotly": plotly_js, "version": metadata.version("migrata")}
         return _template("page.html").render(**self._head, blocks=self._blocks, **parts)
 
     def excerpt(self, png: str | None, files: list[str]) -> str:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import shapely
 
-from migrata.report import COLOURS, Chart, Map, Page, Trace, label, page_of
+from migrata.report import COLOURS, Map, Page, label, new_chart, new_panels, page_of
 from migrata.tracks import groups, leadership, movement
 from migrata.tracks.corridors import LEVELS, Corridors
 from migrata.tracks.describing import Description, distance, figure
@@ -143,7 +144,7 @@ def _draw_corridors(chart: Map, corridors: Corridors) -> None:
         chart.lines(path[:, 0], path[:, 1], name=f"{level:.0%} corridor", hoverinfo="skip", **style)
 
 
-def _map(found: Description) -> Chart:
+def _map(found: Description) -> go.Figure:
     fixes, bounds = found.tracks.fixes, found.tracks.bounds
     points = fixes[["lon", "lat"]].to_numpy()
     lon, lat = points[:: 1 + len(points) // MAP_POINTS].T
@@ -170,16 +171,15 @@ def _map(found: Description) -> Chart:
     return chart.figure
 
 
-def _distributions(steps: pd.DataFrame) -> Chart:
-    chart = Chart.panels(cols=3, shared_yaxes=True, horizontal_spacing=0.04)
+def _distributions(steps: pd.DataFrame) -> go.Figure:
+    chart = new_panels(cols=3, shared_yaxes=True, horizontal_spacing=0.04)
     titles = {"step_m": "Step, m", "speed_m_s": "Speed, m/s", "turn_deg": "Turn, °"}
     for column, (name, title) in enumerate(titles.items(), start=1):
         values = steps[name].dropna()
         if len(values):
             top = values.abs().quantile(0.99, interpolation="higher") or 1
             counts, edges = np.histogram(values, 40, (-top * (name == "turn_deg"), top))
-            bar = Trace(
-                "bar",
+            bar = go.Bar(
                 x=(edges[1:] + edges[:-1]) / 2,
                 y=counts / len(values),
                 marker_color=COLOURS[0],
@@ -191,8 +191,8 @@ def _distributions(steps: pd.DataFrame) -> Chart:
     return chart.update_layout(showlegend=False, bargap=0, yaxis_title="Share of steps")
 
 
-def _flock(flock: pd.DataFrame, medians: pd.DataFrame) -> Chart:
-    chart = Chart.panels(rows=2, shared_xaxes=True, vertical_spacing=0.06)
+def _flock(flock: pd.DataFrame, medians: pd.DataFrame) -> go.Figure:
+    chart = new_panels(rows=2, shared_xaxes=True, vertical_spacing=0.06)
     flights = list(flock.groupby("flight", sort=False))[: len(COLOURS)]
     longest = max(np.ptp(rows["seconds"]) for _, rows in flights)
     unit, size = ("Minutes", 60) if longest < 2e4 else ("Hours", 3600) if longest < 3e5 else ("Days", 86400)
@@ -201,21 +201,21 @@ def _flock(flock: pd.DataFrame, medians: pd.DataFrame) -> Chart:
         binned = rows.groupby(np.arange(len(rows)) // (1 + len(rows) // 300)).median()
         for row, column in enumerate(_CHANCE, start=1):
             style = {"line": {"color": colour, "width": 1.3}, "showlegend": row == 1 and len(flights) > 1}
-            line = Trace(
+            line = go.Scatter(
                 x=binned["seconds"] / size, y=binned[column], name=label(name), mode="lines", **style
             )
             chart.add_trace(line, row=row, col=1)
             chance = medians.set_index("flight").loc[name, _CHANCE[column]]
             ends = binned["seconds"].iloc[[0, -1]] / size
             dotted = {"line": {"color": colour, "width": 1, "dash": "dot"}, "showlegend": False}
-            chart.add_scatter(row, 1, x=ends, y=[chance] * 2, name="chance", mode="lines", **dotted)
+            chart.add_scatter(row=row, col=1, x=ends, y=[chance] * 2, name="chance", mode="lines", **dotted)
     chart.update_yaxes(title="Neighbour, m", type="log", dtick=1, row=1)
     chart.update_yaxes(title="Polarisation", range=[0, 1.05], row=2)
     return chart.update_xaxes(title=f"{unit} from the start", row=2)
 
 
-def _leaders(leaders: pd.DataFrame) -> Chart:
-    chart = Chart()
+def _leaders(leaders: pd.DataFrame) -> go.Figure:
+    chart = new_chart()
     flights = leaders.groupby("flight", sort=False)
     for colour, (flight, rows) in zip(COLOURS, flights, strict=False):
         errors = {"array": rows["lead_error_s"], "thickness": 1, "width": 0, "color": colour}

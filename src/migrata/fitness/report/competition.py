@@ -1,8 +1,10 @@
 """The report on a competition."""
 
+import plotly.graph_objects as go
+
 from migrata.fitness.competition.result import Competition, PathComparison
 from migrata.fitness.report import ranking, vertical
-from migrata.report import COLOURS, GREY, Chart, Page, Trace, label, page_of
+from migrata.report import COLOURS, GREY, Page, label, new_chart, page_of
 
 _LEADERS = 5
 
@@ -20,7 +22,7 @@ def competition_page(result: Competition) -> Page:
         page.headline("Growth on learned paths", f"{result.paths.achieved:.4g}", detail)
     page.section("Who wins", result.answer()[0])
     page.figure(_shares(result), "Shares of the whole population, for the strategies that end with the most.")
-    entropy = Chart(Trace(x=result.history.index, y=result.history["entropy"], mode="lines"))
+    entropy = new_chart(go.Scatter(x=result.history.index, y=result.history["entropy"], mode="lines"))
     page.figure(
         entropy.update_xaxes(title="Day").update_yaxes(title="Entropy (nats)", rangemode="tozero"),
         "The entropy of the shares. It ends at zero when one strategy is left, though it can rise on the "
@@ -55,8 +57,8 @@ def competition_page(result: Competition) -> Page:
     return page
 
 
-def _shares(result: Competition) -> Chart:
-    shares, figure = result.shares, Chart()
+def _shares(result: Competition) -> go.Figure:
+    shares, figure = result.shares, new_chart()
     leaders = shares.iloc[-1].nlargest(_LEADERS).index
     for name in leaders:
         figure.add_scatter(x=shares.index, y=shares[name], name=label(name), mode="lines")
@@ -68,18 +70,20 @@ def _shares(result: Competition) -> Chart:
     return figure.update_xaxes(title="Day").update_yaxes(title="Share", tickformat=".0%")
 
 
-def _learned_against_exact(result: Competition) -> Chart:
+def _learned_against_exact(result: Competition) -> go.Figure:
     table = result.strategies
-    points = Trace(
+    points = go.Scatter(
         x=table["growth_rate"], y=table["learned_fitness"], text=table.index.map(label), mode="markers"
     )
     return (
-        Chart(points).update_xaxes(title="Exact growth rate (per day)").update_yaxes(title="Learned fitness")
+        new_chart(points)
+        .update_xaxes(title="Exact growth rate (per day)")
+        .update_yaxes(title="Learned fitness")
     )
 
 
-def _paths(paths: PathComparison) -> Chart:
-    figure, hours = Chart(), paths.learned.column.hours
+def _paths(paths: PathComparison) -> go.Figure:
+    figure, hours = new_chart(), paths.learned.column.hours
     for (stage, path), exact, colour in zip(
         paths.learned.paths.items(), paths.exact_depths, COLOURS, strict=False
     ):

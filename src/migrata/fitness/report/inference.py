@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.fitness.inference.cycles import Cycle
 from migrata.fitness.inference.result import InferredWeights
 from migrata.fitness.report.vertical import HOUR_AXIS, HOUR_TITLE, spoken
-from migrata.report import COLOURS, GREY, Chart, Page, page_of
+from migrata.report import COLOURS, GREY, Page, new_chart, page_of
 
 _REDUCTIONS = {
     "tag": "",
@@ -66,8 +67,8 @@ def _draw_weights(page: Page, inferred: InferredWeights) -> None:
         )
 
 
-def _cycle(cycle: Cycle, fits: pd.DataFrame) -> Chart:
-    figure, samples = Chart(), cycle.observations.samples
+def _cycle(cycle: Cycle, fits: pd.DataFrame) -> go.Figure:
+    figure, samples = new_chart(), cycle.observations.samples
     if echogram := cycle.observations.echogram:
         echo = echogram.composite()
         bar = {"title": "Echo", "thickness": 12}

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 from scipy.special import expit
 
 from migrata.fitness.ranking.estimates import MANY_STRATEGIES
 from migrata.fitness.ranking.result import Abilities, LearnedFitness, Ranking
 from migrata.fitness.ranking.validation import HeldOut, group_count
-from migrata.report import COLOURS, GREY, Chart, Page, Trace, label, page_of
+from migrata.report import COLOURS, GREY, Page, label, new_chart, page_of
 
 
 @page_of.register
@@ -108,7 +109,7 @@ def methods(learned: LearnedFitness) -> str:
     )
 
 
-def _effects(learned: LearnedFitness) -> Chart:
+def _effects(learned: LearnedFitness) -> go.Figure:
     contests, table = learned.contests, learned.weights
     some = slice(None, None, 1 + len(contests) // 20_000)
     winner, loser = (
@@ -118,28 +119,28 @@ def _effects(learned: LearnedFitness) -> Chart:
     return _intervals(table, typical).update_xaxes(title="Log-odds per typical difference")
 
 
-def _intervals(table: pd.DataFrame, typical: np.ndarray | float) -> Chart:
+def _intervals(table: pd.DataFrame, typical: np.ndarray | float) -> go.Figure:
     bars = {
         "array": (table["high"] - table["weight"]) * typical,
         "arrayminus": (table["weight"] - table["low"]) * typical,
     }
     colours = np.where(table["low"] * table["high"] > 0, COLOURS[0], GREY)
-    points = Trace(
+    points = go.Scatter(
         x=table["weight"] * typical,
         y=table["term"].map(label),
         error_x={**bars, "color": GREY},
         mode="markers",
         marker={"size": 10, "color": colours},
     )
-    figure = Chart(points).update_yaxes(range=[len(table) - 0.5, -0.5], type="category")
+    figure = new_chart(points).update_yaxes(range=[len(table) - 0.5, -0.5], type="category")
     return figure.update_xaxes(rangemode="tozero", zerolinewidth=2)
 
 
-def _calibration(held_out: HeldOut) -> Chart:
+def _calibration(held_out: HeldOut) -> go.Figure:
     calls = pd.DataFrame({"given": expit(np.abs(held_out.margins)), "won": held_out.hits}).dropna()
     groups = calls.groupby(np.minimum(calls["given"] // 0.1, 9))
     means = groups.mean()
-    figure = Chart(Trace(x=[0.5, 1], y=[0.5, 1], mode="lines", line={"color": GREY, "dash": "dot"}))
+    figure = new_chart(go.Scatter(x=[0.5, 1], y=[0.5, 1], mode="lines", line={"color": GREY, "dash": "dot"}))
     counts = [f"n = {size:,}" for size in groups.size()]
     look = {"mode": "markers+text", "textposition": "top center", "marker": {"size": 10, "color": COLOURS[0]}}
     figure.add_scatter(x=means["given"], y=means["won"], text=counts, cliponaxis=False, **look)

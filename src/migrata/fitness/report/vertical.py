@@ -1,10 +1,11 @@
 """The report on a best path."""
 
 import numpy as np
+import plotly.graph_objects as go
 
 from migrata.fitness.vertical.habitat import PARTS, STAGES
 from migrata.fitness.vertical.result import BestPath
-from migrata.report import COLOURS, GREY, Chart, Page, Trace, page_of
+from migrata.report import COLOURS, GREY, Page, new_chart, new_panels, page_of
 
 HOUR_AXIS = {"range": [0, 24], "tickvals": [0, 6, 12, 18, 24]}
 HOUR_TITLE = "Local solar hour"
@@ -75,28 +76,27 @@ def methods(best: BestPath) -> str:
     )
 
 
-def _over_habitat(best: BestPath) -> Chart:
+def _over_habitat(best: BestPath) -> go.Figure:
     column = best.column.with_steps(96)
     depths = np.linspace(column.top, column.bottom, 80)
     food, predation, *_ = column.local(depths[:, None])
-    figure = Chart.panels(rows=2, shared_xaxes=True, vertical_spacing=0.05)
+    figure = new_panels(rows=2, shared_xaxes=True, vertical_spacing=0.05)
     for row, (name, field, scale) in enumerate(
         (("Food", food, "Greens"), ("Risk", -predation, "Oranges")), 1
     ):
         bar = {"title": name, "len": 0.48, "y": 1.29 - 0.525 * row, "thickness": 12}
-        shade = Trace(
-            "heatmap",
+        shade = go.Heatmap(
             x=column.hours + 0.125,
             y=depths,
             z=field.astype(np.float32),
             colorscale=scale,
             colorbar=bar,
         )
-        figure.add_trace(shade.styled(name=name), row, 1)
+        figure.add_trace(shade.update(name=name), row, 1)
         for stage, path in best.paths.items():
             line = {"color": "#111111", "width": 3, "dash": "dot" if stage == "juvenile" else "solid"}
             shown = row == 1 and stage in STAGES
-            curve = Trace(
+            curve = go.Scatter(
                 x=best.column.hours, y=path.depth, line=line, mode="lines", name=stage, showlegend=shown
             )
             figure.add_trace(curve, row, 1)
@@ -107,8 +107,8 @@ def _over_habitat(best: BestPath) -> Chart:
     return figure.update_xaxes(showgrid=False, **HOUR_AXIS).update_xaxes(title=HOUR_TITLE, row=2)
 
 
-def _parts(best: BestPath, stage: str, unit: str) -> Chart:
-    parts, figure = best.parts[best.parts["stage"] == stage], Chart()
+def _parts(best: BestPath, stage: str, unit: str) -> go.Figure:
+    parts, figure = best.parts[best.parts["stage"] == stage], new_chart()
     for part, colour in _PART_COLOURS.items():
         figure.add_scatter(x=parts["hour"], y=parts[part], name=spoken(part), mode="lines", line_color=colour)
     if not best.rates:
@@ -119,9 +119,9 @@ def _parts(best: BestPath, stage: str, unit: str) -> Chart:
     return figure.update_xaxes(title=HOUR_TITLE, **HOUR_AXIS).update_yaxes(title=unit)
 
 
-def _shifts(best: BestPath, stage: str) -> Chart:
+def _shifts(best: BestPath, stage: str) -> go.Figure:
     titles = [spoken(part) for part in PARTS]
-    figure = Chart.panels(
+    figure = new_panels(
         2, 2, shared_xaxes=True, shared_yaxes="all", subplot_titles=titles, vertical_spacing=0.12
     )
     shifts = best.shifts[best.shifts["stage"] == stage]
@@ -137,8 +137,10 @@ def _shifts(best: BestPath, stage: str) -> Chart:
             {"color": "#111111", "width": 1.2, "dash": "dot"},
         )
         for (name, depth), line in zip(curves.items(), looks, strict=True):
-            curve = Trace(x=best.column.hours, y=depth, name=name, legendgroup=name, mode="lines", line=line)
-            figure.add_trace(curve.styled(showlegend=index == 0), index // 2 + 1, index % 2 + 1)
+            curve = go.Scatter(
+                x=best.column.hours, y=depth, name=name, legendgroup=name, mode="lines", line=line
+            )
+            figure.add_trace(curve.update(showlegend=index == 0), index // 2 + 1, index % 2 + 1)
     figure.update_xaxes(**HOUR_AXIS).update_xaxes(title=HOUR_TITLE, row=2)
     figure.update_yaxes(autorange="reversed").update_yaxes(title="Depth (m)", col=1)
     return figure.update_layout(legend_y=1.08)

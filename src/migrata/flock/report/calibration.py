@@ -1,13 +1,14 @@
 """The report page of `migrata flock calibrate`."""
 
 import numpy as np
+import plotly.graph_objects as go
 
 from migrata.flock.calibration import verdicts
 from migrata.flock.calibration.result import MAIN_GENES, Calibration
 from migrata.flock.calibration.windows import BLOCK_SECONDS, SPANS
 from migrata.flock.report.simulation import MODEL, map_with_loft
 from migrata.flock.settings.genes import NAMES, SEARCH_HIGH, SEARCH_LOW, UNITS
-from migrata.report import COLOURS, GREY, Chart, Page, Trace, page_of
+from migrata.report import COLOURS, GREY, Page, new_chart, new_panels, page_of
 
 
 @page_of.register
@@ -74,8 +75,8 @@ def _search(found: Calibration) -> str:
     )
 
 
-def _replicates(found: Calibration) -> Chart:
-    chart, table = Chart(), found.table
+def _replicates(found: Calibration) -> go.Figure:
+    chart, table = new_chart(), found.table
     values = found.replicates[list(NAMES)].to_numpy()
 
     def add(genes: np.ndarray, shown: np.ndarray, name: str, marker: dict[str, object]) -> None:
@@ -112,26 +113,26 @@ def _replicates(found: Calibration) -> Chart:
     return chart.update_yaxes(autorange="reversed", dtick=1)
 
 
-def _sensitivity(found: Calibration) -> Chart:
+def _sensitivity(found: Calibration) -> go.Figure:
     table = found.table[found.table["verdict"] != verdicts.HELD].sort_values("sensitivity")
     colours = np.where(table["verdict"] == verdicts.DETERMINED, COLOURS[0], GREY)
     errors = {"array": 2 * table["sensitivity_error"], "thickness": 1, "width": 0}
-    bars = Trace(
-        "bar", x=table["sensitivity"], y=table["gene"], error_x=errors, marker_color=colours, orientation="h"
+    bars = go.Bar(
+        x=table["sensitivity"], y=table["gene"], error_x=errors, marker_color=colours, orientation="h"
     )
-    return Chart(bars).update_xaxes(title="Loss of score").update_yaxes(dtick=1)
+    return new_chart(bars).update_xaxes(title="Loss of score").update_yaxes(dtick=1)
 
 
-def _fitness(found: Calibration) -> Chart:
-    table, chart = found.fitness, Chart(x="Minutes since the release", y="Fitness", showlegend=False)
+def _fitness(found: Calibration) -> go.Figure:
+    table, chart = found.fitness, new_chart(x="Minutes since the release", y="Fitness", showlegend=False)
     for column, width in (("low", 0.6), ("high", 0.6), ("fitness", 2)):
         line = {"width": width, "color": COLOURS[0]}
         chart.add_scatter(x=table["seconds"] / 60, y=table[column], mode="lines", line=line, name=column)
     return chart
 
 
-def _history(found: Calibration) -> Chart:
-    chart = Chart.panels(rows=2, cols=2, shared_xaxes=True, horizontal_spacing=0.18, vertical_spacing=0.07)
+def _history(found: Calibration) -> go.Figure:
+    chart = new_panels(rows=2, cols=2, shared_xaxes=True, horizontal_spacing=0.18, vertical_spacing=0.07)
     for place, gene in enumerate(MAIN_GENES):
         cell = {"row": place // 2 + 1, "col": place % 2 + 1}
         for _, run in found.history[found.history["replicate"] <= 50].groupby("replicate"):

@@ -1,6 +1,7 @@
 """The report pages of `migrata flock validate` and of the demonstration."""
 
 import numpy as np
+import plotly.graph_objects as go
 
 from migrata.core import geometry
 from migrata.flock.demonstration import Demonstration
@@ -9,7 +10,7 @@ from migrata.flock.validation import measures
 from migrata.flock.validation.measures import Habits
 from migrata.flock.validation.models import CALIBRATED, KEEP_GOING, MODELS, RANDOM
 from migrata.flock.validation.result import OBSERVED, Validation
-from migrata.report import COLOURS, Chart, Page, Trace, page_of
+from migrata.report import COLOURS, Page, new_panels, page_of
 from migrata.tracks.describing import figure
 
 COLOUR = dict(zip(MODELS, COLOURS, strict=False)) | {OBSERVED: "#222222"}
@@ -106,9 +107,9 @@ def _show_flight_and_errors(report: Page, found: Validation) -> None:
     report.figure(_errors(found), "Mean distance between a bird and its forecast, with 95% intervals.", 340)
 
 
-def _errors(found: Validation) -> Chart:
+def _errors(found: Validation) -> go.Figure:
     horizons = list(found.errors["seconds_ahead"].unique())
-    chart = Chart.panels(cols=len(horizons), horizontal_spacing=0.08)
+    chart = new_panels(cols=len(horizons), horizontal_spacing=0.08)
     for row in found.errors.itertuples():
         column = horizons.index(row.seconds_ahead) + 1
         spread = {"array": [row.high - row.error_m], "arrayminus": [row.error_m - row.low], "thickness": 1}
@@ -120,8 +121,8 @@ def _errors(found: Validation) -> Chart:
     return chart.update_layout(yaxis_title="Error, m")
 
 
-def _habits(found: Validation) -> Chart:
-    chart = Chart.panels(rows=2, cols=2, horizontal_spacing=0.16, vertical_spacing=0.18)
+def _habits(found: Validation) -> go.Figure:
+    chart = new_panels(rows=2, cols=2, horizontal_spacing=0.16, vertical_spacing=0.18)
     shares = np.linspace(0.01, 0.99, 99)
     for name in (OBSERVED, *RANDOM):
         habits = Habits.of(found.examples[name], found.world)
@@ -142,7 +143,7 @@ def _habits(found: Validation) -> Chart:
     return chart.update_yaxes(title="Sinuosity", type="log", dtick="D2", row=2, col=2)
 
 
-def _animation(found: Validation) -> Chart:
+def _animation(found: Validation) -> go.Figure:
     flights = {name: found.examples[name] for name in (OBSERVED, *MODELS[:2])}
     routes = {name: flight.routes(found.projection) for name, flight in flights.items()}
     chart = map_with_loft(np.vstack([routes[OBSERVED], routes[CALIBRATED]]), found.settings["loft"])
@@ -150,7 +151,7 @@ def _animation(found: Validation) -> Chart:
         line = {"color": COLOUR[name], "width": 1.4 if name == OBSERVED else 0.7}
         chart.lines(*route.T, name=name, legendgroup=name, showlegend=False, line=line, opacity=0.7)
 
-    def birds(instant: int) -> list[Trace]:
+    def birds(instant: int) -> list[go.Scatter]:
         traces = []
         for name, flight in flights.items():
             xy = flight.positions[instant : instant + 1].reshape(-1, 2)
@@ -159,7 +160,7 @@ def _animation(found: Validation) -> Chart:
             traces.append(chart.trace(lon, lat, mode="markers", name=name, legendgroup=name, marker=marker))
         return traces
 
-    step, moving = flights[OBSERVED].step, len(chart.figure.data) + np.arange(len(flights))
+    step, moving = flights[OBSERVED].step, (len(chart.figure.data) + np.arange(len(flights))).tolist()
     length = max(len(flights[name].positions) for name in (OBSERVED, CALIBRATED))
     instants = range(1, length, max(round(1 / step), length // FRAMES, 1))
     chart.figure.add_traces(birds(1))

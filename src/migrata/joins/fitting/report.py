@@ -1,11 +1,12 @@
 """The report of a behaviour fitted to tracks."""
 
 import numpy as np
+import plotly.graph_objects as go
 
 from migrata.joins.fitting.fit import BOOTSTRAPS, FOLDS, BehaviourFit
 from migrata.migration.report.methods import sea_sentence
 from migrata.migration.report.sea_map import sea_map
-from migrata.report import COLOURS, GREY, Chart, Page, Trace, error_bars, page_of
+from migrata.report import COLOURS, GREY, Page, error_bars, new_chart, page_of
 
 _LEGS_SHOWN = 150
 
@@ -34,15 +35,14 @@ def fit_page(result: BehaviourFit) -> Page:
         chart.figure, f"{len(legs):,} legs, from their start to the observed and the mean simulated end.", 560
     )
     scores = result.scores
-    bars = Trace(
-        "bar",
+    bars = go.Bar(
         x=scores["score_km"],
         y=scores["model"],
         orientation="h",
         error_x=error_bars(scores["score_km"], scores["low"], scores["high"]),
         marker_color=np.where(scores.index == 0, COLOURS[0], GREY),
     )
-    figure = Chart(bars).update_xaxes(title="Energy score (km)").update_yaxes(autorange="reversed")
+    figure = new_chart(bars).update_xaxes(title="Energy score (km)").update_yaxes(autorange="reversed")
     page.figure(figure, "Lower is better. Bars show 95% intervals.", height=220)
     errors = "Both ends were displaced by normal errors of the size that their fixes state. "
     page.methods(

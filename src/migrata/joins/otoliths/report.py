@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.joins.otoliths.chemistry import Chemistry
 from migrata.joins.otoliths.locations import Locations
@@ -11,7 +12,7 @@ from migrata.migration.report.methods import model_sentences
 from migrata.migration.report.sea_map import sea_map
 from migrata.migration.world import World
 from migrata.origin.isoscapes.raster import Raster
-from migrata.report import COLOURS, GREY, Chart, Page, label, layer_menu, page_of
+from migrata.report import COLOURS, GREY, Page, label, layer_menu, new_chart, page_of
 
 _D18O = "Otolith δ18O (‰ VPDB)"
 _FISH_SHOWN, _LINES_SHOWN, _AGES_SHOWN = 12, 60, 4
@@ -95,7 +96,7 @@ def locating_page(result: Locations) -> Page:
     return page
 
 
-def _regions(result: Locations) -> Chart:
+def _regions(result: Locations) -> go.Figure:
     maps, raster = result.maps.isel(animal=slice(_FISH_SHOWN)), Raster.of(result.maps)
     seen = maps["likely"].any(("animal", "age")).to_numpy()
     chart = sea_map(result.world, *(axis[seen] for axis in raster.centres()), sites=False)
@@ -122,10 +123,10 @@ def _regions(result: Locations) -> Chart:
     return chart.figure.update_layout(legend={"y": -0.06, "yanchor": "top"})
 
 
-def _profiles(routes: Routes, rows: pd.DataFrame, name: str) -> Chart:
+def _profiles(routes: Routes, rows: pd.DataFrame, name: str) -> go.Figure:
     """Lines of `d18o` by `age` for each `fish`, over the range of the routes."""
     values = pd.DataFrame(routes.daily.tracer[:: len(routes) // 5000 + 1]).quantile([0.05, 0.95]).to_numpy()
-    ages, figure = routes.first_age + np.arange(routes.daily.days) + 0.5, Chart()
+    ages, figure = routes.first_age + np.arange(routes.daily.days) + 0.5, new_chart()
     edge = {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
     figure.add_scatter(x=ages, y=values[0], showlegend=False, **edge)
     figure.add_scatter(

@@ -3,11 +3,12 @@
 import math
 
 import pandas as pd
+import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from migrata.maturation.cohorts.estimates import ALL, Cohorts
 from migrata.maturation.model.design import Design
-from migrata.report import COLOURS, GREY, Chart, Trace, error_bars
+from migrata.report import COLOURS, GREY, error_bars, new_chart, new_panels
 
 MODEL_NAMES = {
     "pooled": "Pooled",
@@ -21,8 +22,8 @@ def _ramp(count: int) -> list[str]:
     return sample_colorscale("Viridis", [0.9 * step / max(count - 1, 1) for step in range(count)])
 
 
-def accuracy(scores: pd.DataFrame) -> Chart:
-    figure = Chart()
+def accuracy(scores: pd.DataFrame) -> go.Figure:
+    figure = new_chart()
     for (model, name), colour in zip(MODEL_NAMES.items(), (*COLOURS[:3], GREY), strict=True):
         rows = scores[(scores["model"] == model) & (scores["capture_age"] != ALL)]
         figure.add_scatter(
@@ -38,8 +39,8 @@ def accuracy(scores: pd.DataFrame) -> Chart:
     return figure.update_layout(scattermode="group", scattergap=0.5)
 
 
-def ring_profiles(profiles: pd.DataFrame, design: Design, unit: str) -> Chart:
-    figure = Chart()
+def ring_profiles(profiles: pd.DataFrame, design: Design, unit: str) -> go.Figure:
+    figure = new_chart()
     for name, colour in zip(design.class_names, _ramp(len(design.classes)), strict=True):
         rows = profiles[(profiles["label"] == name) & (profiles["fish"] >= 3)]
         figure.add_scatter(
@@ -56,14 +57,14 @@ def ring_profiles(profiles: pd.DataFrame, design: Design, unit: str) -> Chart:
     return figure.update_layout(legend_title="Matured at" if design.target == "age" else None)
 
 
-def confusion(table: pd.DataFrame, design: Design) -> Chart:
+def confusion(table: pd.DataFrame, design: Design) -> go.Figure:
     """A matrix for each capture age that has more than one possible class."""
     table = table[table["model"] == "pooled"]
     sizes = dict(zip(design.age_names, design.possible.sum(axis=1), strict=True))
     ages = [age for age, size in sizes.items() if size > 1 and age in set(table["capture_age"])]
     rows = max(math.ceil(len(ages) / 2), 1)
     titles = [f"Caught at {age}" for age in ages]
-    figure = Chart.panels(
+    figure = new_panels(
         rows,
         2,
         subplot_titles=titles,
@@ -76,8 +77,7 @@ def confusion(table: pd.DataFrame, design: Design) -> Chart:
         counts = table[table["capture_age"] == age].pivot(index="label", columns="predicted", values="fish")
         counts = counts.reindex(index=names, columns=names).fillna(0)
         shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
-        matrix = Trace(
-            "heatmap",
+        matrix = go.Heatmap(
             x=names,
             y=names,
             z=shares.to_numpy(),
@@ -94,8 +94,8 @@ def confusion(table: pd.DataFrame, design: Design) -> Chart:
     return figure.update_layout(coloraxis=shading, margin_b=60)
 
 
-def overlap(curves: pd.DataFrame, unit: str) -> Chart:
-    figure, ages = Chart(), curves["capture_age"].unique()
+def overlap(curves: pd.DataFrame, unit: str) -> go.Figure:
+    figure, ages = new_chart(), curves["capture_age"].unique()
     for age, colour in zip(ages, _ramp(len(ages)), strict=True):
         rows = curves[(curves["capture_age"] == age) & (curves["fish"] >= 20)]
         figure.add_scatter(
@@ -106,8 +106,8 @@ def overlap(curves: pd.DataFrame, unit: str) -> Chart:
     return figure.update_layout(legend_title="Caught at")
 
 
-def cohort_trend(cohorts: Cohorts) -> Chart:
-    rows, figure = cohorts.means.iloc[1:], Chart()
+def cohort_trend(cohorts: Cohorts) -> go.Figure:
+    rows, figure = cohorts.means.iloc[1:], new_chart()
     years = rows["year_class"].astype(float)
     bars = error_bars(rows["mean_age"], rows["low"], rows["high"])
     figure.add_scatter(x=years, y=rows["mean_age"], error_y=bars, mode="markers", name="Corrected")
@@ -134,8 +134,8 @@ def cohort_trend(cohorts: Cohorts) -> Chart:
     return figure.update_yaxes(title="Mean age at maturation (years)")
 
 
-def ogives(curves: pd.DataFrame) -> Chart:
-    figure = Chart()
+def ogives(curves: pd.DataFrame) -> go.Figure:
+    figure = new_chart()
     years = [year for year in curves["year_class"].unique() if year != ALL]
     for place, (year, colour) in enumerate(zip(years, _ramp(len(years)), strict=True)):
         rows = curves[curves["year_class"] == year]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.migration.coastline import Coastline
 from migrata.migration.report import charts
@@ -18,7 +19,7 @@ from migrata.migration.report.sea_map import SeaMap
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.wording import percent
 from migrata.migration.time_step import spelt
-from migrata.report import COLOURS, Chart, Page, label
+from migrata.report import COLOURS, Page, label, new_chart
 
 MOST_WAVES, PERIODS, SECTORS = 16, 8, 8
 _MOST_ON_A_MAP = 20_000
@@ -58,14 +59,14 @@ def add_by_release(page: Page, result: Simulation, sample: pd.DataFrame, sea: Se
             page.figure(bars, _READING + sample_note(result, "Each median"), height, keep_height=True)
 
 
-def _sites_map(result: Simulation, sea: SeaMap, sites: np.ndarray, shares: np.ndarray) -> Chart:
+def _sites_map(result: Simulation, sea: SeaMap, sites: np.ndarray, shares: np.ndarray) -> go.Figure:
     releases, shown = result.world.releases, spread(len(sites), _MOST_ON_A_MAP)
     names = [f"{label(releases.site_names[sites[n]])}: {percent(shares[n])}" for n in shown]
     bar = {"title": {"text": "Arrived", "side": "right"}, "tickformat": ".0%", "thickness": 12, "len": 0.8}
     marker = {"color": shares[shown], "cmin": 0, "cmax": shares.max() or 1, "colorscale": "Viridis"}
     marker |= {"colorbar": bar, "size": 10 if len(shown) < 500 else 5}
     dots = sea.trace(*releases.site_positions()[sites[shown]].T, mode="markers", marker=marker)
-    return sea.copy().add_trace(dots.styled(text=names, hoverinfo="text", showlegend=False))
+    return sea.copy().add_trace(dots.update(text=names, hoverinfo="text", showlegend=False))
 
 
 def add_where_and_when(page: Page, result: Simulation, sample: pd.DataFrame) -> None:
@@ -131,7 +132,7 @@ def _grain(result: Simulation) -> str:
     return "D" if result.world.clock.duration > 5 * 86400 else "min"
 
 
-def _dates_chart(result: Simulation, sample: pd.DataFrame, arrived: pd.DataFrame) -> Chart:
+def _dates_chart(result: Simulation, sample: pd.DataFrame, arrived: pd.DataFrame) -> go.Figure:
     (starts, names), clock = _waves(result, sample), result.world.clock
     first = arrived["ended"].min().floor(_grain(result))
     seconds = (arrived["ended"] - first).dt.total_seconds().to_numpy()
@@ -142,7 +143,7 @@ def _dates_chart(result: Simulation, sample: pd.DataFrame, arrived: pd.DataFrame
     middles = first + pd.to_timedelta((np.arange(bins.max() + 1) + 0.5) * width, unit="s")
     weights = arrived["final_weight"].to_numpy()
     span = f"{width / 86400:g} d" if width >= 86400 else spelt(width)
-    chart = Chart([], "", f"Share of arrivals in {span}", barmode="stack", yaxis_tickformat=".1~%")
+    chart = new_chart([], "", f"Share of arrivals in {span}", barmode="stack", yaxis_tickformat=".1~%")
     dates = middles.strftime("%Y-%m-%d %H:%M:%S").tolist()
     for number in np.unique(wave):
         shares = np.bincount(bins, weights * (wave == number), len(middles)) / weights.sum()

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from migrata.migration.simulation.wording import days_text, percent
-from migrata.report import COLOURS, Chart, Trace, error_bars, label
+from migrata.report import COLOURS, error_bars, label, new_chart
 from migrata.stats.intervals import wilson
 
 SHARE_AXIS = {"tickformat": ".0%", "range": [-0.03, 1.03]}
@@ -33,32 +34,32 @@ def shares_chart(
     title: str,
     days: ArrayLike | None = None,
     colours: str | Sequence[str] = COLOURS[0],
-) -> tuple[Chart, int]:
+) -> tuple[go.Figure, int]:
     """Bars of shares with 95% intervals, and a height for them. `days` are medians, set beside them."""
     hits, totals = np.broadcast_arrays(hits, totals)
     shares, places = hits / np.where(totals > 0, totals, 1), list(range(len(names)))
     texts = [
         f"{label(name)}: {share_text(*counts)}" for name, *counts in zip(names, shares, totals, strict=True)
     ]
-    bars = Trace("bar", x=shares.tolist(), y=places, orientation="h", width=0.68, marker_color=colours)
-    bars.styled(error_x=error_bars(shares, *wilson(hits, totals)), error_x_color=INK)
+    bars = go.Bar(x=shares.tolist(), y=places, orientation="h", width=0.68, marker_color=colours)
+    bars.update(error_x=error_bars(shares, *wilson(hits, totals)), error_x_color=INK)
     figures = [percent(share) for share in shares]
     for row, median in enumerate(np.asarray([] if days is None else days, float)):
         figures[row] += f" in {days_text(median)} d" if np.isfinite(median) else ""
-    beside = Trace(x=[0] * len(names), y=places, yaxis="y2", mode="none", hoverinfo="skip")
+    beside = go.Scatter(x=[0] * len(names), y=places, yaxis="y2", mode="none", hoverinfo="skip")
     rows = {"range": [len(names) - 0.5, -0.5]}
     right = {"tickvals": places, "ticktext": figures, "side": "right", "overlaying": "y"}
-    chart = Chart([bars.styled(hovertext=texts, hoverinfo="text"), beside], title, showlegend=False)
+    chart = new_chart([bars.update(hovertext=texts, hoverinfo="text"), beside], title, showlegend=False)
     chart.update_layout(xaxis=SHARE_AXIS, yaxis=name_axis(names) | rows, yaxis2=name_axis([]) | rows | right)
     return chart, 90 + 28 * len(names)
 
 
 def histograms(
     series: Mapping[str, tuple[pd.Series, pd.Series]], title: str, colours: Sequence[str], stacked: bool
-) -> Chart:
+) -> go.Figure:
     """Each series has values, and the share of the fish at each. Those that are not stacked overlap."""
     edges = np.histogram_bin_edges(np.concatenate([values for values, _ in series.values()], dtype=float), 40)
-    chart = Chart([], title, "Share of fish", yaxis_tickformat=".1~%", legend_traceorder="normal")
+    chart = new_chart([], title, "Share of fish", yaxis_tickformat=".1~%", legend_traceorder="normal")
     for (name, (values, shares)), colour in zip(series.items(), colours, strict=False):
         if shares.any():
             marker = {"color": colour, "opacity": 1 if stacked else 0.7}
@@ -67,7 +68,7 @@ def histograms(
     return chart.update_layout(barmode="stack" if stacked else "overlay", bargap=0.06)
 
 
-def add_slider(chart: Chart, dates: Sequence[str], opening: int) -> Chart:
+def add_slider(chart: go.Figure, dates: Sequence[str], opening: int) -> go.Figure:
     """Buttons and a slider that play the chart's frames, which are named by their numbers."""
     at_once = {"mode": "immediate", "frame": {"duration": 0, "redraw": True}, "transition": {"duration": 0}}
     playing = at_once | {"frame": {"duration": 140, "redraw": True}, "fromcurrent": True}

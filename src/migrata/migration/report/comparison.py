@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.migration.evolution.verdict import RIVALS, strongest
 from migrata.migration.experiments.compare_measures import NEAR
@@ -10,7 +11,7 @@ from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.report.methods import solver_sentences
 from migrata.migration.report.sea_map import landmarks, sea_map
 from migrata.migration.simulation.wording import arrival_text, percent
-from migrata.report import COLOURS, GREY, Chart, Page, Trace, label, page_of
+from migrata.report import COLOURS, GREY, Page, label, new_chart, page_of
 
 _BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _PURPLE, _BLACK = COLOURS
 _KINDS = {
@@ -117,7 +118,7 @@ def _with_interval(value: float, low: float, high: float, spec: str) -> str:
     return "–" if np.isnan(value) else format(value, spec) + ("" if plain else interval)
 
 
-def _routes(result: Comparison) -> Chart:
+def _routes(result: Comparison) -> go.Figure:
     routes, places = result.routes, landmarks(result.world)
     chart = sea_map(
         result.world,
@@ -150,8 +151,8 @@ def _routes(result: Comparison) -> Chart:
     return chart.figure.update_layout(updatemenus=[menu | {"x": 0.5, "xanchor": "center", "y": 0.99}])
 
 
-def _closeness(result: Comparison) -> Chart:
-    figure, ratios = Chart(), np.linspace(0.9, 2, 221)
+def _closeness(result: Comparison) -> go.Figure:
+    figure, ratios = new_chart(), np.linspace(0.9, 2, 221)
     possible = result.fish[result.fish["optimal_days"].notna() & (result.fish["behaviour"] != OPTIMAL)]
     for name, fish in possible.groupby("behaviour", sort=False):
         if fish["over_optimum"].isna().all():
@@ -163,7 +164,7 @@ def _closeness(result: Comparison) -> Chart:
     return figure.update_yaxes(title="Fish that arrive this soon", tickformat=".0%", range=[-0.02, 1.02])
 
 
-def _landings(result: Comparison, dates: bool) -> Chart:
+def _landings(result: Comparison, dates: bool) -> go.Figure:
     table = result.landings
     table = table[table.groupby("behaviour")["arrived"].transform("sum") > 0]
     names, sectors = table["behaviour"].unique(), [label(sector) for sector in table["sector"].unique()]
@@ -176,9 +177,8 @@ def _landings(result: Comparison, dates: bool) -> Chart:
         ]
     else:
         text = [[f"{s:.0%}" if s >= 0.005 else "<1%" if s else "" for s in row] for row in share]
-    figure = Chart(
-        Trace(
-            "heatmap",
+    figure = new_chart(
+        go.Heatmap(
             z=day if dates else share,
             x=sectors,
             y=names,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import plotly.graph_objects as go
 import shapely
 
 from migrata.core import geometry
@@ -10,7 +11,7 @@ from migrata.migration.report.charts import MOST_NAMED, name_axis, share_text
 from migrata.migration.report.sampling import shares_by
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.wording import percent
-from migrata.report import Chart, Page, Trace, label
+from migrata.report import Page, label, new_chart
 
 MOST_APART, HALVINGS = 100, 4
 
@@ -30,13 +31,13 @@ def add_connectivity(page: Page, result: Simulation) -> None:
         ]
         for site, row, total in zip(sites, shares, released, strict=True)
     ]
-    matrix = Trace("heatmap", z=shares.round(6).tolist(), hovertext=texts, hoverinfo="text")
-    matrix.styled(zmin=0, zmax=shares.max() or 1, colorscale=["#F1F5F8", "#56A0D0", "#08306B"])
-    matrix.styled(colorbar={"tickformat": ".1~%", "thickness": 12, "outlinewidth": 0})
+    matrix = go.Heatmap(z=shares.round(6).tolist(), hovertext=texts, hoverinfo="text")
+    matrix.update(zmin=0, zmax=shares.max() or 1, colorscale=["#F1F5F8", "#56A0D0", "#08306B"])
+    matrix.update(colorbar={"tickformat": ".1~%", "thickness": 12, "outlinewidth": 0})
     if len(sites) <= MOST_NAMED and len(grounds) <= 8:
         figures = [[percent(share) for share in row] for row in shares]
-        matrix.styled(text=figures, texttemplate="%{text}", xgap=2, ygap=2, showscale=False)
-    chart = Chart(matrix, "Ground", "Release site", xaxis=name_axis(grounds), yaxis=name_axis(sites))
+        matrix.update(text=figures, texttemplate="%{text}", xgap=2, ygap=2, showscale=False)
+    chart = new_chart(matrix, "Ground", "Release site", xaxis=name_axis(grounds), yaxis=name_axis(sites))
     caption = (
         "The share of each site's fish that settled on each ground. Point at a cell for its 95% interval."
     )

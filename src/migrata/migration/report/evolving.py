@@ -11,7 +11,7 @@ from migrata.migration.evolution.verdict import RIVALS, ranked, strongest, verdi
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.report import charts
 from migrata.migration.simulation.wording import arrival_text, days_text, percent
-from migrata.report import COLOURS, GREY, Chart, Page, label
+from migrata.report import COLOURS, GREY, Page, label, new_chart
 
 _SWIMMERS = {
     "evolved": "Evolved",
@@ -154,7 +154,7 @@ def add_learning(page: Page, result: Evolution) -> None:
         layout["shapes"] = [dashes | {"xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}]
         caption += f" Days are those of the fish that arrived. The dashed line is {RIVALS[rival]}."
     caption += f" The first {MOST_CURVES} populations." * (len(populations) > MOST_CURVES)
-    page.figure(Chart(traces, **layout), caption, 170 + 115 * len(panels), keep_height=True)
+    page.figure(new_chart(traces, **layout), caption, 170 + 115 * len(panels), keep_height=True)
 
 
 def add_parameters(page: Page, result: Evolution) -> None:

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import xarray as xr
 
 from migrata.migration.experiments.explain import Explanation
 from migrata.migration.report.sea_map import landmarks, sea_map
 from migrata.migration.simulation.wording import arrival_text, percent
-from migrata.report import Chart, Map, Page, Trace, label, layer_menu, page_of
+from migrata.report import Map, Page, label, layer_menu, new_chart, page_of
 
 _MOST_MAPS, _ROUTES, _ARROWS_ACROSS = 12, 32, 28
 
@@ -52,14 +53,14 @@ def explanation_page(result: Explanation) -> Page:
     return page
 
 
-def _bars(senses: pd.DataFrame, name: str, scale: float, title: str) -> Chart:
+def _bars(senses: pd.DataFrame, name: str, scale: float, title: str) -> go.Figure:
     error = {"array": (senses[f"{name}_high"] - senses[name]) * scale, "thickness": 1}
     names = [label(sense) for sense in senses["scrambled"]]
-    figure = Chart(Trace("bar", x=senses[name] * scale, y=names, orientation="h", error_x=error))
+    figure = new_chart(go.Bar(x=senses[name] * scale, y=names, orientation="h", error_x=error))
     return figure.update_xaxes(title=title).update_yaxes(autorange="reversed")
 
 
-def _arrows(result: Explanation) -> Chart:
+def _arrows(result: Explanation) -> go.Figure:
     world, headings = result.world, result.headings.isel(population=slice(_MOST_MAPS))
     lon, lat = result.routes[:, :: max(result.routes.shape[1] // _ROUTES, 1)]
     elapsed = abs(headings["time"].values - world.clock.times(np.zeros(1))[0]) / np.timedelta64(1, "s")

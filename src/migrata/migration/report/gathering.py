@@ -1,6 +1,7 @@
 """Maps of where fish gathered: over the whole run, and date by date."""
 
 import numpy as np
+import plotly.graph_objects as go
 from numpy.lib.stride_tricks import sliding_window_view
 
 from migrata.migration.report import rasters
@@ -9,7 +10,7 @@ from migrata.migration.report.routes import slider_dates
 from migrata.migration.report.sampling import thinned
 from migrata.migration.report.sea_map import SeaMap
 from migrata.migration.simulation.result import Simulation
-from migrata.report import Chart, Page
+from migrata.report import Page
 
 MOST_FRAMES, MOST_STAGES = 24, 4
 _MOST_DECADES = 6
@@ -55,7 +56,7 @@ def _halfway(counts: np.ndarray) -> int:
 
 def _pictures(
     result: Simulation, sea: SeaMap, counts: np.ndarray, title: str
-) -> tuple[Chart, list[str]] | None:
+) -> tuple[go.Figure, list[str]] | None:
     """Of animals by [picture, *cell], on one scale; and a map that shows the first."""
     per_km2 = [_by_pixel(result, sea, each) for each in counts]
     seen = np.concatenate([picture[picture > 0] for picture in per_km2])

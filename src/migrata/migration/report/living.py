@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.migration.report import charts
 from migrata.migration.report.routes import Routes
@@ -9,7 +10,7 @@ from migrata.migration.report.sampling import deciles, sample_note
 from migrata.migration.simulation.fates import LIVING
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.wording import percent
-from migrata.report import COLOURS, GREY, Chart, Page, label
+from migrata.report import COLOURS, GREY, Page, label, new_chart
 
 FATES = {
     "arrived": "Arrived",
@@ -34,7 +35,9 @@ def add_stages(page: Page, result: Simulation) -> None:
     if (maps := result.concentration) is not None:
         animals = (maps["concentration"] * maps["cell_area"]).sum(maps["cell_area"].dims)
         dates = maps["time"].to_numpy().astype("M8[s]").astype(str).tolist()
-        chart = Chart([], "", "Animals under way", barmode="stack", bargap=0.05, legend_traceorder="normal")
+        chart = new_chart(
+            [], "", "Animals under way", barmode="stack", bargap=0.05, legend_traceorder="normal"
+        )
         for stage in maps["stage"].to_numpy():
             chart.add_bar(name=label(stage), x=dates, y=animals.sel(stage=stage).to_numpy())
         page.figure(chart, "The animals that were alive and under way on each date, by stage.", 320)
@@ -115,7 +118,7 @@ def _add_shares(page: Page, result: Simulation, title: str, shares: dict[str, fl
     )
 
 
-def _through_time(result: Simulation, routes: Routes, name: str, title: str) -> Chart | None:
+def _through_time(result: Simulation, routes: Routes, name: str, title: str) -> go.Figure | None:
     """The median and the middle 80% of a recorded value."""
     values = routes.values.get(name, np.empty((0, 0)))
     if np.isfinite(values).any(axis=0).sum() < 2:
@@ -129,7 +132,7 @@ def _through_time(result: Simulation, routes: Routes, name: str, title: str) -> 
     dates = result.world.clock.times(routes.elapsed).astype(str).tolist()
     least, most = float(np.nanmin(low)), float(np.nanmax(high))
     margin = max(0.05 * (most - least), 0.05)  # or the bars would stretch the axis to 0
-    chart = Chart(
+    chart = new_chart(
         [], "", title, bargap=0, yaxis={"zeroline": False, "range": [least - margin, most + margin]}
     )
     band = {"color": "#BFDCEC", "line": {"width": 0}}

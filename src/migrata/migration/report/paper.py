@@ -1,13 +1,14 @@
 """The report that sets our figures beside the paper's."""
 
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.core.errors import listing
 from migrata.migration.experiments.paper import PaperExperiments
 from migrata.migration.experiments.paper_figures import MARGIN, shown
 from migrata.migration.report.sea_map import sea_map
 from migrata.migration.report.sweep import add_plots
-from migrata.report import COLOURS, GREY, Chart, Page, page_of
+from migrata.report import COLOURS, GREY, Page, page_of
 
 _DRAWN = {
     "network": ("Evolved", COLOURS[0]),
@@ -54,7 +55,7 @@ def _table(figures: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Experiment", "The paper", "Ours", "Agrees"])
 
 
-def _routes(result: PaperExperiments) -> Chart:
+def _routes(result: PaperExperiments) -> go.Figure:
     routes = result.comparison.routes
     routes = routes.isel(trajectory=routes["behaviour"].isin(list(_DRAWN)).values)
     chart = sea_map(result.comparison.world, routes["lon"].values, routes["lat"].values)

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.migration.report.charts import INK, add_slider, date_texts
 from migrata.migration.report.sampling import records_of, sample_of, thinned
 from migrata.migration.report.sea_map import SeaMap, landmarks
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.world import World
-from migrata.report import Chart, Page, Trace
+from migrata.report import Page
 
 MOST_ROUTES, MOST_RECORDS, MOST_FRAMES, MOST_PICTURES = 300, 200, 60, 12
 _DOTS = {"Under way": "#FFFFFF", "Arrived": "#00D6A0", "Stopped": "#FF4D6D"}
@@ -87,7 +88,7 @@ def add_routes(page: Page, result: Simulation, routes: Routes, chart: SeaMap) ->
     page.figure(routes_figure(result, routes, chart), caption + blank, chart.height(170))
 
 
-def routes_figure(result: Simulation, routes: Routes, sea: SeaMap) -> Chart:
+def routes_figure(result: Simulation, routes: Routes, sea: SeaMap) -> go.Figure:
     world, temperature = result.world, "temperature" in result.world.ocean.fields
     records = thinned(len(routes.elapsed), MOST_FRAMES) if routes.values else np.array([-1])
     groups = [routes.dots(record) for record in records]
@@ -95,7 +96,7 @@ def routes_figure(result: Simulation, routes: Routes, sea: SeaMap) -> Chart:
     # The page opens when half of all the swimming has been done.
     busy = np.array([len(frame[0][0]) for frame in groups])
     opening = int(np.searchsorted(busy.cumsum(), busy.sum() / 2))
-    chart = Chart([_trails(sea, routes, light=temperature), *sea.figure.data], **sea.figure.layout)
+    chart = go.Figure([_trails(sea, routes, light=temperature), *sea.figure.data], sea.figure.layout)
     moving = [len(chart.data) + number for number in range(len(_DOTS))]
     for positions, (name, colour), ever in zip(
         dots[opening], _DOTS.items(), [groups[opening][0], *groups[-1][1:]], strict=True
@@ -134,7 +135,7 @@ def _positions(sea: SeaMap, lon: np.ndarray, lat: np.ndarray) -> dict[str, Any]:
     return {"x": x, "y": y}
 
 
-def _trails(sea: SeaMap, routes: Routes, light: bool) -> Trace:
+def _trails(sea: SeaMap, routes: Routes, light: bool) -> go.Scatter:
     if not routes.values:
         starts = routes.fish["start_lon"], routes.fish["start_lat"]
         return sea.trace(*starts, name="Start", mode="markers", marker={"color": "#9AA5AE", "size": 4})

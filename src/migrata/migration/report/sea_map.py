@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from migrata.core.geometry import local_projection, unproject
 from migrata.migration.coastline import outlines
 from migrata.migration.report import rasters
 from migrata.migration.world import World
-from migrata.report import Chart, Map, label
+from migrata.report import Map, label
 
 MOST_SITES, _MOST_NAMED = 300, 30
 _GROUND = {"line": {"color": "#009E73", "width": 2.5}}
@@ -74,9 +75,9 @@ class SeaMap(Map):
             marker = _SITE | {"size": 10 if len(sites) <= _MOST_NAMED else 6}
             self.points(*sites.T, name="Release", text=names, hoverinfo="text", marker=marker)
 
-    def copy(self) -> Chart:
+    def copy(self) -> go.Figure:
         """The chart so far, to build on."""
-        return Chart(self.figure.data, **self.figure.layout)
+        return go.Figure(self.figure)
 
     def height(self, margins: int = 80) -> int:
         """Pixels on the page."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.migration.experiments.score import SurveyScore
 from migrata.migration.report.sampling import spread
@@ -9,7 +10,7 @@ from migrata.migration.report.sea_map import sea_map
 from migrata.migration.simulation.wording import km_text
 from migrata.migration.surveys.agreement import EVEN, REPLICATES, STAY, Agreement
 from migrata.migration.world import World
-from migrata.report import COLOURS, GREY, Chart, Page, Trace, error_bars, page_of
+from migrata.report import COLOURS, GREY, Page, error_bars, new_chart, page_of
 
 _MOST_FISH = 1500
 _TO = "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}"
@@ -84,7 +85,7 @@ def survey_methods(agreement: Agreement) -> str:
     return text
 
 
-def _map(world: World, agreement: Agreement, own: str) -> Chart:
+def _map(world: World, agreement: Agreement, own: str) -> go.Figure:
     cells, (lon, lat, amount) = agreement.cells, agreement.positions[own]
     fish = np.column_stack([lon[amount > 0], lat[amount > 0]])
     fish = fish[spread(len(fish), _MOST_FISH)]
@@ -102,11 +103,13 @@ def _map(world: World, agreement: Agreement, own: str) -> Chart:
     return chart.figure.update_layout(legend_itemsizing="constant")
 
 
-def _ranking(scores: pd.DataFrame, own: str) -> Chart:
+def _ranking(scores: pd.DataFrame, own: str) -> go.Figure:
     distance = scores["distance_km"]
     bars = error_bars(distance, scores["distance_km_low"], scores["distance_km_high"])
     marker = {"size": 10, "color": [COLOURS[0] if name == own else GREY for name in scores["swimmer"]]}
-    figure = Chart(Trace(x=distance, y=scores["swimmer"], mode="markers", marker=marker, error_x=bars))
+    figure = new_chart(
+        go.Scatter(x=distance, y=scores["swimmer"], mode="markers", marker=marker, error_x=bars)
+    )
     figure.update_traces(error_x_color=GREY).update_yaxes(autorange="reversed")
     return figure.update_xaxes(title="Earth mover's distance (km)", rangemode="tozero")
 

@@ -1,11 +1,12 @@
 """The report of a sweep."""
 
 import pandas as pd
+import plotly.graph_objects as go
 
 from migrata.migration.simulation.wording import percent
 from migrata.migration.sweeps.plan import describe
 from migrata.migration.sweeps.sweep import Sweep
-from migrata.report import COLOURS, Chart, Page, Trace, error_bars, label, page_of
+from migrata.report import COLOURS, Page, error_bars, label, new_chart, page_of
 
 _FIGURES = {
     "arrived": "Share arrived",
@@ -65,7 +66,7 @@ def add_plots(page: Page, result: Sweep) -> None:
     others = [name for name in result.factors if name != across]
     series = list(means.groupby(others, sort=False)) if others else [((), means)]
     for name, title in _shown(result).items():
-        figure = Chart()
+        figure = new_chart()
         for rival, (text, symbol) in _RIVALS.items():
             if not others and f"{rival}_{name}" in means:
                 marker = {"symbol": symbol, "color": "#4A545C", "size": 12}
@@ -80,7 +81,7 @@ def add_plots(page: Page, result: Sweep) -> None:
             text = (
                 label(describe(dict(zip(others, values, strict=True)))) if others else "The scenario's fish"
             )
-            figure.add_trace(_series(rows, across, name).styled(name=text, marker_color=colour))
+            figure.add_trace(_series(rows, across, name).update(name=text, marker_color=colour))
         numeric = pd.api.types.is_numeric_dtype(_places(means[across]))
         figure.update_xaxes(
             title=_TITLES.get(across, label(across)), type="linear" if numeric else "category"
@@ -107,12 +108,12 @@ def _places(values: pd.Series) -> pd.Series:
     return values.astype(float) if values.dtype.kind in "iuf" else values.map(label)
 
 
-def _series(rows: pd.DataFrame, across: str, name: str) -> Trace:
+def _series(rows: pd.DataFrame, across: str, name: str) -> go.Scatter:
     ordered = rows[across].dtype.kind in "iuf"
     rows = rows.sort_values(across) if ordered else rows
     bars = error_bars(rows[name], rows[f"{name}_low"], rows[f"{name}_high"])
     mode = "lines+markers" if ordered else "markers"
-    return Trace(x=_places(rows[across]), y=rows[name], error_y=bars, mode=mode, marker_size=8)
+    return go.Scatter(x=_places(rows[across]), y=rows[name], error_y=bars, mode=mode, marker_size=8)
 
 
 def _overview(result: Sweep) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from migrata.core.errors import listing
 from migrata.origin.assignment.result import Assignment
 from migrata.origin.report import validation
 from migrata.origin.report.charts import add_maps
-from migrata.report import COLOURS, GREY, Chart, Page, label
+from migrata.report import COLOURS, GREY, Page, label, new_chart
 
 _EXAMPLES = 6
 _WARM = ["#FFF7E0", "#FBC96B", "#EC7A2C", "#B5252F", "#4A0C35"]
@@ -91,7 +91,7 @@ def _values(result: Assignment, page: Page) -> None:
         expected, values = line["intercept"] + line["slope"] * atlas.values(tracer), measured[tracer]
         parts = {"Expected in the cells": expected, "Animals": values[np.isfinite(values)]}
         ends = [np.quantile(part, [0.005, 0.995]) for part in parts.values() if len(part)]
-        edges, figure = np.histogram_bin_edges(ends, 40), Chart()
+        edges, figure = np.histogram_bin_edges(ends, 40), new_chart()
         for (title, part), shade in zip(parts.items(), (GREY, COLOURS[0]), strict=True):
             shares = np.histogram(part, edges)[0] / max(len(part), 1)
             figure.add_scatter(

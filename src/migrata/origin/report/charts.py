@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 
 from migrata.origin.isoscapes.raster import Raster
-from migrata.report import COLOURS, GREY, Chart, Map, Page, label, layer_menu
+from migrata.report import COLOURS, GREY, Map, Page, label, layer_menu, new_chart
 
 MAX_LAYERS = 40
 _PIXELS = 220
@@ -16,9 +17,9 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def against_diagonal(x_title: str, y_title: str, diagonal: str | None) -> Chart:
+def against_diagonal(x_title: str, y_title: str, diagonal: str | None) -> go.Figure:
     """Axes of shares, with the line on which they are equal."""
-    figure = Chart()
+    figure = new_chart()
     if diagonal:
         figure.add_scatter(
             x=[0, 1], y=[0, 1], mode="lines", line={"color": GREY, "dash": "dot"}, name=diagonal

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 from scipy.special import chdtri
 
 from migrata.core.errors import listing
@@ -9,7 +10,7 @@ from migrata.origin.classification.models import TITLES
 from migrata.origin.classification.result import Classification
 from migrata.origin.columns import in_order
 from migrata.origin.report.charts import against_diagonal, colour
-from migrata.report import GREY, Chart, Page, Trace, error_bars, label
+from migrata.report import GREY, Page, error_bars, label, new_chart
 
 _MAX_POINTS = 3000
 
@@ -77,7 +78,7 @@ def _shares(result: Classification, overall: pd.DataFrame, page: Page) -> None:
         "the rare one. The estimate allows for that.",
     )
     table = pd.concat([overall.reset_index().assign(cohort="all"), result.mixture_by_cohort])
-    cohorts, figure = list(pd.unique(table["cohort"])), Chart()
+    cohorts, figure = list(pd.unique(table["cohort"])), new_chart()
     for index, (name, rows) in enumerate(table.groupby("group", sort=False)):
         x = rows["cohort"].map(cohorts.index) + 0.5 * ((index + 0.5) / len(overall) - 0.5)
         style = {"x": x, "mode": "markers", "marker_color": colour(index), "legendgroup": str(index)}
@@ -113,7 +114,7 @@ def _plane(result: Classification) -> tuple[np.ndarray, np.ndarray, list[str]]:
     return centre, whiten @ axes, ["Canonical variate 1", second]
 
 
-def _ellipses(result: Classification) -> Chart:
+def _ellipses(result: Classification) -> go.Figure:
     baseline, (centre, axes, titles) = result.baseline, _plane(result)
     rng = np.random.default_rng(0)
 
@@ -121,7 +122,7 @@ def _ellipses(result: Classification) -> Chart:
         points = (values - centre) @ axes
         return points if len(titles) == 2 else np.column_stack([points, rng.uniform(size=len(points))])
 
-    points, figure, owners = placed(baseline.fish.values), Chart(), []
+    points, figure, owners = placed(baseline.fish.values), new_chart(), []
     asked, asked_cohorts = np.empty((0, 2)), np.empty(0, object)
     if result.unknown is not None and result.unknown_values is not None:
         asked, asked_cohorts = placed(result.unknown_values), result.unknown["cohort"].to_numpy(object)
@@ -164,8 +165,8 @@ def ellipse(points: np.ndarray, level: float = 0.95) -> np.ndarray:
     return points.mean(axis=0) + np.column_stack([np.cos(angle), np.sin(angle)]) * radii @ axes.T
 
 
-def _side_by_side(models: pd.DataFrame) -> Chart:
-    models, figure = models.sort_values("balanced_accuracy"), Chart()
+def _side_by_side(models: pd.DataFrame) -> go.Figure:
+    models, figure = models.sort_values("balanced_accuracy"), new_chart()
     for index, (key, title) in enumerate((("balanced_accuracy", "Balanced accuracy"), ("auc", "AUC"))):
         bars = error_bars(models[key], models[f"{key}_low"], models[f"{key}_high"])
         y = np.arange(len(models)) + 0.15 - 0.3 * index
@@ -176,11 +177,11 @@ def _side_by_side(models: pd.DataFrame) -> Chart:
     return figure.update_yaxes(tickvals=list(range(len(models))), ticktext=names, zeroline=False)
 
 
-def _confusion(counts: pd.DataFrame) -> Chart:
+def _confusion(counts: pd.DataFrame) -> go.Figure:
     names, shares = [label(name) for name in counts.index], counts.div(counts.sum(axis=1), axis=0)
     cells = {"text": counts.to_numpy(), "texttemplate": "%{text}", "hovertemplate": "%{z:.1%}<extra></extra>"}
     scale = {"colorscale": ["#FFFFFF", "#56B4E9"], "zmin": 0, "zmax": 1, "showscale": False}
-    figure = Chart(Trace("heatmap", z=shares.to_numpy(), x=names, y=names, **cells, **scale))
+    figure = new_chart(go.Heatmap(z=shares.to_numpy(), x=names, y=names, **cells, **scale))
     figure.update_xaxes(title="Classified as", type="category", constrain="domain")
     return figure.update_yaxes(title="True group", type="category", autorange="reversed", scaleanchor="x")
 

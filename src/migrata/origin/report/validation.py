@@ -1,10 +1,11 @@
 """The report of `validate`."""
 
 import numpy as np
+import plotly.graph_objects as go
 
 from migrata.origin.assignment.validation import Validation
 from migrata.origin.report.charts import against_diagonal, colour
-from migrata.report import GREY, Chart, Page, Trace, error_bars, label
+from migrata.report import GREY, Page, error_bars, label, new_chart
 
 
 def draw(result: Validation, page: Page) -> str:
@@ -39,7 +40,7 @@ def draw(result: Validation, page: Page) -> str:
         for name, line in result.calibration.iterrows():
             x, y = result.animals[f"{name}_isoscape"], result.animals[name]
             ends = np.array([x.min(), x.max()])
-            figure = Chart(Trace(x=x, y=y, mode="markers", marker={"size": 5, "opacity": 0.6}))
+            figure = new_chart(go.Scatter(x=x, y=y, mode="markers", marker={"size": 5, "opacity": 0.6}))
             figure.add_scatter(x=ends, y=line["intercept"] + line["slope"] * ends, mode="lines")
             titles = {"xaxis_title": "Isoscape at the origin", "yaxis_title": f"{label(name)} in tissue"}
             page.figure(figure.update_layout(showlegend=False, **titles), f"The line used for {name}.")
