@@ -28,6 +28,27 @@ def test_quantities(text, unit, value):
     assert units.quantity(text, unit) == pytest.approx(value)
 
 
+@pytest.mark.parametrize(
+    ("spellings", "target", "ten"),
+    [
+        ("m s-1|ms-1|m.s-1|m s**-1|m s^{-1}|meter second-1|Meters per second|m_s-1|m/sec|m*s^-1", "m/s", 10),
+        ("cm s-1|cms-1|centimeters/second", "m/s", 0.1),
+        ("m2 s-1|m2s-1|m^2/s|meter2 second-1|m2.s-1|m**2 s**-1|m²/s", "m2/s", 10),
+        ("degC|°C|deg. C|degrees_Celsius|Celsius degree|degrees C|celcius", "degC", 10),
+        ("K|degK|kelvins", "degC", -263.15),
+        ("°F|degree_Fahrenheit", "degC", -12.2222222),
+        ("in|inches", "cm", 25.4),
+        ("fathoms|fm", "m", 18.288),
+        ("μm|µm|microns", "mm", 0.01),
+        ("ms", "s", 0.01),
+    ],
+)
+def test_units_as_files_and_tables_spell_them(spellings, target, ten):
+    for unit in spellings.split("|"):
+        scale, offset = units.conversion(unit, target)
+        assert 10 * scale + offset == pytest.approx(ten), unit
+
+
 @pytest.mark.parametrize("text", [6, "6", "1,5 h", "1 h 30", "1 h 3", "6 m", "2-3 h", "1e999 h", "1 s^9^9^9"])
 def test_what_is_not_one_duration_is_refused(text):
     with pytest.raises(InputError):

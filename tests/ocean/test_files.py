@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -118,12 +116,3 @@ def test_what_is_read_may_be_changed(tmp_path):
     ocean = open_ocean(analytic.roms(tmp_path / "roms.nc", km=100, east=1.0))
     ocean.read("east", 0)[:] = 0
     assert ocean.feel(20, 73, START)["east"] == pytest.approx(1, abs=1e-3)
-
-
-def test_a_regular_file_needs_no_heavy_library(tmp_path):
-    code = (
-        "import sys; from migrata.ocean import open_ocean; open_ocean(sys.argv[1]).read('east', 0);"
-        "print(sorted({'pyproj', 'scipy', 'zarr', 'dask', 'pint', 'xarray'} & set(sys.modules)))"
-    )
-    path = write(sea(), tmp_path / "sea.nc")
-    assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == "[]"

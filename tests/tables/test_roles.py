@@ -127,7 +127,9 @@ def test_units_are_converted_wherever_they_are_stated(read, text):
 
 
 def test_temperatures_convert_and_a_wrong_unit_is_refused(read):
-    assert list(read("id,temp (°F)\na,50\nb,212").numbers("temp (°F)", unit="degC")) == [10, 100]
+    assert list(read("id,temp (°F)\na,50\nb,212").numbers("temp (°F)", unit="degC")) == pytest.approx(
+        [10, 100]
+    )
     with pytest.raises(InputError, match="'kg', which does not convert to m"):
         read("id,depth\n,kg\na,5").numbers("depth", unit="m")
 

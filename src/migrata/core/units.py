@@ -5,17 +5,23 @@ import re
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from migrata.core.errors import InputError
 
-# A short list, so that "nm", "C" or "ppt" cannot be taken for a physicist's unit.
+# A short list, so that "nm" or "ppt" cannot be taken for a physicist's unit.
 _DEFINITIONS = """
 metre = [length] = m = meter
 kilometre = 1000 m = km = kilometer
 centimetre = 0.01 m = cm = centimeter
 millimetre = 0.001 m = mm = millimeter
 micrometre = 1e-6 m = um = µm = micrometer = micron
+inch = 0.0254 m = in = inches
 foot = 0.3048 m = ft = feet
+fathom = 6 ft = fm
 second = [time] = s = sec
+millisecond = 0.001 s = ms
+centisecond = 0.01 s = cs
 minute = 60 s = min
 hour = 3600 s = h = hr
 day = 86400 s = d
@@ -23,7 +29,21 @@ week = 7 d
 year = 365.25 d = yr
 knot = 1852 m / h = kn = kt
 body_length = [body_length] = bl
+celsius = [temperature] = c = celcius = centigrade
+kelvin = celsius; offset: -273.15 = k
+fahrenheit = 5 / 9 * celsius; offset: -160 / 9 = f
 """
+_SPELLINGS = (
+    (r"^(?:[°º]|deg(?:ree)?s?)[\s_.]*(?=[a-z])", ""),  # "degrees_C"
+    (r"^(\w+?)[\s_]+deg(?:ree)?s?$", r"\1"),  # "Celsius degree"
+    (r"μ", "u"),
+    (r"[{}]|(?<=[a-z])\s*(?:\^|\*\*)\s*", ""),  # "s^{-1}"
+    (r"(?<!body)_|(?<=[a-z\d])\.(?=[a-z])", " "),  # "m.s-1"
+    (r"(?<=[a-z]) (?=-\d)", ""),
+    (r"(m2?)(s(?:ec)?-1)$", r"\1 \2"),  # "ms-1" is a speed, though "ms" is a time
+    (r"(?<=[a-z])(-?\d)", r"**\1"),  # CF writes powers without an operator: "m2 s-1"
+)
+_HUGE = 2.0**100  # beside which an offset vanishes, so that the factor keeps every digit
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _QUANTITY = re.compile(rf"\s*({_NUMBER})(?:\s*(?:-|–|to|\.\.)\s*({_NUMBER}))?\s*([^\d\s.,].*?)\s*")
 
@@ -36,17 +56,36 @@ def _registry() -> Any:
 
 
 @cache
-def factor(unit: str, target: str) -> float:
-    """What to multiply a value in `unit` by to get it in `target`."""
-    registry = _registry()
+def conversion(unit: str, target: str) -> tuple[float, float]:
+    """The factor and then the offset that bring a value in `unit` to `target`.
+
+    Example:
+        >>> conversion("degrees_K", "degC")
+        (1.0, -273.15)
+    """
+    refusal = InputError(f"'{unit}' is not a unit that converts to {target}")
     if len(unit) > 60 or re.search(r"\d\d|\d\W*[*^]{2}|\d\W*\^", unit):  # pint would work out any power
-        raise InputError(f"'{unit}' is not a unit that converts to {target}")
-    # CF writes powers without an operator: "m2 s-1".
-    source, wanted = (re.sub(r"(?<=[a-z])(-?\d)", r"**\1", text.lower()) for text in (unit, target))
+        raise refusal
     try:
-        return float(registry.Quantity(1.0, source).m_as(wanted))
+        offset, huge = _registry().Quantity(np.array([0, _HUGE]), _for_pint(unit)).m_as(_for_pint(target))
     except Exception as error:  # pint's parser raises a dozen unrelated types
-        raise InputError(f"'{unit}' is not a unit that converts to {target}") from error
+        raise refusal from error
+    return float(huge / _HUGE), float(offset)
+
+
+def factor(unit: str, target: str) -> float:
+    """What to multiply a value in `unit` by to get it in `target`. Temperatures need `conversion`."""
+    scale, offset = conversion(unit, target)
+    if offset:
+        raise InputError(f"'{unit}' is not a multiple of {target}")
+    return scale
+
+
+def _for_pint(unit: str) -> str:
+    unit = unit.lower().strip()
+    for pattern, replacement in _SPELLINGS:
+        unit = re.sub(pattern, replacement, unit)
+    return unit
 
 
 def span(text: object, unit: str) -> tuple[float, float]:

@@ -10,14 +10,10 @@ from migrata.core.errors import InputError
 from migrata.io.tables.cells import Cells
 from migrata.io.tables.names import split_name, split_unit
 
-# Degrees Celsius are (value - zero) * scale.
-_TEMPERATURES = {"c|celsius": (0.0, 1.0), "f|fahrenheit": (32.0, 5 / 9), "k|kelvin": (273.15, 1.0)}
 _MULTIPLES = {
     r"(?i)thousand|(?:^|[^\d,. ]|[^\d,.] )(?:1[, ]?000|10\^3|1e3|k)s?\s*$": 1_000,
     r"(?i)million|(?:1[, ]?000[, ]?000|10\^6|1e6)\s*$": 1_000_000,
 }
-_ALIASES = {"inch": "0.0254 m", "inches": "0.0254 m", "in": "0.0254 m", "fathom": "1.8288 m"}
-_ALIASES |= {"fathoms": "1.8288 m", "fm": "1.8288 m"}
 
 
 def converted(table: Cells, name: str, values: np.ndarray, target: str | None) -> np.ndarray:
@@ -78,16 +74,8 @@ def _unit_column(table: Cells, name: str, target: str | None, stated: bool) -> s
 
 
 def _convert(values: np.ndarray, unit: str, target: str | None) -> np.ndarray:
-    """Values in `target`. Temperatures convert to "degC"."""
-    unit = unit.replace("μ", "u")
-    if target == "degC":
-        for names, (zero, scale) in _TEMPERATURES.items():
-            if re.fullmatch(rf"(?:°|deg\.?|degrees?)?[ _]?(?:{names})", unit.lower()):
-                return (values - zero) * scale
-        raise InputError(f"'{unit}' is not a unit of temperature")
-    if unit.lower() in _ALIASES:
-        return values * units.quantity(_ALIASES[unit.lower()], target or "")
-    return values * units.factor(unit, target or "")
+    scale, offset = units.conversion(unit, target or "")
+    return values * scale + offset
 
 
 def converts(unit: str, target: str | None) -> bool:

@@ -12,12 +12,6 @@ from migrata.ocean.readers.conventions import description
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.settings import STANDARD_UNITS
 
-_LENGTHS = {"m": 1.0, "km": 1000.0, "cm": 0.01}
-_TEMPERATURES = {
-    **dict.fromkeys(("c", "celsius", "celcius", "centigrade"), (1.0, 0.0)),
-    **dict.fromkeys(("k", "kelvin", "kelvins"), (1.0, -273.15)),
-    **dict.fromkeys(("f", "fahrenheit"), (5 / 9, -160 / 9)),
-}
 _PER_THOUSAND = re.compile(
     r"|1|1\.?0?e-0?3|0?\.001|psu|pss.*|ppt|g/kg|gkg-1|permil|‰|practical.*|\w*less|none"
 )
@@ -39,18 +33,14 @@ _MARKS = np.array([-99, -99.9, -99.99, -9, -9.9, -9.99, -9.999, 9.99, 9.999, 99.
                    -32.767, -32.768, 65.535, 327.67], np.float32)  # fmt: skip
 
 
-def _compact(unit: str) -> str:
-    unit = re.sub(r"met(er|re)s?", "m", unit.lower()).replace("kilo", "k").replace("centim", "cm")
-    return re.sub(r"[\s_^*{}]|(?<=[m2])\.(?!\d)", "", re.sub(r"sec(ond)?s?", "s", unit).replace("per ", "/"))
-
-
 def metres(variable: Variable, given: str | None, key: str) -> float:
     """Metres in one of a variable's units, such as "km" or "100 km". The setting `key` holds `given`."""
     unit = given or variable.text("units")
-    match = re.fullmatch(r"([\d.]*)([kc]?m)(up|down)?", _compact(unit))
-    if not match:
-        raise _unknown_unit(variable, unit, key, "m")
-    return float(match[1] or 1) * _LENGTHS[match[2]]
+    count, name = re.findall(r"^\s*(\d+\.?\d*|\.\d+)?(.*?)(?i:[\s_]*(?:up|down))?\s*$", unit, re.DOTALL)[0]
+    try:
+        return float(count or 1) * units.factor(name, "m")
+    except InputError:
+        raise _unknown_unit(variable, unit, key, "m") from None
 
 
 def points_up(variable: Variable, given: str | None) -> bool | None:
@@ -75,11 +65,6 @@ def conversion(variable: Variable, field: str, given: str | None, key: str = "")
     """The factor and offset that bring a variable to its field's standard unit. Extras stay as they are."""
     unit, standard = given or variable.text("units"), STANDARD_UNITS.get(field)
     key = key or f"ocean.units.{field}"
-    if field == "temperature":
-        scale = _TEMPERATURES.get(re.sub(r"deg(ree)?s?|[°º\s_.]", "", unit.lower()))
-        if scale is None:
-            raise _unknown_unit(variable, unit, key, "degC")
-        return scale
     if field == "salinity":
         spelt = re.sub(r"[\s_^*]", "", unit.lower())
         if spelt in ("kg/kg", "kgkg-1"):
@@ -91,14 +76,13 @@ def conversion(variable: Variable, field: str, given: str | None, key: str = "")
     if not standard:
         return 1.0, 0.0
     downward = field == "up" and "down" in (variable.text("positive"), unit.rpartition(" ")[2])
-    unit, sign = unit.removesuffix(" down").removesuffix(" up"), -1 if downward else 1
-    # The usual spellings need no library of units, which is slow to load.
-    if _compact(unit).replace("s-1", "/s") == standard:
-        return sign, 0.0
+    unit = unit.removesuffix(" down").removesuffix(" up")
+    sign = -1 if downward else 1
     try:
-        return sign * units.factor(unit, standard), 0.0
+        scale, offset = units.conversion(unit, standard)
     except InputError:
-        raise _unknown_unit(variable, unit, key, standard) from None
+        raise _unknown_unit(variable, unit, key, "degC" if field == "temperature" else standard) from None
+    return sign * scale, offset
 
 
 def _unknown_unit(variable: Variable, unit: str, key: str, example: str) -> InputError:

@@ -124,7 +124,7 @@ def _seconds(table: Table, layout: Layout, series: np.ndarray) -> tuple[np.ndarr
 def _clock(table: Table, name: str, unit: str | None) -> tuple[np.ndarray, bool]:
     unit = None if unit in ("UTC", "GMT") else unit
     counts = table.numbers(name, unit="count")
-    seconds = counts * (0.01 if unit == "cs" else 0.001 if unit == "ms" else units.factor(unit or "s", "s"))
+    seconds = counts * units.factor(unit or "s", "s")
     dated = not ((seconds < _UNIX_TIMES[0]) | (seconds > _UNIX_TIMES[1])).any()
     if unit is None and not dated:
         raise InputError(
