@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from migrata import fitness
+from migrata.core import sun
 from migrata.core.errors import InputError
-from migrata.fitness import sun
 from migrata.fitness.vertical import paths
 from migrata.fitness.vertical.water_column import Column
 from tests.fitness.cases import ROOT, best_curve, example, habitat

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from migrata.core import sun
 from migrata.core.errors import InputError, option
-from migrata.fitness import sun
 from migrata.io.tables import Table, read_positions, roles, time_column
 from migrata.io.tables.zones import zone_in
 

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from migrata.core import sun
 from migrata.core.errors import InputError
-from migrata.fitness import sun
 from migrata.fitness.depths import read_depths
 from migrata.fitness.vertical.habitat import Habitat, Light, Water
 from migrata.io.tables import Role, Table, roles, without_flagged

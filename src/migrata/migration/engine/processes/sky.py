@@ -2,6 +2,7 @@
 
 import math
 
+from migrata.core.sun import place
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import process, sense, working
 from migrata.migration.engine.kernels import each_block, each_tile
@@ -13,8 +14,7 @@ from migrata.migration.engine.tile import Block, block
 from migrata.migration.engine.vectors.lanes import LANES, Floats, Pointer, clamp, floor, inline, sqrt
 from migrata.migration.engine.vectors.maths import bearing_of, exp, sin_cos, wrapped
 
-_YEAR = 365.2422
-_NEW_YEAR = 946_728_000  # noon on 1 January 2000, in seconds since 1970
+_place_of_sun = inline(place)
 
 
 @process(sense("longitude", "degree", "Longitude"), sense("latitude", "degree", "Latitude"))
@@ -40,7 +40,7 @@ def hour(step: Step) -> None:
 )
 def sun(step: Step) -> None:
     clock = step.world.clock
-    step.add(SENSE, _sun((clock.start.timestamp() - _NEW_YEAR) / DAY, clock.direction * clock.step / DAY))
+    step.add(SENSE, _sun(clock.start.timestamp(), float(clock.direction * clock.step)))
 
 
 @process(
@@ -76,13 +76,8 @@ def _hour(fish: Block, step: int, ticks: Pointer) -> None:
 
 
 @each_tile
-def _sun(tile: Pointer, count: int, step: int, first_day: float, days_a_step: float) -> None:
-    """With the declination and the equation of time of Spencer (1971)."""
-    year = 2 * math.pi * (first_day + step * days_a_step + 0.5) / _YEAR
-    sine, cosine, sine_2, cosine_2 = math.sin(year), math.cos(year), math.sin(2 * year), math.cos(2 * year)
-    declination = 0.006918 - 0.399912 * cosine + 0.070257 * sine - 0.006758 * cosine_2 + 0.000907 * sine_2
-    declination += 0.00148 * math.sin(3 * year) - 0.002697 * math.cos(3 * year)
-    early = (0.001868 * cosine - 0.032077 * sine - 0.014615 * cosine_2 - 0.040849 * sine_2) / (2 * math.pi)
+def _sun(tile: Pointer, count: int, step: int, start: float, seconds_a_step: float) -> None:
+    declination, early = _place_of_sun(start + step * seconds_a_step)
     tilt, across = math.sin(declination), math.cos(declination)
     for at in range(0, count, LANES):
         fish = block(tile, at)
