@@ -128,6 +128,7 @@ def test_reused_fields_are_read_once(monkeypatch, on_disk):
     )
 
 
+@pytest.mark.skipif("CI" not in os.environ, reason="it compiles the engine anew twice: set CI=1 to run it")
 @pytest.mark.parametrize(
     "target", [{"NUMBA_CPU_NAME": "generic"}, {"MIGRATA_LANES": "16"}, {"MIGRATA_LANES": "8"}]
 )
