@@ -274,18 +274,18 @@ def test_thousands_of_sites_and_grounds_are_pooled_with_their_neighbours(ocean, 
 
 
 def test_millions_of_fish_are_counted_exactly_in_little_memory(two_waves, monkeypatch):
+    page_of(two_waves)  # which imports the libraries
     copies = 50_000
     final, fish = (table.iloc[np.tile(np.arange(40), copies)] for table in (two_waves.final, two_waves.fish))
     tables = (table.assign(id=np.arange(len(table))).reset_index(drop=True) for table in (final, fish))
     monkeypatch.setattr(two_waves.world.releases, "count", 40 * copies)
     many = replace(two_waves, fates=Fates(*tables, two_waves.fates.ends * copies), recorded=None)
-    page_of(two_waves)  # which imports the libraries
     tracemalloc.start()
     page = page_of(many)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < (final.memory_usage().sum() + fish.memory_usage().sum()) / 3
-    assert "From 50.0% (1E 1.2S) to 100.0%" in page.html() and "sample of 100,000" in page.html()
+    assert "From 50.0% (1E 1.2S) to 100.0%" in page.html() and "sample of 50,000" in page.html()
     assert len(page.html()) < 7e6
 
 

@@ -13,7 +13,8 @@ from migrata.report import Page, page_of
 @page_of.register
 def _(result: Simulation) -> Page:
     """The report of a simulation or an evolution. A section with nothing to show is left out."""
-    sample, drawn = sample_of(result), routes.Routes.of(result)
+    sample = sample_of(result)
+    drawn = routes.Routes.of(result)
     answer, chart = Answer(result, sample), routes.map_for(result, drawn)
     page = answer.page()
     routes.add_routes(page, result, drawn, chart)

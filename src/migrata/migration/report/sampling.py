@@ -12,7 +12,7 @@ from migrata.migration.simulation.result import Simulation
 from migrata.ocean import NETCDF_LOCK
 from migrata.stats.intervals import weighted_quantiles
 
-MOST_FISH = 100_000
+MOST_FISH = 50_000
 _PART, _READ_AT_ONCE = 250_000, 4096
 
 
