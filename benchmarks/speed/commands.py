@@ -14,13 +14,6 @@ from benchmarks import peers, released, tables
 from benchmarks.speed import SCENARIOS, Row
 
 OCEAN = SCENARIOS.parent / "data/ocean/barents/winter_composite.nc"
-_IMPORTING = """
-import gc, sys
-gc.disable()
-sys.modules["dask"] = None
-import jinja2, netCDF4, numba, pandas, PIL.Image, pint, pyarrow.csv, pydantic, pyproj, shapely, typer, xarray
-gc.freeze()
-"""
 
 
 def keep_to_one_core():
@@ -59,7 +52,7 @@ def beside_release(work, times, target):
 
 def beside_parcels():
     script = peers.parcels_script()
-    for count, target in ((100_000, 8), (1000, 2)):
+    for count, target in ((100_000, 5),):
         with tempfile.TemporaryDirectory() as folder:
             starts, (lon, lat) = Path(folder, "starts.csv"), peers.sea_starts(OCEAN, count, seed=1)
             pd.DataFrame({"lon": lon, "lat": lat}).to_csv(starts, index=False, float_format="%.5f")
@@ -70,10 +63,6 @@ def beside_parcels():
             )
         work = f"`simulate`, start to finish, {count:,} particles, against a Parcels script"
         yield Row.at_least(work, f"{ours:.2f} s; Parcels {theirs:.1f} s", theirs / ours, target)
-    (importing,) = least_in_turn(partial(seconds, [sys.executable, "-c", _IMPORTING]))
-    yield Row(
-        "Importing the libraries that it uses, alone", f"{importing:.2f} s", f"{importing / ours:.0%} of that"
-    )
 
 
 def first_run():

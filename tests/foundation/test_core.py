@@ -15,7 +15,6 @@ import pytest
 from migrata.core import fingerprints
 from migrata.core.errors import InputError, about, command_line, option
 from migrata.core.fingerprints import fingerprint
-from migrata.core.remembering import remembered
 from migrata.core.threads import parallel_map
 from migrata.core.versions import Format
 
@@ -99,15 +98,3 @@ def test_a_remembered_checksum_goes_with_any_change_to_the_file(tmp_path, monkey
             fingerprints.checksum(path) == fingerprints.checksum(path) == hashlib.sha256(contents).hexdigest()
         )
         assert len(list(tmp_path.glob("checksums/*"))) == entries
-
-
-def test_an_answer_is_remembered_by_its_arguments(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-
-    def doubled(values):
-        print("worked")
-        return values * 2
-
-    answers = [remembered(doubled, np.arange(size)).tolist() for size in (2, 3, 2)]
-    assert answers == [[0, 2], [0, 2, 4], [0, 2]]
-    assert capsys.readouterr().out.count("worked") == 2

@@ -4,8 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from migrata.core.remembering import remembered
-
 _AROUND = np.array([(0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (-1, 1), (1, -1), (1, 1)])
 
 
@@ -32,7 +30,7 @@ class Filler:
         inland = np.flatnonzero(~grown(self._sea, self._periodic))
         if not len(inland) or not self._sea.any():
             return inland, inland
-        return inland, remembered(_nearest_sea, self._sea, self._periodic)
+        return inland, _nearest_sea(self._sea, self._periodic)
 
     def __call__(self, values: np.ndarray, inland: bool = True) -> np.ndarray:
         """A filled copy of [..., ny, nx]. Interpolation at sea needs only the shore, not the `inland`."""
