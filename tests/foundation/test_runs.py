@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from migrata import InputError
 from migrata.core.errors import command_line
 from migrata.io import runs
 from migrata.io.files import to_json, write_json
+from migrata.io.tables import read_table
 from migrata.report.result import ReportFault, Result
 
 
@@ -237,3 +239,70 @@ def test_finished_runs_go_only_once_the_new_result_is_whole(tmp_path):
         Count().save(tmp_path)
     finished = runs.FinishedRuns(tmp_path / runs.FINISHED)
     assert (finished.load(old), finished.load(new)["rows"]) == (None, 2)
+
+
+@pytest.mark.parametrize("how", ["raise KeyboardInterrupt", "os.kill(os.getpid(), 15)", "os._exit(9)"])
+def test_an_interruption_at_any_moment_of_overwriting_leaves_one_whole_result(tmp_path, how):
+    """A child is stopped at each of its operations on files in turn."""
+    code = f"""
+import os, pathlib, sys
+from migrata.io import runs
+
+def write(out, mark):
+    with runs.run_folder(out, settings={{"mark": mark}}, overwrite=True) as run:
+        for name in ("a.txt", f"sub/{{mark}}.txt", "summary.json"):
+            run.path(name).write_text(mark)
+
+def stop(event, _):
+    global left
+    if event in ("os.rename", "os.remove", "os.link", "os.rmdir") and (left := left - 1) == -1:
+        {how}
+
+for left in range(24):
+    out = pathlib.Path(sys.argv[1], str(left))
+    write(out, "old")
+    if not os.fork():
+        sys.addaudithook(stop)
+        try:
+            write(out, "new")
+        finally:
+            os._exit(0)
+    os.wait()
+"""
+    if not hasattr(os, "fork"):
+        pytest.skip("it needs fork")
+    subprocess.run([sys.executable, "-W", "ignore", "-c", code, tmp_path], check=True)
+
+    def mark_of(folder):
+        record = json.loads((folder / "run.json").read_text())
+        [mark] = {record["settings"]["mark"], *((folder / name).read_text() for name in record["files"])}
+        assert names(folder / "sub") == [f"{mark}.txt"]
+        return mark
+
+    marks = set()
+    for out in tmp_path.iterdir():
+        if how == "os._exit(9)" and (out / ".unfinished/whole/.plan.json").exists():
+            assert mark_of(out / ".unfinished/whole") == "new"
+            with pytest.raises(InputError, match="already holds a result"):
+                write(out)
+        marks.add(mark_of(out))
+    assert marks == ({"new"} if "kill" in how else {"old", "new"})  # a signal waits for the swap
+
+
+def test_the_record_is_of_what_was_read_and_a_run_reads_one_version(tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_text("x,y\n1,2\n")
+    read_table(path)
+    result = Count(inputs=[path])
+    path.write_text("x,y\n1,22\n")
+    read_table(path)
+    with pytest.warns(UserWarning, match="has changed since it was read"):
+        result.save(tmp_path / "out")
+    record = json.loads((tmp_path / "out/run.json").read_text())
+    assert record["inputs"] == {str(path): hashlib.sha256(b"x,y\n1,2\n").hexdigest()}
+    assert record["changed_since_read"] == [str(path)]
+    with runs.claim(tmp_path / "other"):
+        read_table(path)
+        path.write_text("x,y\n1,222\n")
+        with pytest.raises(InputError, match="changed while it was being read"):
+            read_table(path)

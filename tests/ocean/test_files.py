@@ -1,4 +1,6 @@
+import os
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -116,3 +118,25 @@ def test_what_is_read_may_be_changed(tmp_path):
     ocean = open_ocean(analytic.roms(tmp_path / "roms.nc", km=100, east=1.0))
     ocean.read("east", 0)[:] = 0
     assert ocean.feel(20, 73, START)["east"] == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_file_that_is_cut_short_after_opening_is_refused(tmp_path, is_open):
+    path = write(sea(lon=range(50), days=range(40)), tmp_path / "sea.nc", format="NETCDF3_CLASSIC")
+    ocean = open_ocean(path)
+    if is_open:
+        ocean.read("east", 1)
+    os.truncate(path, path.stat().st_size // 2)
+    with pytest.raises(InputError, match=r"sea\.nc: it changed while it was being read"):
+        ocean.read("north", 30)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be replaced there")
+def test_a_file_that_is_replaced_is_never_mixed_with_the_new_one(tmp_path):
+    ocean = open_ocean(write(sea(uo=0.1), tmp_path / "sea.nc"))
+    ocean.read("east", 1)
+    write(sea(uo=0.5, days=range(9)), tmp_path / "new.nc").replace(tmp_path / "sea.nc")
+    assert ocean.read("east", 2) == pytest.approx(0.1)
+    ocean.close()
+    with pytest.raises(InputError, match="changed while it was being read"):
+        ocean.read("east", 2)

@@ -20,6 +20,7 @@ from pydantic import (
 
 from migrata.core import units, versions
 from migrata.core.errors import InputError, suggestion
+from migrata.core.inputs import note_reading
 
 MAX_SETTINGS_BYTES = 16_000_000
 
@@ -141,6 +142,7 @@ class Settings(BaseModel):
 
 def read_toml(path: Path) -> dict[str, Any]:
     """The contents of a TOML file."""
+    note_reading(path)
     try:
         if path.stat().st_size > MAX_SETTINGS_BYTES:
             raise InputError(f"{path} is over 16 MB, too large for a settings file. Is it the right file?")

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from migrata.core.errors import InputError, suggestion
+from migrata.core.inputs import note_reading
 
 _POLYGONAL = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 
@@ -26,6 +27,7 @@ def read_shapes(
     import pyogrio.raw
     import pyproj
 
+    note_reading(path)
     try:
         about, _, geometries, columns = pyogrio.raw.read(path, force_2d=True)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:

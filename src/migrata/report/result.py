@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from migrata.core.errors import InputError
+from migrata.core.inputs import Reading, changed_since, readings
 from migrata.io import runs
 from migrata.report.page import Page, Picture
 
@@ -40,6 +41,7 @@ class Result(ABC):
     notes: list[str] = field(default_factory=list)
     inputs: Sequence[Path] = ()
     synthetic: bool = False
+    _as_read: Mapping[Path, Reading] = field(default_factory=readings)
 
     def __init_subclass__(cls) -> None:
         # Or @dataclass would write one that prints every array.
@@ -98,9 +100,19 @@ class Result(ABC):
         """
         grids, seed = self.grids(), getattr(self, "seed", self.settings.get("seed"))
         streamed = [grid.name for grid in grids.values() if isinstance(grid, Path)]
+        for path in changed_since(map(Path, self.inputs), self._as_read):
+            if path.exists():
+                warnings.warn(
+                    f"{path} has changed since it was read. The result is of what it was.", stacklevel=2
+                )
         with runs.claim(out, overwrite, allowed=[runs.CHECKPOINT, runs.FINISHED, *streamed]):
             with runs.run_folder(
-                out, settings=self.settings, inputs=self.inputs, seed=seed, overwrite=overwrite
+                out,
+                settings=self.settings,
+                inputs=self.inputs,
+                as_read=self._as_read,
+                seed=seed,
+                overwrite=overwrite,
             ) as run:
                 for name, table in self.tables().items():
                     run.table(name, table)

@@ -7,6 +7,7 @@ import numpy as np
 import pyproj
 
 from migrata.core.errors import InputError
+from migrata.core.inputs import note_reading
 from migrata.flock.model.rules import World
 
 LANDING, LANDING_SECONDS = 100.0, 10.0  # metres from the loft, or seconds of travel if that is nearer
@@ -52,6 +53,7 @@ def _heights(
 
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
+    note_reading(path)
     try:
         with warnings.catch_warnings(action="ignore"), rasterio.open(path, driver="GTiff") as source:
             if source.crs is None:

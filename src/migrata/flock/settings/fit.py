@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import Field
 
 from migrata.core.errors import InputError
+from migrata.core.inputs import note_reading
 from migrata.core.settings import RelativePath, Settings
 from migrata.core.versions import Format
 from migrata.flock.settings.genes import Genes
@@ -49,6 +50,7 @@ class Fit(Settings):
     def open(cls, path: str | Path) -> Self:
         """Read a calibration's folder, or its fit.json."""
         path = fit_file(path)
+        note_reading(path)
         try:
             values = json.loads(path.read_bytes())
         except (OSError, ValueError):

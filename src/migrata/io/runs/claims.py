@@ -10,9 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrata.core.errors import InputError, option
-from migrata.io.runs.records import RECORD, REPORT, SUMMARY, written_by_us
+from migrata.core.inputs import one_run
+from migrata.io.runs.records import RECORD, REPORT, SUMMARY, UNFINISHED, written_by_us
+from migrata.io.runs.swapping import finish_swap
 
-CHECKPOINT, FINISHED, UNFINISHED = "checkpoint.npz", "finished", ".unfinished"
+CHECKPOINT = "checkpoint.npz"
+FINISHED = "finished"
 _UNSEEN = (UNFINISHED, ".DS_Store", "Thumbs.db")
 _held: ContextVar[tuple["Claim", ...]] = ContextVar("claims", default=())
 
@@ -56,7 +59,7 @@ def claim(
         return
     if any(path.is_file() for path in (out, *out.parents)):
         raise InputError(f"{out} cannot be a folder, since a file is in the way. {_elsewhere()}.")
-    with _locked(out):
+    with _locked(out), one_run():
         may_replace = _check(out, overwrite, resume, keeps, allowed)
         held = Claim(out.resolve(), overwrite and not resume, may_replace)
         if held.afresh and keeps == FINISHED:
@@ -138,11 +141,15 @@ def _locked(out: Path) -> Iterator[None]:
     except filelock.Timeout:
         raise InputError(f"{out} is in use by another run. {_elsewhere()}, or wait for it to end.") from None
     try:
+        finish_swap(out)
         _clear(unfinished, keeping="lock")
         yield
     finally:
-        _clear(unfinished)
-        lock.release()
+        try:
+            finish_swap(out)
+            _clear(unfinished)
+        finally:
+            lock.release()
         with suppress(OSError):  # these are not empty once there is a result
             for folder in made:
                 folder.rmdir()

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from migrata.core import versions
 from migrata.core.errors import InputError, command_arguments, option
+from migrata.core.inputs import Reading, readings
 from migrata.io.files import NO_ROOM, no_room, write_json
-from migrata.io.runs.claims import CHECKPOINT, FINISHED, UNFINISHED, Claim, claim, refuse_foreign
-from migrata.io.runs.records import RECORD, SUMMARY, new_record, written_by_us
+from migrata.io.runs.claims import CHECKPOINT, FINISHED, Claim, claim, refuse_foreign
+from migrata.io.runs.records import RECORD, SUMMARY, UNFINISHED, new_record, written_by_us
+from migrata.io.runs.swapping import swap_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,20 +66,23 @@ def run_folder(
     *,
     settings: Mapping[str, Any],
     inputs: Iterable[str | Path] = (),
+    as_read: Mapping[Path, Reading] | None = None,
     seed: int | None = None,
     overwrite: bool = False,
 ) -> Iterator[RunFolder]:
     """Write a result into `out`, with `run.json` to repeat it by.
 
     `summary.json` appears last, so a folder that has one is whole. Overwriting removes the files that the
-    earlier run wrote, once the new ones are all there, and never an input or any other file.
+    earlier run wrote, once the new ones are all there, and never an input or any other file. `as_read` is
+    how the inputs were when the work was done; by default, when each was last read.
     """
     with claim(out, overwrite, allowed=[CHECKPOINT, FINISHED]) as held:
         if (held.out / SUMMARY).exists() and not (overwrite or held.may_replace):
             raise InputError(f"{out} already holds a result. Add {option('overwrite', True)} to replace it.")
         run = RunFolder(held.out)
         try:
-            record = new_record(settings, inputs, seed) | ({"fingerprint": held.key} if held.key else {})
+            record = new_record(settings, inputs, readings() if as_read is None else as_read, seed)
+            record |= {"fingerprint": held.key} if held.key else {}
             yield run
             paths = sorted(path for path in run.staging.rglob("*") if path.is_file())
             record["files"] = [path.relative_to(run.staging).as_posix() for path in paths]
@@ -92,7 +97,8 @@ def run_folder(
 
 
 def _publish(run: RunFolder, held: Claim, record: dict[str, Any]) -> None:
-    out, names = run.out, [RECORD, *sorted(record["files"], key=lambda name: name == SUMMARY)]
+    out = run.out
+    names = [RECORD, *record["files"]]
     inputs = _inputs_within(out, record)
 
     def is_input(name: str) -> bool:
@@ -111,16 +117,7 @@ def _publish(run: RunFolder, held: Claim, record: dict[str, Any]) -> None:
             kept.rmdir()
             refusal.reason += f" The new result was kept in {run.staging.rename(kept)}."
         raise
-    for name in sorted(written_by_us(out) - {RECORD}, key=lambda name: name != SUMMARY):
-        if (
-            (out / name).parent.resolve().is_relative_to(out)
-            and not is_input(name)
-            and name not in run.in_place
-        ):
-            _remove(out / name, out)
-    for name in names:
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        (run.staging / name).replace(out / name)
+    swap_in(run.staging, out, names, [name for name in written_by_us(out) if not is_input(name)])
     for path in held.spent:
         path.unlink(missing_ok=True)
 
@@ -139,11 +136,3 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _texts(item)
-
-
-def _remove(path: Path, out: Path) -> None:
-    """Remove a file, and the folders within `out` that this leaves empty."""
-    with suppress(OSError):
-        path.unlink()
-        for folder in path.relative_to(out).parents[:-1]:
-            (out / folder).rmdir()

@@ -11,33 +11,34 @@ from typing import Any
 
 from migrata.core import versions
 from migrata.core.errors import command_arguments
-from migrata.core.fingerprints import checksum, sampled_checksum
-from migrata.core.threads import parallel_map
+from migrata.core.inputs import Reading, changed_since, checksums_as_read
 
-SUMMARY, RECORD, REPORT = "summary.json", "run.json", "report.html"
-_MOST_READ_WHOLE = 2e9  # bytes. Beyond this, reading all of the inputs could take far longer than the run.
+SUMMARY = "summary.json"
+RECORD = "run.json"
+REPORT = "report.html"
+UNFINISHED = ".unfinished"
 _LIBRARIES = ("migrata", "numpy", "scipy", "pandas", "xarray", "numba", "scikit-learn", "pyproj")
 
 
-def new_record(settings: Mapping[str, Any], inputs: Iterable[str | Path], seed: int | None) -> dict[str, Any]:
-    """All but the list of files written. An input that is an address has no checksum."""
+def new_record(
+    settings: Mapping[str, Any],
+    inputs: Iterable[str | Path],
+    readings: Mapping[Path, Reading],
+    seed: int | None,
+) -> dict[str, Any]:
+    """All but the list of files written. The inputs have the checksums of what was read."""
+    paths = list(dict.fromkeys(Path(source).resolve() for source in inputs))
+    changed = changed_since(paths, readings)
     typed = command_arguments()
     return {
         **versions.RUN.stamp,
         "command": [Path(sys.argv[0]).name, *sys.argv[1:]] if typed is None else ["migrata", *typed],
         "seed": seed,
         "settings": settings,
-        "inputs": _checksums(list(dict.fromkeys(inputs))),
+        "inputs": {str(path): summed for path, summed in checksums_as_read(paths, readings).items()},
+        **({"changed_since_read": list(map(str, changed))} if changed else {}),
         "versions": {"python": platform.python_version(), **{n: metadata.version(n) for n in _LIBRARIES}},
     }
-
-
-def _checksums(sources: list[str | Path]) -> dict[str, str | None]:
-    paths = [Path(source).resolve() for source in sources if Path(source).exists()]
-    files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
-    summed = checksum if sum(file.stat().st_size for file in files) <= _MOST_READ_WHOLE else sampled_checksum
-    remote = dict.fromkeys(str(source) for source in sources if not Path(source).exists())
-    return dict(zip(map(str, paths), parallel_map(summed, paths), strict=True)) | remote
 
 
 def read_record(out: Path) -> dict[str, Any]:

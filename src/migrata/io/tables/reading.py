@@ -10,6 +10,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from migrata.core.errors import InputError
+from migrata.core.inputs import note_reading
 from migrata.io.tables import delimited, layout
 from migrata.io.tables.cells import hint
 from migrata.io.tables.spreadsheets import SPREADSHEETS, sheet_rows
@@ -57,6 +58,7 @@ def read_table(
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
     _check_size(path, path.stat().st_size, MAX_TABLE_BYTES)
+    note_reading(path)
     if path.suffix.lower() in SPREADSHEETS:
         separator, grid = None, layout.grid_of(path, enumerate(sheet_rows(path, sheet, section), start=1))
         header = layout.header_position(grid)

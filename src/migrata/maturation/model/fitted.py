@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from migrata.core.errors import InputError, command
+from migrata.core.inputs import note_reading
 from migrata.core.versions import Format
 from migrata.io.files import to_json
 from migrata.maturation.model.design import UNKNOWN, Design, Sample
@@ -90,6 +91,7 @@ class Model:
     def load(cls, path: str | Path) -> Self:
         """Read model.json, or the folder that holds it."""
         path, fit = model_path(path), command("maturation fit", "maturation.fit")
+        note_reading(path)
         try:
             stored = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_MODEL_BYTES else None
         except OSError as error:

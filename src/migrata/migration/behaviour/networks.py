@@ -9,6 +9,7 @@ import xarray as xr
 
 from migrata.core import geometry
 from migrata.core.errors import InputError
+from migrata.core.inputs import note_reading
 from migrata.core.versions import Format
 from migrata.migration.behaviour.network import Network
 
@@ -61,6 +62,7 @@ class Networks:
     def from_file(cls, path: str | Path) -> Self:
         """Read a `networks.nc`, given by itself or by the run folder that holds it."""
         path = Path(path) / "networks.nc" if Path(path).is_dir() else Path(path)
+        note_reading(path)
         try:
             stored = xr.load_dataset(path, engine="netcdf4", decode_times=False)
         except OSError as error:

@@ -16,6 +16,7 @@ from numba.core import errors, types
 from numba.extending import overload
 
 from migrata.core.errors import InputError, suggestion
+from migrata.core.inputs import note_reading
 from migrata.migration.engine import MEMORY, Catalogue
 from migrata.migration.engine.kernels import KERNEL
 from migrata.migration.engine.steering import Steering, swim_along
@@ -43,6 +44,7 @@ def load_rule(path: Path | None, name: str | None) -> Rule:
         raise InputError('A custom behaviour needs its Python file. Add behaviour.file = "rule.py".')
     if not path.is_file():
         raise InputError(f"behaviour.file: {path} does not exist. Check the path.")
+    note_reading(path)
     try:
         names = runpy.run_path(str(path), run_name=path.stem)
     except Exception as error:  # the user's own code, which may fail in any way

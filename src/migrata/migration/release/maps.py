@@ -10,6 +10,7 @@ import xarray as xr
 
 from migrata.core import geometry, versions
 from migrata.core.errors import InputError, listing, suggestion
+from migrata.core.inputs import note_reading
 from migrata.migration.release import keys
 from migrata.migration.release.areas import Fits
 from migrata.ocean import Ocean
@@ -89,6 +90,7 @@ def _layers(path: Path, wanted: Sequence[str]) -> tuple[dict[str, np.ndarray], n
     """Flat probabilities by name, and the corner and size of each cell."""
     if path.is_dir():
         raise InputError(f"release.map: {path} is a folder. Name a file in it, such as posteriors.nc.")
+    note_reading(path)
     try:
         dataset = xr.open_dataset(path, engine="netcdf4", decode_timedelta=False)
     except (OSError, ValueError) as error:

@@ -1,16 +1,19 @@
 """NetCDF files, Zarr stores and xarray Datasets, seen alike: named variables that are read on demand."""
 
 import math
+import os
 import threading
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from migrata.core.errors import InputError
+from migrata.core.inputs import FileState, changed_error
 
 NETCDF_LOCK = threading.RLock()
 """The NetCDF library is not thread-safe. Hold this to write NetCDF while another thread reads an ocean."""
@@ -49,34 +52,54 @@ def _is_zarr(path: Path) -> bool:
     return any((path / name).exists() for name in ("zarr.json", ".zgroup"))
 
 
-class Handles:
-    """The few NetCDF files that stay open between reads."""
+class _OpenFile(NamedTuple):
+    dataset: Any
+    descriptor: int  # of the same file, which it follows even if another takes its name
 
-    def __init__(self) -> None:
-        self._open: dict[Path, Any] = {}
+    def close(self) -> None:
+        self.dataset.close()
+        os.close(self.descriptor)
+
+
+class Handles:
+    """The few NetCDF files that stay open between reads. Each must stay as it was when first opened."""
+
+    def __init__(self, states: dict[Path, FileState] | None = None) -> None:
+        self._open: dict[Path, _OpenFile] = {}
+        self._states = states or {}
         weakref.finalize(self, _close_all, self._open)
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Handles, ()
+    def __reduce__(self) -> tuple[type, tuple[dict[Path, FileState]]]:
+        return Handles, (self._states,)
 
-    def dataset(self, path: Path) -> Any:
-        """The open file. The caller holds the lock."""
-        dataset = self._open.pop(path, None)
-        if dataset is None:
-            if len(self._open) >= _MOST_OPEN:
-                self._open.pop(next(iter(self._open))).close()
-            dataset = _open_netcdf(path)
-        self._open[path] = dataset
-        return dataset
+    @contextmanager
+    def dataset(self, path: Path) -> Iterator[Any]:
+        """The open file, under the lock. What is read in the block is refused if the file has changed."""
+        with NETCDF_LOCK:
+            file = self._open.pop(path, None) or self._opened(path)
+            self._open[path] = file
+            try:
+                yield file.dataset
+            finally:
+                if FileState.of(file.descriptor) != self._states[path]:
+                    raise changed_error(path)
+
+    def _opened(self, path: Path) -> _OpenFile:
+        if len(self._open) >= _MOST_OPEN:
+            self._open.pop(next(iter(self._open))).close()
+        if path in self._states and not (path.exists() and FileState.of(path) == self._states[path]):
+            raise changed_error(path)
+        self._states.setdefault(path, FileState.of(path))
+        return _OpenFile(_open_netcdf(path), os.open(path, os.O_RDONLY))
 
     def close(self) -> None:
         _close_all(self._open)
 
 
-def _close_all(datasets: dict[Path, Any]) -> None:
+def _close_all(files: dict[Path, _OpenFile]) -> None:
     with NETCDF_LOCK:
-        while datasets:
-            datasets.popitem()[1].close()
+        while files:
+            files.popitem()[1].close()
 
 
 def _open_netcdf(path: Path) -> Any:
@@ -129,8 +152,8 @@ class _InNetcdf:
     name: str
 
     def __getitem__(self, index: tuple[int | slice, ...]) -> np.ndarray:
-        with NETCDF_LOCK:
-            return self.handles.dataset(self.path).variables[self.name][index or ...]
+        with self.handles.dataset(self.path) as dataset:
+            return dataset.variables[self.name][index or ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -224,8 +247,8 @@ def open_file(path: Path, handles: Handles) -> File:
             )
         except (OSError, KeyError, ValueError) as error:
             raise InputError(f"{path} cannot be read as Zarr ({error}). Write it with xarray.") from None
-    with NETCDF_LOCK:
-        dataset, source = handles.dataset(path), str(path)
+    with handles.dataset(path) as dataset:
+        source = str(path)
         variables = {
             name: Variable(
                 name,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from migrata.core.errors import InputError, listing
+from migrata.core.inputs import note_reading
 from migrata.ocean.fields.box import Box, Within
 from migrata.ocean.fields.field import Contents, Field
 from migrata.ocean.fields.resampled import FromMesh, Resampled
@@ -60,6 +61,7 @@ class Opened:
 
 def open_files(paths: list[Path], settings: OceanSettings, handles: Handles) -> Iterator[File]:
     """The headers of these files, and of the settings' addresses."""
+    note_reading(*paths)
     yield from (open_file(path, handles) for path in paths)
     if settings.addresses:
         from migrata.ocean.readers.remote.addresses import open_addresses

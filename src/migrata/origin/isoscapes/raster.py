@@ -16,6 +16,7 @@ from rasterio.vrt import WarpedVRT
 from migrata.core import versions
 from migrata.core.errors import InputError
 from migrata.core.geometry import EARTH_RADIUS
+from migrata.core.inputs import note_reading
 from migrata.io import cf
 
 MAX_CELLS = 25_000_000
@@ -131,6 +132,7 @@ def read_geotiff(path: Path) -> tuple[Raster, np.ndarray, list[str], dict[str, s
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+            note_reading(path)
             file = rasterio.open(path, driver="GTiff")
         with file:
             if file.crs is None:

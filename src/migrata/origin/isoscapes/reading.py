@@ -10,6 +10,7 @@ import xarray as xr
 
 from migrata.core import versions
 from migrata.core.errors import InputError, command, listing
+from migrata.core.inputs import note_reading
 from migrata.io.tables.names import name_words
 from migrata.origin.isoscapes.oxygen import PRESETS
 from migrata.origin.isoscapes.raster import Raster, read_geotiff
@@ -67,6 +68,7 @@ def read_field(source: str | Path | Isoscape, notes: Notes) -> Field:
         raise InputError(f"{path}: no such file. Check the path.")
     if path.suffix.lower() != ".nc":
         return _from_geotiff(path, notes)
+    note_reading(path)
     try:
         dataset = xr.load_dataset(path, engine="netcdf4", decode_times=False)
     except (OSError, ValueError) as error:

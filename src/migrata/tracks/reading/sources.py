@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from migrata.core.errors import InputError, listing, option
+from migrata.core.inputs import note_reading
 from migrata.io.tables import BadRows, Source, Table
 from migrata.io.tables.spreadsheets import SPREADSHEETS
 from migrata.report import files_among
@@ -96,6 +97,8 @@ def _rows(source: Source, layout: Layout, unnamed: str) -> _Rows:
     if not path.is_file():
         raise InputError("no such file. Check the path.", path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".gpx", ".nc", ".nc4"):
+        note_reading(path)
     if suffix == ".gpx":
         return _Rows(formats.read_gpx(path, unnamed, layout.encoding))
     if suffix in (".nc", ".nc4"):
