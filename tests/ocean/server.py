@@ -2,9 +2,11 @@
 
 It runs in a process of its own, since the NetCDF library serves one thread at a time. It appends each request
 to `log`, and while `faults` holds words, spoils one reply with data for each: "drop", "hang-up" or "busy".
-The word "header" cuts the attributes short instead.
+The word "header" cuts the attributes short instead, and "lost" answers 404. `habits` holds lasting ones.
 """
 
+import hashlib
+import json
 import re
 import subprocess
 import sys
@@ -17,6 +19,7 @@ class Server:
     def __init__(self, folder):
         self.folder = folder
         self.spoil()
+        self.habits()
         self.requests()
         self._process = subprocess.Popen(
             [sys.executable, __file__], cwd=folder, stdout=subprocess.PIPE, text=True
@@ -25,6 +28,10 @@ class Server:
 
     def spoil(self, *faults):
         (self.folder / "faults").write_text(" ".join(faults))
+
+    def habits(self, **habits):
+        """`absent`: the status for what it lacks. `refusal`: that for over the `most` bytes."""
+        (self.folder / "habits").write_text(json.dumps(habits))
 
     def requests(self):
         """(path, bytes) of the replies with values of a field, since this was last asked."""
@@ -41,14 +48,20 @@ class Server:
 class Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         path = unquote(self.path)
+        habits = json.loads(Path("habits").read_text())
         if dataset := re.match(r"/(.*\.nc)\.(dds|das|dods)", path):
             if not Path(dataset[1]).exists():
                 return self.send_error(404)
             body = self.opendap(dataset[1])
+            if dataset[2] == "dods" and len(body) > habits.get("most", len(body)):
+                said = f'Error {{\n code = 403;\n message = "Request too big={len(body)}";\n}};'
+                return self.answer(habits["refusal"], said.encode())
         elif Path(path[1:]).is_file():
             body = Path(path[1:]).read_bytes()
+            if self.headers["If-None-Match"] == hashlib.sha256(body).hexdigest():
+                return self.answer(304, b"")
         else:
-            return self.send_error(404)
+            return self.send_error(habits.get("absent", 404))
         fault, faults = None, Path("faults").read_text().split()
         if faults[:1] == ["header"] and re.search(r"(\.das|\.zmetadata|zarr/zarr\.json)$", path):
             fault, faults = "drop", faults[1:]
@@ -59,13 +72,22 @@ class Handler(SimpleHTTPRequestHandler):
         if fault:
             Path("faults").write_text(" ".join(faults))
         if fault == "busy":
-            return self.send_error(503)
+            return self.answer(503, b"<html><head><title>x</title></head><p>Back at <b>noon</b></p></html>")
+        if fault == "lost":
+            return self.send_error(404)
         if fault != "hang-up":
             self.send_response(200)
             if not dataset:  # OPeNDAP servers stream their replies, and state no length
                 self.send_header("Content-Length", str(len(body)))
+                self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.end_headers()
             self.wfile.write(body[: len(body) // 2] if fault == "drop" else body)
+
+    def answer(self, status, body):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def opendap(self, name):
         import netCDF4

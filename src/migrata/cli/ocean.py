@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from migrata.cli.common import group, progress_bars
-from migrata.core.errors import InputError
+from migrata.cli.common import comma_list, group, progress_bars
+from migrata.core.errors import InputError, counted
 
 if TYPE_CHECKING:
     from migrata.ocean import OceanSettings
@@ -93,15 +93,37 @@ def sample(
 
 @app.command()
 def download(
-    scenario: Annotated[Path, typer.Argument(help="A scenario with an ocean.download table.")],
+    sources: Annotated[
+        list[str], typer.Argument(help="A scenario, or the addresses of OPeNDAP datasets or Zarr stores.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="For addresses: a folder, or for one of them a .nc file.")
+    ] = None,
+    variables: Annotated[
+        str | None, typer.Option(help="For addresses: of the fields, copy only these.", metavar="A,B")
+    ] = None,
+    keys: Keys = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier copy.")] = False,
 ) -> None:
-    """Fetch a scenario's box, dates and layer from Copernicus Marine. Run it again to carry on."""
-    from migrata.ocean import download_scenario
+    """Make a local copy of addresses, or fetch a scenario's box, dates and layer from Copernicus Marine."""
+    from migrata.core.settings import parse_overrides
+    from migrata.ocean import copy_addresses, download_scenario
 
+    how: dict[str, Any] = {"variables": comma_list(variables), "overwrite": overwrite}
     with progress_bars() as progress:
-        paths = download_scenario(scenario, progress)
+        if len(sources) == 1 and "://" not in sources[0]:
+            changes = {
+                f"ocean.{key.removeprefix('ocean.')}": one for key, one in parse_overrides(keys or []).items()
+            }
+            paths = download_scenario(sources[0], progress, out=out, overrides=changes, **how)
+        elif out is None:
+            raise InputError("Say where the copy is to go, as in --out ocean.")
+        else:
+            paths = copy_addresses(_settings(sources, keys), out, progress=progress, **how)
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
-    typer.echo(f"{len(paths)} file(s), {megabytes:.0f} MB, are ready in {paths[0].parent}")
+    typer.echo(f"Ready in {paths[0].parent}: {counted(len(paths), 'file')}, {megabytes:.0f} MB.")
+    if out:
+        typer.echo(f'To use the copy, set ocean.files = "{out}".')
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Any ocean file in one form: a grid, a coast, and fields read one record at a time in standard units."""
 
+from migrata.ocean.copying import copy_addresses
 from migrata.ocean.domains.domain import Domain
 from migrata.ocean.domains.grid import Grid
 from migrata.ocean.domains.mesh import Mesh
@@ -21,6 +22,7 @@ __all__ = [
     "Ocean",
     "OceanSettings",
     "Timeline",
+    "copy_addresses",
     "download",
     "download_scenario",
     "open_ocean",

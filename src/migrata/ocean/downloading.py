@@ -3,16 +3,18 @@
 import datetime as dt
 import json
 import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict
 
-from migrata.core.errors import InputError
+from migrata.core.errors import InputError, option
 from migrata.core.progress import Progress, silent
 from migrata.core.settings import Settings, UtcTime
 from migrata.core.versions import Format
+from migrata.ocean.copying import copy_addresses
 from migrata.ocean.fields.dates import month_of, to_date, to_seconds
 from migrata.ocean.ocean import Ocean
 from migrata.ocean.readers.files import NETCDF_LOCK, Handles, open_file
@@ -50,22 +52,46 @@ class _Scenario(_Part):
     release: _Release = _Release()
 
 
-def download_scenario(path: str | Path, progress: Progress = silent) -> list[Path]:
-    """Fetch what a scenario needs from Copernicus Marine.
+def download_scenario(
+    path: str | Path,
+    progress: Progress = silent,
+    *,
+    out: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    variables: Sequence[str] = (),
+    overwrite: bool = False,
+) -> list[Path]:
+    """Fetch what a scenario needs: from the addresses in its `ocean.files`, or else from Copernicus Marine.
 
     Args:
-        path: A scenario file with an `[ocean.download]` table.
+        path: A scenario file. For Copernicus Marine, it needs an `[ocean.download]` table.
         progress: Called with a task's name, the work done and the total.
+        out, variables, overwrite: For addresses, as in `copy_addresses`.
+        overrides: Values, by dotted key, that replace the file's.
 
     Returns:
-        The files, which lie where `ocean.files` points.
-
-    Example:
-        >>> files = download_scenario("capelin-2019.toml")  # doctest: +SKIP
+        The files. Those of Copernicus Marine lie where `ocean.files` points.
     """
-    scenario = _Scenario.from_file(path)
+    scenario = _Scenario.from_file(path, overrides)
+    settings = scenario.ocean
     all_depths = scenario.fish.depth_curve is not None or scenario.release.depth is not None
-    return download(scenario.ocean, scenario.time.start, scenario.time.end, all_depths, progress)
+    if not settings.addresses:
+        if out or variables or overwrite:
+            raise InputError(
+                f"{option('out')}, {option('variables')} and {option('overwrite', True)} are for "
+                "addresses, and ocean.files has none. Remove them.",
+                path,
+            )
+        return download(settings, scenario.time.start, scenario.time.end, all_depths, progress)
+    if out is None:
+        raise InputError(f"say where the copy is to go, as in {option('out', 'ocean')}.", path)
+    depth = None if all_depths else settings.depth or (0.0, _SURFACE)
+    if settings.download and settings.download.max_depth:
+        depth = 0.0, settings.download.max_depth
+    part = settings.model_copy(update={"box": settings.download or settings.box, "depth": depth})
+    if not part.dates:
+        part = part.model_copy(update={"dates": (scenario.time.start, scenario.time.end)})
+    return copy_addresses(part, out, variables=variables, overwrite=overwrite, progress=progress)
 
 
 def download(
@@ -90,9 +116,7 @@ def download(
         >>> files = download(scenario.ocean, scenario.time.start, scenario.time.end)  # doctest: +SKIP
     """
     if settings.addresses:
-        raise InputError(
-            "ocean.files is an address, which a run fetches from as it goes. Just start the run."
-        )
+        raise InputError("ocean.files is an address. Copy it with `copy_addresses`.")
     box = settings.download
     if box is None:
         raise InputError(

@@ -218,7 +218,7 @@ class OceanSettings(Source):
     open_rim: StrictBool | Rings = ()
     closed_rim: Rings = ()
     dates: tuple[UtcTime, UtcTime] | None = None  # beyond which nothing is fetched from an address
-    cache: RelativePath | None = None  # where what is fetched is kept
+    absent_chunks: Literal["fill"] | None = None
 
     def during(self, start: object, end: object) -> Self:
         """The same, with these as its `dates` if it has addresses and no dates of its own."""

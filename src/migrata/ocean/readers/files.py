@@ -236,17 +236,12 @@ class File:
     notes: tuple[str, ...] = ()  # for the user
 
 
-def open_file(path: Path, handles: Handles) -> File:
+def open_file(path: Path, handles: Handles, fill_absent: bool = False) -> File:
     """The header of a NetCDF file or a Zarr store."""
     if _is_zarr(path):
-        import xarray as xr
+        from migrata.ocean.readers.zarr_stores import open_folder
 
-        try:
-            return from_xarray(
-                xr.open_zarr(path, decode_cf=False, chunks=None, consolidated=False), str(path)
-            )
-        except (OSError, KeyError, ValueError) as error:
-            raise InputError(f"{path} cannot be read as Zarr ({error}). Write it with xarray.") from None
+        return from_xarray(open_folder(path, fill_absent), str(path))
     with handles.dataset(path) as dataset:
         source = str(path)
         variables = {

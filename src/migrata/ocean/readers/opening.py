@@ -62,11 +62,11 @@ class Opened:
 def open_files(paths: list[Path], settings: OceanSettings, handles: Handles) -> Iterator[File]:
     """The headers of these files, and of the settings' addresses."""
     note_reading(*paths)
-    yield from (open_file(path, handles) for path in paths)
+    yield from (open_file(path, handles, bool(settings.absent_chunks)) for path in paths)
     if settings.addresses:
         from migrata.ocean.readers.remote.addresses import open_addresses
 
-        yield from open_addresses(settings)
+        yield from (remote.file() for remote in open_addresses(settings))
 
 
 def open_fields(files: Iterable[File], settings: OceanSettings, handles: Handles, within: Within) -> Opened:
@@ -236,7 +236,7 @@ def _add_extra(opened: Opened, name: str, extra: Extra, main: OceanSettings, han
     own = {key: getattr(extra, key) for key in Source.model_fields}
     units = {name: extra.units} if extra.units else {}
     settings = ExtraSource(name=name).model_copy(
-        update=own | {"units": units, "dates": main.dates, "cache": main.cache}
+        update=own | {"units": units, "dates": main.dates, "absent_chunks": main.absent_chunks}
     )
     catalogue = Catalogue(open_files(paths, settings, handles), {name: extra.variable}, settings)
     series = catalogue.series(name)

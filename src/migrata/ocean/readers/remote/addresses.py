@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,28 +12,26 @@ from migrata.ocean.fields.dates import to_seconds
 from migrata.ocean.readers import conventions
 from migrata.ocean.readers.calendars import find_time, read_stamps
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.remote.cache import Dimension, Kept, digest, folder_of
-from migrata.ocean.readers.remote.header import read_header
 from migrata.ocean.readers.remote.server import Server
 from migrata.ocean.settings import OceanSettings
 
 
-def open_addresses(settings: OceanSettings) -> list[File]:
-    """Only their headers are fetched. One that has none of the `dates` is left out."""
-    remotes = [_Remote(address, settings) for address in settings.addresses]
+def open_addresses(settings: OceanSettings) -> list["Remote"]:
+    """Only their headers and dates are fetched. One that has none of the `dates` is left out."""
+    remotes = [Remote(Server(address, bool(settings.absent_chunks))) for address in settings.addresses]
     if settings.dates and settings.time != "cyclic":
         start, end = sorted(map(to_seconds, [settings.at] * 2 if settings.at else settings.dates))
         # Addresses with the same variables continue one another in time.
         series = defaultdict(list)
         for remote in remotes:
             for dim, seconds in remote.time_axes(settings):
-                series[remote.names, dim].append((remote, seconds))
+                series[frozenset(remote.server.variables), dim].append((remote, seconds))
         for (_, dim), parts in series.items():
             first, last = _needed(np.unique(np.concatenate([seconds for _, seconds in parts])), start, end)
             for remote, seconds in parts:
                 kept = np.flatnonzero((seconds >= first) & (seconds <= last))
-                remote.records[dim] = range(kept[0], kept[-1] + 1) if len(kept) else range(0)
-    return [remote.file() for remote in remotes if not remote.records or any(remote.records.values())]
+                remote.spans[dim] = range(kept[0], kept[-1] + 1) if len(kept) else range(0)
+    return [remote for remote in remotes if not remote.spans or any(remote.spans.values())]
 
 
 def _needed(seconds: np.ndarray, start: float, end: float) -> tuple[float, float]:
@@ -48,20 +46,12 @@ def _needed(seconds: np.ndarray, start: float, end: float) -> tuple[float, float
     return seconds[max(before, 0)], seconds[min(after, len(seconds) - 1)]
 
 
-class _Remote:
-    """One address. `records` are those to keep along each dimension of time."""
+class Remote:
+    """One address. `spans` are the indices in use along some of its dimensions."""
 
-    def __init__(self, address: str, settings: OceanSettings) -> None:
-        self._address, self._folder, server = address, folder_of(address, settings.cache), Server(address)
-        header, self._failure = read_header(server, self._folder)
-        self._server, self._attrs, self._described = (
-            self._failure or server,
-            header["attrs"],
-            header["variables"],
-        )
-        self._times = {name: np.array(values) for name, values in header["times"].items()}
-        self.names = frozenset(self._described)
-        self.records: dict[str, range] = {}
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.spans: dict[str, range] = {}
 
     def time_axes(self, settings: OceanSettings) -> Iterator[tuple[str, np.ndarray]]:
         """Each dimension that has real dates, with their seconds since 1970."""
@@ -76,35 +66,26 @@ class _Remote:
                         yield time.dims[0], stamps.seconds
 
     def file(self) -> File:
-        variables = {name: self._variable(name, said) for name, said in self._described.items()}
-        notes = [f"{self._address} did not answer, so only what was fetched before is used"] * bool(
-            self._failure
-        )
-        return File(self._address, dict(self._attrs), variables, tuple(notes))
+        address = self.server.address
+        variables = {}
+        for name, header in self.server.variables.items():
+            spans = {dim: self.spans.get(dim, range(size)) for dim, size in header.sizes.items()}
+            sizes = {dim: len(span) for dim, span in spans.items()}
+            stored = _OnServer(self.server, name, tuple(spans.values()))
+            variables[name] = Variable(name, address, sizes, dict(header.attrs), header.dtype.kind, stored)
+        return File(address, dict(self.server.attrs), variables)
 
-    def _variable(self, name: str, said: dict[str, Any]) -> Variable:
-        spans = {dim: self.records.get(dim, range(size)) for dim, size in said["sizes"].items()}
-        if name in self._times:
-            stored: Any = np.asarray(self._times[name][tuple(slice(s.start, s.stop) for s in spans.values())])
-        else:
-            stored = self._kept(name, said, spans)
-        sizes = {dim: len(span) for dim, span in spans.items()}
-        return Variable(name, self._address, sizes, dict(said["attrs"]), said["kind"], stored)
 
-    def _kept(self, name: str, said: dict[str, Any], spans: dict[str, range]) -> Kept:
-        dates, meanings = defaultdict(list), []
-        for time, values in self._times.items():
-            axis = self._described[time]
-            if not axis["sizes"]:
-                meanings.append((axis["attrs"].get("units"), values.item()))
-            for dim in axis["sizes"].keys() & spans.keys():
-                meanings.append((axis["attrs"].get("units"), dim))
-                dates[dim].append(values)
-        # Whatever would change the meaning of a block's indices or dates gives it another folder.
-        fixed = {dim: size for dim, size in said["sizes"].items() if dim not in dates}
-        folder = self._folder / digest([name, said["attrs"], fixed, meanings])
-        dimensions = [
-            Dimension(span, chunk, np.column_stack(dates[dim]) if dim in dates else None)
-            for (dim, span), chunk in zip(spans.items(), said.get("chunks", [1] * len(spans)), strict=True)
-        ]
-        return Kept(self._server, name, folder, dimensions)
+@dataclass(frozen=True, eq=False)
+class _OnServer:
+    server: Server
+    name: str
+    spans: tuple[range, ...]
+
+    def __getitem__(self, index: tuple[int | slice, ...]) -> np.ndarray:
+        wanted = [span[part] for span, part in zip(self.spans, index, strict=True)]
+        shape = [len(part) for part in wanted if isinstance(part, range)]
+        if not all(shape):
+            return np.empty(shape)
+        block = tuple(part if isinstance(part, range) else range(part, part + 1) for part in wanted)
+        return self.server.fetch(self.name, block).reshape(shape)

@@ -5,18 +5,19 @@ short, and raises no error.
 """
 
 import io
-from collections.abc import Callable
+import math
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
-import requests
 from pydap.handlers.dap import unpack_dap2_data
 from pydap.model import BaseType, GridType
 from pydap.parsers.das import add_attributes, parse_das
 from pydap.parsers.dds import dds_to_dataset
 
-from migrata.ocean.readers.remote.attempts import PATIENCE, insisting
+from migrata.ocean.readers.remote.client import Client, TooLarge
+from migrata.ocean.readers.remote.datasets import Block, Header
 
 
 class _Reply(io.BytesIO):
@@ -28,44 +29,68 @@ class _Reply(io.BytesIO):
 
 
 class Opendap:
-    def __init__(self, address: str) -> None:
-        self._address, self._session = address, requests.Session()
-        dataset = self._get(".dds", lambda reply: dds_to_dataset(reply.decode()))
-        said = self._get(".das", lambda reply: parse_das(reply.decode(errors="replace")))
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._too_many = math.inf  # the fewest values that the server has refused to send at once
+        dataset = client.get(".dds", lambda reply: dds_to_dataset(reply.decode()))
+        said = client.get(".das", lambda reply: parse_das(reply.decode(errors="replace")))
         self.attrs = _plain(said.get("NC_GLOBAL", {}) | said)
         add_attributes(dataset, said)
-        self.variables: dict[str, dict[str, Any]] = {}
+        self.variables: dict[str, Header] = {}
         self._ids = {}
         for variable in dataset.children():
             array = variable.array if isinstance(variable, GridType) else variable
             if isinstance(array, BaseType):
-                name, attrs = unquote(variable.name), _plain(variable.attributes)
+                name = unquote(variable.name)
+                attrs = _plain(variable.attributes)
                 dims = array.dims or [f"{name}_{axis}" for axis in range(len(array.shape))]
-                sizes = dict(zip(dims, array.shape, strict=True))
-                self.variables[name] = {"sizes": sizes, "attrs": attrs, "kind": array.dtype.kind}
+                # The protocol has no signed byte, so servers say when they mean one.
+                is_signed = array.dtype == np.uint8 and attrs.get("_Unsigned") == "false"
+                dtype = np.dtype("i1") if is_signed else array.dtype.newbyteorder("=")
+                self.variables[name] = Header(dict(zip(dims, array.shape, strict=True)), attrs, dtype)
                 self._ids[name] = array.id
 
-    def _get(self, ending: str, parse: Callable[[bytes], Any]) -> Any:
-        def request() -> Any:
-            reply = self._session.get(self._address + ending, timeout=PATIENCE)
-            reply.raise_for_status()
-            return parse(reply.content)
+    def fetch(self, blocks: Mapping[str, Block]) -> dict[str, np.ndarray]:
+        size = sum(math.prod(map(len, block)) for block in blocks.values())
+        if size < self._too_many:
+            try:
+                return self._request(blocks)
+            except TooLarge:
+                if size == 1:
+                    raise
+                self._too_many = size
+        return {name: self._in_halves(name, block) for name, block in blocks.items()}
 
-        return insisting(self._address, request)
+    def _in_halves(self, name: str, block: Block) -> np.ndarray:
+        axis = next((axis for axis, span in enumerate(block) if len(span) > 1), None)
+        if axis is None:
+            return self._request({name: block})[name]
+        middle = len(block[axis]) // 2
+        halves = [
+            (*block[:axis], half, *block[axis + 1 :]) for half in (block[axis][:middle], block[axis][middle:])
+        ]
+        return np.concatenate([self.fetch({name: half})[name] for half in halves], axis)
 
-    def fetch(self, name: str, box: tuple[slice, ...]) -> np.ndarray:
-        def parse(reply: bytes) -> np.ndarray:
+    def _request(self, blocks: Mapping[str, Block]) -> dict[str, np.ndarray]:
+        def parse(reply: bytes) -> dict[str, np.ndarray]:
             layout, values = reply.split(b"\nData:\n", 1)
-            found = unpack_dap2_data(_Reply(values), dds_to_dataset(layout.decode()))
-            while isinstance(found, list | tuple):
-                found = found[0]
-            return np.reshape(found, [part.stop - part.start for part in box])
+            dataset = dds_to_dataset(layout.decode())
+            sent = unpack_dap2_data(_Reply(values), dataset)
+            found = {unquote(one.name): part for one, part in zip(dataset.children(), sent, strict=True)}
+            return {name: self._as_array(name, found[name], block) for name, block in blocks.items()}
 
-        ranges = "".join(f"[{part.start}:1:{part.stop - 1}]" for part in box)
-        values = self._get(f".dods?{self._ids[name]}{quote(ranges, ':')}", parse)
-        # The protocol has no signed byte, so servers say when they mean one.
-        signed = values.dtype == np.uint8 and self.variables[name]["attrs"].get("_Unsigned") == "false"
-        return values.view(np.int8) if signed else values.astype(values.dtype.newbyteorder("="))
+        wanted = ",".join(
+            self._ids[name] + quote("".join(f"[{span[0]}:{span.step}:{span[-1]}]" for span in block), ":")
+            for name, block in blocks.items()
+        )
+        return self._client.get(f".dods?{wanted}", parse)
+
+    def _as_array(self, name: str, sent: Any, block: Block) -> np.ndarray:
+        while isinstance(sent, list | tuple):
+            sent = sent[0]
+        values = np.reshape(sent, list(map(len, block)))
+        dtype = self.variables[name].dtype
+        return values.astype(dtype if dtype.kind in "fiu" else str)
 
 
 def _plain(attrs: dict[str, Any]) -> dict[str, Any]:
