@@ -8,6 +8,7 @@ from scipy import stats
 from migrata import joins, migration
 from migrata.core.errors import InputError
 from migrata.joins.otoliths.chemistry import Scatter
+from tests.cures import asked
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
 
@@ -173,7 +174,12 @@ def test_a_name_stays_text_in_the_report(ramp, tmp_path, open_report):
 def test_a_profile_is_its_fishs_whatever_names_the_samples(ramp, column):
     table = profile(d18o=[-1.9, -2.1])
     named = table.rename(columns={"fish_id": column}).assign(sample_id=["s1", "s2"])
-    assert locate(ramp, named).maps.equals(locate(ramp, table).maps)
+
+    def located(**reading):
+        return locate(ramp, named, PRECISE | reading)
+
+    [found] = asked(located) if column == "Kala" else [located()]
+    assert found.maps.equals(locate(ramp, table).maps)
 
 
 def test_repeats_of_a_band_are_averaged(ramp):
@@ -197,9 +203,9 @@ def test_threads_and_the_order_of_rows_change_nothing(ramp):
         ({"d18o": [-2, -999]}, "missing value"),
         ({"d18o": [5, 5]}, "like no route"),
         ({"fish_id": ["a", ""]}, "line 2: .*'fish_id' names no fish"),
-        ({"region_id": ["JP", "CA"]}, "where = "),
+        ({"region_id": ["JP", "CA"]}, "where="),
         ({"capture_lon": 2}, "give all of capture_day"),
-        ({"hatch_date": ["2020-01-01", "2020-01-03"]}, "differ in hatched"),
+        ({"hatch_date": ["2020-01-01", "2020-01-03"]}, "differ in hatch_date"),
     ],
 )
 def test_bad_profiles_are_refused_by_line(ramp, columns, message):
@@ -241,3 +247,70 @@ def test_the_real_sardines_move_into_cooler_water(shared, open_report, tmp_path)
     assert not located.synthetic and "synthetic fish" in open_report(tmp_path / "report.html").inner_text(
         "body"
     )
+
+
+def transect(ramp, settings=None, **columns):
+    """The bands that a fish's transect becomes."""
+    table = pd.DataFrame({"fish_id": "a", "d18o": -2.0} | columns)
+    found = locate(ramp, table, PRECISE | {"band_length": "2 d"} | (settings or {}))
+    return found.bands[["from_day", "to_day"]].to_numpy()
+
+
+EDGE = {"otolith_radius": 80, "capture_day": 8}
+GROWTH = {"growth": {"0 d": "10 um", "4 d": "30 um", "8 d": "110 um"}}
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings"),
+    [
+        ({"from_distance": [0, 40], "to_distance": [40, 80]} | EDGE, {}),
+        ({"from_distance_mm": [0, 0.04], "to_distance_mm": [0.04, 0.08]} | EDGE, {}),
+        ({"distance": [20, 60]} | EDGE, {"spot_size": "40 um"}),
+        ({"distance_from_edge": [60, 20]} | EDGE, {"spot_size": "40 um"}),
+        ({"from_distance": [10, 30], "to_distance": [30, 110]}, GROWTH),
+        # An otolith that grew twice as much as the typical one.
+        ({"from_distance": [10, 50], "to_distance": [50, 210], "radius": 210, "capture_day": 8}, GROWTH),
+        (
+            {
+                "from_date": ["2020-01-01", "2020-01-05"],
+                "to_date": ["2020-01-04", "2020-01-08"],
+                "hatch_date": "2020-01-01",
+            },
+            {},
+        ),
+        (
+            {
+                "date": [f"0{day}/01/2020" for day in range(1, 9)],
+                "capture_date": "09/01/2020",
+                "capture_day": 8,
+            },
+            {"date_order": "day-first", "band_length": "4 d"},
+        ),
+        ({"age_days": np.arange(8) + 0.5}, {"band_length": "4 d"}),
+    ],
+)
+def test_a_transect_becomes_the_bands_that_it_spans(ramp, columns, settings):
+    np.testing.assert_allclose(transect(ramp, settings, **columns), [[0, 4], [4, 8]], atol=1e-9)
+
+
+def test_counted_ages_mark_a_transect(ramp):
+    bands = transect(ramp, distance=[10, 20, 60, 100], age_days=[None, 3, None, 7])
+    np.testing.assert_allclose(bands[:, 1], [1.5, 3, 5, 7])
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"distance": [20, 60]}, "no age is known as far out as 20 um"),
+        ({"distance": [20, 90]} | EDGE, "line 2: '90' .* beyond the otolith's radius"),
+        ({"distance": [20, 60], "age_days": [5, None], "radius": 80, "capture_day": 4}, "do not rise"),
+        ({"date": ["2020-01-02", "2020-01-03"]}, "Give the fish a hatch_date"),
+        (
+            {"date": ["2020-01-02", "2020-01-05"], "hatch_date": "2020-01-04"},
+            "line 1: .* before the fish hatched",
+        ),
+    ],
+)
+def test_a_transect_that_cannot_be_dated_is_refused(ramp, columns, message):
+    with pytest.raises(InputError, match=message):
+        transect(ramp, **columns)

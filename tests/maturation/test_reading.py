@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,13 @@ from hypothesis import strategies as st
 from migrata import InputError
 from migrata.maturation import Layout, Options, read_scales, simulate
 from migrata.maturation.model.design import plan
+from tests.cures import asked, keywords
 
 RADII = [f"radius_{ring}" for ring in range(1, 10)]
+
+
+def with_options(table, **options):
+    return read_scales(table, Layout(**options))
 
 
 def widths_of(table):
@@ -79,7 +86,7 @@ def test_a_lab_that_omits_the_last_ring_loses_no_fish():
         (simulate(40).assign(maturity=3), "immature="),
         (
             as_rows_of_rings(simulate(40)).assign(fish=lambda rows: rows["fish"] % 5),
-            'fish=."station", "specimen"',
+            "not clearly alike",
         ),
     ],
 )
@@ -121,7 +128,7 @@ def test_a_fish_entered_twice_counts_once():
 
 
 def test_norwegian_radii_give_the_known_mean_widths(shared):
-    layout = Layout(calibration="calibration", scale=2, unit="mm")
+    layout = Layout(fish=("station", "specimen"), calibration="calibration", scale=2, unit="mm")
     scales = read_scales(shared("data/life/herring_norwegian_2021_radii.csv"), layout)
     means = np.exp(np.nanmean(np.log(scales.widths[:, :7]), axis=0))
     np.testing.assert_allclose(means, [1.58, 0.94, 0.98, 0.69, 0.56, 0.31, 0.22], atol=0.006)
@@ -155,11 +162,6 @@ READINGS = {
     "an unheard-of name": lambda rows: rows.rename(columns={"fish": "Kala"}).assign(id=rows.index),
     "sample_id": lambda rows: rows.rename(columns={"fish": "sample_id"}),
     "numbered within stations": lambda rows: rows.assign(station=rows["fish"] // 10, fish=rows["fish"] % 10),
-    "unnamed": lambda rows: rows.drop(columns="fish"),
-    "unnamed and shuffled": lambda rows: rows.drop(columns="fish").sample(frac=1, random_state=0),
-    "unnamed and exact": lambda rows: (
-        rows[rows["reader"] == "B"].drop(columns="fish").loc[np.arange(450) // 3 * 3 + 1]
-    ),
     "a row per ring": by_ring,
     "a row per ring, no reader": lambda rows: by_ring(rows.drop(columns="reader")),
 }
@@ -168,10 +170,15 @@ READINGS = {
 @pytest.mark.parametrize("form", READINGS)
 def test_three_readings_are_one_fish(form):
     table = simulate(150, ages=range(6, 10))
-    scales = read_scales(READINGS[form](read_thrice(table)))
+    read = partial(with_options, READINGS[form](read_thrice(table)))
+    if form in ("an unheard-of name", "sample_id", "numbered within stations"):
+        with pytest.raises(InputError) as question:
+            read()
+        read = partial(read, **keywords(question.value)[0])
+    scales = read()
     assert len(scales) == 150
     found, expected = (np.sort(np.nansum(widths, axis=1)) for widths in (scales.widths, widths_of(table)))
-    np.testing.assert_allclose(found, expected, atol=0.011 if "unnamed" in form else 1e-9)
+    np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_readers_vote_on_the_label_unless_one_is_chosen():
@@ -184,13 +191,20 @@ def test_readers_vote_on_the_label_unless_one_is_chosen():
     np.testing.assert_allclose(first.widths, widths_of(rows[::3]))
 
 
-def test_many_rounded_fish_are_no_copies():
-    assert "nearly" not in str(read_scales(simulate(20_000, ages=(3, 4)).drop(columns="fish")))
+def test_many_rounded_fish_raise_no_question():
+    assert len(read_scales(simulate(20_000, ages=(3, 4)).drop(columns="fish"))) == 20_000
 
 
-def test_numbers_that_restart_are_different_fish():
+def test_numbers_that_restart_are_asked_about():
     table = simulate(200, ages=8)
-    assert len(read_scales(table.assign(fish=table["fish"] // 4))) == 200
+    read = partial(with_options, table.assign(fish=table["fish"] // 4))
+    assert len(asked(read, "not clearly alike")[0]) == 200
+
+
+@pytest.mark.parametrize("column", ["species", "Scientific Name", "spp"])
+def test_two_species_are_not_pooled_unasked(column):
+    table = simulate(90).assign(**{column: ["late one"] * 60 + ["early"] * 30})
+    assert [len(scales) for scales in asked(partial(with_options, table), "the species")] == [60, 90]
 
 
 @pytest.mark.parametrize("capture_age", ["AAC", None])
@@ -203,7 +217,7 @@ def test_a_year_an_age_and_a_maturity_may_be_the_rings(capture_age):
         Year=rows.pop("year_class") + rows["ring"], mature=rows["ring"] >= rows.pop("maturation_age")
     )
     rows = rows.rename(columns={"ring": "Age", "fish": "Kala"})
-    layout = Layout(ring_number=None if capture_age else "Age")
+    layout = Layout(fish=["Kala"], ring_number=None if capture_age else "Age")
     fish = read_scales(rows if capture_age else rows.drop(columns="AAC"), layout).fish
     for name in ("age", "maturation_age", "year_class"):
         assert list(fish[name]) == list(table[name])

@@ -155,7 +155,7 @@ def test_a_cohort_that_lacks_a_group_does_not_give_the_answer_away():
 
 def test_rows_of_one_fish_stay_together_but_numbering_may_restart_in_each_group():
     table = cases.fish({"x": 40, "y": 40}).assign(fish_id=np.arange(80) % 40 // 2)
-    result = origin.classify(table, **QUICK)
+    result = origin.classify(table, id="fish_id", **QUICK)
     assert (result.held_out.groupby(["group", "id"])["fold"].nunique() == 1).all()
     assert said(result, "40 rows with an earlier name")
 

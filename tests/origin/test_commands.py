@@ -115,7 +115,7 @@ def test_feathers_with_a_given_line_and_a_box(cli, tmp_path):
     [
         (["run", "study.toml", "--set", "isoscape.shelf.max_dept=3"], "Did you mean 'max_depth'"),
         (["run", "study.toml", "--set", "classify.group=year_class"], "but isoscape.groups has north, south"),
-        (["assign", "adults.csv", "--isoscape", "ocean.nc"], "name the column too"),
+        (["assign", "adults.csv", "--isoscape", "ocean.nc"], "needs two parts"),
         (["assign", "adults.csv", "--isoscape", "d18o=ocean.nc"], "was not made by"),
         (["assign", "adults.csv", "--isoscape", "d18o=x.tif", "--area", 25], "area: should be less than 1"),
         (["isoscape", "ocean.nc"], "TOML"),

@@ -1,11 +1,16 @@
 """The animal is the unit: several rows of one fish, however the table shows that."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from migrata import InputError, origin
+from migrata.io.repeats import find_repeats
+from migrata.io.tables import as_table
 from migrata.stats.likeness import Scatter
+from tests.cures import asked, keywords
 from tests.origin import cases
 from tests.origin.cases import QUICK
 
@@ -23,54 +28,73 @@ def renamed(name):
     return lambda rows: rows.rename(columns={"who": name}).assign(sample_id=np.arange(len(rows)))
 
 
-NAMINGS = {
+NAMED = {
     "otolith_id beside sample_id": renamed("otolith_id"),
+    "two otoliths a fish": lambda rows: renamed("Fish #")(rows).assign(otolith_id=rows.index // 2),
+}
+DOUBTFUL = {
     "an unheard-of name": renamed("Kala"),
     "the same, shuffled": lambda rows: renamed("Probe")(rows).sample(frac=1, random_state=0),
     "sample_id itself": lambda rows: rows.rename(columns={"who": "sample_id"}),
     "a stem": lambda rows: rows.assign(who=[f"F{who}-{row}" for row, who in enumerate(rows["who"])]),
-    "on the first row only": lambda rows: rows.assign(who=rows["who"].mask(rows["who"].duplicated())),
-    "two otoliths a fish": lambda rows: renamed("Fish #")(rows).assign(otolith_id=rows.index // 2),
     "numbered within stations": lambda rows: rows.assign(
         station=rows["who"] // 10, fish=rows["who"] % 10
     ).drop(columns="who"),
 }
 
 
-@pytest.mark.parametrize("naming", NAMINGS)
+@pytest.mark.parametrize("naming", NAMED | DOUBTFUL)
 def test_spots_give_the_result_of_their_fishs_means(naming):
     rows = spots(cases.fish({"x": 30, "y": 30}, apart=0))
     means = rows.groupby("who").agg({"a": "mean", "b": "mean", "stock": "first"})
-    found, expected = (origin.classify(table, **LDA) for table in (NAMINGS[naming](rows), means))
-    assert len(found.held_out) == 60
-    pd.testing.assert_frame_equal(found.manova, expected.manova)
+    classify = partial(origin.classify, (NAMED | DOUBTFUL)[naming](rows), **LDA)
+    if naming in DOUBTFUL:
+        with pytest.raises(InputError) as question:
+            classify()
+        classify = partial(classify, **keywords(question.value)[0])
+    pd.testing.assert_frame_equal(classify().manova, origin.classify(means, **LDA).manova)
 
 
-@pytest.mark.parametrize("shuffled", [False, True])
-def test_near_copies_that_nothing_names_stay_in_one_fold(shuffled):
-    rows = spots(cases.fish({"x": 30, "y": 30}, apart=0), each=6, noise=0.01)
-    rows = rows.sample(frac=1, random_state=0) if shuffled else rows
-    result = origin.classify(rows.drop(columns="who"), **QUICK | {"models": ["tree"]})
-    assert (result.held_out["fold"].groupby(rows["who"].to_numpy()).nunique() == 1).mean() > 0.95
-    assert result.models.loc["tree", "auc_low"] < 0.5 and "nearly the values" in str(result)
+def test_alike_fish_of_one_stream_are_never_averaged_unasked():
+    table = (
+        cases.fish({"x": 100, "y": 100}).drop(columns="year").assign(id=range(200), Bach=np.arange(200) // 5)
+    )
+    table[["a", "b"]] += np.random.default_rng(1).normal(0, 2.5, (40, 2))[table["Bach"]]
+    joined, apart = asked(partial(origin.classify, table, **LDA), "'Bach' are very alike")
+    assert (len(joined.held_out), len(apart.held_out)) == (40, 200)
+    known = origin.classify(table.rename(columns={"Bach": "stream"}), **LDA)
+    assert len(known.held_out) == 200 and 'fold_by="stream"' in str(known)
+
+
+def test_repeats_that_nothing_names_are_asked_about():
+    rows = spots(cases.fish({"x": 30, "y": 30}, apart=0), each=3, noise=0.02)
+    with pytest.raises(InputError, match="successive rows are very alike"):
+        origin.classify(rows.drop(columns="who"), **LDA)
+    with pytest.raises(InputError, match="fill them in"):
+        origin.classify(rows.assign(who=rows["who"].mask(rows["who"].duplicated())), **LDA)
+    numbered = rows.drop(columns="who").assign(spot=rows.index % 3).sample(frac=1, random_state=0)
+    one, every = asked(partial(origin.classify, numbered, **LDA), "'spot' suggests")
+    assert (len(one.held_out), len(every.held_out)) == (60, 180)
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(
-    "shape", ["skewed", "rounded", "sorted", "far apart", "a constant", "mostly zeros", "collinear"]
-)
-def test_independent_fish_are_no_copies(shape, seed):
-    values, group = np.random.default_rng(seed).normal(size=(200, 3)), np.arange(200) // 100
+@pytest.mark.parametrize("shape", ["skewed", "rounded", "sorted", "far apart", "mostly zeros", "collinear"])
+def test_independent_fish_raise_no_question(shape, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(200, 3))
+    group = np.arange(200) // 100
     values = {
         "skewed": np.exp(values + values[:, :1]),
-        "rounded": (2 * values).round(),
+        "rounded": (2 * values).round()[np.lexsort((*(2 * values).round().T, group))],
         "sorted": values[np.lexsort((values[:, 0], group))],
-        "a constant": values * [1, 1, 0],
         "mostly zeros": np.maximum(values, [-9, -9, 1]),
         "collinear": values @ [[1, 0, 1], [0, 1, 1], [0, 0, 0.02]],
         "far apart": values + 9 * group[:, None],
     }[shape]
-    assert Scatter(values, group).near_copies() is None
+    table = as_table(pd.DataFrame({"batch": np.arange(200) // 10, "tray": rng.integers(50, size=200)}))
+    assert find_repeats(
+        table.without(["batch"] if shape in ("sorted", "rounded") else []), values, classes=group
+    ).first.all()
 
 
 def test_likeness_is_the_intraclass_correlation():
@@ -81,22 +105,20 @@ def test_likeness_is_the_intraclass_correlation():
     assert scatter.likeness(rng.permutation(sets)).p > 0.01
 
 
-@pytest.mark.parametrize("column", ["fish_id", "Ind", "Probe", None])
-def test_a_catch_counts_fish_not_rows(column):
+@pytest.mark.parametrize(("column", "named"), [("fish_id", None), ("Ind", None), ("Probe", "Probe")])
+def test_a_catch_counts_fish_not_rows(column, named):
     catch = spots(cases.fish({"x": 20, "y": 20}, 1, apart=6), each=np.repeat([10, 2], 20), noise=0.02)
-    catch = catch.rename(columns={"who": column or "stock2"}).drop(
-        columns=["stock", "stock2"], errors="ignore"
-    )
-    mixture = origin.classify(cases.fish({"x": 60, "y": 60}, apart=6), unknown=catch, **LDA).mixture
-    assert mixture["share"].tolist() == pytest.approx([0.5, 0.5], abs=0.03)
-    assert mixture["fish"].iloc[0] == pytest.approx(40, abs=0 if column else 2)
+    catch = catch.rename(columns={"who": column}).drop(columns="stock")
+    found = origin.classify(cases.fish({"x": 60, "y": 60}, apart=6), unknown=catch, id=named, **LDA)
+    assert found.mixture["share"].tolist() == pytest.approx([0.5, 0.5], abs=0.03)
+    assert found.mixture["fish"].iloc[0] == 40
 
 
-def test_hauls_and_covariates_and_numbers_that_restart_are_not_fish():
+def test_numbers_that_restart_are_asked_about():
     catch = cases.fish({"x": 60, "y": 60}, 1, apart=8)
     catch = catch.assign(Fang=catch.index // 10, fish_no=catch.index % 10, warmth=catch["a"].round())
-    result = origin.classify(cases.fish({"x": 40, "y": 40}, apart=8), unknown=catch, **LDA)
-    assert len(result.unknown) == 120
+    classify = partial(origin.classify, cases.fish({"x": 40, "y": 40}, apart=8), unknown=catch, **LDA)
+    assert [len(found.unknown) for found in asked(classify, "not clearly alike")] == [120, 10]
 
 
 def test_the_core_is_used_unless_another_spot_is_asked_for():
@@ -125,5 +147,5 @@ def test_an_animal_is_mapped_once(tmp_path):
     )
     with pytest.raises(InputError, match="missing tracer"):
         origin.assign(unnamed.assign(x=None), isoscape, tissue=line)
-    with pytest.raises(InputError, match='id="Vogel"'):
+    with pytest.raises(InputError, match='"animal": "Vogel"'):
         origin.assign(unnamed, isoscape, tissue=line)

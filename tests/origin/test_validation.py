@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,8 @@ import shapely
 from scipy import stats
 
 from migrata import InputError, origin
+from migrata.stats.outliers import line_residuals, wild_residuals
+from tests.cures import asked
 from tests.origin import cases
 
 
@@ -67,10 +70,41 @@ def test_touching_a_subregion_is_easy_by_chance(tmp_path):
 def test_shrike_feathers_held_out_by_site(shared):
     known = shared("data/origin/d2h_known_origin.csv")
     isoscape = {"d2H": shared("data/origin/d2h_precip_north_america.tif")}
-    with pytest.raises(InputError, match="mixes Danaus plexippus, Lanius ludovicianus"):
+    with pytest.raises(InputError, match='"Taxon": "Lanius ludovicianus"'):
         origin.validate(known, isoscape)
     result = origin.validate(known, isoscape, where={"taxon": "lanius ludovicianus"})
     row = result.summary()["coverage_by_probability"]["0.75"]
     assert row["low"] < 0.75 < row["high"] < row["low"] + 0.1
     assert len(result.animals) == 524 and len(result.notes.left_out) == 32
     assert (result.animals.groupby("site")["fold"].nunique() == 1).all()
+
+
+def placed(count, rng):
+    table = pd.DataFrame(rng.uniform(1, 9, (count, 2)), columns=["lon", "lat"])
+    return table.assign(x=-40 - 5 * table["lon"] + rng.normal(0, 2, count))
+
+
+def test_an_animal_with_many_rows_is_one_animal_and_is_held_out_whole(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = placed(12, rng).loc[np.arange(120) // 10].rename_axis("seal").reset_index()
+    rows[["lon", "lat", "x"]] += rng.normal(0, 0.3, (120, 3))
+    found = origin.validate(rows, {"x": cases.gradients(tmp_path)["x"]}, id="seal")
+    assert (found.summary()["animals"], found.calibration["animals"].item()) == (12, 12)
+    assert found.animals.groupby("id")["fold"].nunique().max() == 1
+    assert (found.coverage["high"] - found.coverage["low"]).min() > 0.2
+
+
+@pytest.mark.parametrize("slips", [[17], [17, 30, 44]])
+def test_a_lost_minus_sign_stops_a_calibration(tmp_path, slips):
+    known = placed(60, np.random.default_rng(0))
+    known.loc[slips, "x"] *= -1
+    validate = partial(origin.validate, known, {"x": cases.gradients(tmp_path)["x"]})
+    [kept] = asked(validate, "line 18: ")
+    assert kept.calibration["sd"].item() > 10
+
+
+@pytest.mark.parametrize("count", [8, 15, 60])
+def test_ordinary_scatter_is_seldom_called_wild(count):
+    rng = np.random.default_rng(0)
+    draws = [line_residuals(rng.normal(size=count), rng.standard_t(8, count)) for _ in range(200)]
+    assert sum(wild_residuals(residuals).any() for residuals in draws) <= 2

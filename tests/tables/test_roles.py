@@ -159,7 +159,7 @@ def test_labels_that_look_alike_are_one(read):
     ]
     table = read("site,x\n" + "".join(f"{site},1\n" for site in spellings))
     assert list(table.labels("site")) == ["North Bank"] * 5 + ["7", ""]
-    assert "are all read as 'North Bank'" in table.account()[0]
+    assert "'north bank' is 'North Bank'" in table.account()[0]
 
 
 def test_each_column_is_used_reported_or_asked_about(read):
@@ -207,9 +207,10 @@ def test_a_command_and_a_settings_file_name_sheets_encodings_and_separators(tmp_
     app = typer.Typer()
 
     @app.command()
-    @reads_tables("first", "second")
-    def show(first: str, second: str):
-        print(*(tables.as_table(table).text("sheet").iloc[0] for table in (first, second)))
+    @reads_tables
+    def show(first: str, second: str, **reading):
+        read = tables.TableOptions(**reading).read_tables(first, second)
+        print(*(table.text("sheet").iloc[0] for table in read))
 
     done = CliRunner().invoke(app, [*[str(tmp_path / "t.xlsx")] * 2, "--sheet", "b", "--sheet", "a"])
     assert done.output == "b a\n"

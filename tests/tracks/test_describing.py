@@ -254,6 +254,6 @@ def test_nearest_neighbours_agree_with_all_pairs(animals):
 def test_the_map_has_a_coast_and_a_colour_for_each_animal():
     fixes = pd.DataFrame({"animal": np.arange(60) // 2, "time_s": np.arange(60) % 2 * 1e5})
     found = tracks.describe(fixes.assign(lon=np.linspace(3, 7, 60), lat=np.linspace(59, 61, 60)))
-    traces = report._map(found).data
+    traces = report._map(found).to_dict()["data"]
     assert len({trace["line"]["color"] for trace in traces if trace.get("name", "").isdigit()}) == 30
     assert any(trace.get("fill") and "name" not in trace for trace in traces)

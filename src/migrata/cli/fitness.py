@@ -9,7 +9,7 @@ import typer
 
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed
-from migrata.cli.tables import TABLE_OPTIONS, Command, reads_tables, with_options
+from migrata.cli.tables import reads_tables
 
 app = common.group("What is selection maximising?")
 
@@ -28,16 +28,12 @@ def _run(verb: Callable[..., Any], out: Path, overwrite: bool, *arguments: Any, 
     common.carry_out(partial(verb, *arguments, **options), out, overwrite)
 
 
-def _passes_table_options(command: Command) -> Command:
-    return with_options(command, lambda **given: command(**given), TABLE_OPTIONS)
-
-
 def _degree(text: str) -> int | str:
     return int(text) if text.isdecimal() else text.lower()
 
 
 @app.command()
-@reads_tables("traits", "contests")
+@reads_tables
 def learn(
     traits: Annotated[Path, typer.Argument(help="Table with a row of traits for each strategy.")],
     out: Out,
@@ -62,6 +58,7 @@ def learn(
     seed: Seed = 0,
     synthetic: Synthetic = False,
     overwrite: Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Learn a fitness from who beats whom."""
     from migrata import fitness
@@ -69,11 +66,11 @@ def learn(
     tables = (None, traits) if contests is None else (traits, contests)
     columns = {"features": common.comma_list(features), "categorical": common.comma_list(categorical)}
     options = {"degree": _degree(degree), "ridge": ridge, "burn_in": burn_in, "seed": seed}
-    _run(fitness.learn, out, overwrite, *tables, **columns, **options, synthetic=synthetic)
+    _run(fitness.learn, out, overwrite, *tables, **columns, **options, **reading, synthetic=synthetic)
 
 
 @app.command()
-@reads_tables("weights")
+@reads_tables
 def optimise(
     habitat: Annotated[Path, typer.Argument(help="Habitat file (TOML).")],
     out: Out,
@@ -82,18 +79,18 @@ def optimise(
     ] = None,
     overrides: Overrides = None,
     overwrite: Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Find the best depth through the day."""
     from migrata import fitness
     from migrata.core.settings import parse_overrides
 
-    _run(
-        fitness.optimise, out, overwrite, habitat, weights=weights, overrides=parse_overrides(overrides or ())
-    )
+    changes = parse_overrides(overrides or ())
+    _run(fitness.optimise, out, overwrite, habitat, weights=weights, overrides=changes, **reading)
 
 
 @app.command()
-@_passes_table_options
+@reads_tables
 def infer(
     files: Annotated[
         list[Path],
@@ -124,25 +121,23 @@ def infer(
 ) -> None:
     """Find the weights under which an observed daily cycle is best."""
     from migrata import fitness
-    from migrata.io.tables import read_table
 
-    given = {key: value for key, value in reading.items() if value}
-    tables = [read_table(file, **given) for file in files[::2]]
     options = {"zone": zone, "longitude": longitude, "count": count, "tolerance": tolerance}
     _run(
         fitness.infer,
         out,
         overwrite,
-        tables,
+        files[::2],
         files[1::2],
         stages=common.comma_list(stages),
         **options,
+        **reading,
         synthetic=synthetic,
     )
 
 
 @app.command()
-@reads_tables("source")
+@reads_tables
 def compete(
     source: Annotated[Path, typer.Argument(help="Table of rates, or a two-stage habitat file (TOML).")],
     out: Out,
@@ -154,13 +149,22 @@ def compete(
     seed: Seed = 0,
     overrides: Overrides = None,
     overwrite: Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Simulate two-stage competition, and learn fitness back from who wins."""
     from migrata import fitness
     from migrata.core.settings import parse_overrides
 
     options = {"strategies": strategies, "days": days, "degree": degree, "seed": seed}
-    _run(fitness.compete, out, overwrite, source, **options, overrides=parse_overrides(overrides or ()))
+    _run(
+        fitness.compete,
+        out,
+        overwrite,
+        source,
+        **options,
+        **reading,
+        overrides=parse_overrides(overrides or ()),
+    )
 
 
 @common.demo.command("fitness")

@@ -76,7 +76,7 @@ def record(
 
 
 @otolith.command()
-@reads_tables("profiles")
+@reads_tables
 def locate(
     scenario: ScenarioFile,
     chemistry: OtolithFile,
@@ -89,10 +89,11 @@ def locate(
     seed: Seed = None,
     overrides: Overrides = None,
     overwrite: Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Map where each measured fish probably was at each age."""
     from migrata import joins
 
     settings = read_scenario(scenario, overrides, seed)
-    verb = partial(joins.locate, settings, chemistry, profiles, check=check, threads=threads)
+    verb = partial(joins.locate, settings, chemistry, profiles, check=check, threads=threads, **reading)
     common.carry_out(verb, out, overwrite, scenario)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from migrata.cli import common
-from migrata.cli.tables import reads_tables
+from migrata.cli.tables import TABLE_OPTIONS, reads_tables
 from migrata.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -39,16 +39,17 @@ Mature = Annotated[str | None, _option("The stages that are mature. Default: hig
 YearClass = Annotated[str | None, _option("Year of birth. Default: capture year less age.")]
 
 
-def _layout(given: dict[str, Any]) -> "Layout":
+def _layout(given: dict[str, Any], reading: dict[str, Any]) -> "Layout":
     """Commands name their options after the fields of Layout."""
     from migrata.maturation import Layout
 
     lists = {name: common.comma_list(given[name]) for name in ("fish", "immature", "mature")}
-    return Layout.from_dict({name: given.get(name) for name in Layout.model_fields} | lists, source="Options")
+    own = {name: given.get(name) for name in Layout.model_fields.keys() - TABLE_OPTIONS.keys()}
+    return Layout.from_dict(own | lists | reading, source="Options")
 
 
 @app.command()
-@reads_tables("table")
+@reads_tables
 def fit(
     context: typer.Context,
     table: TablePath,
@@ -82,18 +83,19 @@ def fit(
     folds: Annotated[int, _option("Folds of cross-validation. Default: 5.", "N", "Fitting")] = 5,
     seed: common.Seed = 1,
     overwrite: common.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Learn maturation from labelled fish, cross-validate, and predict the table's other fish."""
     from migrata import maturation
 
     chosen = {name: context.params[name] for name in maturation.Options.model_fields}
     options = maturation.Options.from_dict(chosen, source="Options")
-    verb = partial(maturation.fit, table, _layout(context.params), options)
+    verb = partial(maturation.fit, table, _layout(context.params, reading), options)
     common.carry_out(verb, out, overwrite)
 
 
 @app.command()
-@reads_tables("table")
+@reads_tables
 def predict(
     context: typer.Context,
     model: Annotated[Path, typer.Argument(help="The folder that `fit` wrote, or its model.json.")],
@@ -116,11 +118,12 @@ def predict(
     year_class: YearClass = None,
     seed: common.Seed = 1,
     overwrite: common.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Apply a fitted model to more fish, and summarise their year classes."""
     from migrata import maturation
 
-    verb = partial(maturation.predict, model, table, _layout(context.params), seed or 0)
+    verb = partial(maturation.predict, model, table, _layout(context.params, reading), seed or 0)
     common.carry_out(verb, out, overwrite)
 
 

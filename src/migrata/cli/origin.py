@@ -8,11 +8,11 @@ import typer
 
 from migrata.cli import common
 from migrata.cli.common import Out, Overrides, Overwrite, Seed, Threads, comma_list
-from migrata.cli.tables import reads_tables
+from migrata.cli.tables import TABLE_OPTIONS, grouped_pairs, reads_tables
 from migrata.core.errors import InputError
 
 app = common.group("Where was this fish born?")
-_LISTS = ("features", "unknown_features", "log", "models")
+_LISTS = ("features", "unknown_features", "log", "models", "by")
 
 
 def _option(help: str, metavar: str, *names: str) -> Any:
@@ -26,6 +26,9 @@ Spots = Annotated[
     str | None, _option("Make one of an animal's rows: mean, median, first, last or COL=VALUE.", "HOW")
 ]
 Misfit = Annotated[float | None, _option("P-value below which the sample does not fit. Default: 0.01.", "P")]
+KeepOutliers = Annotated[
+    bool, typer.Option("--keep-outliers", help="Fit even to values that seem to be slips.")
+]
 Prior = Annotated[Path | None, _option("GeoTIFF of relative abundance. Default: even.", "FILE")]
 Synthetic = Annotated[bool, typer.Option("--synthetic", help="Label the results as from synthetic data.")]
 Isoscapes = Annotated[
@@ -36,7 +39,6 @@ Tissue = Annotated[
     list[str] | None,
     _option("A known line from isoscape to tissue, or COL=fit; repeatable.", "COL=INTERCEPT,SLOPE,SD"),
 ]
-Where = Annotated[list[str] | None, _option("Use only these known animals; repeatable.", "COL=VALUE")]
 Group = Annotated[str | None, _option("Column of the group. Default: assigned, or group.", "COL")]
 Site = Annotated[
     str | None, _option("Column of the known animals' site. Default: site, or else position.", "COL")
@@ -48,7 +50,7 @@ Subregions = Annotated[
 
 
 @app.command()
-@reads_tables("baseline", "unknown")
+@reads_tables
 def classify(
     context: typer.Context,
     baseline: Annotated[Path, typer.Argument(help="Table of fish of known origin.")],
@@ -58,6 +60,12 @@ def classify(
     cohort: Cohort = None,
     unknown: Annotated[Path | None, _option("Table of fish to assign.", "FILE")] = None,
     unknown_features: Annotated[str | None, _option("Its tracer columns, if named otherwise.", "A,B")] = None,
+    by: Annotated[
+        str | None,
+        _option(
+            "Its columns, such as year or region, to give shares by. Cut numbers as length:30:40.", "A,B"
+        ),
+    ] = None,
     id: Id = None,
     spots: Spots = None,
     log: Annotated[str | None, _option("Tracers to take the logarithm of.", "A,B")] = None,
@@ -71,15 +79,17 @@ def classify(
         float | None, _option("Assign only above this probability. Default: 0.7.", "P")
     ] = None,
     misfit_below: Misfit = None,
+    keep_outliers: KeepOutliers = False,
     synthetic: Synthetic = False,
     seed: Seed = None,
     threads: Threads = None,
     overwrite: Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Compare classifiers on a baseline, assign unknown fish, and estimate their mixture."""
     from migrata import origin
 
-    options = _settings(context, origin.ClassifySettings)
+    options = _settings(context, origin.ClassifySettings) | reading
     options |= {key: comma_list(options[key]) for key in _LISTS if key in options}
     common.carry_out(
         partial(origin.classify, baseline, unknown=unknown, threads=threads, **options), out, overwrite
@@ -102,7 +112,7 @@ def isoscape(
 
 
 @app.command()
-@reads_tables("samples", "known")
+@reads_tables
 def assign(
     context: typer.Context,
     samples: Annotated[Path, typer.Argument(help="Table of animals, such as unknown.csv from classify.")],
@@ -111,7 +121,6 @@ def assign(
     known: Annotated[
         Path | None, _option("Animals of known origin, to calibrate and validate.", "FILE")
     ] = None,
-    where: Where = None,
     tissue: Tissue = None,
     area: Annotated[
         float | None, _option("Likely region as a share of the area. Default: 0.25.", "SHARE")
@@ -130,27 +139,28 @@ def assign(
         int | None, _option("Single maps to save. Default: 100 million cells' worth.", "N")
     ] = None,
     misfit_below: Misfit = None,
+    keep_outliers: KeepOutliers = False,
     synthetic: Synthetic = False,
     seed: Seed = None,
     threads: Threads = None,
     overwrite: Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Map where each animal grew up, and each cohort."""
     from migrata import origin
 
-    options = _settings(context, origin.MapSettings) | _mapping(where, tissue, within)
+    options = _settings(context, origin.MapSettings) | _mapping(tissue, within) | reading
     verb = partial(origin.assign, samples, _isoscapes(isoscapes), known=known, threads=threads, **options)
     common.carry_out(verb, out, overwrite)
 
 
 @app.command()
-@reads_tables("known")
+@reads_tables
 def validate(
     context: typer.Context,
     known: Annotated[Path, typer.Argument(help="Table of animals of known origin, with lon and lat.")],
     isoscapes: Isoscapes,
     out: Out,
-    where: Where = None,
     tissue: Tissue = None,
     within: Range = None,
     prior: Prior = None,
@@ -162,14 +172,16 @@ def validate(
     subregions: Subregions = None,
     folds: Folds = None,
     misfit_below: Misfit = None,
+    keep_outliers: KeepOutliers = False,
     synthetic: Synthetic = False,
     seed: Seed = None,
     overwrite: Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Score the maps on animals of known origin: accuracy beside chance, and coverage."""
     from migrata import origin
 
-    options = _settings(context, origin.MapSettings) | _mapping(where, tissue, within)
+    options = _settings(context, origin.MapSettings) | _mapping(tissue, within) | reading
     common.carry_out(partial(origin.validate, known, _isoscapes(isoscapes), **options), out, overwrite)
 
 
@@ -216,31 +228,19 @@ def _given(**options: Any) -> dict[str, Any]:
 
 def _settings(context: typer.Context, kind: Any) -> dict[str, Any]:
     """Commands name their options after the keys of their settings."""
-    return _given(**{key: context.params.get(key) for key in kind.model_fields})
-
-
-def _pairs(option: str, texts: list[str] | None, example: str) -> list[tuple[str, str]]:
-    parts = [[part.strip() for part in text.partition("=")] for text in texts or []]
-    for column, equals, value in parts:
-        if not (column and value):
-            raise InputError(
-                f"{option} {column}{equals}{value}: name the column too, as in {option} {example}."
-            )
-    return [(column, value) for column, _, value in parts]
+    return _given(**{key: context.params.get(key) for key in kind.model_fields if key not in TABLE_OPTIONS})
 
 
 def _isoscapes(texts: list[str]) -> dict[str, str]:
-    pairs = _pairs("--isoscape", texts, "d2H=precipitation.tif")
-    if len(dict(pairs)) < len(pairs):
+    pairs = grouped_pairs("--isoscape", texts, "d2H=precipitation.tif")
+    if len(pairs) < len(texts):
         raise InputError("--isoscape names one column twice. Give each tracer one isoscape.")
-    return dict(pairs)
+    return {column: file for column, [file] in pairs.items()}
 
 
-def _mapping(where: list[str] | None, tissue: list[str] | None, within: str | None) -> dict[str, Any]:
-    options: dict[str, Any] = {"where": {}, "tissue": {}}
-    for column, value in _pairs("--where", where, "Taxon=Lanius"):
-        options["where"].setdefault(column, []).append(value)
-    for column, text in _pairs("--tissue", tissue, "d2H=-20,0.9,12"):
+def _mapping(tissue: list[str] | None, within: str | None) -> dict[str, Any]:
+    options: dict[str, Any] = {"tissue": {}}
+    for column, (*_, text) in grouped_pairs("--tissue", tissue, "d2H=-20,0.9,12").items():
         numbers = comma_list(text)
         if text != "fit" and len(numbers) != 3:
             raise InputError(

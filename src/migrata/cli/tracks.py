@@ -17,13 +17,13 @@ Files = Annotated[
     typer.Argument(help="Tables (CSV, gzip, spreadsheet), GPX or CF trajectories.", metavar="FILE..."),
 ]
 
-# Each key of tracks.Layout: its type, its help, and any other spelling of its option.
+# Each key of tracks.Layout: its type, its help, and its flags where it has several.
 _LAYOUT: dict[str, tuple[Any, ...]] = {
-    "animal": (str, "Column that names the animal.", "--id"),
+    "animal": (str, "Column that names the animal.", "--animal", "--id"),
     "flight": (str, "Column that names the flight or trip."),
     "time": (str, "Column of times, or DATE+TIME for two."),
-    "x": (str, "Column of longitudes or eastings.", "--lon"),
-    "y": (str, "Column of latitudes or northings.", "--lat"),
+    "x": (str, "Column of longitudes or eastings.", "--x", "--lon"),
+    "y": (str, "Column of latitudes or northings.", "--y", "--lat"),
     "crs": (str, "Coordinate system of x and y, such as EPSG:32632."),
     "date_order": (str, "day-first or month-first, for dates such as 01/02/2024."),
     "zone": (str, "Zone of times that state none. Default: UTC."),
@@ -39,11 +39,7 @@ _LAYOUT: dict[str, tuple[Any, ...]] = {
 
 def reads_tracks(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading options. Those that the user sets arrive in its `**layout`."""
-
-    def run(**given: Any) -> None:
-        command(**{name: value for name, value in given.items() if name not in _LAYOUT or value is not None})
-
-    return with_options(command, run, _LAYOUT)
+    return with_options(command, _LAYOUT)
 
 
 @app.command()

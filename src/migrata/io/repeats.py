@@ -1,13 +1,11 @@
 """Which rows of a table of measurements are one animal: spots on an otolith, or readings of a scale.
 
-Names settle it where they can. The measurements settle the rest: whether a repeated name is one animal or
-numbering that starts again, and whether a column of any other name, or none, marks repeats.
+Names decide. Where the measurements contradict the names, the command asks, and changes nothing.
 """
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,125 +13,133 @@ import pandas as pd
 from migrata.core.errors import InputError, counted, listing
 from migrata.io.tables import Role, Table, label_key, roles
 from migrata.io.tables.names import name_words
-from migrata.io.tables.table import MISSING
-from migrata.stats.likeness import Scatter, codes, joined
+from migrata.stats.likeness import Likeness, Scatter, codes
 
 SUMMARIES = ("mean", "median", "first", "last")
+_STEM = Role("animal_stem", "a name such as F7-2, whose last part numbers the spot", "")
+_LOOSE = Role("animal", "the animal or the row", "id image_name")
 _ANIMAL = (
     r"(?:fish|otolith|oto|individual|indiv|ind|animal|specimen|subject|bird|larva)"
     r" ?(?:id|no|nr|num|number|code|name|key|label|ref)?"
 )
-_CAPTURE = (
-    r"\b(?:station|stn|site|haul|tow|trawl|cruise|survey|location|locality|place|colony|river|lake|area|year"
-    r"|date)"
+_ROW_NAME = r"\b(?:id|name|sample|code|label)$"
+_PLACE = (
+    r"\b(?:station|stn|site|haul|tow|trawl|cruise|survey|location|locality|place|colony|river|stream|lake|area"
+    r"|year|date)"
 )
-_PART = r"\b(?:spot|zone|rep|replicate|reading|reader|transect|distance|band|range|side|ablation)\b"
+_REPEAT = r"\b(?:spot|rep|replicate|reading|reader|ablation)\b"
+_PART = rf"{_REPEAT}|\b(?:zone|transect|distance|band|range|side)\b"
 _COVARIATE = (
     r"\b(?:length|len|weight|wt|mass|age|sex|stage|month|day|time|depth|temp\w*|sal\w*|lat\w*|lon\w*|cohort"
     r"|region|stock|population|species|taxon)\b"
 )
-_LOOSE_NAMES = "id image_name"  # which may as well number the rows
 _CORE = ("core", "nucleus", "primordium", "natal")
-_FEWEST_SETS = 8
-# Intraclass correlations: of rows that are related at all, that are one animal, and that overrule a name.
-_RELATED, _ONE_ANIMAL, _OVERRULING = 0.3, 0.7, 0.9
+
+_CHANCE = 0.001  # of a needless question about a column of unrelated rows
+_ALIKE = 0.5  # the correlation at which a set's rows share more of their variance than they do not
+_COPIES = 0.9  # the correlation asked of rows that only stand together, since neighbours are often related
+_FEWEST_SETS = 8  # a column of fewer sets holds groups of animals, and fewer repeats show nothing
+_RUNS = (2, 3, 5)  # of successive rows; most other numbers of spots are multiples of these
 
 
 @dataclass(frozen=True)
 class Repeats:
-    """What each row is, as codes from 0 in order of appearance.
+    """The animal of each row.
 
     Attributes:
-        animal: Rows that are named as one animal.
+        animal: A code from 0, in order of appearance.
         names: Each row's name, or an empty string.
-        column: What the names came from.
-        related: Rows that are not independent, though nothing names them as one animal.
-        copy: Whether the row's animal is so like an earlier one that it should not count again.
+        columns: Those that the names came from.
     """
 
     animal: np.ndarray
     names: np.ndarray
-    column: str | None
-    related: np.ndarray
-    copy: np.ndarray
+    columns: list[str]
 
     @property
     def first(self) -> np.ndarray:
         """A mask of each animal's first row."""
-        return _first(self.animal)
+        return ~pd.Series(self.animal).duplicated().to_numpy()
 
 
 def find_repeats(
     table: Table,
     values: np.ndarray,
-    given: Sequence[str] = (),
     *,
-    key: str = "id",
     taken: Iterable[str | None] = (),
     classes: np.ndarray | None = None,
     apart: Sequence[np.ndarray] = (),
     facts: Sequence[np.ndarray] = (),
-    alike: bool = False,
-    unnamed: Literal["join", "ask", "leave"] = "join",
+    seek_unnamed: bool = True,
 ) -> Repeats:
-    """Find the animals of a table, and note on it what was concluded.
+    """Gather a table's rows by their names. Unless the user named the column, doubts are an error.
 
     Args:
-        values: The measurements, as (row, measure).
-        given: The columns that the user says name an animal, with the option `key`.
+        table: The table.
+        values: Its measurements, as (row, measure).
         taken: Columns that have other roles.
         classes: Codes of groups whose members are alike for good reason.
-        apart: Labels in which one animal's rows never differ.
-        facts: Labels in which they differ only by mistake.
-        alike: Rows of one animal measure one thing, so those that are not alike are different animals.
-        unnamed: What to do about rows that are alike when no column is known to name them as one animal.
+        apart: Labels, such as the stock, in which one animal's rows cannot differ.
+        facts: Labels in which they seldom do.
+        seek_unnamed: Whether to ask about alike rows that no name joins.
     """
     taken = {table.find(name) for name in taken if name}
-    free = [name for name in table.columns if name not in taken and table.columns.count(name) == 1]
+    columns = naming_columns(table, taken)
+    names = read_names(table, columns)
+    repeats = Repeats(_by_name(names, apart), names, columns)
+    if (again := repeats.first & (names != "") & pd.Series(names).duplicated().to_numpy()).any():
+        table.note(
+            f"{counted(again.sum(), 'name')} in '{','.join(columns)}' recur in another group, year or place "
+            f"(line {listing(table.lines[again])}), where their rows are kept apart."
+        )
+    if table.chosen.keys() & {roles.ANIMAL.key, _STEM.key}:
+        return repeats
     scatter = Scatter(values, codes(np.zeros(len(table)) if classes is None else classes))
-    named = naming_columns(table, given, taken)
-    names = read_names(table, named)
-    column = "+".join(named) or None
-    related = animal = _by_name(names, apart)
-    if not _first(animal).all():
-        places = [
-            cells for name, cells in table.cells.items() if _is_place(name, cells) and name not in named
-        ]
-        animal = _split(animal, [*facts, *places], scatter, _ONE_ANIMAL if alike else _RELATED)
-        if alike:
-            animal = _split(animal, [np.arange(len(table))], scatter, _RELATED)
-        elif not given and not any(re.search(_PART, name_words(name)) for name in free):
-            # Numbering that starts again leaves a name's rows apart, where an animal's follow each other.
-            animal = _split(animal, [np.cumsum(np.diff(animal, prepend=-1) != 0)], scatter, _RELATED)
-        if (restarted := _first(animal) & ~_first(related)).any():
-            table.note(
-                f"{counted(restarted.sum(), 'row')} with an earlier name in '{column}' (line "
-                f"{listing(table.lines[restarted])}) are unlike it, so each is another animal."
-            )
-    sure = column is not None and column not in table.candidates(Role("", _LOOSE_NAMES))
-    doubtful = not given and (unnamed == "join" or (unnamed == "ask" and not sure))
-    if doubtful and (found := _best_column(table, free, animal, apart, scatter, sure or unnamed == "ask")):
-        other, labels, sets, correlation = found
-        if unnamed == "ask":
-            raise InputError(
-                f"rows that share a value of '{other}' are very alike. If each set is one animal, add "
-                f"{table.hint(key, other)}. If not, add {table.hint('ignore', [other])}.",
-                table.source,
-            )
-        if correlation >= _ONE_ANIMAL:
-            column, names, animal = other, labels, sets
-        else:
-            table.note(
-                f"rows that share a value of '{other}' are alike, and are kept together. If they are one "
-                f"animal, add {table.hint(key, other)}."
-            )
-        table.require(other)
-        related = joined(related, sets)
-    if column is None and (unsure := table.candidates(Role("", roles.UNSURE_ANIMAL_NAMES))):
-        column = next((name for name in unsure if name in free and table.cells[name].is_unique), None)
-        names = read_names(table, [column] if column else [])
-    repeats = Repeats(animal, names, column, related, np.zeros(len(table), bool))
-    return _with_near_copies(repeats, table, scatter, key) if unnamed == "join" else repeats
+    single = [name for name in table.columns if table.columns.count(name) == 1 and name not in columns]
+    if not repeats.first.all():
+        _ask_if_unalike(table, repeats, scatter, single, facts)
+    if seek_unnamed:
+        free = [name for name in single if name not in taken]
+        _ask_if_alike(table, repeats, scatter, free, apart)
+        if not columns:
+            _ask_if_unnamed(table, values, scatter, free)
+    return repeats
+
+
+def naming_columns(table: Table, taken: Container[str | None] = ()) -> list[str]:
+    """The columns that name the animals: the user's, or one of a known name, or one that labels each row."""
+
+    def names_animals(name: str) -> bool:
+        distinct = table.present(name).dropna().drop_duplicates()
+        # A column `otolith` may hold left and right, and `fish` the species.
+        kinds = len(distinct) <= 3 < len(table) / 2 and not distinct.str.contains(r"\d|^\w$").any()
+        return len(distinct) > 0 and not (kinds and "id" not in name.lower())
+
+    trusted = table.candidates(_STEM) or table.candidates(roles.ANIMAL)
+    if table.chosen.keys() & {roles.ANIMAL.key, _STEM.key}:
+        return trusted
+    free = [name for name in table.columns if name not in taken and table.columns.count(name) == 1]
+    likely = [name for name in free if re.fullmatch(_ANIMAL, name_words(name))]
+    for name in (*trusted, *likely, *table.candidates(_LOOSE)):
+        if name not in taken and names_animals(name):
+            return [name]
+    labels = (name for name in free if re.search(_ROW_NAME, name_words(name)))
+    return [name for name in labels if table.cells[name].is_unique][:1]
+
+
+def read_names(table: Table, columns: Sequence[str]) -> np.ndarray:
+    """What these columns together call each row, or an empty string."""
+    names = np.full(len(table), "", object)
+    for column in columns:
+        cells = table.cells[table.require(column)].str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
+        if column in table.chosen.get(_STEM.key, ()):
+            cells = _stems(cells)
+        # Looking for other spellings is slow, and needless where every row has a name of its own.
+        distinct = cells.str.lower().str.replace(r"[-_ ]", "", regex=True).is_unique
+        labels = np.asarray(cells if distinct else table.with_text(column, cells).labels(column), object)
+        labels = np.where(table.present(column).isna(), "", labels)
+        names = np.where((names == "") | (labels == ""), names + labels, names + " " + labels)
+    return names
 
 
 def chosen_rows(table: Table, repeats: Repeats, how: str | None, key: str) -> np.ndarray:
@@ -160,51 +166,11 @@ def one_value_each(
         example = f"{parts[0]}={table.cells[parts[0]].min()}" if parts and not how else None
         which = f" with {how}" if how and how not in SUMMARIES else ""
         table.note(
-            f"{counted(again.sum(), 'row')} with an earlier name in '{repeats.column}', so there are "
-            f"{counted(repeats.first.sum(), 'animal')}. Each has the {summary} of its rows{which}; "
-            f"{table.hint(key, example)} chooses otherwise."
+            f"{counted(again.sum(), 'row')} with an earlier name in '{','.join(repeats.columns)}' (line "
+            f"{listing(table.lines[again], 3)}). Each name has the {summary} of its rows{which}, which "
+            f"leaves {repeats.first.sum():,}; {table.hint(key, example)} chooses otherwise."
         )
     return pd.DataFrame(values).groupby(repeats.animal).agg(summary).to_numpy()
-
-
-def gathering_columns(table: Table, part: np.ndarray | pd.Series) -> list[str]:
-    """In a table with a row for each ring or band, the column under which each `part` comes once, if any."""
-    free, found = [name for name in table.columns if name not in table.usage.used], []
-    for name in table.candidates(roles.ANIMAL) or free:
-        sets = codes(table.cells[name])
-        if len(table) / (sets.max() + 1) >= 1.5 and codes(sets, part).max() + 1 > 0.9 * len(table):
-            found.append((sets.max(), name))
-    return [max(found)[1]] if found else []
-
-
-def naming_columns(table: Table, given: Sequence[str] = (), taken: Container[str | None] = ()) -> list[str]:
-    """The columns `given`, or else the one whose name says that it names the animals, if any."""
-
-    def names_animals(name: str) -> bool:
-        distinct = table.cells[name].drop_duplicates()
-        distinct = distinct[~distinct.str.lower().isin(MISSING)]
-        # A column `otolith` may hold left and right, and `fish` the species.
-        kinds = len(distinct) <= 3 < len(table) / 2 and not distinct.str.contains(r"\d|^\w$").any()
-        return name not in taken and len(distinct) > 0 and not (kinds and "id" not in name.lower())
-
-    if given:
-        return [table.require(name) for name in given]
-    likely = [name for name in table.columns if re.fullmatch(_ANIMAL, name_words(name))]
-    found = [*table.candidates(roles.ANIMAL), *likely, *table.candidates(Role("", _LOOSE_NAMES))]
-    return list(filter(names_animals, found))[:1]
-
-
-def read_names(table: Table, columns: Sequence[str]) -> np.ndarray:
-    """What these columns together call each row, or an empty string."""
-    names = np.full(len(table), "", object)
-    for column in columns:
-        cells = table.cells[table.require(column)].str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
-        # Looking for other spellings is slow, and needless where every row has a name of its own.
-        distinct = cells.str.lower().str.replace(r"[-_ ]", "", regex=True).is_unique
-        labels = np.asarray(cells if distinct else table.labels(column), object)
-        labels = np.where(cells.str.lower().isin(MISSING), "", labels)
-        names = np.where((names == "") | (labels == ""), names + labels, names + " " + labels)
-    return names
 
 
 def core_rows(table: Table, repeats: Repeats) -> str | None:
@@ -218,85 +184,130 @@ def core_rows(table: Table, repeats: Repeats) -> str | None:
     return None
 
 
-def _first(sets: np.ndarray) -> np.ndarray:
-    return ~pd.Series(sets).duplicated().to_numpy()
+def unnamed_parts(table: Table, part: np.ndarray | pd.Series) -> InputError:
+    """The error for a table with a row for each ring or band, in which nothing is known to name the fish."""
+    sets = {name: codes(table.cells[name]) for name in table.unused if table.columns.count(name) == 1}
+    whole = [name for name, own in sets.items() if codes(own, part).max() + 1 == len(table)]
+    example = min(whole, key=lambda name: sets[name].max(), default="NAME")
+    cure = f"Name it, as with {table.naming(roles.ANIMAL, example)}."
+    return InputError(f"no column is recognised as the fish. {cure}", table.source)
 
 
 def _by_name(names: np.ndarray, apart: Sequence[np.ndarray]) -> np.ndarray:
     return codes(names, np.where(names == "", np.arange(len(names)), -1), *apart)
 
 
-def _is_place(name: str, cells: pd.Series) -> bool:
-    words = name_words(name)
-    of_capture = re.search(_CAPTURE, words) and not re.search(_PART, words)
-    return bool(of_capture) and not cells.str.lower().isin(_CORE).any()
+def _stems(cells: pd.Series) -> pd.Series:
+    return cells.str.replace(r"[-_./ ]+[^-_./ ]{1,8}$|(?<=\d)[A-Za-z]$", "", regex=True)
 
 
-def _split(animal: np.ndarray, facts: Iterable[np.ndarray], scatter: Scatter, least: float) -> np.ndarray:
-    """One name at two stations is two animals, unless the measurements show otherwise."""
-    for fact in facts:
-        finer = codes(animal, fact)
-        if finer.max() > animal.max():
-            correlation, p = scatter.likeness(animal, finer)
-            animal = animal if correlation >= least and p < 0.05 else finer
-    return animal
+def _is_shown(likeness: Likeness, least: float = 0.0) -> bool:
+    return likeness.p < _CHANCE and likeness.correlation >= least
 
 
-def _other_labels(table: Table, free: list[str], scatter: Scatter) -> Iterator[tuple[str, pd.Series, bool]]:
-    """Each column that might name the animals, its labels, and whether those were worked out from it."""
-    for name in free if scatter.measures else ():
-        cells = table.cells[name].mask(table.cells[name].str.lower().isin(MISSING))
-        if re.search(f"{_CAPTURE}|{_COVARIATE}", name_words(name)) or cells.isna().all():
-            continue
-        if cells.dropna().str.fullmatch(r"[-+]?\d+([.,]\d+)?").all():
-            numbers = cells.str.replace(",", ".").astype(float)
-            if scatter.correlation_with(numbers) > 0.5:
-                continue  # a measurement, which is alike for a reason
-        yield name, cells, False
-        if cells.dropna().is_unique:
-            yield name, cells.str.replace(r"[-_./ ]+[^-_./ ]{1,8}$|(?<=\d)[A-Za-z]$", "", regex=True), True
-            if cells.isna().any():  # a name on the first of its rows alone
-                yield name, cells.ffill(), True
-
-
-def _best_column(
-    table: Table,
-    free: list[str],
-    animal: np.ndarray,
-    apart: Sequence[np.ndarray],
-    scatter: Scatter,
-    sure: bool,
-) -> tuple[str, np.ndarray, np.ndarray, float] | None:
-    """The column that best gathers alike animals, with its labels, its sets and their correlation."""
-    found = {}
-    for name, cells, derived in _other_labels(table, free, scatter):
-        labels = cells.fillna("").to_numpy(object)
-        sets = _by_name(labels, apart)
-        if not scatter.classes + _FEWEST_SETS <= sets.max() + 1 <= animal.max():
-            continue
-        if codes(animal, sets).max() > animal.max():
-            continue  # it cuts across the animals
-        correlation, p = scatter.likeness(sets, animal)
-        least = _OVERRULING if sure else _ONE_ANIMAL if derived else _RELATED
-        if correlation >= least and p < 1e-4:
-            found[np.log1p(-min(correlation, 0.999)) * (animal.max() - sets.max())] = (
-                name,
-                labels,
-                sets,
-                correlation,
+def _ask_if_unalike(
+    table: Table, repeats: Repeats, scatter: Scatter, others: list[str], facts: Sequence[np.ndarray]
+) -> None:
+    """A name may recur because the numbering starts again, as it often does at each station."""
+    [column] = repeats.columns
+    words = {name: name_words(name) for name in others}
+    parts = [
+        name
+        for name in others
+        if re.search(_PART, words[name]) or table.cells[name].str.lower().isin(_CORE).any()
+    ]
+    places = [name for name in others if re.search(_PLACE, words[name]) and name not in parts]
+    doubts: list[tuple[str, np.ndarray | pd.Series]] = [(name, table.cells[name]) for name in places]
+    doubts += [("", fact) for fact in facts]
+    if not parts:
+        rows = scatter.likeness(repeats.animal)
+        if rows.repeats >= _FEWEST_SETS and rows.correlation < _ALIKE:
+            doubts.append(("", np.arange(len(table))))
+    for place, labels in doubts:
+        finer = codes(repeats.animal, labels)
+        if finer.max() > repeats.animal.max() and not _is_shown(scatter.likeness(repeats.animal, finer)):
+            row = int(np.argmax(~pd.Series(finer).duplicated().to_numpy() & ~repeats.first))
+            if place:
+                cure = f"add {table.naming(roles.ANIMAL, f'{place},{column}')}"
+            else:
+                cure = f"give each a name of its own, or add {table.hint('ignore', [column])}"
+            where = f" under another '{place}'" if place else ""
+            raise InputError(
+                f"'{repeats.names[row]}' in column '{column}' recurs{where}, and such rows are not clearly "
+                f"alike. If they are different animals, {cure}. If each name is one animal, add "
+                f"{table.naming(roles.ANIMAL, column)}.",
+                table.place(row),
             )
-    return found[min(found)] if found else None
 
 
-def _with_near_copies(repeats: Repeats, table: Table, scatter: Scatter, key: str) -> Repeats:
-    found = scatter.of_means(repeats.animal).near_copies()
-    if found is None or _first(found.sets).all():
-        return repeats
-    again = ~_first(found.sets)[repeats.animal]
-    table.note(
-        f"{counted(again.sum(), 'row')} with nearly the values of an earlier one (line "
-        f"{listing(table.lines[again])}), as if animals were measured several times. They are kept together. "
-        f"Name the animals' column with {table.hint(key)}, since not every repeat may have been found."
-    )
-    related = joined(repeats.related, found.sets[repeats.animal])
-    return replace(repeats, related=related, copy=again & found.distinct)
+def _ask_if_alike(
+    table: Table, repeats: Repeats, scatter: Scatter, free: list[str], apart: Sequence[np.ndarray]
+) -> None:
+    """The animals may be named by a column that is not known by its name."""
+    loose = not repeats.columns or not _is_sure(table, repeats.columns[0])
+    for labels, least, question in _other_names(table, repeats.columns, free if loose else []):
+        sets = _by_name(labels.fillna("").to_numpy(object), apart)
+        gathers = scatter.classes + _FEWEST_SETS <= sets.max() + 1 <= repeats.animal.max()
+        nested = codes(repeats.animal, sets).max() == repeats.animal.max()
+        if gathers and nested and _is_shown(scatter.likeness(sets, repeats.animal), least):
+            raise InputError(question, table.source)
+
+
+def _is_sure(table: Table, column: str) -> bool:
+    """Whether a column is known to name animals, rather than rows or the two otoliths of each."""
+    words = name_words(column)
+    known = column in table.candidates(roles.ANIMAL) or re.fullmatch(_ANIMAL, words)
+    return bool(known) and not words.startswith("oto")
+
+
+def _other_names(table: Table, named: list[str], free: list[str]) -> Iterator[tuple[pd.Series, float, str]]:
+    """Each other way to name the animals, the likeness that would speak for it, and the question to ask."""
+    for name in (*named, *free):
+        cells = table.present(name)
+        measured = cells.head(1000).str.fullmatch(r"[-+<]?\d*[.,]\d*[1-9]\d*").any()
+        if measured or cells.isna().all() or re.search(f"{_PLACE}|{_COVARIATE}", name_words(name)):
+            continue
+        otherwise = table.naming(roles.ANIMAL, name) if name in named else table.hint("ignore", [name])
+        alike = f"in column '{name}' are very alike. If each set is one animal,"
+        ending = f"If not, add {otherwise}."
+        if not cells.dropna().is_unique:
+            cure = table.naming(roles.ANIMAL, name)
+            yield cells, _ALIKE, f"rows that share a value {alike} add {cure}. {ending}"
+            continue
+        cure = table.naming(_STEM, name)
+        yield (
+            _stems(cells),
+            _COPIES,
+            f"rows whose names differ only in their last part {alike} add {cure}. {ending}",
+        )
+        if cells.isna().any():
+            yield (
+                cells.ffill(),
+                _ALIKE,
+                f"a named row and the blank ones below it {alike} fill them in. {ending}",
+            )
+
+
+def _ask_if_unnamed(table: Table, values: np.ndarray, scatter: Scatter, free: list[str]) -> None:
+    """Where nothing names the rows, an animal's may still be numbered, or follow each other."""
+    cure = "Add a column 'animal' that names the animal of each row"
+    for name in free:
+        if re.search(_REPEAT, name_words(name)) and roles.varies(table.cells[name]):
+            choice = table.hint("where", {name: table.cells[name].mode().iloc[0]})
+            raise InputError(
+                f"column '{name}' suggests that each animal has several rows. {cure}, or choose one of "
+                f"each, as with {choice}. If each row is an animal, add {table.hint('ignore', [name])}.",
+                table.source,
+            )
+    steps = np.sign(np.nan_to_num(np.diff(values, axis=0)))
+    # In a table that is sorted by a measure, most of its steps go one way.
+    if scatter.measures < 2 or (2 * np.abs(steps.sum(axis=0)) > np.abs(steps).sum(axis=0)).any():
+        return
+    for run in _RUNS:
+        if len(table) >= run * _FEWEST_SETS and _is_shown(
+            scatter.likeness(np.arange(len(table)) // run), _COPIES
+        ):
+            raise InputError(
+                f"successive rows are very alike, as if each animal were measured several times. {cure}.",
+                table.source,
+            )

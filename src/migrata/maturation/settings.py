@@ -5,12 +5,15 @@ from typing import Literal
 from pydantic import Field
 
 from migrata.core.settings import Settings
+from migrata.io.tables import TableOptions
 
 MAX_AGE, MAX_MATURATION_AGE = 99, 20
 
 
-class Layout(Settings):
+class Layout(TableOptions):
     """Names of columns, and what they hold. Each is found from the table unless it is given.
+
+    It also takes the keys of `TableOptions`.
 
     Attributes:
         rings: What the ring columns are called before their number, or the measurement of a row per ring.

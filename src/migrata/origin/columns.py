@@ -9,8 +9,9 @@ import pandas as pd
 from migrata.core.errors import counted, listing
 from migrata.io.repeats import Repeats, core_rows, one_value_each
 from migrata.io.tables import Role, Table, label_key, roles
+from migrata.stats.outliers import wild_residuals
 
-COHORT = Role("the year class", "cohort year_class", key="cohort")
+COHORT = Role("cohort", "the year class", "cohort year_class")
 # In assignR's tables, `Source_quality` says how the origin is known, and rules no row out.
 FLAG = replace(roles.FLAG, resembles=rf"^(?!source quality).*(?:{roles.FLAG.resembles})")
 _NO_COHORT = ("na", "n/a", "#n/a", "nan", "null", "-", "?", "unknown")
@@ -46,11 +47,6 @@ def read_cohorts(table: Table, column: str | None) -> np.ndarray:
     return read_labels(table.with_text(name, years.mask(years.str.lower().isin(_NO_COHORT), "")), name)
 
 
-def id_columns(table: Table, given: str | None) -> list[str]:
-    """The columns of an option such as `station,fish`."""
-    return [] if not given else [given] if table.find(given) else [name.strip() for name in given.split(",")]
-
-
 def one_row_each(
     table: Table, values: np.ndarray, repeats: Repeats, spots: str | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -82,3 +78,22 @@ def _tracer(table: Table, column: str) -> np.ndarray:
             f"(line {listing(table.lines[censored])})."
         )
     return np.where(censored, values / 2, values)
+
+
+def refuse_wild(table: Table, column: str, residuals: np.ndarray) -> None:
+    """Stop at a value that lies so far from what is expected that it would spoil the fit."""
+    wild = wild_residuals(residuals)
+    if wild.any():
+        others = f" Others are as far off (line {listing(table.lines[wild][1:])})." if wild.sum() > 1 else ""
+        table.refuse(
+            wild,
+            table.require(column),
+            f"is {abs(residuals[wild][0]):.3g} from what the other rows lead one to expect, and they scatter "
+            f"by only {residuals[~wild].std():.2g}.{others} Check its sign, its decimal mark and the rest of "
+            f"its row. Correct it, empty the cell, or add {table.hint('keep_outliers', True)}.",
+        )
+
+
+def spot_column(spots: str | None) -> str | None:
+    """The column in a choice of rows such as "zone=core"."""
+    return spots.partition("=")[0] if spots and "=" in spots else None

@@ -71,7 +71,8 @@ def _states_scale(table: Table, column: str, tracer: str) -> bool:
     named = re.fullmatch(_SCALE, words) or (own and re.search(r"\b(?:scale|standard|ref|reference)$", words))
     is_text = len(cells) <= 12 and not cells.str.fullmatch(r"[-+]?\d*[.,]\d+").any()
     return bool(
-        len(cells) and ((named and is_text) or cells.str.fullmatch(rf"{_STANDARD}\W*(?:slap)?").all())
+        len(cells)
+        and ((named and is_text) or (cells.str.fullmatch(rf"{_STANDARD}\W*(?:slap)?").any() and is_text))
     )
 
 

@@ -121,7 +121,8 @@ def run(
     if settings.d18o not in sorting.features:
         cure = suggestion(settings.d18o, sorting.features)
         raise InputError(f"d18o = '{settings.d18o}' is not among classify.features. {cure}")
-    baseline, unknown = (settings.read_table(path, "") for path in (settings.baseline, settings.unknown))
+    paths = filter(None, (settings.baseline, settings.unknown, settings.known))
+    baseline, unknown, *placed = settings.read_tables(*paths, section="")
     groups = columns.in_order(columns.read_labels(baseline, sorting.group))
     if {*map(label_key, groups)} != {*map(label_key, settings.isoscape.groups)}:
         raise InputError(
@@ -137,8 +138,7 @@ def run(
     mapping = shared | settings.assign.model_dump(mode="json", exclude_unset=True)
     mapping = sorting.model_dump(include={"spots"}, exclude_none=True) | mapping
     known = None
-    if settings.known:
-        known = settings.read_table(settings.known, "")
+    for known in placed:
         named = sorting.model_dump(include={"group", "cohort", "id"}, exclude_none=True)
         mapping = {role: name for role, name in named.items() if known.find(name)} | mapping
         set_up({settings.d18o: waters}, known, mapping)
@@ -146,6 +146,7 @@ def run(
     classified = classify(baseline, unknown=unknown, threads=threads, progress=progress, **options)
     assert classified.unknown is not None
     unmapped = [name for name in classified.baseline.features if name != settings.d18o]
+    unmapped += classified.carried
     fish = replace(
         Table.from_frame(classified.unknown.drop(columns=unmapped), unknown.source), path=unknown.path
     )

@@ -22,7 +22,7 @@ from migrata.fitness.vertical.habitat import Habitat, as_habitat
 from migrata.fitness.vertical.result import BestPath, optimise
 from migrata.fitness.vertical.stages import RATES, best_pair, growth_gradient, growth_rate, rate_matrix
 from migrata.fitness.vertical.water_column import Column
-from migrata.io.tables import Source, as_table, roles, without_flagged
+from migrata.io.tables import Source, read_table, roles, without_flagged
 from migrata.report import Result, files_among
 
 RECORDS = 201
@@ -132,6 +132,7 @@ def compete(
     seed: int = 0,
     overrides: Mapping[str, Any] | None = None,
     progress: Progress = silent,
+    **reading: Any,
 ) -> Competition:
     """Simulate the two-stage model for some `days`, and learn a fitness of the four rates from the rankings.
 
@@ -144,6 +145,7 @@ def compete(
         seed: Seed of the random numbers.
         overrides: Keys of the habitat to change, such as `{"water.food": 0.3}`.
         progress: Called with a task, the part done and its total.
+        **reading: The keys of `TableOptions`, such as `columns` and `where`.
 
     Returns:
         The shares through time, and the learned fitness beside the exact growth rate. In a habitat, also the
@@ -170,9 +172,9 @@ def compete(
             f"{option('overrides', flag='--set')} changes a habitat, but this is a table of rates."
         )
     else:
-        given = without_flagged(as_table(given))
+        given = without_flagged(read_table(given, **reading))
         table = read_rates(given)
-        notes, files = given.account(roles.FLAG), files_among(given)
+        notes, files = given.account(roles.FLAG, pools_species=True), files_among(given)
     traits = table[list(RATES)]
     rates, times = traits.to_numpy(), pd.Index(np.linspace(0, days, RECORDS), name="day")
     with serial_algebra():

@@ -12,7 +12,7 @@ from migrata.fitness.vertical.habitat import PARTS, STAGES
 from migrata.fitness.vertical.paths import waves
 from migrata.fitness.vertical.stages import RATES, rate_matrix
 from migrata.fitness.vertical.water_column import Column
-from migrata.io.tables import Table
+from migrata.io.tables import Role, Table
 
 MAX_STRATEGIES = 2000
 STAGE_PARTS = [f"{stage}_{part}" for stage in STAGES for part in PARTS]
@@ -26,11 +26,14 @@ def check_count(count: int) -> None:
 def read_rates(table: Table) -> pd.DataFrame:
     """The four rates (per day) of each strategy, under their names or as p, q, r and s."""
     check_count(len(table))
-    columns = [table.require(name, letter) for name, letter in zip(RATES, "pqrs", strict=True)]
+    columns = [
+        table.needed(Role(letter, f"the rate {letter} ({name})", f"{name} {letter}"))
+        for name, letter in zip(RATES, "pqrs", strict=True)
+    ]
     rates = np.column_stack([table.numbers(column, allow_missing=False) for column in columns])
     for column, values in zip(columns, rates.T, strict=True):
         table.refuse(values < 0, column, "is a rate, so it cannot be negative.")
-    identity = table.find(*ID_COLUMNS)
+    identity = table.column(Role("strategy", "the strategy", " ".join(ID_COLUMNS)))
     return pd.DataFrame(
         rates, strategy_names(table, identity) if identity else _numbered(len(rates)), list(RATES)
     )

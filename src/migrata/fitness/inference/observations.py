@@ -30,14 +30,14 @@ _ADRIFT_M = 1.5
 _STAGE_NAMES = dict.fromkeys(("juvenile", "juveniles", "juv", "j"), "juvenile")
 _STAGE_NAMES |= dict.fromkeys(("adult", "adults", "ad", "a"), "adult")
 STAGE = Role(
+    "stage",
     "the life stage",
     "stage life_stage life_history_stage developmental_stage age_class",
     resembles=".",
     holds=lambda cells: cells.str.fullmatch("(?i)juveniles?|adults?").any(),
 )
-CATCH = Role("the catch", "count abundance catch cpue", key="count")
-SERIES = Role("the series of hauls", "series profile cast")
-SPECIES = Role("the species", "species taxon scientific_name", holds=lambda cells: cells.nunique() > 1)
+CATCH = Role("count", "the catch", "count abundance catch cpue", option="count")
+SERIES = Role("series", "the series of hauls", "series profile cast")
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def read_observations(
         replace(_reduced(rows, zone, longitude, catch), stage=stage)
         for stage, rows, catch in _by_stage(table, count)
     ]
-    return records, table.account(roles.FLAG, SPECIES)
+    return records, table.account(roles.FLAG)
 
 
 def stage_named(label: str) -> str:
@@ -131,7 +131,7 @@ def _from_echogram(table: Table, strength: pd.DataFrame, dated: bool) -> Observa
 
 def _from_tag(table: Table, days: np.ndarray, dated: bool) -> Observations:
     samples = pd.DataFrame({"day": days, "depth_m": read_depths(table)})
-    animal = animal_column(table, role=roles.ANIMAL.named_by(None))
+    animal = animal_column(table)
     if animal and table.cells[animal].is_unique:  # it numbers the rows
         animal = None
     layers = samples["depth_m"].nunique()

@@ -19,7 +19,7 @@ from migrata.fitness.inference.observations import Observations, read_observatio
 from migrata.fitness.inference.ranges import WeightSet, explore
 from migrata.fitness.vertical.habitat import PARTS, STAGES, Habitat, as_habitat
 from migrata.fitness.vertical.water_column import Column
-from migrata.io.tables import Source
+from migrata.io.tables import Source, TableOptions
 from migrata.report import Result, files_among
 
 LEAST_EXPLAINED = 0.5
@@ -155,6 +155,7 @@ def infer(
     tolerance: float = 0.01,
     synthetic: bool = False,
     progress: Progress = silent,
+    **reading: Any,
 ) -> InferredWeights:
     """Look for a daily cycle, and find all the weights under which it is best in its habitat.
 
@@ -169,6 +170,7 @@ def infer(
         tolerance: The least misfit in a half-hour mean that counts as an error, in metres.
         synthetic: Labels the results as synthetic.
         progress: Called with a task, the part done and its total.
+        **reading: The keys of `TableOptions`, such as `columns` and `where`.
 
     Returns:
         Each record's cycle, and each ratio of two weights with its status and approximate 95% range.
@@ -186,7 +188,8 @@ def infer(
     if not 0 < tolerance < np.inf:
         raise InputError(f"{option('tolerance')} must be a positive number of metres, not {tolerance}.")
     habitats = [as_habitat(source) for source in sources]
-    read, notes = _read(tables, habitats, stages, zone, longitude, count)
+    how = TableOptions.from_dict(reading, source="infer")
+    read, notes = _read(how.read_tables(*tables), habitats, stages, zone, longitude, count)
     with serial_algebra():
         cycles = [Cycle.of(observations) for observations, _ in read]
         fits = {n: cycle.means.assign(fitted_depth_m=np.nan) for n, cycle in enumerate(cycles, start=1)}
@@ -217,7 +220,7 @@ def infer(
     made_up = bool(records) and any(water.synthetic for water in habitats)
     if made_up and not synthetic:
         notes.append("The habitat is marked as synthetic, so the weights are too, whatever was observed.")
-    options = {"stages": list(stages), "zone": zone, "longitude": longitude, "count": count}
+    options = {"stages": list(stages), "zone": zone, "longitude": longitude, "count": count} | how.to_dict()
     return InferredWeights(
         cycles=cycles,
         fits=pd.concat(fits, names=["record"]).reset_index("record").reset_index(drop=True),

@@ -12,10 +12,15 @@ TIME = roles.TIME.preferring(
     "date+time time day date generation year t week month hour passage transfer census"
 )
 TRIAL = Role(
-    "the trial", "trial replicate rep", resembles=r"\b(?:trial|rep\w*|run|block|tank|flask|plot|site)\b"
+    "trial",
+    "the trial",
+    "trial replicate rep",
+    resembles=r"\b(?:trial|rep\w*|run|block|tank|flask|plot|site)\b",
 )
-ABUNDANCE = Role("the abundance", "abundance count density share frequency freq n biomass proportion")
-STRATEGY = Role("the strategy", "strategy id name strain genotype clone species")
+ABUNDANCE = Role(
+    "abundance", "the abundance", "abundance count density share frequency freq n biomass proportion"
+)
+STRATEGY = Role("strategy", "the strategy", "strategy id name strain genotype clone species")
 MAX_COMPARISONS = 500_000_000
 ERROR_RATE = 0.05
 _FEWEST_TIMES = 4

@@ -18,14 +18,16 @@ _SHARES |= dict.fromkeys((*_DRAWS, "d", "t", "0.5", "0,5", ".5", "1/2"), 0.5)
 _SHARES |= dict.fromkeys(("loss", "lost", "lose", "l", "0"), 0.0)
 
 WINS = roles.COUNT.preferring("wins n_wins win1 wins1")
-LOSSES = Role("the number of losses", "losses n_losses win2 wins2")
+LOSSES = Role("losses", "the number of losses", "losses n_losses win2 wins2")
 DRAW = Role(
+    "draw",
     "whether the contest was a draw",
     "draw is_draw drawn tie is_tie tied undecided draws ties n_draws n_ties",
     resembles=r"\b(?:draws?|drawn|ties?|tied|(?:un)?decided|(?:un)?resolved|decisive)\b",
     sole=True,
 )
 OUTCOME = Role(
+    "outcome",
     "the outcome",
     "outcome result",
     resembles=r"^(?!winner|loser)",

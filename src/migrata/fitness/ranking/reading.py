@@ -92,7 +92,7 @@ def read_contests(
         drawn=pairs["drawn"].to_numpy()[kept],
         left_out=int((~kept).sum()),
         synthetic=table.synthetic or trait_table.synthetic,
-        notes=[*notes, *trait_table.account(roles.FLAG), *table.account(roles.FLAG)],
+        notes=[*notes, *trait_table.account(roles.FLAG, pools_species=True), *table.account(roles.FLAG)],
     )
 
 

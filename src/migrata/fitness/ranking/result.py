@@ -16,7 +16,7 @@ from migrata.fitness.ranking.contests import Contests
 from migrata.fitness.ranking.estimates import estimate
 from migrata.fitness.ranking.reading import read_contests
 from migrata.fitness.ranking.terms import Polynomial, fits_in_memory
-from migrata.io.tables import Source, as_table
+from migrata.io.tables import Source, TableOptions, as_table
 from migrata.report import Result, files_among
 
 MAX_DEGREE = 6
@@ -206,6 +206,7 @@ def learn(
     seed: int = 0,
     synthetic: bool = False,
     progress: Progress = silent,
+    **reading: Any,
 ) -> LearnedFitness | Abilities:
     """Fit P(win) = 1 / (1 + exp(loser's fitness - winner's fitness)), with fitness polynomial in the traits.
 
@@ -221,6 +222,7 @@ def learn(
         seed: Deals the strategies into test groups.
         synthetic: Labels the results as synthetic.
         progress: Called with a task, the part done and its total.
+        **reading: The keys of `TableOptions`, such as `columns` and `where`.
 
     Returns:
         The weights in log-odds, with 95% intervals, and the accuracy on what the fit never saw.
@@ -237,11 +239,13 @@ def learn(
     features, categorical = (
         [names] if isinstance(names, str) else names for names in (features, categorical)
     )
-    data = read_contests(traits, contests, features or None, categorical, burn_in)
+    options = TableOptions.from_dict(reading, source="learn")
+    *described, results = options.read_tables(*(one for one in (traits, contests) if one is not None))
+    data = read_contests(described[0] if described else None, results, features or None, categorical, burn_in)
     if data.drawn.all():
         raise InputError("Every contest is a draw, so nothing tells the strategies apart.")
     learned = learn_from(data, degree, ridge, seed, progress) if data.used else _learn_abilities(data, seed)
-    settings = learned.settings | {"burn_in": burn_in, "categorical": list(categorical)}
+    settings = learned.settings | {"burn_in": burn_in, "categorical": list(categorical)} | options.to_dict()
     return replace(
         learned,
         settings=settings,

@@ -16,7 +16,7 @@ from migrata.fitness.vertical import stages
 from migrata.fitness.vertical.habitat import PARTS, STAGES, Habitat, Weights, as_habitat
 from migrata.fitness.vertical.paths import DailyPath, best_path, waves
 from migrata.fitness.vertical.water_column import SWIMMING, Column
-from migrata.io.tables import Source, as_table, name_key
+from migrata.io.tables import Role, Source, Table, name_key, read_table
 from migrata.report import Result, files_among
 
 SHIFTS = (0.8, 1.25)
@@ -105,6 +105,7 @@ def optimise(
     weights: Source | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: Progress = silent,
+    **reading: Any,
 ) -> BestPath:
     """The best depth through the day.
 
@@ -114,6 +115,7 @@ def optimise(
             terms are the four parts, or the eight from `juvenile_food` to `adult_hostile_water`.
         overrides: Keys of the habitat to change, such as `{"light.date": "2016-12-01"}`.
         progress: Called with a task, the part done and its total.
+        **reading: The keys of `TableOptions`, such as `columns` and `where`.
 
     Returns:
         Each stage's depth in metres by solar hour, its parts of fitness, and how it answers to each weight.
@@ -125,7 +127,7 @@ def optimise(
         85
     """
     settings = as_habitat(habitat, overrides)
-    values = settings.stage_weights() if weights is None else _read_weights(weights)
+    values = settings.stage_weights() if weights is None else _read_weights(read_table(weights, **reading))
     if not values:
         where = habitat if isinstance(habitat, str | Path) else "The habitat"
         raise InputError(
@@ -200,9 +202,9 @@ def _cautions(column: Column, stage: str, weights: np.ndarray, path: DailyPath) 
     return notes
 
 
-def _read_weights(source: Source) -> list[np.ndarray]:
-    table = as_table(source)
-    terms, numbers = table.text("term").fillna(""), table.numbers("weight", allow_missing=False)
+def _read_weights(table: Table) -> list[np.ndarray]:
+    terms = table.text(table.needed(Role("term", "the term", "term"))).fillna("")
+    numbers = table.numbers(table.needed(Role("weight", "the weight", "weight")), allow_missing=False)
     prefixes = [f"{stage}_" for stage in STAGES] if terms.str.lower().str.startswith(STAGES).any() else [""]
     wanted = {name_key(prefix + part): prefix + part for prefix in prefixes for part in PARTS}
     given = {}

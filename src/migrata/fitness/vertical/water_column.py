@@ -14,7 +14,9 @@ from migrata.fitness.vertical.habitat import Habitat, Light, Water
 from migrata.io.tables import Role, Table, roles, without_flagged
 
 SWIMMING = 2
-TEMPERATURE = Role("the temperature", "temperature temp", unit="degC")
+FOOD = Role("food", "the food", "food")
+PREDATORS = Role("predators", "the predators", "predators predator risk")
+TEMPERATURE = Role("temperature", "the temperature", "temperature temp", unit="degC")
 
 Profile = Callable[[np.ndarray, int], np.ndarray]
 """A quantity at depths in metres (order 0), or its first or second derivative by depth."""
@@ -146,10 +148,7 @@ def _measured(water: Water) -> _Shapes:
     assert water.profiles
     table = without_flagged(water.read_table(water.profiles, "water"))
     depths = read_depths(table, allow_missing=False)
-    curves = [
-        _curve(table, depths, table.require(*names), signed=False)
-        for names in (("food",), ("predators", "predator", "risk"))
-    ]
+    curves = [_curve(table, depths, table.needed(role), signed=False) for role in (FOOD, PREDATORS)]
     warmth, comfort = table.column(TEMPERATURE), water.comfort_temperature
     if (warmth is None) != (comfort is None):
         raise InputError(

@@ -1,6 +1,7 @@
 """Tables as people save them: delimited text or a spreadsheet in, columns by their roles, safe CSV out."""
 
 from migrata.io.tables import roles
+from migrata.io.tables.catches import read_catches
 from migrata.io.tables.cells import BadRows
 from migrata.io.tables.columns import (
     animal_column,
@@ -12,9 +13,9 @@ from migrata.io.tables.columns import (
     without_flagged,
 )
 from migrata.io.tables.names import label_key, name_key
-from migrata.io.tables.options import TableOptions
+from migrata.io.tables.options import TableOptions, read_table
 from migrata.io.tables.positions import read_positions
-from migrata.io.tables.reading import Source, as_table, read_table
+from migrata.io.tables.reading import Source, as_table
 from migrata.io.tables.roles import Role
 from migrata.io.tables.table import Table
 from migrata.io.tables.writing import as_given, write_csv
@@ -31,6 +32,7 @@ __all__ = [
     "flagged_rows",
     "label_key",
     "name_key",
+    "read_catches",
     "read_counts",
     "read_positions",
     "read_table",

@@ -1,5 +1,6 @@
 """The text of a table: finding a column by name, and pointing at a cell in a message."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -26,18 +27,29 @@ class BadRows(InputError):
 def hint(key: str, value: object, section: str | None) -> str:
     """An option as its user would type it: in a call, a command, or that section of a settings file."""
     if section is None:
-        return option(key, value)
-    typed = "" if value is None else " = " + repr(value).replace("'", '"')
+        return option(key, value, flag="--column" if key == "columns" else None)
+    if isinstance(value, dict):
+        [(name, value)] = value.items()
+        key += "." + (name if re.fullmatch(r"[\w-]+", name, re.ASCII) else json.dumps(name))
+    typed = "" if value is None else " = " + json.dumps(value, ensure_ascii=False)
     return f"{section}.{key}{typed}".lstrip(".")
 
 
 @dataclass
 class Usage:
-    """What has been done with a table. Tables that are cut from it share this."""
+    """What has been done with a table. Tables that are cut from it share this.
+
+    Attributes:
+        used: The columns that were read.
+        sought: The key of each role that was looked for.
+        unfilled: The roles for which no column was found.
+        notes: Each sentence, with the things that it was said of.
+    """
 
     used: set[str] = field(default_factory=set)
     unfilled: list[Role] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    sought: set[str] = field(default_factory=set)
+    notes: dict[str, dict[str, None]] = field(default_factory=dict)
     decimal_marks: str | None = None
 
 
@@ -52,6 +64,8 @@ class Cells:
         units: What a row of units says of each column.
         path: The file, unless the table came from a DataFrame.
         section: The part of a settings file that named the table, so that messages can name its keys.
+        chosen: By a role's key, the columns that the user gave it to.
+        alone: Whether no other table was read with the same options.
     """
 
     cells: pd.DataFrame
@@ -61,6 +75,8 @@ class Cells:
     units: Mapping[str, str] = field(default_factory=dict)
     path: Path | None = None
     section: str | None = None
+    chosen: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    alone: bool = True
     usage: Usage = field(default_factory=Usage, repr=False)
 
     def __len__(self) -> int:
@@ -98,11 +114,22 @@ class Cells:
         """An option as this table's user would type it."""
         return hint(key, value, self.section)
 
-    def note(self, text: str) -> None:
-        """Add to what `account` will report."""
-        text = f"{self.path.name if self.path else self.source.capitalize()}: {text}"
-        if text not in self.usage.notes:
-            self.usage.notes.append(text)
+    def naming(self, role: Role, column: str = "NAME") -> str:
+        """The option that gives a role to a column, as this table's user would type it."""
+        return self.hint(role.option, column) if role.option else self.hint("columns", {role.key: column})
+
+    def note(self, text: str, *things: str) -> None:
+        """Add to what `account` will report. One text is said once, before a list of all its `things`."""
+        self.usage.notes.setdefault(text, {}).update(dict.fromkeys(things))
+
+    @property
+    def notes(self) -> list[str]:
+        """What has been noted so far, after the table's name."""
+        name = self.path.name if self.path else self.source.capitalize()
+        return [
+            f"{name}: {text}: {listing(things)}." if things else f"{name}: {text}"
+            for text, things in self.usage.notes.items()
+        ]
 
     def select(self, rows: np.ndarray) -> Self:
         """Some of the rows, by a mask or by position. They keep their line numbers."""
@@ -115,9 +142,9 @@ class Cells:
     def without(self, ignore: Iterable[str] = (), missing: Iterable[object] = ()) -> Self:
         """The table without these columns, and with blanks for these codes, such as -999."""
         cells = self.cells
-        if ignored := [column for name in ignore for column in self.named(name)]:
-            cells = cells.drop(columns=ignored)
-            self.note(f"ignored, as asked: {listing(ignored, 12)}.")
+        if ignored := sorted({place for name in ignore for place in self._places(name)}):
+            cells = cells.iloc[:, np.delete(np.arange(cells.shape[1]), ignored)]
+            self.note(f"ignored, as asked: {listing((self.columns[place] for place in ignored), 12)}.")
         if codes := "|".join(re.escape(str(code).removesuffix(".0")) for code in missing):
             cells = cells.apply(
                 lambda column: column.mask(column.str.fullmatch(rf"(?:{codes})([.,]0+)?"), "")
@@ -146,7 +173,9 @@ class Cells:
     def only(self, found: list[str], name: str) -> str:
         """The one column found for a name."""
         if len(found) > 1:
-            raise InputError(f"columns {listing(found)} could each be '{name}'. Rename one.", self.source)
+            last = f"{found[-1]}#{found.count(found[-1])}" if found.count(found[-1]) > 1 else found[-1]
+            cure = f"To pass over the last, add {self.hint('ignore', [last])}."
+            raise InputError(f"columns {listing(found)} could each be '{name}'. {cure}", self.source)
         return found[0]
 
     def present(self, name: str) -> pd.Series:
@@ -157,6 +186,13 @@ class Cells:
     def check_filled(self, name: str, missing: np.ndarray) -> None:
         """Refuse the first of these rows for having no value."""
         self.refuse_rows(missing, f"'{name}' has no value. Fill it in, or remove the row.")
+
+    def _places(self, name: str) -> list[int]:
+        """Where the columns of this name stand. `depth#2` is the second that is called depth."""
+        numbered = None if name in self.columns else re.fullmatch(r"(.+)#([1-9]\d*)", name)
+        found = self.named(numbered[1] if numbered else name)
+        places = [place for place, column in enumerate(self.columns) if column in found]
+        return places[int(numbered[2]) - 1 :][:1] if numbered else places
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:

@@ -26,12 +26,19 @@ def time_column(table: Table, role: Role = roles.TIME, given: str | None = None)
 
     `given` may be "DATE+TIME". Columns `year`, `month` and `day` serve where no other does.
     """
+    table.usage.sought |= {role.key, roles.TIME_OF_DAY.key}
     if given:
         names = [given] if table.find(given) and "+" in table.require(given) else given.split("+", 1)
         found = [table.require(name) for name in names]
+    elif role.key in table.chosen:
+        found = list(table.chosen[role.key][:2])
     else:
         found = _with_other_half(table, _trusted_times(table, role))
+    if found and roles.TIME_OF_DAY.key in table.chosen:
+        found = [found[0], table.chosen[roles.TIME_OF_DAY.key][0]]
     calendar = [table.find(*names.split()) for names in _CALENDAR]
+    if not found and all(calendar[:3]):
+        found = list(table.chosen.get(roles.TIME_OF_DAY.key, ()))
     if all(calendar[:3]) and (not found or (len(found) == 1 and _is_time_of_day(table, found[0]))):
         table = _from_calendar(table, calendar[:3] if found else calendar)
         found = ["year+month+day", *found]
@@ -59,6 +66,7 @@ def _with_other_half(table: Table, found: list[str]) -> list[str]:
 
 def _trusted_times(table: Table, role: Role) -> list[str]:
     stems: dict[str, str] = {}
+    taken = {column for columns in table.chosen.values() for column in columns}
     # A column in UTC wins over its twin in local time.
     for column in sorted(
         table.columns, key=lambda name: (zone_in(name) or "UTC").upper() not in ("UTC", "GMT")
@@ -67,7 +75,11 @@ def _trusted_times(table: Table, role: Role) -> list[str]:
         stems.setdefault(name_key(stem.replace(zone_in(stem) or "", "")), column)
     for names in role.names.split():
         found = [table.find(name) or stems.get(name_key(name)) for name in names.split("+")]
-        if all(found) and not (names == "day+time" and table.cells[found[0]].str.len().max() < 6):
+        if (
+            all(found)
+            and taken.isdisjoint(found)
+            and not (names == "day+time" and table.cells[found[0]].str.len().max() < 6)
+        ):
             return [name for name in found if name]
     return []
 
@@ -104,8 +116,8 @@ def animal_column(
     it may merely number the rows, so `Table.account` still asks about others that may name the animal.
     With `repeated`, animals have many rows each, and a column in which no value repeats comes last.
     """
-    if given:
-        return table.require(given)
+    if given or role.key in table.chosen:
+        return table.column(role, given)
     # Fastloc files repeat `Id` for each satellite.
     unsure = [found[0] for name in roles.UNSURE_ANIMAL_NAMES.split() if len(found := table.named(name)) == 1]
     sure, unique = table.candidates(role), []
@@ -135,7 +147,7 @@ def read_counts(table: Table, role: Role = roles.COUNT, given: str | None = None
 
 def flagged_rows(table: Table) -> np.ndarray:
     """The rows with yes in a column such as `outlier` or `exclude`, or no in one such as `valid`."""
-    bad, good = (table.candidates(Role("", names)) for names in (roles.MARKS_BAD, roles.MARKS_GOOD))
+    bad, good = (table.candidates(role) for role in (roles.MARKS_BAD, roles.MARKS_GOOD))
     flagged = np.zeros(len(table), bool)
     for name in bad:
         flagged |= table.booleans(name) == 1

@@ -16,6 +16,7 @@ _HEMISPHERE = (
     r"hemi|\bhem\b|^(?:n ?(?:or )?s|e ?(?:or )?w|north ?south|east ?west)\b"
     r"|^(?:lat|lon|lng)\w*? ?(?:ns|ew|h|dir\w*|ref|sign|card\w*|ind\w*|n s|e w)$"
 )
+_SIDE = r"(?:n|s|north|south)?\W?(?:e|w|east|west)?"
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _ANGLE = (
     rf"(?i)^(?P<before>[NSEW])?\s*(?P<sign>[-+−])?(?P<degrees>{_NUMBER})\s*(?:[°º˚:]|deg)?"
@@ -60,9 +61,9 @@ def _degrees(table: Table, name: str, axis: str, paired: bool, allow_missing: bo
         values, sides = _angles(table, name, axis, allow_missing)
     values = _with_minutes(table, name, values)
     if column := _side_column(table, name, axis, paired):
-        letters = (
-            table.cells[table.require(column)].str.upper().str.replace(r"ORTH|OUTH|AST|EST", "", regex=True)
-        )
+        written = table.present(table.require(column)).fillna("")
+        table.refuse(~written.str.lower().str.fullmatch(_SIDE), column, "is not a hemisphere. Correct it.")
+        letters = written.str.upper().str.replace(r"ORTH|OUTH|AST|EST", "", regex=True)
         sides = letters.str.contains(plus).to_numpy(float) - letters.str.contains(minus).to_numpy(float)
         unsided = (sides == 0) & (values > 0) & (sides < 0).any()
         table.refuse(unsided, name, f"has no hemisphere in '{column}'. Fill it in.")
@@ -72,7 +73,8 @@ def _degrees(table: Table, name: str, axis: str, paired: bool, allow_missing: bo
             table.refuse(
                 (values < 0) & (values > 0).any(),
                 name,
-                f"may be either side. Call the column '{axis}', and make {minus_word} negative.",
+                f"is negative, though others there are not. As the column is in degrees {minus_word}, give "
+                f"each a letter, {plus} or {minus}.",
             )
             sides = -np.ones(1)
     if not sides.any():
@@ -128,8 +130,7 @@ def _side_column(table: Table, name: str, axis: str, paired: bool) -> str | None
 
 def _lettered(table: Table, axis: str) -> list[str]:
     """Columns of nothing but N and S, or E and W. One of each is no coincidence."""
-    first = table.cells.head(1).to_numpy().ravel()
-    starting = [name for name, cell in zip(table.columns, first, strict=False) if cell in _SIDES[axis][:2]]
+    starting = table.cells.columns[np.isin(table.cells.head(3).to_numpy(str), _SIDES[axis][:2]).any(axis=0)]
     return [name for name in starting if _holds_sides(table, name, axis)]
 
 
@@ -143,5 +144,6 @@ def _holds_sides(table: Table, name: str, axis: str) -> bool:
         return False
     cells = table.cells[name].head(10_000).str.lower()
     cells = cells[~cells.isin(MISSING)]
-    either = cells.str.fullmatch(r"(?:n|s|north|south)?\W?(?:e|w|east|west)?").all()
-    return bool(either and cells.str.contains("^[ns]" if axis == "lat" else "(?:[ew]|st)$").any())
+    either = cells.str.fullmatch(_SIDE).mean() > 0.5
+    sides = cells[cells.str.fullmatch(_SIDE)]
+    return bool(either and sides.str.contains("^[ns]" if axis == "lat" else "(?:[ew]|st)$").any())

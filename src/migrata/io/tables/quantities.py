@@ -31,7 +31,7 @@ def converted(table: Cells, name: str, values: np.ndarray, target: str | None) -
             table.refuse(rows & (not converts(unit, target)), name, reason)
             before, values = values, np.where(rows, _convert(values, unit, target), values)
             if not np.array_equal(before, values, equal_nan=True):
-                table.note(f"'{name}' is converted from {unit} to {target}.")
+                table.note(f"converted from {unit} to {target}", f"'{name}'")
     return values
 
 
@@ -57,7 +57,7 @@ def multiplied(table: Cells, name: str, counts: np.ndarray) -> np.ndarray:
             rows = rows | table.cells[table.require(column)].str.contains(pattern).to_numpy()
         if rows.any():
             counts = np.where(rows, np.round(counts * factor, 6), counts)
-            table.note(f"'{name}' is multiplied by {factor:,}, as its unit says.")
+            table.note(f"multiplied by {factor:,}, as the unit says", f"'{name}'")
     return counts
 
 

@@ -3,7 +3,6 @@
 import gzip
 import unicodedata
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -27,34 +26,17 @@ def as_table(source: Source) -> Table:
     """A table from a path or a DataFrame, so that a study's functions take either."""
     if isinstance(source, Table):
         return source
-    return Table.from_frame(source) if isinstance(source, pd.DataFrame) else read_table(source)
+    return Table.from_frame(source) if isinstance(source, pd.DataFrame) else read_file(Path(source))
 
 
-def read_table(
-    path: str | Path,
+def read_file(
+    path: Path,
     sheet: str | None = None,
-    *,
     encoding: str | None = None,
     separator: str | None = None,
-    missing: Sequence[object] = (),
-    ignore: Sequence[str] = (),
     section: str | None = None,
 ) -> Table:
-    """Read delimited text (gzipped or not) or a spreadsheet. Any call that takes a table takes the result.
-
-    Args:
-        path: The file.
-        sheet: The sheet of a spreadsheet that has several tables.
-        encoding: That of a text file, such as "cp1251", where it is not found rightly.
-        separator: One character, "tab" or "space".
-        missing: Codes that stand for a blank, such as -999.
-        ignore: Columns to pass over.
-        section: The part of a settings file that holds these keys, for messages.
-
-    Example:
-        >>> table = read_table("catch.xlsx", sheet="2021", missing=[-999])  # doctest: +SKIP
-    """
-    path = Path(path)
+    """Delimited text, gzipped or not, or a spreadsheet. Messages name the keys of `section`."""
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
     _check_size(path, path.stat().st_size, MAX_TABLE_BYTES)
@@ -67,8 +49,7 @@ def read_table(
         separator = delimited.separator_of(content, separator)
         grid, header = delimited.grid_of(path, content, separator)
     cells, units = layout.body(grid, header, str(path))
-    table = Table(cells, str(path), separator, units=units, path=path, section=section)
-    return table.without(ignore, missing)
+    return Table(cells, str(path), separator, units=units, path=path, section=section)
 
 
 def file_bytes(path: Path, most: int) -> bytes:

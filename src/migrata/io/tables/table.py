@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from migrata.core.errors import InputError, counted, listing
+from migrata.core.errors import InputError, counted, listing, suggestion
 from migrata.io.tables import dates, numbers, quantities, roles, zones
 from migrata.io.tables.cells import MISSING, Cells
 from migrata.io.tables.dates import DateOrder
@@ -45,7 +45,17 @@ class Table(Cells):
         return bool(marked and (self.booleans(marked, strict=False) == 1).any())
 
     def candidates(self, role: Role) -> list[str]:
-        """The columns that have one of a role's names, best first. None of them counts as used."""
+        """The columns that the user gave a role to, or else those with one of its names, best first.
+
+        None of them counts as used.
+        """
+        self.usage.sought.add(role.key)
+        if role.key in self.chosen:
+            return list(self.chosen[role.key])
+        taken = {column for columns in self.chosen.values() for column in columns}
+        return [column for column in self._with_names_of(role) if column not in taken]
+
+    def _with_names_of(self, role: Role) -> list[str]:
         names = [name for name in role.names.split() if "+" not in name]
         keys = tuple(map(name_key, names))
         near = [column for column in self.columns if name_key(column).startswith(keys)]
@@ -61,12 +71,17 @@ class Table(Cells):
     def column(self, role: Role, given: str | None = None) -> str | None:
         """The column that plays a role: the one that the user named, or else one of a trusted name."""
         if given:
+            self.usage.sought.add(role.key)
             return self.require(given)
         found = self.candidates(role)
         if not found:
             self.usage.unfilled.append(role)
             return None
-        if role.sole and not all(self.cells[other].equals(self.cells[found[0]]) for other in found[1:]):
+        if (
+            role.sole
+            and role.key not in self.chosen
+            and not all(self.cells[other].equals(self.cells[found[0]]) for other in found[1:])
+        ):
             raise InputError(
                 f"{self.source}: {listing(found)} could each be {role.what}. {self._cure(role, found[-1])}"
             )
@@ -76,30 +91,44 @@ class Table(Cells):
         """Like `column`, but it is an error if no column plays the role."""
         if found := self.column(role, given):
             return found
-        cure = f"Name it with {self.hint(role.key)}" if role.key else f"Call it '{role.usual_name}'"
         raise InputError(
-            f"{self.source}: no column is recognised as {role.what}. {cure}. "
-            f"The columns are {listing(self.columns, 30)}."
+            f"no column is recognised as {role.what}. Name it with {self.naming(role)}. "
+            f"The columns are {listing(self.columns, 30)}.",
+            self.source,
         )
 
-    def account(self, *unsupported: Role) -> list[str]:
-        """Notes on how the table was read, and on the columns that were not. Call it after reading.
-
-        An unused column is an error if it may play a role that was sought in vain, or one of `unsupported`.
-        """
-        unused = [name for name in self.columns if name not in self.usage.used]
-        sought, self.usage.unfilled = self.usage.unfilled, []
-        for role in (*sought, *unsupported, roles.UNIT):
-            trusted = self.candidates(role) if role in unsupported else []
-            for name in unused:
+    def ask_about(self, *wanted: Role) -> None:
+        """Stop at any unused column that may play one of these roles."""
+        for role in wanted:
+            trusted = self.candidates(role) if role.selects else []
+            for name in self.unused:
                 if (name in trusted or role.resembled_by(name)) and len(self.named(name)) == 1:
                     filled = self.present(name).dropna()
                     if len(filled) and (role.holds is None or role.holds(filled)):
-                        cure = self._cure(role, name, role in sought)
+                        cure = self._cure(role, name)
                         raise InputError(f"column '{name}' may be {role.what}. {cure}", self.source)
-        if named := [name for name in unused if name != "column 1"]:  # R's row names
+
+    def account(self, *others: Role, pools_species: bool = False) -> list[str]:
+        """Notes on how the table was read, and on the columns that were not. Call it after reading.
+
+        An unused column is an error if it may play a role that was sought in vain or one of the `others`,
+        or if it holds several species.
+        """
+        unfilled = self.usage.unfilled
+        self.usage.unfilled = []
+        self.ask_about(*([] if pools_species else [roles.SPECIES]), *unfilled, *others, roles.UNIT)
+        for key in self.chosen.keys() - self.usage.sought:
+            reason = f"{self.hint('columns', {key: self.chosen[key][0]})} names no role that is read here."
+            if self.alone:
+                raise InputError(f"{reason} {suggestion(key, sorted(self.usage.sought))}", self.source)
+            self.note(reason)
+        if named := [name for name in self.unused if name != "column 1"]:  # R's row names
             self.note(f"{counted(len(named), 'column')} not used ({listing(named, 12)}).")
-        return list(self.usage.notes)
+        return self.notes
+
+    @property
+    def unused(self) -> list[str]:
+        return [name for name in self.columns if name not in self.usage.used]
 
     def text(self, name: str) -> pd.Series:
         """A column as text, with blank cells missing. "NA" stays, since it may be North Atlantic."""
@@ -118,9 +147,12 @@ class Table(Cells):
         ranked = np.lexsort((-np.bincount(codes, minlength=len(keys)), label_of))
         chosen = spellings[ranked[np.diff(label_of[ranked], prepend=-1) > 0]]
         chosen = chosen.where(~distinct.str.fullmatch(r"\d*"), distinct)
-        for label in np.flatnonzero(np.bincount(label_of) > 1)[:20]:
-            quoted = listing(f"'{spelling}'" for spelling in spellings[label_of == label])
-            self.note(f"{quoted} in column '{name}' are all read as '{chosen[label]}'.")
+        if len(others := np.flatnonzero(spellings != chosen[label_of]) if len(chosen) < len(keys) else ()):
+            pairs = zip(spellings[others], chosen[label_of[others]], strict=True)
+            self.note(
+                f"in column '{name}', spellings that look alike are one label",
+                *(f"'{other}' is '{label}'" for other, label in pairs),
+            )
         merged = codes if len(chosen) == len(keys) else label_of[codes]
         return pd.Categorical.from_codes(merged, chosen, validate=False)
 
@@ -184,12 +216,12 @@ class Table(Cells):
             self.refuse(rows & np.isnat(times), name, reason)
         return pd.Series(pd.DatetimeIndex(times, tz="UTC"), self.cells.index, name=name, copy=False)
 
-    def _cure(self, role: Role, name: str, supported: bool = True) -> str:
-        otherwise = f"If it is not, add {self.hint('ignore', [name])}."
-        if not supported or not role.names:
-            return f"That is not understood here, so apply it to the table yourself. {otherwise}"
-        cure = f"add {self.hint(role.key, name)}" if role.key else f"call it '{role.usual_name}'"
-        return f"If it is, {cure}. {otherwise}"
+    def _cure(self, role: Role, name: str) -> str:
+        ignoring = self.hint("ignore", [name])
+        if role.selects:
+            choice = self.hint("where", {name: self.present(name).mode().iloc[0]})
+            return f"Choose rows by it, as with {choice}. To use them all alike, add {ignoring}."
+        return f"If it is, add {self.naming(role, name)}. If it is not, add {ignoring}."
 
 
 def _as_text(column: pd.Series) -> pd.Series:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from migrata.core.errors import InputError
 from migrata.io.tables.cells import Cells
-from migrata.io.tables.names import split_name
 
 # Each abbreviation's own offset, and a place that people also mean by it in summer, when clocks there have
 # gone forward. BST, CST, IST and AST are left out: each is the name of several zones.
@@ -39,14 +38,23 @@ ABBREVIATIONS = {
     "NZDT": ("+13:00", None),
 }
 _OFFSET = r"(?:UTC|GMT)?\s*([-+−]?)\s*(\d\d?)(?::?(\d\d)|[.,](\d+))?"
+_PLACES = "Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US"
+_KNOWN = f"{'|'.join(ABBREVIATIONS)}|[ABCIN][SD]T|LT|MSK|WIB"
 _NAMED = (
-    r"(?:UTC|GMT)\s*[-+−]\s*\d\d?(?::?\d\d)?|\b[A-Z][a-z]+/[A-Z][\w/]+|(?i:utc|gmt|local(?!i)|lmt|zulu)"
-    rf"|(?<![A-Za-z])(?i:{'|'.join(ABBREVIATIONS)}|[ABCIN][SD]T|LT)(?![A-Za-z])"
+    rf"(?:UTC|GMT)\s*[-+−]\s*\d\d?(?::?\d\d)?|(?:{_PLACES})/[A-Z][\w/]+|(?i:utc|gmt|local(?!i)|lmt|zulu)"
+    r"|(?<=[(\[])[-+−]\d\d:?\d\d(?=[)\]])"
+    rf"|(?:(?<![A-Za-z])|(?i:(?<=time)|(?<=date)|(?<=stamp)))(?i:{_KNOWN})(?![a-z])(?![A-Z]{{2}}|[A-Z]$)"
+    # Any other abbreviation is known by its capitals, and is asked about.
+    r"|(?:(?<=[a-z(\[])|(?<=[a-z][ _.]))(?!LAST|OUT|SET|POSIX)[A-Z]{2,3}T(?![A-Za-z])"
 )
 
 
 def zone_in(name: str) -> str | None:
-    """The zone that a column's name or unit states: `time (CET)`, `utc_date`, `Time, GMT-04:00`."""
+    """The zone that a column's name or unit states.
+
+    >>> [zone_in(name) for name in ("time (CET)", "datetimePST", "Time, GMT-04:00", "Date/Time")]
+    ['CET', 'PST', 'GMT-04:00', None]
+    """
     found = re.search(_NAMED, name)
     return found[0] if found else None
 
@@ -112,9 +120,8 @@ def in_utc(
     if zone is dt.UTC:
         return times
     example = summer or "Europe/Oslo"
-    renamed = f"Call the column '{split_name(name)[0]} ({example})'"
-    cure = f"Add {table.hint('zone', example)}" if settable else renamed
-    cure += ", or end each time with its UTC offset."
+    cure = f"Add {table.hint('zone', example)}, or end" if settable else "End"
+    cure += " each time with its UTC offset."
     if zone is None:
         local = stated.lower() in ("local", "lmt", "lt")
         reason = "has no time zone" if local else f"is in '{stated}', which is not one known time zone"

@@ -11,7 +11,7 @@ import xarray as xr
 from migrata.core import geometry
 from migrata.core.errors import InputError, listing
 from migrata.core.progress import Progress, silent
-from migrata.io.tables import Source, as_table
+from migrata.io.tables import Source
 from migrata.joins.otoliths import proof
 from migrata.joins.otoliths.chemistry import Chemistry
 from migrata.joins.otoliths.locations import Locations
@@ -52,18 +52,20 @@ def locate(
     rule: Rule | None = None,
     threads: int | None = None,
     progress: Progress = silent,
+    **reading: Any,
 ) -> Locations:
     """Map where fish probably were at each age, by weighing a scenario's routes against their otoliths.
 
     Args:
         scenario: Its fish are the routes that a real one may have taken.
         settings: `OtolithSettings`, or a mapping or a TOML file of them.
-        profiles: A table with a row for each fish and band of ages, with `d18o` in permil VPDB.
+        profiles: A table with a row for each fish and band or spot, with `d18o` in permil VPDB.
         check: How many new simulated fish test the maps.
         ocean: One that is open already, in place of the scenario's files.
         rule: A behaviour written in Python, in place of the scenario's.
         threads: How many to use. By default, every core.
         progress: Called as the work goes on.
+        **reading: The keys of `TableOptions`, such as `columns` and `where`.
 
     Returns:
         Each fish's maps by age, and how well the routes explain its bands.
@@ -72,7 +74,9 @@ def locate(
         >>> locate(Scenario.from_file("fry.toml"), "otolith.toml", "profiles.csv").maps  # doctest: +SKIP
     """
     files = files_among(settings)
-    settings, notes, table = OtolithSettings.of(settings), Notes(), as_table(profiles)
+    settings = OtolithSettings.of(settings).changed(reading)
+    notes = Notes()
+    table = settings.naming(animal=settings.id).read_table(profiles)
     # Death at a constant rate favours no route over another, and would only waste them.
     world = World.of(scenario.changed({"fish.mortality": "0 per day"}), ocean)
     engine = Engine(world, threads=threads)

@@ -1,13 +1,14 @@
 """How an otolith records the water, and how it was sampled."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+import numpy as np
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from migrata.core import units
 from migrata.core.errors import InputError
-from migrata.core.settings import Metres, Settings, in_unit, with_unit
-from migrata.io.tables import label_key
+from migrata.core.settings import Metres, in_unit, with_unit
+from migrata.io.tables import TableOptions, label_key
 from migrata.origin.isoscapes.oxygen import Fractionation
 from migrata.origin.isoscapes.settings import MixingLines
 
@@ -26,12 +27,9 @@ Band = Annotated[
     PlainValidator(as_band),
     PlainSerializer(lambda band: f"{band[0]!r} to {band[1]!r} d"),
 ]
-Labels = Annotated[
-    list[str], BeforeValidator(lambda given: list(map(str, given if isinstance(given, list) else [given])))
-]
 
 
-class OtolithSettings(Settings):
+class OtolithSettings(TableOptions):
     """Spreads are standard deviations in permil. docs/otoliths.md describes every key."""
 
     fractionation: Fractionation
@@ -42,7 +40,10 @@ class OtolithSettings(Settings):
     bands: dict[str, Band] = Field(default_factory=dict)
     age_at_release: Days = 0.0
     id: str | None = None
-    where: dict[str, Labels] = Field(default_factory=dict)
+    growth: dict[str, str] | None = None
+    spot_size: Annotated[Metres, Field(ge=0)] = 0.0
+    band_length: Annotated[Days, Field(gt=0)] = 10.0
+    date_order: Literal["day-first", "month-first"] | None = None
     ages: list[Days] = Field(default_factory=list, max_length=50)
     probability: float = Field(0.9, gt=0, lt=1)
     capture_sd: Annotated[Metres, Field(gt=0)] = 50_000.0
@@ -51,7 +52,21 @@ class OtolithSettings(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if len({label_key(name) for name in self.bands}) < len(self.bands):
-            raise InputError("two bands differ only in case or spacing; rename one")
+            raise InputError("two bands differ only in case or spacing, so they would be one; merge them")
         if any(age < self.age_at_release for age in self.ages):
             raise InputError("ages cannot be less than age_at_release")
+        ages, radii = self.growth_curve
+        if (np.diff(ages) <= 0).any() or (np.diff(radii) <= 0).any() or (self.growth and len(ages) < 2):
+            raise InputError(
+                'growth needs radii that rise with age, such as { "0 d" = "8 um", "30 d" = "150 um" }'
+            )
         return self
+
+    @property
+    def growth_curve(self) -> np.ndarray:
+        """Ages in days, and the otolith's radius at each in micrometres. From nothing, unless it says."""
+        given = {
+            units.quantity(age, "d"): units.quantity(radius, "um")
+            for age, radius in (self.growth or {}).items()
+        }
+        return np.array(sorted(({0.0: 0.0} | given).items())).T

@@ -17,7 +17,6 @@ from migrata.maturation.model.pooled import Pooled
 from migrata.maturation.settings import Options
 from migrata.stats.folds import assign_folds
 from migrata.stats.intervals import mean_interval, wilson
-from migrata.stats.likeness import codes
 
 Classifier = Pooled | Discriminant | Network | Majority
 Answers = tuple[np.ndarray, np.ndarray]
@@ -57,7 +56,7 @@ def make_folds(
             f"with each capture age in several. Leave out {option('sample')}."
         )
     rng = np.random.default_rng(options.seed)
-    units = codes(fish["related"])
+    units = np.arange(len(fish))
     return "fish", units, assign_folds(units, options.folds, rng, sample.group)
 
 

@@ -15,20 +15,29 @@ from migrata.io.tables.table import MISSING
 from migrata.maturation.settings import Layout
 
 _AGE = Role(
+    "age",
     "the age at capture",
     "age_at_capture capture_age agecap aac age_at_catch final_age age age_years age_yr",
-    key="age",
+    option="age",
 )
 _MATURATION_AGE = Role(
-    "the age at maturation", "maturation_age age_at_maturation age_at_maturity maturity_age age_mat"
+    "maturation_age",
+    "the age at maturation",
+    "maturation_age age_at_maturation age_at_maturity maturity_age age_mat",
 )
-_MATURITY = Role("the maturity at capture", "mature is_mature maturity")
+_MATURITY = Role("maturity", "the maturity at capture", "mature is_mature maturity")
 _RING_NUMBER = Role(
-    "the ring's number", "ring ring_number ring_no annulus annulus_number ann zone increment_no"
+    "ring_number",
+    "the ring's number",
+    "ring ring_number ring_no annulus annulus_number ann zone increment_no",
 )
-_YEAR_CLASS = Role("the year class", "year_class cohort birth_year brood_year")
-_CAUGHT = Role("the year of capture", "capture_year year_caught catch_year capture_date catch_date year date")
-_SAMPLE = Role("the sample", "sample sample_id sample_no station haul")
+_YEAR_CLASS = Role("year_class", "the year class", "year_class cohort birth_year brood_year")
+_CAUGHT = Role(
+    "capture_year",
+    "the year of capture",
+    "capture_year year_caught catch_year capture_date catch_date year date",
+)
+_SAMPLE = Role("sample", "the sample", "sample sample_id sample_no station haul")
 _YES_NO = {
     **dict.fromkeys(("1", "yes", "y", "true", "t", "mature", "m"), 1.0),
     **dict.fromkeys(("0", "no", "n", "false", "f", "immature", "i"), 0.0),
@@ -82,7 +91,7 @@ def find_rings(table: Table, layout: Layout) -> RingColumns:
     if numbers != tuple(range(1, len(numbers) + 1)):
         raise InputError(
             f"{table.source}: the ring columns ({listing(names, 12)}) must be numbered 1, 2, 3 and so on, "
-            "each once. Rename them, or add the missing one."
+            f"each once. Add the missing one, or pass over another with {table.hint('ignore')}."
         )
     return RingColumns(list(names), stems[0])
 

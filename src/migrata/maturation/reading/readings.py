@@ -9,10 +9,10 @@ from migrata.core.errors import InputError
 from migrata.io.repeats import (
     chosen_rows,
     find_repeats,
-    gathering_columns,
     naming_columns,
     one_value_each,
     read_names,
+    unnamed_parts,
 )
 from migrata.io.tables import Table, flagged_rows
 from migrata.maturation.reading.scales import LEFT_OUT, REPEATED, Scales
@@ -23,13 +23,16 @@ _LABELS = ["age", "maturation_age", "mature"]
 _TWICE = "a ring listed twice"
 _RINGS_COMPARED = 6
 _MOST_MISREAD = 3  # years, between two readings of one fish's age
+_HABIT = 0.2  # the share of fish from which something is the lab's habit, and no slip
+_NEARLY_ALL = 0.8  # of fish, so that some mistyped ones do not hide a pattern
+_SPARE_READINGS = 1.1  # a reader's column may make a few more readings than the order of the rows does
 
 
-def from_rows(rows: Scales, table: Table, number: str | None, layout: Layout) -> tuple[Scales, Table]:
+def from_rows(rows: Scales, table: Table, number: str | None) -> tuple[Scales, Table]:
     """A row for each reading of a scale, and the table's first row of each. `number` counts the rings."""
-    named = naming_columns(table, layout.fish)
-    if number and not layout.fish:
-        named = gathering_columns(table, table.cells[number]) or named
+    named = naming_columns(table)
+    if number and not named:
+        raise unnamed_parts(table, table.cells[number])
     rows = replace(rows, fish=rows.fish.assign(fish=read_names(table, named)))
     if number:
         rows = _gathered(rows, table, number)
@@ -45,20 +48,14 @@ def one_each(scales: Scales, table: Table, measure: str, layout: Layout) -> Scal
     """One fish from its readings. It has their commonest labels, and the rings of those that agree."""
     fish = scales.fish
     widths = np.diff(scales.widths, prepend=0) if measure == "radii" else scales.widths
-    taken = table.usage.used - {table.find("sample_id", "sample"), *naming_columns(table, layout.fish)}
     by_age = fish.sort_values("age")
-    far_older = (
-        (by_age.groupby("fish")["age"].diff() > _MOST_MISREAD).groupby(by_age["fish"]).cumsum().sort_index()
-    )
+    leaps = by_age.groupby("fish")["age"].diff() > _MOST_MISREAD
+    used = table.usage.used - {table.find("sample_id", "sample"), *naming_columns(table)}
     repeats = find_repeats(
         table,
         widths[:, :_RINGS_COMPARED],
-        layout.fish,
-        key="fish",
-        taken=taken,
-        apart=[far_older],
-        facts=[fish["age"]],
-        alike=True,
+        taken=[*used, (layout.readings or "").partition("=")[0]],
+        facts=[leaps.groupby(by_age["fish"]).cumsum().sort_index().to_numpy()],
     )
     animal, chosen = repeats.animal, chosen_rows(table, repeats, layout.readings, "readings")
     verdict = codes(animal, *(fish[name] for name in _LABELS))
@@ -70,26 +67,22 @@ def one_each(scales: Scales, table: Table, measure: str, layout: Layout) -> Scal
     agrees = codes(animal, fish["age"], scales.ring_counts)
     rings = np.where((agrees == agrees[best][animal])[:, None], scales.widths, np.nan)
     rings = one_value_each(table, rings, repeats, layout.readings, "readings")
-    names = pd.Series(repeats.names[best] if repeats.column else fish["fish"].to_numpy()[best])
-    names = names.mask(lambda names: names == "")
-    found = fish.iloc[best].reset_index(drop=True).assign(fish=names, related=repeats.related[best])
+    names = pd.Series(repeats.names[best])
+    found = fish.iloc[best].reset_index(drop=True).assign(fish=names.mask(names == ""))
     found[_LABELS] = found[_LABELS].fillna(fish[chosen].groupby(animal[chosen])[_LABELS].first())
     scales = replace(scales, fish=found, widths=rings)
     disagree = fish[chosen].groupby(animal[chosen])[_LABELS].nunique().gt(1).any(axis=1)
-    scales = scales.naming(
+    return scales.naming(
         found.index.isin(disagree.index[disagree]), "its readings disagree on age or maturity"
     )
-    # Fish of few rings may match by chance, so they are dropped only where repeats are the rule.
-    copy = repeats.copy[best] & found.duplicated(["related", "age"]).to_numpy()
-    return scales.without(copy & (copy.mean() > 0.2), "a near-copy of an earlier row")
 
 
-def with_excluded(scales: Scales, whole: Table, layout: Layout) -> Scales:
+def with_excluded(scales: Scales, whole: Table) -> Scales:
     """Account for the fish of which the table itself says to leave every row out."""
     excluded = whole.select(flagged_rows(whole))
     if not len(excluded):
         return scales
-    names = pd.Series(read_names(excluded, naming_columns(whole, layout.fish)))
+    names = pd.Series(read_names(excluded, naming_columns(whole)))
     gone = ((names == "") | ~names.duplicated()) & ~names.isin(
         [*scales.fish["fish"], *scales.problems["fish"]]
     )
@@ -107,7 +100,7 @@ def _gathered(rows: Scales, table: Table, number: str) -> Scales:
             f"{table.place(int(blank.argmax()))}: this ring names no fish. Fill that in, or name its column "
             f"with {table.hint('fish')}."
         )
-    reading = _readings(table, codes(rows.fish["fish"]), ring, rows.widths[:, 0])
+    reading = _readings(table, codes(rows.fish["fish"]), ring)
     values = np.full((reading.max() + 1, int(ring.max())), np.nan)
     values[reading, ring.astype(int) - 1] = rows.widths[:, 0]
     twice = pd.Series(codes(reading, ring)).duplicated().groupby(reading).any().to_numpy()
@@ -118,27 +111,17 @@ def _gathered(rows: Scales, table: Table, number: str) -> Scales:
     return scales.without(differ[~twice], "its rows disagree on age, maturity or year")
 
 
-def _readings(table: Table, name: np.ndarray, ring: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _readings(table: Table, name: np.ndarray, ring: np.ndarray) -> np.ndarray:
     """Where a name has its rings twice, a column such as the reader or the station tells the sets apart."""
     turn = pd.Series(name).groupby([name, ring]).cumcount().to_numpy()
     if not turn.any():
         return name
     in_turn = codes(name, turn)
-    for column in table.columns:
-        split = codes(name, table.cells[column]) if table.columns.count(column) == 1 else name
-        if split.max() <= 1.1 * in_turn.max() and codes(split, ring).max() + 1 == len(ring):
-            return split
-    repeated = np.unique(name[turn > 0])
-    if len(repeated) <= 0.2 * (name.max() + 1):
-        return name
-    spreads = (pd.Series(values).groupby(keys).var().median() for keys in ([name, ring], ring))
-    if next(spreads) < 0.3 * next(spreads):
-        return in_turn
-    raise InputError(
-        f"{table.place(int(turn.argmax()))}: this fish and {len(repeated) - 1} more have {_TWICE}. If it "
-        "takes several columns to name a fish, give them all, as in "
-        f"{table.hint('fish', ['station', 'specimen'])}."
-    )
+    splits = [codes(name, cells) for _, cells in table.cells.items()]
+    whole = [split for split in splits if codes(split, ring).max() + 1 == len(ring)]
+    if whole and (fewest := min(whole, key=np.max)).max() <= _SPARE_READINGS * in_turn.max():
+        return fewest
+    return in_turn if len(np.unique(name[turn > 0])) > _HABIT * (name.max() + 1) else name
 
 
 def _with_facts_of_rings(rows: Scales, reading: np.ndarray, ring: np.ndarray) -> Scales:
@@ -148,7 +131,7 @@ def _with_facts_of_rings(rows: Scales, reading: np.ndarray, ring: np.ndarray) ->
     def of_rings(values: pd.Series, step: np.ndarray | int) -> bool:
         changes = values.groupby(reading).nunique() > 1
         in_step = (values - step).groupby(reading).nunique() == 1
-        return bool(changes.any() and in_step[changes].mean() > 0.8)
+        return bool(changes.any() and in_step[changes].mean() > _NEARLY_ALL)
 
     age_then = ring
     if of_rings(fish["age"], ring):
@@ -159,8 +142,8 @@ def _with_facts_of_rings(rows: Scales, reading: np.ndarray, ring: np.ndarray) ->
     mature_from = pd.Series(age_then).where(fish["mature"] == 1).groupby(reading).transform("min")
     changing = fish["mature"].groupby(reading).nunique() > 1
     if (
-        changing.mean() > 0.2
-        and (fish["mature"] == (age_then >= mature_from))[fish["mature"].notna()].mean() > 0.9
+        changing.mean() > _HABIT
+        and (fish["mature"] == (age_then >= mature_from))[fish["mature"].notna()].mean() > _NEARLY_ALL
     ):
         fish["maturation_age"] = fish["maturation_age"].fillna(mature_from)
         fish["mature"] = fish["mature"].groupby(reading).transform("max")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from migrata.core.errors import InputError, option
 from migrata.io import tables
-from migrata.io.tables import Table, as_table, roles, without_flagged
+from migrata.io.tables import Table, roles, without_flagged
 from migrata.maturation.reading import columns, readings
 from migrata.maturation.reading.columns import RingColumns
 from migrata.maturation.reading.scales import Scales
@@ -34,8 +34,10 @@ def read_scales(source: Source, layout: Layout | None = None) -> Scales:
     """
     if isinstance(source, Scales):
         return source
-    whole, layout = as_table(source), layout or Layout()
+    layout = layout or Layout()
+    whole = layout.naming(animal=",".join(layout.fish)).read_table(source)
     table = without_flagged(whole)
+    table.ask_about(roles.SPECIES)
     rings = columns.find_rings(table, layout)
     if rings.number:
         table = _without_edge_rows(table, rings.number)
@@ -46,11 +48,11 @@ def read_scales(source: Source, layout: Layout | None = None) -> Scales:
     scales = Scales(
         fish, values, table.source, unit, synthetic=table.synthetic, path=table.path, notes=tuple(notes)
     )
-    scales, table = readings.from_rows(scales, table, rings.number, layout)
+    scales, table = readings.from_rows(scales, table, rings.number)
     scales = _without_padding(scales)
     measure = layout.measure or _measure(scales, rings)
     scales = readings.one_each(scales, table, measure, layout)
-    scales = readings.with_excluded(scales, whole, layout)
+    scales = readings.with_excluded(scales, whole)
     scales = replace(
         scales, notes=(*scales.notes, f"Read {rings.title} as {measure}.", *table.account(roles.FLAG))
     )

@@ -19,8 +19,8 @@ class Scales:
     """The usable fish of a table.
 
     Attributes:
-        fish: A row each, with line, fish, age, maturation_age, mature (0 or 1), year_class, sample, and a
-            code that `related` fish share. What is unknown is NaN.
+        fish: A row each, with line, fish, age, maturation_age, mature (0 or 1), year_class and sample.
+            What is unknown is NaN.
         widths: A row for each fish and a column for each ring, in `unit` where that is known.
         problems: Each fish that was left out or is doubtful, with the reason.
     """

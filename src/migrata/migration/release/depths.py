@@ -73,7 +73,10 @@ def check_depths(scenario: Scenario, ocean: Ocean, deepest_release: float | None
 def depth_by_minute(path: Path, options: TableOptions) -> tuple[np.ndarray, list[str]]:
     """A table of local solar `hour` and `depth_m`, interpolated round the clock; and notes on reading it."""
     table = without_flagged(options.read_table(path, "fish"))
-    hour, depth = table.needed(Role("the hour", "hour solar_hour", unit="h")), table.needed(roles.DEPTH)
+    hour, depth = (
+        table.needed(Role("hour", "the hour", "hour solar_hour", unit="h")),
+        table.needed(roles.DEPTH),
+    )
     hours, depths = table.numbers(hour, False, "h"), table.numbers(depth, False, "m")
     if (wrong := (hours < 0) | (hours > 24)).any():
         raise InputError(f"{table.place(int(wrong.argmax()))}: the hour must be from 0 to 24.")

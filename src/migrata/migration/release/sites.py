@@ -25,14 +25,17 @@ MAX_UNNAMED_SITES = 100
 _LON = replace(roles.LON, names=f"{roles.LON.names} start_lon")
 _LAT = replace(roles.LAT, names=f"{roles.LAT.names} start_lat")
 _FATE = Role(
+    "status",
     "the fate that some animals met in an earlier run, after which they are not to be released",
     "",
     resembles="^status$",
+    selects=True,
     holds=lambda cells: bool(cells.isin(("died", "expired", "left_domain")).any()),
 )
 _TIME = roles.TIME.preferring("release_time release_date released start_time start_date start")
 _SITE = roles.SITE.preferring("site farm")
 _WEIGHT = Role(
+    "weight",
     "how many animals each particle stands for",
     "weight weights super_individuals super animals_per_particle",
     resembles=r"\b(?:weight|super)",
@@ -99,7 +102,9 @@ def _from_keys(settings: ReleaseSettings, ocean: Ocean) -> Origins:
 
 
 def _from_table(path: Path, settings: ReleaseSettings, clock: Clock) -> Origins:
-    table = tables.without_flagged(settings.read_table(path, "release"))
+    table = tables.without_flagged(
+        settings.read_table(path, "release", not (settings.file and settings.schedule))
+    )
     lon, lat = tables.read_positions(table, _LON, _LAT, allow_missing=False)
     if column := table.column(_SITE):
         labels = table.labels(column)
@@ -120,7 +125,9 @@ def _scheduled(origins: Origins, path: Path, settings: ReleaseSettings, clock: C
     """A row of the schedule for each release from a site."""
     if len(origins.sites) > len(origins.site_names) or origins.release is not None:
         raise InputError(f"With release.schedule, {settings.file} needs one row for each site, and no times.")
-    table = tables.without_flagged(settings.read_table(path, "release"))
+    table = tables.without_flagged(
+        settings.read_table(path, "release", not (settings.file and settings.schedule))
+    )
     labels = table.labels(table.needed(_SITE))
     known = {tables.label_key(origins.site_names[site]): row for row, site in enumerate(origins.sites)}
     for code, name in enumerate(labels.categories):
@@ -173,9 +180,10 @@ def _with_columns(origins: Origins, table: Table, settings: ReleaseSettings, clo
         origins = replace(origins, depth=(depth := table.numbers(name, allow_missing=False, unit="m")))
         table.refuse(depth < 0, name, "must be in metres below the surface, so 0 or more.")
     if name := table.column(_WEIGHT):
-        if unit := table.unit(name):
+        if (unit := table.unit(name)) and _WEIGHT.key not in table.chosen:
             reason = f"column '{name}' is in {unit}, but a weight is {_WEIGHT.what}."
-            raise InputError(f"{reason} Rename it, or list it in release.ignore.", table.source)
+            cure = f"If it is that, add {table.naming(_WEIGHT, name)}. If not, list it in release.ignore."
+            raise InputError(f"{reason} {cure}", table.source)
         only_here("weights", "weight")
         origins = replace(origins, weight=(weight := table.numbers(name, allow_missing=False, unit="count")))
         table.refuse(weight < 0, name, f"is negative, but a weight is {_WEIGHT.what}.")

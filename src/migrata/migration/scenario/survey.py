@@ -1,6 +1,6 @@
 """The `[survey]` table of a scenario."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,6 @@ from migrata.io.tables import TableOptions
 class SurveySettings(TableOptions):
     file: RelativePath
     column: str | None = None
-    where: dict[str, Any] = Field(default_factory=dict)
     dated: bool = True
     time: str | None = None
     zone: str | None = None

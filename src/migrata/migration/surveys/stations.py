@@ -5,12 +5,14 @@ import pandas as pd
 
 from migrata.core import geometry
 from migrata.core.errors import InputError, counted, listing
-from migrata.io.tables import Role, Table, read_positions, read_times, roles, rows_where, without_flagged
+from migrata.io.tables import Role, Table, read_catches, read_positions, read_times, roles, without_flagged
 from migrata.migration.clock import Clock
 from migrata.migration.scenario.survey import SurveySettings
 from migrata.migration.world import World
 
-_ABUNDANCE = Role("the abundance", "abundance density nasc sa cpue biomass catch count", key="column")
+_ABUNDANCE = Role(
+    "abundance", "the abundance", "abundance density nasc sa cpue biomass catch count", option="column"
+)
 _DAY = 86400.0
 
 
@@ -21,7 +23,7 @@ def read_stations(
 
     Also gives the number of the others, by reason.
     """
-    table = without_flagged(rows_where(table, settings.where))
+    table = without_flagged(table)
     named = [settings.column] if settings.column else table.candidates(_ABUNDANCE)
     if len(named) != 1:
         raise InputError(
@@ -30,7 +32,8 @@ def read_stations(
             table.source,
         )
     column = table.require(named[0])
-    abundance = table.numbers(column)
+    # Totals are meant to add up, whatever effort each took.
+    abundance = table.numbers(column) if settings.rows == "totals" else read_catches(table, column).values
     table.refuse(abundance < 0, column, "must be 0 or more. Leave the cell empty if nothing was measured.")
     measured = ~np.isnan(abundance)
     if not (abundance > 0).any():

@@ -9,7 +9,7 @@ import xarray as xr
 
 from migrata.core.errors import InputError, counted, listing, option
 from migrata.core.progress import Progress, silent
-from migrata.io.tables import Source, as_table, without_flagged
+from migrata.io.tables import Source, without_flagged
 from migrata.origin import columns, references
 from migrata.origin.assignment.atlas import Atlas
 from migrata.origin.assignment.calibration import Isoscapes, set_up
@@ -55,7 +55,9 @@ def assign(
         >>> found = assign("feathers.csv", {"d2H": "rain.tif"}, known="known.csv")  # doctest: +SKIP
         >>> found.posterior("bird 7")["probability"]  # doctest: +SKIP
     """
-    setup, table = set_up(isoscapes, known, options), without_flagged(as_table(samples))
+    setup = set_up(isoscapes, known, options, samples)
+    assert setup.samples is not None
+    table = without_flagged(setup.samples)
     atlas, notes, source = setup.atlas, setup.notes, Path(table.source).name
     animals, model = read_animals(table, atlas, setup.settings, notes), setup.model()
     if setup.known:

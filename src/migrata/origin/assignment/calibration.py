@@ -11,7 +11,8 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from migrata.core.errors import InputError, option, suggestion
-from migrata.io.tables import Source, as_table
+from migrata.io.tables import Source, Table, roles, rows_where
+from migrata.origin import columns
 from migrata.origin.assignment.atlas import Atlas
 from migrata.origin.assignment.reading import Known, read_known
 from migrata.origin.assignment.settings import MapSettings, Tissue
@@ -21,6 +22,7 @@ from migrata.origin.isoscapes.result import Isoscape
 from migrata.origin.notes import Notes
 from migrata.report import files_among
 from migrata.stats.intervals import mean_interval
+from migrata.stats.outliers import line_residuals
 
 Isoscapes = Mapping[str, str | Path | Isoscape]
 
@@ -36,6 +38,7 @@ class Setup:
     notes: Notes
     record: dict[str, Any]
     inputs: tuple[Path, ...]
+    samples: Table | None
 
     @property
     def fits(self) -> bool:
@@ -46,9 +49,13 @@ class Setup:
         if self.known is None or not self.fits:
             return TissueModel([line for line in self.given if line], np.eye(len(self.given)))
         values, mean, sd = self.known.animals.values[rows].T, self.known.mean[rows].T, self.known.sd[rows].T
-        lines, residuals = [], np.empty(values.shape)
+        individual = self.known.individual[rows]
+        lines = []
+        residuals = np.empty(values.shape)
         for index, name in enumerate(self.atlas.tracers):
-            lines.append(self.given[index] or Calibration.fit(values[index], mean[index], sd[index], name))
+            lines.append(
+                self.given[index] or Calibration.fit(values[index], mean[index], sd[index], individual, name)
+            )
             expected, scatter = lines[-1].tissue(mean[index], sd[index])
             residuals[index] = (values[index] - expected) / scatter
         correlation = 0.999 * np.nan_to_num(np.atleast_2d(np.corrcoef(residuals)))
@@ -64,7 +71,7 @@ class Setup:
             if line and self.settings.misfit_below:
                 expected, scatter = line.tissue(known.mean[:, index], known.sd[:, index])
                 errors = known.animals.values[:, index] - expected
-                low, high = mean_interval(errors, known.site, 1 - self.settings.misfit_below)
+                low, high = mean_interval(errors, known.unit, 1 - self.settings.misfit_below)
                 # An isoscape's error is shared by its animals, so a smaller offset is within the model.
                 if abs(errors.mean()) > scatter.mean() and low * high > 0:
                     cure = option("tissue", {name: {"fit": True}}, flag=f"--tissue {name}=fit")
@@ -99,8 +106,11 @@ def _heavy_tails(squared: np.ndarray, tracers: int) -> tuple[float | None, float
     return (freedom, scale) if 2 * (normal - student.fun) > np.log(len(squared)) else (None, 1.0)
 
 
-def set_up(isoscapes: Isoscapes, known: Source | None, options: Mapping[str, Any]) -> Setup:
-    settings, notes = MapSettings.from_dict(options, source="mapping"), Notes()
+def set_up(
+    isoscapes: Isoscapes, known: Source | None, options: Mapping[str, Any], samples: Source | None = None
+) -> Setup:
+    settings = MapSettings.from_dict(options, source="mapping")
+    notes = Notes()
     if not isoscapes:
         raise InputError("No isoscape is given. Name each tracer's column and its isoscape.")
     for name in settings.tissue:
@@ -110,7 +120,8 @@ def set_up(isoscapes: Isoscapes, known: Source | None, options: Mapping[str, Any
             )
     fields = {name: read_field(source, notes) for name, source in isoscapes.items()}
     atlas = Atlas(fields, settings, notes)
-    animals = read_known(as_table(known), atlas, settings, notes) if known is not None else None
+    known_table, sample_table = _tables(settings, known, samples)
+    animals = None if known_table is None else read_known(known_table, atlas, settings, notes)
     given: list[Calibration | None] = []
     for name, field in fields.items():
         tissue = settings.tissue.get(name, Tissue())
@@ -125,6 +136,10 @@ def set_up(isoscapes: Isoscapes, known: Source | None, options: Mapping[str, Any
                 f"position with {option('known')}, or a line with {option('tissue')}."
             )
         given.append(Calibration(tissue.intercept, tissue.slope, sd) if sd else None)
+        if sd is None and animals is not None and not settings.keep_outliers:
+            tracer = len(given) - 1
+            residuals = line_residuals(animals.mean[:, tracer], animals.animals.values[:, tracer])
+            columns.refuse_wild(animals.animals.table, name, residuals)
     paths = {
         name: isoscape_file(source) for name, source in isoscapes.items() if not isinstance(source, Isoscape)
     }
@@ -132,4 +147,22 @@ def set_up(isoscapes: Isoscapes, known: Source | None, options: Mapping[str, Any
     record["isoscapes"] = {name: str(paths.get(name, "in memory")) for name in isoscapes}
     inputs = files_among(*paths.values(), known, settings.range and settings.range.file)
     inputs += files_among(settings.subregions, settings.regions, settings.prior)
-    return Setup(settings, atlas, animals, given, notes, record, inputs)
+    return Setup(settings, atlas, animals, given, notes, record, inputs, sample_table)
+
+
+def _tables(settings: MapSettings, known: Source | None, samples: Source | None) -> list[Table | None]:
+    """Both tables. Beside known animals, `where` chooses among the samples only between species."""
+    options = settings.naming(animal=settings.id)
+    if known is None or samples is None:
+        return [None if source is None else options.read_table(source) for source in (known, samples)]
+    tables = options.model_copy(update={"where": None}).read_tables(samples, known)
+    for name, values in (settings.where or {}).items():
+        own = tables[0].find(name)
+        if own and (
+            (roles.SPECIES.resembled_by(own) and tables[0].present(own).nunique() > 1)
+            or not tables[1].find(name)
+        ):
+            tables[0] = rows_where(tables[0], {name: values})
+        if tables[1].find(name) or not own:
+            tables[1] = rows_where(tables[1], {name: values})
+    return [tables[1], tables[0]]

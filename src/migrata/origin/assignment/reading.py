@@ -1,7 +1,7 @@
 """Read the animals to be mapped, and those of known origin."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,17 @@ import pandas as pd
 
 from migrata.core.errors import InputError, listing, option
 from migrata.io.repeats import find_repeats
-from migrata.io.tables import Table, label_key, read_positions, roles, rows_where, without_flagged
+from migrata.io.tables import Role, Table, label_key, read_positions, roles, without_flagged
 from migrata.origin import columns, references
 from migrata.origin.assignment.atlas import Atlas
 from migrata.origin.assignment.settings import MapSettings
 from migrata.origin.notes import UNLIKE, Notes
+from migrata.stats.likeness import codes, joined
+
+_GROUP = Role("group", "the group", "assigned group")
+_SITE = Role("site", "the site", "site site_id")
+_SUBREGION = Role("subregion", "the subregion", "subregion")
+_FEWEST_SETS = 3  # to hold out in turn
 
 
 @dataclass(frozen=True)
@@ -43,13 +49,17 @@ class Animals:
 def read_animals(
     table: Table, atlas: Atlas, settings: MapSettings, notes: Notes, places: Sequence[np.ndarray] = ()
 ) -> Animals:
-    """One animal from each set of rows. Known `places` tell animals apart, and explain why some are alike."""
+    """One animal from each set of rows. One with rows at several known `places` keeps a row for each."""
+    group_column = _column(table, settings.group, _GROUP)
+    classified = table.find("typicality") and table.find("id")
+    if not classified:
+        table.ask_about(roles.SPECIES)
     values = columns.read_tracers(table, atlas.tracers)
     scales = references.scales_of(table, atlas.tracers, values)
     for name, field, scale in zip(atlas.tracers, atlas.fields, scales, strict=True):
         if field.individual_sd and name not in settings.tissue:
             references.check_standard(table.source, name, scale, "VPDB", "an otolith isoscape is")
-    cohort_column = _column(table, settings.cohort, "cohort", "year_class")
+    cohort_column = _column(table, settings.cohort, columns.COHORT)
     if cohort_column and table.text(cohort_column).isna().all():  # as `classify` leaves it without cohorts
         cohort_column = None
     if cohort_column is None and atlas.cohorts:
@@ -60,22 +70,29 @@ def read_animals(
             )
         notes.append(f"{Path(table.source).name} has no cohorts, so all are mapped on {atlas.cohorts[0]}.")
     cohorts = columns.read_cohorts(table, cohort_column)
-    group_column = _column(table, settings.group, "assigned", "group")
-    if table.find("typicality") and table.find("id"):  # `classify` has made each row an animal already
+    if classified:  # `classify` has made each row an animal already
         ids = table.text("id").fillna("").to_numpy(object)
-        table.require("typicality")
+        table.usage.used.update(table.columns)  # and has asked about the catch's own columns
     else:
         apart = [
             cohorts,
             *(table.cells[name].map(label_key).to_numpy() for name in filter(None, [group_column])),
         ]
-        given, taken = (
-            columns.id_columns(table, settings.id),
-            [*atlas.tracers, cohort_column, group_column, settings.site],
-        )
         repeats = find_repeats(
-            table, values, given, taken=taken, apart=[*apart, *places], unnamed="leave" if places else "ask"
+            table,
+            values,
+            taken=[
+                *atlas.tracers,
+                cohort_column,
+                group_column,
+                settings.site,
+                columns.spot_column(settings.spots),
+            ],
+            apart=apart,
+            facts=[codes(*places)] if places else [],
+            seek_unnamed=not places,
         )
+        repeats = replace(repeats, animal=codes(repeats.animal, *places))
         rows, values, ids = columns.one_row_each(table, values, repeats, settings.spots)
         table, cohorts = table.select(rows), cohorts[rows]
     flag, layer = np.full(len(table), "", object), np.zeros(len(table), int)
@@ -92,11 +109,11 @@ def read_animals(
     return Animals(table, scales, ids, values, cohorts, layer, group, weights, flag)
 
 
-def _column(table: Table, named: str | None, *usual: str) -> str | None:
+def _column(table: Table, named: str | None, role: Role) -> str | None:
     """The column named, or else a usual one. A table written by `classify` has the usual names."""
-    if named and (table.find(named) or not table.find("typicality")):
-        return table.require(named)
-    return table.require(*usual) if table.find(*usual) else None
+    return table.column(
+        role, named if named and (table.find(named) or not table.find("typicality")) else None
+    )
 
 
 def _groups(
@@ -136,10 +153,14 @@ def _groups(
 class Known:
     """Animals of known origin, each in a flat `cell` (-1 without positions) and perhaps a named subregion.
 
-    `mean` and `sd` are the isoscapes' there, as (animal, tracer).
+    `mean` and `sd` are the isoscapes' there, as (animal, tracer). An animal that was sampled in several
+    places or years has a row for each, which share an `individual`. Rows of one `unit` share an individual
+    or a site, and are held out together.
     """
 
     animals: Animals
+    individual: np.ndarray
+    unit: np.ndarray
     cell: np.ndarray
     site: np.ndarray
     subregion: np.ndarray | None
@@ -148,19 +169,12 @@ class Known:
 
 
 def read_known(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes) -> Known:
-    table = rows_where(without_flagged(table), settings.where)
-    taxon = table.find("taxon", "species")
-    chosen = [table.require(name) for name in settings.where]
-    if taxon and taxon not in chosen and len(taxa := columns.in_order(columns.read_labels(table, taxon))) > 1:
-        raise InputError(
-            f"{table.source} mixes {listing(taxa)}, whose tissues may follow different lines. Choose with "
-            f"{option('where', {taxon: taxa[0]})}. Give several values if you mean to pool them."
-        )
+    table = without_flagged(table)
     placed = not settings.subregions or bool(table.candidates(roles.LAT))
     animals = read_animals(table, atlas, settings, notes, read_positions(table) if placed else ())
     table = animals.table
     flag = np.where(np.isnan(animals.values).any(axis=1), "missing tracer", animals.flag)
-    subregion = columns.read_labels(table, "subregion") if settings.subregions else None
+    subregion = columns.read_labels(table, table.needed(_SUBREGION)) if settings.subregions else None
     mean, sd = np.full((2, *animals.values.shape), np.nan)
     if not placed:
         cell, site = np.full(len(table), -1), np.arange(len(table))
@@ -176,7 +190,7 @@ def read_known(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes) 
                 )
         flag[np.isnan(mean[:, 0]) & (flag == "")] = "origin off the isoscape"
         flag[np.isnan(lon + lat)] = "no position"
-    if site_column := _column(table, settings.site, "site", "site_id"):
+    if site_column := _column(table, settings.site, _SITE):
         labels = columns.read_labels(table, site_column)
         site = np.where(labels == "", len(table) + site, pd.factorize(labels)[0])
     if subregion is not None:
@@ -190,4 +204,12 @@ def read_known(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes) 
             f"{table.source}: no animal is usable ({listing(pd.unique(flag))}). Check its columns."
         )
     subregion = None if subregion is None else subregion[kept]
-    return Known(animals[kept], cell[kept], pd.factorize(site[kept])[0], subregion, mean[kept], sd[kept])
+    animals = animals[kept]
+    individual = codes(animals.ids)
+    unit = joined(individual, codes(site[kept]))
+    if unit.max() + 1 < _FEWEST_SETS <= min(individual.max(), codes(site[kept]).max()) + 1:
+        notes.append(
+            "The animals move between the same sites, so animals are held out whole, and sites are not."
+        )
+        unit = individual
+    return Known(animals, individual, unit, cell[kept], codes(site[kept]), subregion, mean[kept], sd[kept])

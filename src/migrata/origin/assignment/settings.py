@@ -1,11 +1,12 @@
 """The options of `assign` and `validate`."""
 
-from typing import Any, Self
+from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from migrata.core.errors import InputError
 from migrata.core.settings import RelativePath, Settings
+from migrata.io.tables import TableOptions
 from migrata.origin.isoscapes.outlines import Outline
 
 
@@ -24,15 +25,17 @@ class Tissue(Settings):
         return self
 
 
-class MapSettings(Settings):
+class MapSettings(TableOptions):
     """Columns, calibrations and regions for `assign` and `validate`.
+
+    It also takes the keys of `TableOptions`, of which `where` chooses among the known animals.
 
     Attributes:
         id: The column that names each animal, or several with commas. By default it is found.
         cohort: The column of the year class.
         group: The column of the group.
+        keep_outliers: Calibrate on every known animal, even one whose value is far off the line.
         site: The column of the known animals' site. By default, each position is one.
-        where: The values that known animals must have, by column.
         spots: How an animal's rows become one: "mean", "median", "first", "last" or "COLUMN=VALUE".
         tissue: For a tracer, its line as `intercept`, `slope` and `sd`, or `fit`.
         range: Where animals may come from, as an `Outline`.
@@ -52,7 +55,6 @@ class MapSettings(Settings):
     cohort: str | None = None
     group: str | None = None
     site: str | None = None
-    where: dict[str, list[str]] = Field(default_factory=dict)
     spots: str | None = None
     tissue: dict[str, Tissue] = Field(default_factory=dict)
     range: Outline | None = None
@@ -65,16 +67,8 @@ class MapSettings(Settings):
     misfit_below: float = Field(0.01, ge=0, lt=1)
     folds: int = Field(10, ge=2)
     seed: int = Field(0, ge=0)
+    keep_outliers: bool = False
     synthetic: bool = False
-
-    @field_validator("where", mode="before")
-    @classmethod
-    def _as_lists(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {
-            key: [str(v) for v in (item if isinstance(item, list) else [item])] for key, item in given.items()
-        }
 
     @model_validator(mode="after")
     def _has_one_kind_of_region(self) -> Self:

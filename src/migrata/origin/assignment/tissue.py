@@ -10,6 +10,7 @@ from scipy import special
 from migrata.core.errors import InputError
 
 MIN_CALIBRATION = 8
+_MARGIN = 0.05  # of a line's range, within which a value just past its end is no extrapolation
 
 
 @dataclass(frozen=True)
@@ -31,25 +32,34 @@ class Calibration:
     highest: float = np.nan
 
     @classmethod
-    def fit(cls, tissue: np.ndarray, mean: np.ndarray, sd: np.ndarray, name: str) -> Self:
-        """Least squares of animals' values on the isoscape's `mean` where they lived."""
-        if len(tissue) < MIN_CALIBRATION or np.ptp(mean) == 0 or np.ptp(tissue) == 0:
+    def fit(
+        cls, tissue: np.ndarray, mean: np.ndarray, sd: np.ndarray, individual: np.ndarray, name: str
+    ) -> Self:
+        """Least squares of animals' values on the isoscape's `mean` where they lived.
+
+        The rows of one `individual` share its weight.
+        """
+        weight = 1 / np.bincount(individual)[individual]
+        animals = round(weight.sum())
+        if animals < MIN_CALIBRATION or np.ptp(mean) == 0 or np.ptp(tissue) == 0:
             raise InputError(
-                f"'{name}' cannot be calibrated on {len(tissue)} animals. It takes {MIN_CALIBRATION} or "
+                f"'{name}' cannot be calibrated on {animals} animals. It takes {MIN_CALIBRATION} or "
                 "more in each fold, with differing values, from places that differ on the isoscape. Add "
                 "animals."
             )
-        offsets = mean - mean.mean()
-        slope = offsets @ tissue / (offsets @ offsets)
-        residuals = tissue - tissue.mean() - slope * offsets
-        scatter = max(np.sqrt(residuals @ residuals / (len(tissue) - 2)), 1e-6 * np.ptp(tissue))
-        intercept = tissue.mean() - slope * mean.mean()
-        where = mean.mean(), offsets @ offsets, np.mean(sd**2), mean.min(), mean.max()
-        return cls(intercept, slope, scatter, len(tissue), *where)
+        centre = np.average(mean, weights=weight)
+        offsets = mean - centre
+        squares = weight @ offsets**2
+        slope = (weight * offsets) @ tissue / squares
+        intercept = np.average(tissue, weights=weight) - slope * centre
+        residuals = tissue - intercept - slope * mean
+        scatter = max(np.sqrt(weight @ residuals**2 / (animals - 2)), 1e-6 * np.ptp(tissue))
+        included = np.average(sd**2, weights=weight)
+        return cls(intercept, slope, scatter, animals, centre, squares, included, mean.min(), mean.max())
 
     def beyond(self, mean: np.ndarray) -> np.ndarray:
         """Which isoscape values lie clearly outside the range on which the line was fitted."""
-        margin = 0.05 * (self.highest - self.lowest)
+        margin = _MARGIN * (self.highest - self.lowest)
         return (mean < self.lowest - margin) | (mean > self.highest + margin)
 
     def tissue(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -33,10 +33,11 @@ class Validation(Result):
     """What `validate` found.
 
     Attributes:
-        animals: For each known animal, the size of region that it takes to reach its origin.
+        animals: For each known animal and place, the size of region that it takes to reach its origin.
         curve: Accuracy by share of the area, beside another animal's map and a random one.
         coverage: How often regions of each probability hold the origin, or None without positions.
         calibration: Each tracer's line from isoscape to tissue.
+        individuals: How many animals there are.
         misfit: What is wrong, where the animals contradict a line that was given.
     """
 
@@ -45,13 +46,18 @@ class Validation(Result):
     curve: pd.DataFrame
     coverage: pd.DataFrame | None
     calibration: pd.DataFrame
+    individuals: int
     sites: int
     held_out: bool
     misfit: str | None
 
     def answer(self) -> list[str]:
         quarter = self.curve.set_index("area").loc[0.25]
-        who = f"{len(self.animals):,} animals of known origin" + ", held out by site" * self.held_out
+        who = f"{self.individuals:,} animals of known origin"
+        if self.individuals < len(self.animals):
+            who += f" ({len(self.animals):,} samples)"
+        if self.held_out:
+            who += ", held out by site"
         lines = [
             f"Of {who}, {quarter.accuracy:.1%} are right with the likeliest quarter of the area (95% "
             f"interval {quarter.low:.1%} to {quarter.high:.1%}). Another animal's map scores "
@@ -74,7 +80,8 @@ class Validation(Result):
             return table.set_index(table.columns[0]).rename("{:g}".format).to_dict("index")
 
         return {
-            "animals": len(self.animals),
+            "animals": self.individuals,
+            "samples": len(self.animals),
             "sites": self.sites,
             "held_out_by_site": self.held_out,
             "beyond_isoscape": self.animals["area_needed"].isna().sum(),
@@ -113,8 +120,7 @@ def validated(setup: Setup, progress: Progress) -> Validation:
     known, atlas, settings = setup.known, setup.atlas, setup.settings
     assert known is not None
     animals, rng = known.animals, np.random.default_rng(settings.seed)
-    sites = int(known.site.max()) + 1
-    fold = assign_folds(sites, settings.folds if setup.fits else 1, rng)[known.site]
+    fold = assign_folds(int(known.unit.max()) + 1, settings.folds if setup.fits else 1, rng)[known.unit]
     homes, home = _homes(known, atlas, settings.subregions)
     home_cells, starts = np.concatenate(homes), np.cumsum([0, *map(len, homes[:-1])])
     placed = bool((known.cell >= 0).all())
@@ -135,7 +141,7 @@ def validated(setup: Setup, progress: Progress) -> Validation:
             ranking = _Ranking(posterior, atlas)
             needed = ranking.least(ranking.area_before, home_cells, starts)
             area_needed[row] = needed[home[row]]
-            others = home[(animals.group == group) & (np.arange(len(animals)) != row)]
+            others = home[(animals.group == group) & (known.individual != known.individual[row])]
             other_animal[row] = _inside(needed[others]).mean(axis=0) if len(others) else np.nan
             own = np.sum(ranking.rank[homes[home[row]]] < len(posterior.cells))
             drawn = len(posterior.cells) * ranking.area[ranking.sizes(ranking.area_before) - 1]
@@ -156,14 +162,13 @@ def validated(setup: Setup, progress: Progress) -> Validation:
         setup.notes.append(
             f"{np.sum(~mapped)} animals of known origin are beyond the isoscape, and count as wrong."
         )
-    curve = _shares(area_needed, known.site, rng, "area", "accuracy")
-    curve["random_map"], curve["other_animal"] = (
-        random_map[mapped].mean(0),
-        pd.DataFrame(other_animal[mapped]).mean(),
-    )
-    gain = _inside(area_needed) - np.nan_to_num(other_animal, nan=1)
-    curve["gain_low"], curve["gain_high"] = np.transpose([mean_interval(each, known.site) for each in gain.T])
-    coverage = _shares(probability_needed, known.site, rng, "probability", "coverage")
+    curve = _shares(area_needed, known, rng, "area", "accuracy")
+    curve["random_map"] = _by_animal(random_map[mapped], known.individual[mapped]).mean()
+    curve["other_animal"] = _by_animal(other_animal[mapped], known.individual[mapped]).mean()
+    gain = _by_animal(_inside(area_needed) - np.nan_to_num(other_animal, nan=1), known.individual)
+    bounds = [mean_interval(gain[level], _units(known)) for level in gain]
+    curve["gain_low"], curve["gain_high"] = np.transpose(bounds)
+    coverage = _shares(probability_needed, known, rng, "probability", "coverage")
     coverage["probability_held"], coverage["area_share"] = held[mapped].mean(0), taken[mapped].mean(0)
     table = {"id": animals.ids, "cohort": animals.cohorts, "site": known.site + 1, "fold": fold + 1}
     table |= {"area_needed": area_needed, "probability_needed": probability_needed}
@@ -178,7 +183,8 @@ def validated(setup: Setup, progress: Progress) -> Validation:
         curve=curve,
         coverage=coverage if placed else None,
         calibration=setup.calibration_table(setup.model()),
-        sites=sites,
+        individuals=int(known.individual.max()) + 1,
+        sites=int(known.site.max()) + 1,
         held_out=setup.fits,
         misfit=setup.misfit(),
     )
@@ -251,12 +257,21 @@ def _chance_of_touching(cells: int, own: int, drawn: np.ndarray) -> np.ndarray:
     return -np.expm1(np.minimum(log_miss, 0))
 
 
+def _by_animal(values: np.ndarray, individual: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(values).groupby(individual).mean()
+
+
+def _units(known: Known) -> np.ndarray:
+    """The unit of each animal."""
+    return known.unit[np.unique(known.individual, return_index=True)[1]]
+
+
 def _shares(
-    needed: np.ndarray, site: np.ndarray, rng: np.random.Generator, level: str, name: str
+    needed: np.ndarray, known: Known, rng: np.random.Generator, level: str, name: str
 ) -> pd.DataFrame:
-    """The share inside at each level. Its interval is the wider of Wilson's and a bootstrap of sites."""
-    inside = _inside(needed)
-    low, high = bootstrap_interval(inside, rng, site, bayesian=True)
+    """The share of animals inside at each level. Its interval is the wider of Wilson's and a bootstrap."""
+    inside = _by_animal(_inside(needed), known.individual).to_numpy()
+    low, high = bootstrap_interval(inside, rng, _units(known), bayesian=True)
     binomial = wilson(inside.sum(axis=0), len(inside))
     bounds = {"low": np.minimum(low, binomial[0]), "high": np.maximum(high, binomial[1])}
     return pd.DataFrame({level: LEVELS, name: inside.mean(axis=0), **bounds})

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from migrata.core.errors import listing, option
+from migrata.core.errors import InputError, listing, option
 from migrata.core.progress import Progress, silent
 from migrata.core.threads import serial_algebra
-from migrata.io.tables import Source, as_table
+from migrata.io.tables import Source, name_key
 from migrata.origin import columns
-from migrata.origin.classification import multivariate
+from migrata.origin.classification import mixture, multivariate
 from migrata.origin.classification.comparison import Comparison, compare, plan_folds
 from migrata.origin.classification.misfit import mixture_p
 from migrata.origin.classification.reading import (
@@ -28,6 +28,7 @@ from migrata.origin.classification.settings import ClassifySettings
 from migrata.origin.classification.shares import estimate_shares
 from migrata.origin.notes import UNLIKE, Notes
 from migrata.report import files_among
+from migrata.stats.intervals import wilson
 from migrata.stats.likeness import codes, joined
 
 INCOMPLETE, NEW_COHORT = "missing tracer", "cohort not in baseline"
@@ -54,13 +55,22 @@ def classify(
         The models' held-out scores and, with `unknown`, each fish's probabilities and the groups' shares.
 
     Example:
-        >>> columns = {"group": "stock", "features": ["d18o", "d13c"]}
-        >>> classify("juveniles.csv", unknown="adults.csv", **columns).mixture  # doctest: +SKIP
+        >>> rng = np.random.default_rng(0)
+        >>> fish = pd.DataFrame({"stock": ["north", "south"] * 50, "d18o": rng.normal([0, -3] * 50, 0.5)})
+        >>> found = classify(fish, unknown=fish[["d18o"]], group="stock", features=["d18o"], models=["lda"])
+        >>> found.mixture["share"].round(1).to_dict()
+        {'north': 0.5, 'south': 0.5}
     """
-    settings, notes = ClassifySettings.from_dict(options, source="classify"), Notes()
-    known, fold = plan_folds(read_baseline(as_table(baseline), settings, notes), settings, notes)
-    fish, groups = known.fish, np.array(known.groups, object)
-    catch = None if unknown is None else read_catch(as_table(unknown), known, settings, notes)
+    settings = ClassifySettings.from_dict(options, source="classify")
+    notes = Notes()
+    if settings.by and unknown is None:
+        raise InputError(f"{option('by')} divides a catch. Name its table with {option('unknown')}.")
+    sources = [baseline] if unknown is None else [baseline, unknown]
+    tables = settings.naming(animal=settings.id).read_tables(*sources)
+    known, fold = plan_folds(read_baseline(tables[0], settings, notes), settings, notes)
+    fish = known.fish
+    groups = np.array(known.groups, object)
+    catch = None if unknown is None else read_catch(tables[1], known, settings, notes)
     asked = catch.fish[catch.complete] if catch else fish[np.zeros(0, int)]
     compared = compare(known, fold, asked, settings, threads, progress)
     for name, reason in compared.left_out.items():
@@ -93,6 +103,8 @@ def classify(
                 confusion, pd.Index(groups, name="group"), pd.Index(groups, name="classified_as")
             ),
             calibration=reliability(ensemble, fish.group),
+            accuracy_by_cohort=_accuracy_by_cohort(known, ensemble, settings.threshold),
+            boundaries=compared.boundaries,
         )
         return _with_catch(result, catch, compared, settings, rng) if catch else result
 
@@ -107,13 +119,12 @@ def _with_catch(
     known, complete, asked = result.baseline, catch.complete, catch.fish[catch.complete]
     judged = _judge(catch, known, compared, settings)
     _note_flags(judged, Path(catch.source).name, result.notes)
-    alike, once = (judged["flag"][complete] != UNLIKE).to_numpy(), ~catch.copy[complete]
-    counts = alike & once
+    counts = (judged["flag"][complete] != UNLIKE).to_numpy()
     # A generator of its own, so that the test leaves the shares' intervals as they are.
     test = np.random.default_rng([settings.seed, 3])
     sampled = replace(known.fish, unit=joined(known.fish.unit, known.station))
     caught = replace(asked, unit=joined(codes(asked.unit), codes(catch.station[complete])))
-    p = mixture_p(sampled, caught[counts], compared.unknown[counts], np.sum(once & ~alike), test)
+    p = mixture_p(sampled, caught[counts], compared.unknown[counts], np.sum(~counts), test)
     result = replace(result, unknown=judged, unknown_values=catch.fish.values, mixture_p=p)
     if p < settings.misfit_below:
         result.notes.append(
@@ -122,12 +133,17 @@ def _with_catch(
             f"groups. To see the shares regardless, add {option('misfit_below', 0)}."
         )
     elif counts.any():
-        shares = estimate_shares(known, compared, asked, judged[complete], counts, settings.bootstraps, rng)
-        result = replace(result, mixture=shares.overall, mixture_by_cohort=shares.by_cohort)
+        strata = catch.strata[complete]
+        shares = estimate_shares(
+            known, compared, asked, judged[complete], strata, counts, settings.bootstraps, rng
+        )
+        result = replace(
+            result, mixture=shares.overall, mixture_by_cohort=shares.by_cohort, strata=shares.by_stratum
+        )
         if shares.overall["determined"].all():
-            chance = shares.as_priors(compared.unknown, catch.cohort_labels[complete])
+            chance = mixture.with_prior(compared.unknown, shares.priors)
             names = [f"p_in_mixture_{name}" for name in known.groups]
-            judged.loc[complete, names] = np.where(alike[:, None], chance, np.nan)
+            judged.loc[complete, names] = np.where(counts[:, None], chance, np.nan)
         else:
             result.notes.append(
                 f"The shares of {listing(result.undetermined)} are undetermined, so no probability or map is "
@@ -136,7 +152,13 @@ def _with_catch(
     # The tracers go along as measured, so that this table can be mapped as it stands.
     for name, values in zip(known.features, catch.fish.values.T, strict=True):
         judged[name] = np.exp(values) if name in settings.log else values
-    return result
+    taken = {name_key(name) for name in [*judged, "group"]}
+    carried = {
+        f"catch_{name}" if name_key(name) in taken else name: cells
+        for name, cells in catch.own.items()
+        if not (name in judged and cells.equals(judged[name].astype("str")))
+    }
+    return replace(result, unknown=judged.join(pd.DataFrame(carried)), carried=list(carried))
 
 
 def _model_table(compared: Comparison, fish: Fish, rng: np.random.Generator) -> pd.DataFrame:
@@ -145,6 +167,21 @@ def _model_table(compared: Comparison, fish: Fish, rng: np.random.Generator) -> 
     tuned = [compared.choice.tuned.get(name, {}) for name in table.index]
     table["tuning"] = [", ".join(f"{key} {value:g}" for key, value in point.items()) for point in tuned]
     return table
+
+
+def _accuracy_by_cohort(known: Baseline, chance: np.ndarray, threshold: float) -> pd.DataFrame | None:
+    """The ensemble's held-out accuracy in each cohort: of all its fish, and of those above the threshold."""
+    fish = pd.DataFrame({"group": known.fish.group, "sure": chance.max(axis=1) > threshold})
+    fish["right"] = best_guess(chance, known.fish.group) == known.fish.group
+    rows = []
+    for cohort in columns.in_order(known.cohort_labels):
+        own = fish[known.cohort_labels == cohort]
+        null = own["group"].value_counts(normalize=True).max()
+        interval = map(float, wilson(own["right"].sum(), len(own)))
+        sure = own["right"][own["sure"]]
+        rows.append((cohort, len(own), own["right"].mean(), *interval, null, len(sure), sure.mean()))
+    names = ["cohort", "fish", "accuracy", "low", "high", "null", "assigned", "accuracy_assigned"]
+    return pd.DataFrame(rows, columns=names) if rows else None
 
 
 def _assigned(chance: np.ndarray, groups: list[str], threshold: float) -> np.ndarray:

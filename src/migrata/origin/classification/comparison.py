@@ -7,6 +7,7 @@ import numpy as np
 from migrata.core.errors import InputError, listing
 from migrata.core.progress import Progress
 from migrata.core.threads import serial_algebra, thread_count
+from migrata.origin.classification.boundaries import Boundaries
 from migrata.origin.classification.folds import cut_folds, splits
 from migrata.origin.classification.models import MODELS, Trainer
 from migrata.origin.classification.reading import Baseline, Fish
@@ -42,6 +43,7 @@ class Comparison:
     unknown_by_fold: np.ndarray
     choice: Choice
     left_out: dict[str, str]
+    boundaries: Boundaries
 
 
 def plan_folds(baseline: Baseline, settings: ClassifySettings, notes: Notes) -> tuple[Baseline, np.ndarray]:
@@ -79,8 +81,13 @@ def compare(
         reasons = " ".join(f"{name}: {reason}" for name, reason in left_out.items())
         raise InputError(f"None of the models applies. {reasons} Name another.")
     pooled_too = bool(baseline.cohorts) and bool((unknown.cohort < 0).any())
+    plane = Boundaries.around(fish)
+    # The last fit has the whole baseline, and also draws the boundaries.
+    last = Fish.together(unknown, plane.nodes)
     jobs = (
-        delayed(_run_fold)(fish[~rows], fish[rows], unknown, pooled_too, names, settings, index)
+        delayed(_run_fold)(
+            fish[~rows], fish[rows], unknown if rows.any() else last, pooled_too, names, settings, index
+        )
         for index, rows in enumerate([*held, np.zeros(len(fish), bool)])
     )
     workers = min(thread_count(threads), len(held) + 1) if _SLOW_MODELS.intersection(names) else 1
@@ -95,7 +102,9 @@ def compare(
     held_out = {name: np.vstack([part[name] for part in by_model])[back] for name in (*names, "ensemble")}
     held_out["null"] = np.full_like(held_out["ensemble"], 1 / len(baseline.groups))
     pooled = np.vstack(hidden)[back] if pooled_too else held_out["ensemble"]
-    return Comparison(fold, held_out, pooled, asked[-1], np.array(asked[:-1]), choices[-1], left_out)
+    final, at_nodes = np.split(asked[-1], [len(unknown)])
+    plane = replace(plane, chance=at_nodes.reshape(len(plane.cohorts), len(plane.y), len(plane.x), -1))
+    return Comparison(fold, held_out, pooled, final, np.array(asked[:-1]), choices[-1], left_out, plane)
 
 
 def _inapplicable(baseline: Baseline, held: list[np.ndarray], settings: ClassifySettings) -> dict[str, str]:
@@ -129,8 +138,7 @@ def _run_fold(
 ) -> tuple[Choice, dict[str, np.ndarray], np.ndarray, np.ndarray]:
     rng = np.random.default_rng([settings.seed, 1, index])
     seed = int(rng.integers(2**31))
-    parts = [held, held.without_cohorts()[np.full(len(held), pooled_too)], unknown]
-    asked = Fish.unlabelled(np.vstack([p.values for p in parts]), np.concatenate([p.cohort for p in parts]))
+    asked = Fish.together(held, held.without_cohorts()[np.full(len(held), pooled_too)], unknown)
     choice = choose(known, names, settings, rng)
     everything, only_held = Trainer(known, asked, seed), Trainer(known, held, seed)
     chances = {

@@ -14,6 +14,7 @@ import numpy as np
 from migrata.stats.intervals import percentile_interval
 
 _PRIOR_FISH = 0.5  # Jeffreys' prior: what was never seen in a sample may still occur
+_EVEN = 0.2  # of the working prior is spread evenly, so that a group which seems absent still has some
 _FEW_UNITS = 10
 _WEIGHTS_AT_ONCE = 2_000_000
 
@@ -57,7 +58,7 @@ def share_replicates(
     """
     groups = by_fold.shape[-1]
     # Any prior gives a consistent estimate; one near the truth gives the most precise.
-    prior = 0.8 * likeliest_shares(by_fold.mean(axis=0)) + 0.2 / groups
+    prior = (1 - _EVEN) * likeliest_shares(by_fold.mean(axis=0)) + _EVEN / groups
     known = with_prior(reference.chance, prior)
     members = [reference.group == code for code in range(groups)]
     typical = np.array([known[rows].mean(axis=0) for rows in members])
@@ -78,9 +79,16 @@ def share_replicates(
 
 
 def summarise(replicates: np.ndarray) -> dict[str, np.ndarray]:
-    """`share`, `low` and `high` of each group, from the rows of `share_replicates`."""
+    """`share`, `low` and `high` of each group, from the rows of `share_replicates`.
+
+    An estimate below 0 would take its whole interval with it, and leave "0% to 0%". So the replicates are
+    also centred on the nearest possible shares, and the interval covers both sets.
+    """
     shares = onto_simplex(replicates)
-    low, high = percentile_interval(shares[1:])
+    centred = onto_simplex(replicates[1:] + shares[0] - replicates[0])
+    lows, highs = zip(percentile_interval(shares[1:]), percentile_interval(centred), strict=True)
+    low = np.minimum(*lows)
+    high = np.maximum(*highs)
     return {"share": shares[0], "low": np.minimum(low, shares[0]), "high": np.maximum(high, shares[0])}
 
 

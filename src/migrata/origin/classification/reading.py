@@ -8,16 +8,21 @@ import pandas as pd
 
 from migrata.core.errors import InputError, counted, listing, option
 from migrata.io.repeats import find_repeats
-from migrata.io.tables import Role, Table, without_flagged
+from migrata.io.tables import Role, Table, roles, without_flagged
 from migrata.origin import columns, references
 from migrata.origin.classification.settings import ClassifySettings
+from migrata.origin.classification.strata import read_strata
 from migrata.origin.notes import Notes
 from migrata.stats.likeness import Scatter, codes, joined
+from migrata.stats.outliers import wild_residuals
 
 MIN_GROUP = 5
 MIN_GROUP_IN_COHORT = 3
 MAX_BASELINE = 20_000
-_STATION = Role("the station", "station station_id site site_id haul tow")
+_STATIONS_ALIKE = 0.2  # the correlation at which six fish of a station tell no more than three of their own
+_STATION = Role(
+    "station", "the station", "station station_id site site_id haul tow stream river colony locality"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,11 @@ class Fish:
     @classmethod
     def unlabelled(cls, values: np.ndarray, cohort: np.ndarray) -> Self:
         return cls(values, cohort, np.full(len(values), -1), np.arange(len(values)))
+
+    @classmethod
+    def together(cls, *parts: "Fish") -> Self:
+        """Several sets of fish as one, without their labels."""
+        return cls.unlabelled(np.vstack([p.values for p in parts]), np.concatenate([p.cohort for p in parts]))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -83,14 +93,19 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Catch:
-    """The fish to be classified. None is dropped, but a near-`copy` of another does not count in shares."""
+    """The fish to be classified. None is dropped.
+
+    `own` has the table's other columns, blank where a fish's rows differ, and `strata` its labels in
+    the columns that shares are given by.
+    """
 
     fish: Fish
     ids: np.ndarray
     cohort_labels: np.ndarray
-    copy: np.ndarray
     station: np.ndarray
     source: str
+    own: pd.DataFrame
+    strata: pd.DataFrame
 
     @property
     def complete(self) -> np.ndarray:
@@ -102,6 +117,7 @@ def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Bas
         raise InputError(f"{table.source} has over {MAX_BASELINE:,} rows, the limit for a baseline. Thin it.")
     _check_roles(table, settings)
     table = without_flagged(table)
+    table.ask_about(roles.SPECIES)
     labels = columns.read_labels(table, settings.group)
     notes.leave_out(table, labels == "", f"with no '{settings.group}'")
     table, labels = table.select(labels != ""), labels[labels != ""]
@@ -112,16 +128,15 @@ def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Bas
         columns.read_cohorts(table, settings.cohort),
     )
     scales = dict(zip(settings.features, references.scales_of(table, settings.features, values), strict=True))
-    taken = [settings.group, settings.cohort, settings.fold_by, *settings.features]
+    taken = [
+        settings.group,
+        settings.cohort,
+        settings.fold_by,
+        columns.spot_column(settings.spots),
+        *settings.features,
+    ]
     strata = [labels, cohort_labels]
-    repeats = find_repeats(
-        table,
-        values,
-        columns.id_columns(table, settings.id),
-        taken=taken,
-        classes=codes(*strata),
-        apart=strata,
-    )
+    repeats = find_repeats(table, values, taken=taken, classes=codes(*strata), apart=strata)
     rows, values, ids = columns.one_row_each(table, values, repeats, settings.spots)
     table, blank = table.select(rows), np.isnan(values)
     for name, missing in zip(settings.features, blank.T, strict=True):
@@ -146,9 +161,11 @@ def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Bas
         notes.append(f"Not used, being the same in every baseline fish: {constant}.")
     values = values[:, varying]
     _check_independent(table.source, features, values, group)
+    if not settings.keep_outliers:
+        _refuse_lost_signs(table, features, values, codes(group, cohort_labels))
 
     cohorts = columns.in_order(cohort_labels)
-    unit = _units(table, values, repeats.related[rows], settings)
+    unit = _units(table, values, settings)
     fish = Fish(values, columns.codes_of(cohort_labels, cohorts), group, unit)
     usable = _usable_cohorts(fish, cohorts, len(groups), settings, notes)
     fish = replace(fish, cohort=columns.codes_of(cohort_labels, usable))
@@ -183,16 +200,36 @@ def read_catch(table: Table, baseline: Baseline, settings: ClassifySettings, not
         table.note(f"there is no column '{settings.cohort}', so it is classified with the cohorts pooled.")
     labels = columns.read_cohorts(table, cohort_column)
     cohort = columns.codes_of(labels, baseline.cohorts)
-    given = columns.id_columns(table, settings.id)
-    taken, classes = [settings.group, cohort_column, *names], baseline.nearest(values, cohort)
-    repeats = find_repeats(table, values, given, taken=taken, classes=classes, apart=[labels])
+    strata = read_strata(table, settings.by)
+    taken = [
+        settings.group,
+        settings.fold_by,
+        cohort_column,
+        columns.spot_column(settings.spots),
+        *names,
+        *strata,
+    ]
+    table.usage.used.update(filter(None, [table.find(settings.group)]))  # the groups may be species
+    table.ask_about(roles.SPECIES)
+    apart = [labels, *(strata[name].cat.codes.to_numpy() for name in strata)]
+    repeats = find_repeats(table, values, taken=taken, classes=baseline.nearest(values, cohort), apart=apart)
     rows, values, ids = columns.one_row_each(table, values, repeats, settings.spots)
-    fish = Fish(values, cohort[rows], np.full(len(values), -1), repeats.related[rows])
-    catch = Catch(fish, ids, labels[rows], repeats.copy[rows], _stations(table)[rows], table.source)
+    measured = [table.require(name) for name in used]
+    own = table.cells.loc[:, ~table.cells.columns.duplicated()].drop(columns=measured)
+    if not repeats.first.all():
+        filled = own.mask(own == "").groupby(repeats.animal)
+        own = filled.transform("first").where(filled.transform("nunique") == 1, "")
+    catch = Catch(
+        Fish.unlabelled(values, cohort[rows]),
+        ids,
+        labels[rows],
+        _stations(table)[rows],
+        table.source,
+        own[rows].reset_index(drop=True),
+        strata[rows].reset_index(drop=True),
+    )
     if not catch.complete.any():
         raise InputError(f"no fish has all of {listing(baseline.features)}. Fill them in.", table.source)
-    if catch.copy.any():
-        table.note(f"in the shares, {counted(catch.copy.sum(), 'near-copy row')} do not count as more fish.")
     notes += table.account(columns.FLAG)
     return catch
 
@@ -246,9 +283,19 @@ def _check_independent(source: str, features: list[str], values: np.ndarray, gro
         )
 
 
-def _units(table: Table, values: np.ndarray, related: np.ndarray, settings: ClassifySettings) -> np.ndarray:
-    """Join fish that are related, or that share a fold label or all their values."""
-    ties = [codes(related)]
+def _refuse_lost_signs(table: Table, features: list[str], values: np.ndarray, cell: np.ndarray) -> None:
+    """Elements are skewed, so a far value is doubted only if the other sign would make it ordinary."""
+    centres = pd.DataFrame(values).groupby(cell).transform("median").to_numpy()
+    for name, own, centre in zip(features, values.T, centres.T, strict=True):
+        residuals = own - centre
+        wild = wild_residuals(residuals)
+        if (np.abs(own + centre)[wild] < np.abs(residuals[~wild]).max()).any():
+            columns.refuse_wild(table, name, residuals)
+
+
+def _units(table: Table, values: np.ndarray, settings: ClassifySettings) -> np.ndarray:
+    """Join fish that share a fold label or all their values."""
+    ties = [np.arange(len(table))]
     # With one tracer, equal values are a matter of rounding rather than a sign of copies.
     if values.shape[1] > 1:
         ties.append(codes(*values.T))
@@ -276,8 +323,8 @@ def _stations(table: Table) -> np.ndarray:
 
 def _note_stations(table: Table, fish: Fish, station: np.ndarray) -> None:
     cells = codes(fish.group, fish.cohort)
-    correlation, p = Scatter(fish.values, cells).likeness(codes(cells, station))
-    if correlation > 0.2 and p < 0.001:
+    likeness = Scatter(fish.values, cells).likeness(codes(cells, station))
+    if likeness.correlation > _STATIONS_ALIKE and likeness.p < 0.001:
         column = table.candidates(_STATION)[0]
         table.note(
             f"fish of one '{column}' are alike, so the scores hold for these stations only. For new ones, "

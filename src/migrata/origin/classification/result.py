@@ -1,17 +1,18 @@
 """What `classify` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from migrata.core.errors import listing
-from migrata.origin.classification.reading import (
-    Baseline,
-)
+from migrata.origin.classification.boundaries import Boundaries
+from migrata.origin.classification.reading import Baseline
 from migrata.origin.notes import Notes
 from migrata.report import Result
+
+_STRATA_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,6 +25,10 @@ class Classification(Result):
         unknown: Each unknown fish's assignment and probabilities, or None without such fish.
         mixture: Each group's share with its 95% interval, or None if the catch is no mixture of the groups.
         mixture_by_cohort: The same for each cohort.
+        strata: The same for each stratum of the columns in `by`.
+        accuracy_by_cohort: The ensemble's held-out accuracy in each cohort, or None without cohorts.
+        boundaries: The ensemble's probabilities over a plane through the tracers.
+        carried: The catch's own columns among those of `unknown`.
         mixture_p: The p-value of the test that the catch is some mixture of the groups.
     """
 
@@ -36,7 +41,11 @@ class Classification(Result):
     held_out: pd.DataFrame
     confusion: pd.DataFrame
     calibration: pd.DataFrame
+    accuracy_by_cohort: pd.DataFrame | None
+    boundaries: Boundaries
     unknown: pd.DataFrame | None = None
+    carried: list[str] = field(default_factory=list)
+    strata: pd.DataFrame | None = None
     unknown_values: np.ndarray | None = None
     mixture: pd.DataFrame | None = None
     mixture_by_cohort: pd.DataFrame | None = None
@@ -61,12 +70,8 @@ class Classification(Result):
         if best.auc_low <= 0.5:
             lines.append("That is no better than chance: these tracers do not tell the groups apart.")
         if self.mixture is not None:
-            shares = "; ".join(
-                f"{row.Index} {f'{row.share:.1%}' if row.determined else 'undetermined'} "
-                f"({row.low:.1%} to {row.high:.1%})"
-                for row in self.mixture.itertuples()
-            )
-            lines.append(f"Mixture: {shares}.")
+            lines.append(f"Mixture: {_in_words(self.mixture.reset_index())}.")
+            lines += self._strata_in_words()
             if self.undetermined:
                 lines.append(f"The shares of {listing(self.undetermined)} cannot be told apart.")
         elif (
@@ -85,6 +90,19 @@ class Classification(Result):
                 f"assigned with a probability above {self.settings['threshold']:g}."
             )
         return lines
+
+    def _strata_in_words(self) -> list[str]:
+        if self.strata is None:
+            return []
+        groups = len(self.baseline.groups)
+        labels = self.strata.columns[: self.strata.columns.get_loc("group")]
+        parts = [self.strata[start : start + groups] for start in range(0, len(self.strata), groups)]
+        lines = [
+            f"  {', '.join(rows[labels].iloc[0].replace('', 'blank'))}: {_in_words(rows)}"
+            for rows in parts[:_STRATA_SHOWN]
+        ]
+        more = len(parts) - len(lines)
+        return [*lines, f"  and {more:,} more in strata.csv"] if more else lines
 
     def figures(self) -> dict[str, Any]:
         sizes = self.held_out["group"].value_counts()
@@ -115,6 +133,10 @@ class Classification(Result):
             }
         if self.mixture is not None:
             figures["mixture"] = self.mixture.to_dict("index")
+        if self.strata is not None:
+            figures["strata"] = self.strata.to_dict("records")
+        if self.accuracy_by_cohort is not None:
+            figures["accuracy_by_cohort"] = self.accuracy_by_cohort.set_index("cohort").to_dict("index")
         if self.mixture_by_cohort is not None:
             figures["mixture_by_cohort"] = {
                 cohort: rows.drop(columns="cohort").set_index("group").to_dict("index")
@@ -133,6 +155,16 @@ class Classification(Result):
             "unknown": self.unknown,
             "mixture": None if self.mixture is None else self.mixture.reset_index(),
             "mixture_by_cohort": self.mixture_by_cohort,
+            "strata": self.strata,
+            "accuracy_by_cohort": self.accuracy_by_cohort,
         }
         present = {f"{name}.csv": table for name, table in tables.items() if table is not None}
         return present | self.notes.tables()
+
+
+def _in_words(shares: pd.DataFrame) -> str:
+    return "; ".join(
+        f"{row.group} {f'{row.share:.1%}' if row.determined else 'undetermined'} "
+        f"({row.low:.1%} to {row.high:.1%})"
+        for row in shares.itertuples()
+    )

@@ -4,15 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from migrata.core.settings import Settings
+from migrata.io.tables import TableOptions
 
 ModelName = Literal[
     "logistic", "mixed", "lda", "qda", "neural_network", "tree", "neighbours", "naive_bayes", "forest", "svm"
 ]
 
 
-class ClassifySettings(Settings):
-    """The columns to use, and how the classifiers are compared.
+class ClassifySettings(TableOptions):
+    """The columns to use, and how the classifiers are compared. It also takes the keys of `TableOptions`.
 
     Attributes:
         group: The column of the known group.
@@ -22,6 +22,8 @@ class ClassifySettings(Settings):
         spots: How a fish's rows become one: "mean", "median", "first", "last" or "COLUMN=VALUE".
         unknown_features: The unknown table's tracer columns, if named otherwise.
         log: Tracers to take the logarithm of.
+        by: Columns of the unknown table, such as the year or the region, within which shares are given.
+        keep_outliers: Use every baseline value, even one that seems to have the wrong sign.
         fold_by: A column, such as the station, whose sets are held out whole.
         folds: Folds for scoring.
         inner_folds: Folds for tuning, within each of those.
@@ -42,6 +44,8 @@ class ClassifySettings(Settings):
     spots: str | None = None
     unknown_features: list[str] | None = None
     log: list[str] = Field(default_factory=list)
+    by: list[str] = Field(default_factory=list)
+    keep_outliers: bool = False
     fold_by: str | None = None
     folds: int = Field(10, ge=2)
     inner_folds: int = Field(5, ge=2)

@@ -1,6 +1,7 @@
-"""Mixture shares as tables, over the whole catch and by cohort, where the catch supports them."""
+"""Mixture shares as tables, over the whole catch, by cohort and by stratum, where the catch supports them."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,12 @@ from migrata.origin import columns
 from migrata.origin.classification import mixture
 from migrata.origin.classification.comparison import Comparison
 from migrata.origin.classification.reading import Baseline, Fish
+from migrata.origin.classification.strata import heading
 from migrata.stats.intervals import percentile_interval, wilson
 
-_FISH_OF_PRIOR = 10  # the overall shares count as this many fish in each cohort's prior
+_FISH_OF_PRIOR = 10  # the overall shares count as this many fish in each stratum's prior
 _WIDEST = 0.5  # of an interval that says something
+_BLURRED = 2.5  # times as wide as if every fish's group were known, the tracers are the cause
 
 
 @dataclass(frozen=True)
@@ -21,15 +24,9 @@ class Shares:
 
     overall: pd.DataFrame
     by_cohort: pd.DataFrame | None
-
-    def as_priors(self, chance: np.ndarray, cohorts: np.ndarray) -> np.ndarray:
-        """Probabilities with each fish's cohort's shares as the prior, drawn towards the overall ones."""
-        counts = (self.overall["share"] * self.overall["fish"]).to_numpy() + 1
-        prior = np.tile(counts / counts.sum(), (len(cohorts), 1))
-        for name, rows in self.by_cohort.groupby("cohort") if self.by_cohort is not None else ():
-            if rows["determined"].all():
-                prior[cohorts == name] += (rows["share"] * rows["fish"]).to_numpy() / _FISH_OF_PRIOR
-        return mixture.with_prior(chance, prior)
+    by_stratum: pd.DataFrame | None
+    priors: np.ndarray
+    """For each fish, the shares of its stratum or else its cohort, drawn towards the overall ones."""
 
 
 def estimate_shares(
@@ -37,43 +34,61 @@ def estimate_shares(
     compared: Comparison,
     catch: Fish,
     judged: pd.DataFrame,
+    strata: pd.DataFrame,
     counts: np.ndarray,
     replicates: int,
     rng: np.random.Generator,
 ) -> Shares:
     """Shares among the fish of the catch that the mask `counts` picks."""
-    labels, known = judged["cohort"].to_numpy(object), baseline.fish
+    known = baseline.fish
+    assigned = columns.codes_of(judged["assigned"], baseline.groups)
 
-    def solve(rows: np.ndarray, cohort: int) -> np.ndarray:
+    @cache
+    def solve(cohort: int, rows: tuple[int, ...]) -> np.ndarray:
         same = (known.cohort == cohort) | (cohort < 0)
         chance = compared.held_out["ensemble"] if cohort >= 0 else compared.held_out_pooled
         reference = mixture.Reference(chance[same], known.group[same], known.unit[same])
         by_fold = compared.unknown_by_fold[:, rows]
-        return mixture.share_replicates(by_fold, reference, replicates, rng, catch.unit[rows])
+        return mixture.share_replicates(by_fold, reference, replicates, rng, catch.unit[list(rows)])
 
-    def table(drawn: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
+    def table(rows: np.ndarray) -> pd.DataFrame:
+        cohorts, sizes = np.unique(catch.cohort[rows], return_counts=True)
+        parts = [solve(code, tuple(rows[catch.cohort[rows] == code].tolist())) for code in cohorts]
+        # Cohorts are averaged before shares are held to 0 to 1, which would inflate a rare group.
+        drawn = np.average(parts, axis=0, weights=sizes)
         found = pd.DataFrame(mixture.summarise(drawn), pd.Index(baseline.groups, name="group"))
-        assigned = judged["assigned"][rows].value_counts().reindex(baseline.groups, fill_value=0).to_numpy()
-        determined = _determined(drawn, rows.sum())
+        tally = np.bincount(assigned[rows] + 1, minlength=len(baseline.groups) + 1)[1:]
+        determined = _determined(drawn, len(rows))
         return found.assign(
             share=found["share"].where(determined),
             determined=determined,
-            fish=rows.sum(),
-            assigned=assigned,
-            counted_share=assigned / assigned.sum() if assigned.any() else np.nan,
+            fish=len(rows),
+            assigned=tally,
+            counted_share=tally / tally.sum() if tally.any() else np.nan,
             uncorrected_share=np.where(determined, mixture.likeliest_shares(compared.unknown[rows]), np.nan),
         )
 
-    strata, sizes = np.unique(catch.cohort[counts], return_counts=True)
-    by_stratum = {code: solve(counts & (catch.cohort == code), code) for code in strata}
-    # Cohorts are averaged before shares are held to 0 to 1, which would inflate a rare group.
-    overall = table(np.average(list(by_stratum.values()), axis=0, weights=sizes), counts)
-    tables = {}
-    for name in columns.in_order(labels[counts]):
-        rows = counts & (labels == name)
-        code = catch.cohort[rows][0]
-        tables[name] = table(by_stratum[code] if code >= 0 else solve(rows, code), rows)
-    return Shares(overall, pd.concat(tables, names=["cohort"]).reset_index() if tables else None)
+    overall = table(np.flatnonzero(counts))
+    pooled = (overall["share"] * overall["fish"]).to_numpy() + 1
+    pooled /= pooled.sum()
+    priors = np.tile(pooled, (len(catch), 1))
+
+    def tables_by(labels: pd.DataFrame) -> pd.DataFrame | None:
+        parts = []
+        for key, own in labels[counts].groupby(list(labels), observed=True) if labels.shape[1] else ():
+            rows = own.index.to_numpy()
+            shares = table(rows)
+            if shares["determined"].all():
+                priors[rows] = pooled + shares["share"].to_numpy() * len(rows) / _FISH_OF_PRIOR
+            named = pd.DataFrame(dict(zip(map(heading, labels), key, strict=True)), range(len(shares)))
+            parts.append(named.join(shares.reset_index()))
+        return pd.concat(parts, ignore_index=True) if parts else None
+
+    cohorts = pd.Series(judged["cohort"].to_numpy()).replace("", None)
+    by_cohort = tables_by(
+        pd.DataFrame({"cohort": pd.Categorical(cohorts, columns.in_order(judged["cohort"]))})
+    )
+    return Shares(overall, by_cohort, tables_by(strata.reset_index(drop=True)), priors)
 
 
 def _determined(drawn: np.ndarray, fish: int) -> np.ndarray:
@@ -82,4 +97,4 @@ def _determined(drawn: np.ndarray, fish: int) -> np.ndarray:
     The width is taken before shares are held to 0 to 1, which can press a wild estimate against a bound.
     """
     low, high = percentile_interval(drawn[1:])
-    return high - low <= max(_WIDEST, 2.5 * np.ptp(wilson(fish / 2, fish)))
+    return high - low <= max(_WIDEST, _BLURRED * np.ptp(wilson(fish / 2, fish)))

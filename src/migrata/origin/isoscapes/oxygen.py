@@ -12,10 +12,12 @@ from migrata.io.tables import Role, Source, as_table, read_positions, roles, wit
 from migrata.origin import columns, references
 from migrata.origin.isoscapes.outlines import Outline, contains
 from migrata.origin.notes import Notes
+from migrata.stats.outliers import line_residuals
 
 VPDB_ON_VSMOW = 1.03091  # the ratio of the two standards (Coplen et al. 1983)
 MIN_WATER_SAMPLES = 5
-_SALINITY, _D18O = Role("the salinity", "salinity sal"), Role("the water's d18O", "d18o d18o_seawater δ18O")
+_SALINITY = Role("salinity", "the salinity", "salinity sal")
+_D18O = Role("d18o", "the water's d18O", "d18o d18o_seawater δ18O")
 
 
 class MixingLine(Settings):
@@ -119,6 +121,7 @@ def fit_mixing_line(
     max_depth: float = 50.0,
     min_salinity: float = 0.0,
     notes: Notes | None = None,
+    keep_outliers: bool = False,
 ) -> MixingLine:
     """Fit seawater d18O to salinity by least squares.
 
@@ -128,12 +131,16 @@ def fit_mixing_line(
         max_depth: Use only those down to so many metres.
         min_salinity: Use only those at least this salty.
         notes: Collects what was done to the table.
+        keep_outliers: Fit every sample, even one that is far off the line.
 
     Returns:
         The line, with the scatter about it.
 
     Example:
-        >>> fit_mixing_line("water.csv", Outline(box=(-70, 45, -59, 51)), min_salinity=20)  # doctest: +SKIP
+        >>> import pandas as pd
+        >>> water = pd.DataFrame({"salinity": range(24, 36)}).eval("d18o = salinity / 2 - 17")
+        >>> round(fit_mixing_line(water).slope, 3)
+        0.5
     """
     table, notes = without_flagged(as_table(samples)), Notes() if notes is None else notes
     names = [table.needed(_SALINITY), table.needed(_D18O)]
@@ -157,6 +164,8 @@ def fit_mixing_line(
             f"{table.source}: {len(salinity)} samples meet the region, depth and salinity asked for. A line "
             f"needs {MIN_WATER_SAMPLES} or more, of differing salinity. Widen the selection."
         )
+    if not keep_outliers:
+        columns.refuse_wild(table.select(wanted & ~blank), names[1], line_residuals(salinity, d18o))
     slope, intercept = np.polyfit(salinity, d18o, 1)
     residuals = d18o - slope * salinity - intercept
     return MixingLine(

@@ -38,6 +38,7 @@ class RegionalLine(TableOptions):
     samples_within: Outline | None = None
     max_depth: Metres = 50.0
     min_salinity: float = 0.0
+    keep_outliers: bool = False
 
     @model_validator(mode="after")
     def _is_given_or_fitted(self) -> Self:
@@ -51,7 +52,10 @@ class RegionalLine(TableOptions):
             return MixingLine(**given)
         within = self.samples_within or self.region
         samples = self.read_table(self.samples, "mixing")
-        return fit_mixing_line(samples, within, self.max_depth, self.min_salinity, notes).changed(given)
+        fitted = fit_mixing_line(
+            samples, within, self.max_depth, self.min_salinity, notes, self.keep_outliers
+        )
+        return fitted.changed(given)
 
 
 def _catch_all_last(lines: list[RegionalLine]) -> list[RegionalLine]:
@@ -97,5 +101,5 @@ class IsoscapeSettings(Settings):
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
         if len({label_key(name) for name in self.groups}) < len(self.groups):
-            raise InputError("two groups differ only in case or spacing; rename one")
+            raise InputError("two groups differ only in case or spacing, so they would be one; merge them")
         return self

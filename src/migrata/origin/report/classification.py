@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from contourpy import contour_generator
 from scipy.special import chdtri
 
 from migrata.core.errors import listing
 from migrata.origin.classification.models import TITLES
 from migrata.origin.classification.result import Classification
-from migrata.origin.columns import in_order
+from migrata.origin.columns import codes_of, in_order
 from migrata.origin.report.charts import against_diagonal, colour
 from migrata.report import GREY, Page, error_bars, label, new_chart
 
@@ -26,7 +27,11 @@ def draw(result: Classification, page: Page) -> str:
 
     page.section("The baseline")
     menu = " The menu shows one cohort." if len(in_order(result.baseline.cohort_labels)) > 1 else ""
-    page.figure(_ellipses(result), f"Each ellipse holds 95% of a group, if it is normal.{menu}", 460)
+    caption = (
+        "Each ellipse holds 95% of a group, if it is normal. The black line is the ensemble's boundary "
+        f"between groups, and fish between the dotted lines are not assigned.{menu}"
+    )
+    page.figure(_ellipses(result), caption, 460)
     digits = {"pillai": ".3f", "F": ".2f", "p": ".2g", "p_adjusted": ".2g", "df1": ".0f", "df2": ".0f"}
     page.table(result.manova, "MANOVA with Pillai's trace. Terms enter in this order.", digits)
     page.table(result.pairwise, "Pairs of groups, with Bonferroni's adjustment.", digits)
@@ -51,6 +56,14 @@ def draw(result: Classification, page: Page) -> str:
         table, "Weights and tuning are those of the final ensemble, fitted to the whole baseline.", formats
     )
     page.figure(_confusion(result.confusion), "The ensemble's likeliest group for held-out fish.", 340)
+    if result.accuracy_by_cohort is not None:
+        caption = (
+            "The ensemble's held-out accuracy in each cohort, with a 95% interval, and among assigned fish."
+        )
+        by_cohort = result.accuracy_by_cohort.rename(columns={"accuracy_assigned": "their accuracy"})
+        page.table(
+            by_cohort, caption, dict.fromkeys(("accuracy", "low", "high", "null", "their accuracy"), ".1%")
+        )
     curve, figure = (
         result.calibration,
         against_diagonal("Stated probability", "Share that is right", "Perfect"),
@@ -77,49 +90,72 @@ def _shares(result: Classification, overall: pd.DataFrame, page: Page) -> None:
         "Counting assigned fish pulls a mixture towards even shares, since the common group's mistakes swell "
         "the rare one. The estimate allows for that.",
     )
-    table = pd.concat([overall.reset_index().assign(cohort="all"), result.mixture_by_cohort])
-    cohorts, figure = list(pd.unique(table["cohort"])), new_chart()
+    whole = overall.reset_index().assign(cohort="all")
+    _shares_by(pd.concat([whole, result.mixture_by_cohort]), ["cohort"], page)
+    if result.strata is not None:
+        _shares_by(result.strata, list(result.strata.columns[: result.strata.columns.get_loc("group")]), page)
+
+
+def _shares_by(table: pd.DataFrame, columns: list[str], page: Page) -> None:
+    table = table.reset_index(drop=True)
+    stratum, names = pd.factorize(table[columns].replace("", "blank").agg(", ".join, axis=1))
+    groups = table["group"].nunique()
+    figure = new_chart()
     for index, (name, rows) in enumerate(table.groupby("group", sort=False)):
-        x = rows["cohort"].map(cohorts.index) + 0.5 * ((index + 0.5) / len(overall) - 0.5)
+        x = stratum[rows.index] + 0.5 * ((index + 0.5) / groups - 0.5)
         style = {"x": x, "mode": "markers", "marker_color": colour(index), "legendgroup": str(index)}
         middle = rows["share"].fillna((rows["low"] + rows["high"]) / 2)
         bars, sizes = error_bars(middle, rows["low"], rows["high"]), np.where(rows["determined"], 9, 0)
         figure.add_scatter(y=middle, error_y=bars, name=label(name), marker_size=sizes, **style)
-        style |= {"x": x + 0.2 / len(overall), "marker_line": {"color": colour(index), "width": 1.5}}
+        style |= {"x": x + 0.2 / groups, "marker_line": {"color": colour(index), "width": 1.5}}
         figure.add_scatter(
             y=rows["counted_share"], name="counted", marker_symbol="x-thin", showlegend=False, **style
         )
-    figure.update_xaxes(tickvals=list(range(len(cohorts))), ticktext=[label(name) for name in cohorts])
-    figure.update_xaxes(title="Cohort", range=[-0.5, len(cohorts) - 0.5], showgrid=False, zeroline=False)
+    figure.update_xaxes(tickvals=list(range(len(names))), ticktext=[label(name) for name in names])
+    figure.update_xaxes(
+        title=label(", ".join(columns)), range=[-0.5, len(names) - 0.5], showgrid=False, zeroline=False
+    )
     figure.update_yaxes(title="Share", range=[-0.03, 1.03], tickformat=".0%")
     page.figure(
         figure, "Estimates with 95% intervals; an undetermined one has no dot. Crosses count assigned fish."
     )
-    shown = table[["cohort", "group", "fish", "share", "low", "high", "counted_share"]]
+    shown = table[[*columns, "group", "fish", "share", "low", "high", "counted_share"]]
     formats = dict.fromkeys(("share", "low", "high", "counted"), ".1%")
     page.table(shown.rename(columns={"counted_share": "counted"}), "", formats)
 
 
-def _plane(result: Classification) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """An origin, two axes and their titles: the tracers themselves, or else canonical variates."""
-    fish, logged = result.baseline.fish, result.settings["log"]
-    if fish.values.shape[1] <= 2:
-        titles = [label(f"ln {name}" if name in logged else name) for name in result.baseline.features]
-        return np.zeros(len(titles)), np.eye(len(titles)), titles
-    centre = fish.values.mean(axis=0)
-    means = pd.DataFrame(fish.values).groupby(fish.group).transform("mean").to_numpy()
-    whiten = np.linalg.inv(np.linalg.cholesky(np.cov((fish.values - means).T))).T
-    axes = np.linalg.eigh(np.cov(((means - centre) @ whiten).T))[1][:, :-3:-1]
+def _titles(result: Classification) -> list[str]:
+    features = result.baseline.features
+    if len(features) <= 2:
+        return [label(f"ln {name}" if name in result.settings["log"] else name) for name in features]
     second = "Canonical variate 2" if len(result.baseline.groups) > 2 else "A direction across it"
-    return centre, whiten @ axes, ["Canonical variate 1", second]
+    return ["Canonical variate 1", second]
+
+
+def _add_boundaries(figure: go.Figure, result: Classification, cohort: str) -> None:
+    """Where the likeliest group changes, and where its probability reaches the threshold."""
+    plane = result.boundaries
+    assert plane.chance is not None
+    code = codes_of([cohort], result.baseline.cohorts)[0]
+    chance = plane.chance[code + 1 if code in plane.cohorts else 0]
+    groups = range(chance.shape[-1])
+    leads = [chance[..., group] - np.delete(chance, group, axis=-1).max(axis=-1) for group in groups]
+    sure = [chance[..., group] - result.settings["threshold"] for group in groups]
+    for name, surfaces, dash in (("boundary", leads, "solid"), ("threshold", sure, "dot")):
+        pieces: list = [piece for z in surfaces for piece in contour_generator(plane.x, plane.y, z).lines(0)]
+        if pieces:
+            x, y = np.vstack([np.vstack([piece, [np.nan, np.nan]]) for piece in pieces]).T
+            line = {"color": "black", "width": 1, "dash": dash}
+            figure.add_scatter(x=x, y=y, mode="lines", line=line, name=name, visible=not cohort)
 
 
 def _ellipses(result: Classification) -> go.Figure:
-    baseline, (centre, axes, titles) = result.baseline, _plane(result)
+    baseline = result.baseline
+    titles = _titles(result)
     rng = np.random.default_rng(0)
 
     def placed(values: np.ndarray) -> np.ndarray:
-        points = (values - centre) @ axes
+        points = (values - result.boundaries.centre) @ result.boundaries.axes[:, :2]
         return points if len(titles) == 2 else np.column_stack([points, rng.uniform(size=len(points))])
 
     points, figure, owners = placed(baseline.fish.values), new_chart(), []
@@ -144,6 +180,7 @@ def _ellipses(result: Classification) -> go.Figure:
                 figure.add_scatter(
                     x=x, y=y, mode="lines", line_color=colour(code), showlegend=False, **shared
                 )
+        _add_boundaries(figure, result, view)
         owners += [view] * (len(figure.data) - before)
     if len(views) > 1:
         buttons = [
@@ -189,7 +226,7 @@ def _confusion(counts: pd.DataFrame) -> go.Figure:
 def _methods(result: Classification) -> str:
     settings, baseline = result.settings, result.baseline
     members = [TITLES[name].lower() for name in result.models.index[result.models["weight"] > 0]]
-    by_cohort = " within each cohort" * bool(baseline.cohorts)
+    by_cohort = " within each cohort" if baseline.cohorts else ""
     whole = f", holding out each {settings['fold_by']} whole" if "fold_by" in settings else ""
     text = (
         f"Following Arai et al. (2023), we compared {len(result.models) - 2} classifiers on "

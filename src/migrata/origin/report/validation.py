@@ -14,7 +14,7 @@ def draw(result: Validation, page: Page) -> str:
     nulls = f"another animal's map {quarter.other_animal:.1%}; random {quarter.random_map:.1%}"
     page.headline("Right in the likeliest quarter", f"{quarter.accuracy:.1%}", nulls)
     page.section(
-        "Are the maps right?", f"{len(result.animals):,} animals of known origin were mapped as if unknown."
+        "Are the maps right?", f"{result.individuals:,} animals of known origin were mapped as if unknown."
     )
     figure = against_diagonal("Likely region, as a share of the area", "Animals that are right", None)
     bars = error_bars(curve["accuracy"], curve["low"], curve["high"])
@@ -48,7 +48,7 @@ def draw(result: Validation, page: Page) -> str:
     folds = result.animals["fold"].nunique()
     how = f"with the calibration fitted afresh without each of {folds} folds of sites"
     return (
-        f"Maps were validated on {len(result.animals):,} animals of known origin from {result.sites:,} "
+        f"Maps were validated on {result.individuals:,} animals of known origin from {result.sites:,} "
         "sites, "
         f"{how if result.held_out else 'none of which informed the isoscape or its calibration here'}."
     )

@@ -20,9 +20,13 @@ from migrata.tracks.reading.reach import FASTEST_RETURN
 _NOT_ANIMALS = (
     r"station|receiver|array|site|loc|sat|fix|sensor|status|error|habitat|behav|state|zone|hour|day"
 )
-ANIMAL = replace(roles.ANIMAL, resembles=rf"^(?!.*(?:{_NOT_ANIMALS})).*(?:{roles.ANIMAL.resembles})")
+ANIMAL = replace(
+    roles.ANIMAL, option="animal", resembles=rf"^(?!.*(?:{_NOT_ANIMALS})).*(?:{roles.ANIMAL.resembles})"
+)
 _TAG = Role(
-    "the tag", "tag_local_identifier tag_id tag_name tag transmitter_id transmitter device_id collar_id ptt"
+    "tag",
+    "the tag",
+    "tag_local_identifier tag_id tag_name tag transmitter_id transmitter device_id collar_id ptt",
 )
 _DEVICE_DEFAULT = r"(?i)(?:active log|(?:current |new |unnamed )?track|untitled|gps ?log|log|route)\b.*"
 _LONGER = 3  # how many times longer mixing animals must make their path, for it to be told from chance

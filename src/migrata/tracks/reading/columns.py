@@ -15,10 +15,12 @@ from migrata.tracks.reading import animals, quality
 from migrata.tracks.reading.layout import Layout
 from migrata.tracks.table import epoch_seconds
 
-_X = Role("the easting", "x easting utm_easting utm_x coords_x", key="x", unit="m")
-_Y = Role("the northing", "y northing utm_northing utm_y coords_y", key="y", unit="m")
-_GRID_ZONE = Role("a UTM zone that differs by row", "", resembles=r"\bzone\b", holds=roles.varies)
-_FLIGHT = Role("the flight", "flight flight_id flight_number trip trip_id burst", key="flight")
+_X = Role("x", "the easting", "x easting utm_easting utm_x coords_x", option="x", unit="m")
+_Y = Role("y", "the northing", "y northing utm_northing utm_y coords_y", option="y", unit="m")
+_GRID_ZONE = Role(
+    "zone", "a UTM zone that differs by row", "", resembles=r"\bzone\b", holds=roles.varies, selects=True
+)
+_FLIGHT = Role("flight", "the flight", "flight flight_id flight_number trip trip_id burst", option="flight")
 _CLOCKS = {"time_s": "s", "t_s": "s", "seconds": "s", "time_sec": "s", "time_ms": "ms", "t_centisec": "cs"}
 _DATED, _PLAIN = roles.TIME.names.split("date+time ")
 _TIME = replace(
@@ -70,7 +72,7 @@ def _positions(table: Table, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
         x, y = _projected(table, layout, crs)
     else:
         x_role, y_role = (
-            replace(degrees, names=f"{degrees.names} {metres.names}", key=metres.key, unit="m")
+            replace(degrees, names=f"{degrees.names} {metres.names}", option=metres.option, unit="m")
             for degrees, metres in ((roles.LON, _X), (roles.LAT, _Y))
         )
         names = table.needed(x_role, layout.x), table.needed(y_role, layout.y)

@@ -13,17 +13,24 @@ _WITHIN_68 = {"G": 50.0, "3": 490.0, "2": 1010.0, "1": 1200.0, "0": 4180.0, "A":
 _RADIUS_68 = np.sqrt(-2 * np.log(1 - 0.68))  # of a circular normal, in standard deviations
 _NUMBERED = {"-1": "A", "-2": "B", "-3": "Z", "-9": "Z", "4": "G"}
 
-_CLASS = Role("the Argos class", "argos_class argos_lc lc location_class loc_class argos_location_class")
-_QUALITY = Role("the Argos class", "loc_quality location_quality loc_qual quality class")
+_CLASS = Role(
+    "argos_class", "the Argos class", "argos_class argos_lc lc location_class loc_class argos_location_class"
+)
+_QUALITY = Role("argos_class", "the Argos class", "loc_quality location_quality loc_qual quality class")
 _ERROR = Role(
+    "error",
     "the error of the position",
     """error_m position_error location_error location_error_numerical horizontal_error horizontal_accuracy
     eobs_horizontal_accuracy_estimate gps_horizontal_accuracy_estimate""",
     unit="m",
 )
-_RADIUS = Role("the Argos error radius", "error_radius argos_error_radius", unit="m")
-_MAJOR = Role("the error ellipse", "error_semi_major_axis argos_semi_major semi_major_axis smaj", unit="m")
-_MINOR = Role("the error ellipse", "error_semi_minor_axis argos_semi_minor semi_minor_axis smin", unit="m")
+_RADIUS = Role("error_radius", "the Argos error radius", "error_radius argos_error_radius", unit="m")
+_MAJOR = Role(
+    "semi_major", "the error ellipse", "error_semi_major_axis argos_semi_major semi_major_axis smaj", unit="m"
+)
+_MINOR = Role(
+    "semi_minor", "the error ellipse", "error_semi_minor_axis argos_semi_minor semi_minor_axis smin", unit="m"
+)
 
 
 def of_fixes(table: Table) -> dict[str, np.ndarray | pd.Categorical]:
