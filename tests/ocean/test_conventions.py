@@ -57,7 +57,7 @@ def test_the_weather_is_not_the_sea():
     data = sea(thetao=None, so=None, uo=None, vo=None, temp=-20, u=9, v=9)
     data.temp.attrs = {"standard_name": "air_temperature", "units": "degC"}
     data.u.attrs = data.v.attrs = {"long_name": "10 metre wind", "units": "m/s"}
-    with pytest.raises(InputError, match=r"no variable known as .* it holds temp, u, v"):
+    with pytest.raises(InputError, match=r"'u' is described as '10 metre wind'"):
         Ocean.from_dataset(data)
 
 

@@ -101,11 +101,14 @@ class World:
 def _further_fields(scenario: Scenario, ocean: Ocean, has_depth: bool) -> list[str]:
     """Those of vertical motion, wind and waves that the run uses: where the files hold them, or on demand."""
     transport = scenario.transport
-    waves = (
-        transport.currents and "stokes_east" in ocean.available
-        if transport.stokes is None
-        else transport.stokes
-    )
+    waves = transport.stokes
+    if waves is None:
+        if transport.currents and ocean.holds_stokes_drift is None:
+            raise InputError(
+                "The currents' description speaks of waves, so they may include the Stokes drift that the "
+                "files also hold. If they do, set transport.stokes = false. If not, set it to true."
+            )
+        waves = transport.currents and "stokes_east" in ocean.available and not ocean.holds_stokes_drift
     if_held = {
         "surface": has_depth,
         "up": has_depth and transport.currents and transport.vertical_current,

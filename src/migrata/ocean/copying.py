@@ -45,6 +45,10 @@ def copy_addresses(
 
     Returns:
         The files. None of them appears until all are whole.
+
+    Example:
+        >>> settings = OceanSettings.from_dict({"files": "https://example.org/dodsC/sea", "depth": "10 m"})
+        >>> files = copy_addresses(settings, "ocean")  # doctest: +SKIP
     """
     from migrata.ocean.readers.remote.addresses import open_addresses
     from migrata.ocean.readers.remote.cropping import crop

@@ -71,6 +71,9 @@ def download_scenario(
 
     Returns:
         The files. Those of Copernicus Marine lie where `ocean.files` points.
+
+    Example:
+        >>> files = download_scenario("capelin-2019.toml")  # doctest: +SKIP
     """
     scenario = _Scenario.from_file(path, overrides)
     settings = scenario.ocean

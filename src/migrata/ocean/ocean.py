@@ -61,6 +61,7 @@ class Ocean:
         depths: Metres at which the levels are best sampled; empty without a depth axis.
         paths: Every file given, used or not; but no address.
         synthetic: Whether a file says that it is.
+        holds_stokes_drift: Whether the currents include the files' Stokes drift; None if they may.
     """
 
     def __init__(
@@ -86,6 +87,7 @@ class Ocean:
         finally:
             self._handles.close()
         self.domain, self.land, self.sea = contents.domain, contents.land, contents.sea
+        self.holds_stokes_drift = opened.holds_stokes_drift
         self.synthetic, self.depths, self._fill = opened.synthetic, contents.depths, contents.fill
 
     def _choose(self, names: Iterable[str], timed: Iterable[str]) -> None:

@@ -43,6 +43,7 @@ OPTIONAL_FIELDS = ("surface", "up", "diffusivity", *WIND_AND_WAVES)  # which onl
 HELPERS = ("wet", "heights")  # variables that readers use, but which are no fields
 VECTORS = (("east", "north"), ("wind_east", "wind_north"), ("stokes_east", "stokes_north"))
 
+Orientation = Literal["east-north", "grid"]
 TimeMode = Literal["dated", "steady", "cyclic"]
 
 
@@ -148,6 +149,7 @@ class Source(Settings):
     stamps: Literal["start", "middle", "end"] | None = None
     overlap: Literal["newest"] | None = None
     zeros: Literal["land", "water"] | None = None
+    faces: str | None = None
 
     @property
     def addresses(self) -> list[str]:
@@ -169,7 +171,10 @@ class Extra(Source):
     """One more field. Without `files` it comes from the main files."""
 
     variable: str
-    units: str | None = None
+    units: str | dict[str, str] | None = None  # its own, or a table as in `ocean.units`
+
+    def unit_table(self, name: str) -> dict[str, str]:
+        return {name: self.units} if isinstance(self.units, str) else self.units or {}
 
     @model_validator(mode="after")
     def _own_keys_need_own_files(self) -> Self:
@@ -207,18 +212,25 @@ class Download(Region):
 class OceanSettings(Source):
     """Where the ocean files are, and how to read them. `depth` is (top, bottom) in metres."""
 
-    variables: dict[str, str] = Field(default_factory=dict)
+    variables: dict[str, str | Literal[False]] = Field(default_factory=dict)
     units: dict[str, str] = Field(default_factory=dict)
-    vectors: Literal["east-north", "grid"] | None = None
+    vectors: Orientation | dict[Literal["currents", "wind", "stokes"], Orientation] | None = None
     staggering: Literal["none", "roms", "nemo"] | None = None
     extra: dict[str, Annotated[Extra, BeforeValidator(_as_table)]] = Field(default_factory=dict)
     box: Region | None = None
     download: Download | None = None
+    euler_angles: tuple[float, float, float] | None = None
     start_index: Literal[0, 1] | None = None
     open_rim: StrictBool | Rings = ()
     closed_rim: Rings = ()
     dates: tuple[UtcTime, UtcTime] | None = None  # beyond which nothing is fetched from an address
     absent_chunks: Literal["fill"] | None = None
+
+    def wanted(self) -> dict[str, str | None]:
+        """The variable that is named for each field, or None; without the fields that are set to false."""
+        off = {name for name, variable in self.variables.items() if variable is False}
+        off = off.union(*(pair for pair in VECTORS if off & set(pair)))
+        return {name: self.variables.get(name) or None for name in (*FIELDS, *HELPERS) if name not in off}
 
     def during(self, start: object, end: object) -> Self:
         """The same, with these as its `dates` if it has addresses and no dates of its own."""

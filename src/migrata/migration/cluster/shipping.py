@@ -18,7 +18,7 @@ from migrata.ocean import Grid, Ocean
 
 _DESCRIPTION = (
     *("settings", "domain", "land", "sea", "fields", "available", "synthetic", "records", "depths", "times"),
-    *("notes", "unused", "sources", "dries", "_fill"),
+    *("notes", "unused", "sources", "dries", "_fill", "holds_stokes_drift"),
 )
 _READING = (
     "timeline",

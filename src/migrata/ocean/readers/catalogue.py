@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -13,12 +14,18 @@ from migrata.ocean.fields.field import Description
 from migrata.ocean.readers import conventions
 from migrata.ocean.readers.calendars import find_time, read_stamps
 from migrata.ocean.readers.conventions import Rank
+from migrata.ocean.readers.derived import add_derived
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.means import centre_means
-from migrata.ocean.readers.models.model import STAMPS
-from migrata.ocean.settings import OceanSettings
+from migrata.ocean.readers.models.model import PARTITION, STAMPS, WIND_HEIGHT
+from migrata.ocean.settings import VECTORS, WIND_AND_WAVES, OceanSettings
 
+_MERGE = "If they are the tiles of a parallel run, merge them first."
 _BAD_FLAG = re.compile(r"fail|bad|suspect|missing|reject|invalid|worst|no_data")
+
+
+class InDoubt(InputError):
+    """A variable may be a field, but only its description says so, or its description says otherwise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +87,7 @@ class Catalogue:
         self.variables: dict[str, Variable] = {}  # the first of each name, for meshes and masks kept apart
         self.holdings: dict[str, str] = {}  # for each file, the names of its fields in a few words
         self.synthetic = False
+        self._has_partition = False
         self.notes: list[str] = []
         self.wanted, self._settings = wanted, settings
         self._ranks: dict[str, dict[str, Rank]] = {name: {} for name in wanted}
@@ -97,17 +105,26 @@ class Catalogue:
 
     def _add(self, file: File) -> None:
         conventions.amend(file)
+        add_derived(file)
+        if (merger := file.attrs.get(PARTITION)) and (self._has_partition or not self._settings.open_rim):
+            raise InputError(
+                f"{file.source} is one partition of a parallel run, whose cuts would pass for coast. Merge "
+                f"them all with {merger}. To use this one alone, say in ocean.open_rim where water passes."
+            )
+        self._has_partition |= bool(merger)
         self.notes += file.notes
         self.synthetic |= conventions.is_synthetic(file.attrs)
         self.holdings[file.source] = listing(name for name, v in file.variables.items() if len(v.dims) >= 2)
-        reader = _PieceReader(file, self._settings)
         has_waves = any(
             v.text("standard_name").startswith("sea_surface_wave") for v in file.variables.values()
         )
-        for variable in file.variables.values():
+        served = {one: self._fields_served(one, has_waves) for one in file.variables.values()}
+        held = set().union(*served.values())
+        is_weather = "east" in self.wanted and held & {*WIND_AND_WAVES} and "temperature" not in held
+        reader = _PieceReader(file, self._settings, bool(is_weather and ("east" not in held or has_waves)))
+        for variable, fields in served.items():
             if self.variables.setdefault(variable.name, variable) is variable:
                 self._files[file.source] = file
-            fields = self._fields_served(variable, has_waves)
             if not fields or (fields == ["floor"] and variable.name in self._candidates):
                 continue
             candidate = self._candidates.setdefault(variable.name, _Candidate(file))
@@ -117,7 +134,7 @@ class Catalogue:
                 candidate.problem = candidate.problem or error
 
     def _fields_served(self, variable: Variable, has_waves: bool) -> list[str]:
-        key = variable.name, variable.dims, conventions.description(variable)
+        key = variable.name, variable.dims, conventions.description(variable), variable.text(WIND_HEIGHT)
         if key not in self._served:
             self._served[key] = []
             for name, given in self.wanted.items():
@@ -134,7 +151,11 @@ class Catalogue:
 
     def kind(self, name: str) -> int | None:
         """What the variable for a field gives, such as `conventions.SURFACE_ONLY`; None if it was named."""
-        return None if self.wanted[name] or not self._ranks[name] else min(self._ranks[name].values()).kind
+        return (
+            None
+            if self.wanted.get(name) or not self._ranks.get(name)
+            else min(self._ranks[name].values()).kind
+        )
 
     def series(self, name: str) -> Series | None:
         """The variable that holds a field, or None. Raises where there are two equally good."""
@@ -142,12 +163,21 @@ class Catalogue:
         if given and not ranks:
             raise InputError(f"{self.label} has no variable '{given}'. {suggestion(given, self.variables)}")
         best = [variable for variable, rank in ranks.items() if rank == min(ranks.values())]
+        is_vouched_for = any(self.wanted.get(one) for pair in VECTORS if name in pair for one in pair)
+        if best and ranks[best[0]].kind == conventions.IN_DOUBT and not is_vouched_for:
+            variable = self._candidates[best[0]].file.variables[best[0]]
+            cure = f'To use it all the same, set ocean.variables.{name} = "{best[0]}".'
+            raise InDoubt(f"{variable} {conventions.doubt(variable, name)}. {cure}")
         if len(best) > 1:
             raise InputError(
                 f"{self.label}: {name} could be any of {listing(best)}. Choose one, as in "
                 f'ocean.variables.{name} = "{best[0]}".'
             )
         return _joined(self._candidates[best[0]], self._settings) if best else None
+
+    def certain(self, name: str) -> Series | None:
+        """Likewise, but None for one that is in doubt."""
+        return None if self.kind(name) == conventions.IN_DOUBT else self.series(name)
 
     def through_time(self, mask: Variable) -> Series | None:
         """A land mask's records, where it has several."""
@@ -161,8 +191,10 @@ class Catalogue:
 class _PieceReader:
     """Reads each time axis and each set of coordinates in a file once, however many variables share them."""
 
-    def __init__(self, file: File, settings: OceanSettings) -> None:
-        self._file, self._settings = file, settings
+    def __init__(self, file: File, settings: OceanSettings, is_weather: bool) -> None:
+        self._file = file
+        self._settings = settings
+        self._is_weather = is_weather
         self._stamps: dict[str, Stamps] = {}
         self._fingerprints: dict[tuple[str, ...], np.ndarray] = {}
 
@@ -173,12 +205,19 @@ class _PieceReader:
             raise InputError(f"{variable} is empty along '{dim}'. Leave this file out, or cut it again.")
         time = find_time(self._file, variable, self._settings)
         if time and not fixed and time.name not in self._stamps:
-            self._stamps[time.name] = read_stamps(self._file, time, self._settings)
+            self._stamps[time.name] = self._read_stamps(time)
         dims = tuple(dim for dim in variable.dims if not time or dim not in time.dims)
         if dims not in self._fingerprints:
             self._fingerprints[dims] = self._fingerprint(variable, dims)
         stamps = self._stamps[time.name] if time and not fixed else None
         return Piece(variable, time, stamps, self._flags(variable), self._fingerprints[dims])
+
+    def _read_stamps(self, time: Variable) -> Stamps:
+        """The settings' unit of time and calendar are the sea's, and weather's only if its own fail."""
+        if self._is_weather:
+            with suppress(InputError):
+                return read_stamps(self._file, time, OceanSettings())
+        return read_stamps(self._file, time, self._settings)
 
     def _flags(self, variable: Variable) -> tuple[tuple[Variable, tuple[float, ...]], ...]:
         found = []
@@ -221,7 +260,7 @@ def _joined(candidate: _Candidate, settings: OceanSettings) -> Series:
         _check_alike(first, piece)
     if first.stamps is None or first.time is None:
         for piece in candidate.pieces[1:]:
-            _check_repeat((first, 0), (piece, 0), "with no date. Leave one out.")
+            _check_repeat((first, 0), (piece, 0), f"with no date. {_MERGE} Otherwise leave one out.")
         return Series(candidate.file, [(first, 0)], None)
     # Where files overlap, the one that begins last comes first, and so is kept.
     dated = [(piece, piece.stamps) for piece in candidate.pieces if piece.stamps]
@@ -235,8 +274,9 @@ def _joined(candidate: _Candidate, settings: OceanSettings) -> Series:
         newer = begins[chosen] > begins[record]
         if not (newer and settings.overlap == "newest"):
             date = f"{to_date(seconds):%B}" if stamps.climatology else date_text(seconds)
-            cure = f', or prefer the newer forecast with {settings.key("overlap")} = "newest"' * bool(newer)
-            _check_repeat(records[record], records[chosen], f"for {date}. Leave one out{cure}.")
+            prefer = f'Prefer the newer forecast with {settings.key("overlap")} = "newest", or leave one out.'
+            cure = prefer if newer else f"{_MERGE} Otherwise leave one out."
+            _check_repeat(records[record], records[chosen], f"for {date}. {cure}")
     stamps, note = centre_means(stamps.take(kept), first.variable, first.time, candidate.file, settings)
     return Series(candidate.file, [records[i] for i in kept], stamps, (note,) if note else ())
 
@@ -260,8 +300,8 @@ def _check_alike(first: Piece, other: Piece) -> None:
     else:
         return
     raise InputError(
-        f"{other.variable} differs in its {difference} from {first.variable.source}. Give files of one "
-        "product, cut to one box."
+        f"{other.variable} differs in its {difference} from {first.variable.source}. {_MERGE} Otherwise give "
+        "files of one product, cut to one box."
     )
 
 

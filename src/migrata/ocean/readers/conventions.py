@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from migrata.core.errors import InputError
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.models import MODELS
-from migrata.ocean.readers.models.model import ON_FACES, supply
-from migrata.ocean.settings import MAIN_FIELDS, Mask, OceanSettings
+from migrata.ocean.readers.models.model import WIND_HEIGHT, supply
+from migrata.ocean.settings import MAIN_FIELDS, Mask
 
-WHOLE_COLUMN, SURFACE_ONLY, GEOSTROPHIC, DEPTH_MEAN = range(4)  # what a variable gives, from best to worst
+# What a variable gives, from best to worst. One that is in doubt is used only if the settings name it.
+WHOLE_COLUMN, SURFACE_ONLY, GEOSTROPHIC, DEPTH_MEAN, IN_DOUBT = range(5)
 
 
 def _currents(ward: str, axis: str, u: str) -> list[tuple[int, str, str]]:
@@ -45,7 +45,11 @@ def _wind(ward: str, axis: str, u: str) -> list[tuple[int, str, str]]:
     names = f"{u}10 10{u} {u}10m {u}as {axis}_wind_10m wind_{ward.removesuffix('ward')}"
     return [
         (SURFACE_ONLY, "", names),
-        (SURFACE_ONLY, f"{ward}_wind {axis}_wind", f"{ward}_wind {u}wnd wind_{u}"),
+        (
+            SURFACE_ONLY,
+            f"{ward}_wind {axis}_wind surface_{ward}_wind surface_{axis}_wind",
+            f"{ward}_wind {u}wnd wind_{u} {u}wind",
+        ),
     ]
 
 
@@ -80,7 +84,7 @@ _KNOWN = {
             "sea_floor_depth sea_floor_depth_below_geoid sea_floor_depth_below_sea_level "
             "sea_floor_depth_below_mean_sea_level sea_floor_depth_below_sea_surface "
             "model_sea_floor_depth_below_geoid model_sea_floor_depth_below_sea_level",
-            "deptho bathymetry floor",
+            "deptho bathymetry bathy floor rose",
         ),
     ],
     "up": [(WHOLE_COLUMN, "upward_sea_water_velocity sea_water_z_velocity", "wo up")],
@@ -101,7 +105,7 @@ _KNOWN = {
             "zos ssh surf_el surface",
         )
     ],
-    "heights": [(WHOLE_COLUMN, "", "")],
+    "heights": [(WHOLE_COLUMN, "migrata_heights", "")],
     "wet": [(WHOLE_COLUMN, "wet_binary_mask", "wetdry_mask wet_dry_mask wet_mask wdmask")],
     "wind_east": _wind("eastward", "x", "u"),
     "wind_north": _wind("northward", "y", "v"),
@@ -119,13 +123,18 @@ _KNOWN = {
         ),
     ],
 }
-_SOMETHING_ELSE = re.compile(r"\b(air|wind|ice|anomal\w*|error|uncertainty|stokes|bottom|floor)\b")
-_DEPTH_MEAN = re.compile(r"barotropic|vertically|depth.(averag|mean|integr)")
-_HIGH_WIND = re.compile(r"\b(?!10\b)\d\d+ ?(m|met(re|er)s?|hpa)\b")
+_SOMETHING_ELSE = re.compile(
+    r"\b(air|wind|ice|anomal\w*|error|uncertainty|(?<!navier.)stokes|bottom|floor)\b"
+)
+_DEPTH_MEAN = re.compile(r"(?<!not )(?<!minus )\b(barotropic|(vertically|depth).(averag|mean|integr))")
+_HEIGHT = re.compile(r"(\d+(?:\.\d+)?) ?-?(m|met(?:re|er)s?|hpa|mb)\b(?!\W?s\b)")
 _NOT_REAL = re.compile(r"synthetic(?! aperture)|ideali[sz]ed|for testing|not real\b", re.IGNORECASE)
 _MASKS = {"land": 1} | {name: 0 for model in MODELS for name in model.sea_masks.lower().split()}
 _POSITION_UNITS = {"lon": r"degrees?[_ ]?e(ast)?", "lat": r"degrees?[_ ]?n(orth)?"}
-_POSITION_NAMES = {"lon": r"(nav_|geo)?lon(gitude)?(_\w+)?", "lat": r"(nav_|geo)?lat(itude)?(_\w+)?"}
+_POSITION_NAMES = {
+    "lon": r"(nav_|geo|node_)?lon(gitude)?(_\w+)?",
+    "lat": r"(nav_|geo|node_)?lat(itude)?(_\w+)?",
+}
 
 
 class Rank(NamedTuple):
@@ -161,6 +170,7 @@ def amend(file: File) -> None:
             variable.attrs.setdefault("units", variable.attrs[key])
     for model in MODELS:
         model.amend(file)
+    supply(file, "ROSE", positive="up")  # ETOPO's relief of the surface of the Earth
     meanings = {"eta": "sea_surface_height_above_geoid", "depth": "sea_floor_depth"}
     for axis in file.variables.values():
         for term, name in formula_terms(axis.text("formula_terms")).items():
@@ -194,62 +204,51 @@ def description(variable: Variable) -> str:
 
 def rank(variable: Variable, field: str) -> Rank | None:
     """How well a variable serves a field, or None where it is something else."""
-    if variable.kind not in "fiub" or not variable.dims:
+    if (
+        variable.kind not in "fiub"
+        or not variable.dims
+        or ("flag_values" in variable.attrs and field != "wet")
+    ):
         return None
     by_standard_name, by_name = _ranks(field)
-    stated, common = by_standard_name.get(standard_name(variable)), by_name.get(variable.name.lower())
+    stated = by_standard_name.get(standard_name(variable))
+    common = by_name.get(variable.name.lower())
     if field == "floor" and not (stated or common) and len(variable.dims) >= 2:
-        return Rank(WHOLE_COLUMN, 1, 0) if re.search("bathymetry|relief", description(variable)) else None
-    if field.startswith("wind"):
-        return common or (None if not stated or _HIGH_WIND.search(description(variable)) else stated)
+        is_described = re.search("bathymetry|relief", description(variable))
+        return Rank(IN_DOUBT, 0, 0) if is_described else None
+    if field.startswith("wind") and (found := common or stated):
+        return found._replace(kind=IN_DOUBT) if doubt(variable, field) else found
     if field not in MAIN_FIELDS:
         # Of two with one standard name, such as `zeta` and `zeta_detided`, the one with the usual name.
         return stated._replace(preference=stated.preference - 0.5 * bool(common)) if stated else common
     if stated or not common:
         return stated
-    words = description(variable)
-    if _SOMETHING_ELSE.search(words):
+    if _SOMETHING_ELSE.search(variable.text("standard_name").replace("_", " ")):
         return None
+    words = description(variable)
+    if doubt(variable, field):
+        return common._replace(kind=IN_DOUBT)
+    # These two only put a variable behind the others, and `ocean info` says so if it is used all the same.
     kind = DEPTH_MEAN if _DEPTH_MEAN.search(words) else GEOSTROPHIC if "geostrophic" in words else common.kind
     return common._replace(kind=kind)
 
 
+def doubt(variable: Variable, field: str) -> str | None:
+    """Why a variable that is named like a field may be something else."""
+    words = description(variable)
+    described = f"is described as '{variable.text('long_name') or variable.text('standard_name')}'"
+    if not field.startswith("wind"):
+        return described if field == "floor" or _SOMETHING_ELSE.search(words) else None
+    if height := variable.text(WIND_HEIGHT):
+        return None if height == "10 m" else f"is at {height}, and not at 10 m"
+    heights = {(float(number), unit[0]) for number, unit in _HEIGHT.findall(words)}
+    return described if "stress" in words or (heights and (10, "m") not in heights) else None
+
+
 def serves_any_depth(variable: Variable) -> bool:
     """Whether a variable without a depth axis is a mean over the depth, or lies at the floor."""
-    words = f"{variable.name[1:]} {description(variable)} {variable.text('cell_methods')}".lower()
-    return bool(_DEPTH_MEAN.search(words) or re.search(r"^bar|depth: mean|bottom|floor", words))
-
-
-def includes_stokes_drift(current: Variable) -> bool:
-    words = f"{description(current)} {current.text('comment')}".lower()
-    said = re.search(r"\b(stokes|waves?)\b", words) and not re.search(r"without|exclud|\bnot?\b", words)
-    return bool(said) or current.name == "utotal"
-
-
-def orientation(variable: Variable) -> str | None:
-    """Whether a vector points "east-north" or along the "grid", or None where nothing says."""
-    standard, words = variable.text("standard_name"), description(variable)
-    if re.search("eastward|northward", standard):
-        return "east-north"
-    if re.search(r"(^|_)[xy]_", standard) or ON_FACES in variable.attrs or re.search("grid.[xy]", words):
-        return "grid"
-    if re.search("eastward|northward", words):
-        return "east-north"
-    return "east-north" if re.search("(ward|east|north)$|^water_", variable.name) else None
-
-
-def along_axes(u: Variable, v: Variable, settings: OceanSettings, name: str, staggered: bool = False) -> bool:
-    """Whether the vector whose eastward field is `name` is stored along the domain's own axes."""
-    said = {orientation(u), orientation(v)}
-    if said == {None} and staggered:
-        said = {"grid"}
-    plain, given = said in ({"grid"}, {"east-north"}), settings.vectors
-    if not (plain or given):
-        raise InputError(
-            f"{u} and '{v.name}' could point east and north, or along the grid. Set ocean.vectors = "
-            '"east-north" or "grid".'
-        )
-    return (given if given and (name == "east" or not plain) else said.pop()) == "grid"
+    stated = f"{variable.name[1:]} {variable.text('standard_name')} {variable.text('cell_methods')}".lower()
+    return bool(re.search(r"^bar|depth: mean|sea_floor", stated) or _DEPTH_MEAN.search(description(variable)))
 
 
 def land_value(mask: Variable) -> int | None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from migrata.core import units
 from migrata.core.errors import InputError
-from migrata.ocean.readers.conventions import description
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.settings import STANDARD_UNITS
 
@@ -48,16 +47,17 @@ def points_up(variable: Variable, given: str | None) -> bool | None:
     for said in ((given or "").rpartition(" ")[2], variable.text("positive").lower()):
         if said in ("up", "down"):
             return said == "up"
-    if "depth" in description(variable):
+    stated = variable.text("standard_name") or variable.name.lower()
+    if "depth" in stated:
         return False
-    return True if _RELIEF.search(description(variable)) else None
+    return True if _RELIEF.search(stated) else None
 
 
-def is_relief(floor: Variable, given: str | None, values: np.ndarray) -> bool:
+def is_relief(floor: Variable, given: str | None, values: np.ndarray, key: str = "ocean.units.floor") -> bool:
     """Whether a floor is stored as height, negative at sea."""
     up = points_up(floor, given) if (values > 0).any() else True
     if up is None and (values < 0).any():
-        raise InputError(f'{floor} could be depth or height. Set its unit to "m down" or "m up".')
+        raise InputError(f'{floor} could be depth or height. Set {key} = "m down" or "m up".')
     return bool(up)
 
 
@@ -87,7 +87,8 @@ def conversion(variable: Variable, field: str, given: str | None, key: str = "")
 
 def _unknown_unit(variable: Variable, unit: str, key: str, example: str) -> InputError:
     problem = f"has the unit '{unit}', which is not understood" if unit else "has no unit"
-    return InputError(f'{variable} {problem}. State it, as in {key} = "{example}".')
+    others = {"m": ' or "cm" or "ft"', "m/s": ' or "cm/s"', "degC": ' or "K"'}.get(example, "")
+    return InputError(f'{variable} {problem}. State what it is in, as in {key} = "{example}"{others}.')
 
 
 def impossible(field: str, values: np.ndarray) -> np.ndarray | None:

@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -233,7 +233,7 @@ class File:
     source: str
     attrs: dict[str, Any]
     variables: dict[str, Variable]
-    notes: tuple[str, ...] = ()  # for the user
+    notes: list[str] = field(default_factory=list)  # for the user
 
 
 def open_file(path: Path, handles: Handles, fill_absent: bool = False) -> File:

@@ -79,6 +79,9 @@ def _on_edges(stamps: Stamps, period: float) -> bool:
 
 
 def _stated_by_producer(stamps: Stamps, variable: Variable, period: float, is_mean: bool) -> str | None:
+    if variable.text(STAMPS) == "last step":
+        ends = np.ceil(stamps.seconds / DAY) * DAY
+        return "end" if period >= DAY and ((ends - stamps.seconds) % DAY > 0).all() else None
     # A model's daily or monthly product is a mean. Its hourly one may be a series of instants.
     applies = (is_mean or period in (DAY, _MONTH)) and _on_edges(stamps, period)
     return variable.text(STAMPS) or None if applies else None

@@ -1,27 +1,27 @@
 """From settings to fields: the main ones, then whatever else the files hold, then each extra field."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from migrata.core.errors import InputError, listing
 from migrata.core.inputs import note_reading
 from migrata.ocean.fields.box import Box, Within
 from migrata.ocean.fields.field import Contents, Field
 from migrata.ocean.fields.resampled import FromMesh, Resampled
-from migrata.ocean.readers import conventions
-from migrata.ocean.readers.catalogue import Catalogue, Series, paired
+from migrata.ocean.readers import conventions, vectors
+from migrata.ocean.readers.catalogue import Catalogue, InDoubt, Series, paired
 from migrata.ocean.readers.files import File, Handles, find_paths, open_file
+from migrata.ocean.readers.grids.coordinates import NoPositions
 from migrata.ocean.readers.grids.reader import GridReader, NoSea, resampled
-from migrata.ocean.readers.meshes.topology import find_mesh
+from migrata.ocean.readers.meshes.finding import ask_for_faces, find_mesh
 from migrata.ocean.settings import (
-    FIELDS,
     HELPERS,
     MAIN_FIELDS,
     VECTORS,
-    Extra,
     ExtraSource,
     OceanSettings,
     Source,
@@ -56,6 +56,7 @@ class Opened:
     essential: tuple[str, ...]  # the fields that set the domain
     left_out: dict[str, InputError]  # fields that the files hold, but that cannot be read
     within: Callable[[Within], "Opened"]  # another part of the grid, from the same headers
+    holds_stokes_drift: bool | None = False  # whether the currents do; None if they may
     extra_paths: list[Path] = field(default_factory=list)
 
 
@@ -73,9 +74,11 @@ def open_fields(files: Iterable[File], settings: OceanSettings, handles: Handles
     """Find, check and join everything that the settings ask for, on the part of a grid `within` a box."""
     beside = {name: extra for name, extra in settings.extra.items() if not extra.files}
     apart = {name: extra for name, extra in settings.extra.items() if extra.files}
-    wanted = {name: settings.variables.get(name) for name in (*FIELDS, *HELPERS) if name not in apart}
+    wanted = {name: variable for name, variable in settings.wanted().items() if name not in apart}
     wanted |= {name: extra.variable for name, extra in beside.items()}
-    units = settings.units | {name: extra.units for name, extra in beside.items() if extra.units}
+    units = settings.units | {
+        key: unit for name in beside for key, unit in beside[name].unit_table(name).items()
+    }
     settings = settings.model_copy(update={"units": units})
     within = Box(*settings.box.lon, *settings.box.lat) if settings.box else within
     return _assemble(Catalogue(files, wanted, settings), settings, handles, within)
@@ -110,11 +113,15 @@ def _assemble(catalogue: Catalogue, settings: OceanSettings, handles: Handles, w
             _add_group(opened, reader, catalogue, group, settings)
     contents.notes += filter(None, [_CURRENTS.get(catalogue.kind("east") or 0) if "east" in main else None])
     contents.notes += catalogue.notes
+    if "east" in main and "stokes_east" in contents.fields and not catalogue.wanted["stokes_east"]:
+        opened.holds_stokes_drift = vectors.holds_stokes_drift(main["east"].variable)
+        if opened.holds_stokes_drift is not False:
+            includes = "already includes" if opened.holds_stokes_drift else "may include"
+            contents.notes.append(f"the current '{main['east'].variable.name}' {includes} the Stokes drift")
     if settings.box and not contents.whole:
         contents.notes.append("the whole domain is read, since ocean.box leaves out too little of it")
-    for name, extra in settings.extra.items():
-        if extra.files:
-            _add_extra(opened, name, extra, settings, handles)
+    for together in _extras_apart(settings):
+        _add_extras(opened, together, settings, handles)
     return opened
 
 
@@ -124,21 +131,27 @@ def _reader(
     if reader := _mesh_reader(catalogue, series, settings):
         _refuse(settings, ("mask", "staggering", "zeros"), f"{catalogue.label} is on a mesh")
         return reader
-    _refuse(settings, ("open_rim", "closed_rim", "start_index"), f"{catalogue.label} is on no mesh")
-    if within:
-        try:
-            return GridReader(catalogue, series, settings, within)
-        except NoSea:
-            pass  # the whole grid can say that the box is on land
-    return GridReader(catalogue, series, settings, None)
+    _refuse(
+        settings,
+        ("open_rim", "closed_rim", "start_index", "euler_angles"),
+        f"{catalogue.label} is on no mesh",
+    )
+    try:
+        if within:
+            with suppress(NoSea):  # the whole grid can say that the box is on land
+                return GridReader(catalogue, series, settings, within)
+        return GridReader(catalogue, series, settings, None)
+    except NoPositions:
+        ask_for_faces(catalogue.variables, next(iter(series.values())).variable, settings)
+        raise
 
 
 def _mesh_reader(
     catalogue: Catalogue, series: Mapping[str, Series], settings: OceanSettings
 ) -> Reader | None:
     for one in series.values():
-        if mesh := find_mesh(catalogue.variables, one.variable):
-            from migrata.ocean.readers.meshes.reader import MeshReader  # with Numba, which is slow to load
+        if mesh := find_mesh(catalogue.variables, one.variable, settings):
+            from migrata.ocean.readers.meshes.reader import MeshReader
 
             return MeshReader(catalogue, series, settings, mesh)
     return None
@@ -162,7 +175,7 @@ def _find_series(catalogue: Catalogue, left_out: dict[str, InputError]) -> list[
             if len(found) == 2:
                 found = dict(zip(found, paired(*found.values()), strict=True))
         except InputError as error:
-            if name in MAIN_FIELDS or catalogue.wanted[name]:
+            if not isinstance(error, InDoubt) and (name in MAIN_FIELDS or catalogue.wanted[name]):
                 raise
             left_out |= dict.fromkeys(filter(None, names), error)
             continue
@@ -189,11 +202,6 @@ def _unusable(catalogue: Catalogue, found: Mapping[str, Series], parts: int) -> 
             f"{what}'{found[name].variable.name}' has no {lacking} component. Add its files, or name it in "
             "ocean.variables."
         )
-    current = (
-        catalogue.series("east") if "stokes_east" in found and not catalogue.wanted["stokes_east"] else None
-    )
-    if current and conventions.includes_stokes_drift(current.variable):
-        return f"the current '{current.variable.name}' already includes the Stokes drift."
     return None
 
 
@@ -205,13 +213,22 @@ def _add_group(
     try:
         fields = reader.fields(group)
         if fields is None:
-            unmasked = settings.model_copy(update={"mask": None})
-            fields = dict(_elsewhere(opened, catalogue, group, unmasked))
+            fields = dict(_elsewhere(opened, catalogue, group, _for_others(settings, contents)))
         contents.fields |= fields
     except InputError as error:
         if any(catalogue.wanted[name] for name in group):
             raise
         opened.left_out |= dict.fromkeys(group, error)
+
+
+def _for_others(settings: OceanSettings, contents: Contents) -> OceanSettings:
+    """The settings for fields on another grid. They take `vectors` if the currents have no use for it."""
+    changes: dict[str, Any] = {"mask": None, "faces": None}
+    if isinstance(settings.vectors, str) and (
+        contents.domain.kind == "regular" or "east" not in contents.fields
+    ):
+        changes["vectors"] = dict.fromkeys(("wind", "stokes"), settings.vectors)
+    return settings.model_copy(update=changes)
 
 
 def _elsewhere(
@@ -231,17 +248,35 @@ def _elsewhere(
     return fields
 
 
-def _add_extra(opened: Opened, name: str, extra: Extra, main: OceanSettings, handles: Handles) -> None:
-    paths = find_paths(extra.files)
-    own = {key: getattr(extra, key) for key in Source.model_fields}
-    units = {name: extra.units} if extra.units else {}
-    settings = ExtraSource(name=name).model_copy(
-        update=own | {"units": units, "dates": main.dates, "absent_chunks": main.absent_chunks}
-    )
-    catalogue = Catalogue(open_files(paths, settings, handles), {name: extra.variable}, settings)
-    series = catalogue.series(name)
-    assert series is not None
-    opened.contents.fields |= _elsewhere(opened, catalogue, {name: series}, settings)
+def _extras_apart(settings: OceanSettings) -> list[tuple[str, ...]]:
+    """The names of the extra fields with files of their own; a vector's two together, to be turned as one."""
+    files = {name: extra.files for name, extra in settings.extra.items() if extra.files}
+    pairs: list[tuple[str, ...]] = [pair for pair in VECTORS if files.keys() >= set(pair)]
+    for pair in VECTORS:
+        if len(files.keys() & pair) == 1:
+            raise InputError(
+                f"ocean.extra needs both {' and '.join(pair)}, each with its files. Add the other."
+            )
+    return [*pairs, *((name,) for name in files if not any(name in pair for pair in pairs))]
+
+
+def _add_extras(opened: Opened, names: tuple[str, ...], main: OceanSettings, handles: Handles) -> None:
+    extras = {name: main.extra[name] for name in names}
+    own = {key: getattr(extras[names[0]], key) for key in Source.model_fields}
+    own["files"] = tuple(dict.fromkeys(file for extra in extras.values() for file in extra.files))
+    own["units"] = {
+        key: unit for name, extra in extras.items() for key, unit in extra.unit_table(name).items()
+    }
+    shared = _for_others(main, opened.contents)
+    own |= {key: getattr(shared, key) for key in ("dates", "absent_chunks", "vectors")}
+    settings = ExtraSource(name=names[0]).model_copy(update=own)
+    paths = find_paths(settings.files)
+    wanted = {name: extra.variable for name, extra in extras.items()}
+    catalogue = Catalogue(open_files(paths, settings, handles), wanted, settings)
+    group = {name: series for name in names if (series := catalogue.series(name))}
+    if len(group) == 2:
+        group = dict(zip(group, paired(*group.values()), strict=True))
+    opened.contents.fields |= _elsewhere(opened, catalogue, group, settings)
     opened.contents.notes += catalogue.notes
     opened.extra_paths += paths
     opened.synthetic |= catalogue.synthetic

@@ -23,6 +23,10 @@ _SAME_NODE = 1e-4  # degrees
 _TRIPOLAR_FROM = 65  # degrees north, beyond which a global grid's nominal axes are not its positions
 
 
+class NoPositions(InputError):
+    """A variable lies on no grid that the files describe."""
+
+
 @dataclass(frozen=True)
 class Positions:
     """Coordinates along the dimensions (y, x): 1-D axes, 2-D longitude and latitude, or none known."""
@@ -146,10 +150,15 @@ def find_positions(
 
 
 def no_positions(variable: Variable, settings: OceanSettings) -> InputError:
-    return InputError(
+    return NoPositions(
         f"{variable} has no usable longitude and latitude. Add the model's grid or mesh file to the files, "
         f"name them in {_axis_keys(settings)}, or give {settings.key('projection')}."
     )
+
+
+def _scattered(variable: Variable) -> InputError:
+    cure = "Add a file with the table of its mesh's faces, or put it on a grid."
+    return NoPositions(f"{variable} is on scattered points. {cure}")
 
 
 def _axis_keys(settings: OceanSettings) -> str:
@@ -168,9 +177,7 @@ def _geographic(variable: Variable, lon: Variable, lat: Variable, settings: Ocea
         x, y = np.broadcast_arrays(lon.arranged(dims), lat.arranged(dims))
         return _two_dimensional(dims, x, y, lon.source)
     if lon_dims == lat_dims and lon_dims and variable.sizes[lon_dims[0]] > 1:
-        raise InputError(
-            f"{variable} is on scattered points. Add the file that holds its mesh, or put it on a grid."
-        )
+        raise _scattered(variable)
     x, y = lon.values().ravel(), lat.values().ravel()
     if not (np.isfinite(x).all() and (np.abs(x) <= 720).all() and (np.abs(y) <= 90.001).all()):
         raise InputError(
@@ -232,6 +239,8 @@ def _projected(
     x, y = (_projection_axis(file, variable, letter) for letter in "xy")
     if not (x and y and said):
         return None
+    if x.dims == y.dims:
+        raise _scattered(variable)
     geographic = geographic if geographic and geographic.x is not None else None
     if geographic and isinstance(said, dict) and not {"earth_radius", "semi_major_axis"} & set(said):
         return None  # without the Earth's size, the projection is less exact than the stated positions
@@ -242,10 +251,12 @@ def _projected(
         return None  # x and y only count the nodes
     if not crs.is_geographic:
         x_values *= (
-            file_units.metres(x, units.get("x"), "ocean.units.x") / crs.axis_info[0].unit_conversion_factor
+            file_units.metres(x, units.get("x"), settings.key("units.x"))
+            / crs.axis_info[0].unit_conversion_factor
         )
         y_values *= (
-            file_units.metres(y, units.get("y"), "ocean.units.y") / crs.axis_info[0].unit_conversion_factor
+            file_units.metres(y, units.get("y"), settings.key("units.y"))
+            / crs.axis_info[0].unit_conversion_factor
         )
     elif plain:
         return Positions((y.dims[0], x.dims[0]), (len(y_values), len(x_values)), x_values, y_values)

@@ -16,7 +16,7 @@ from migrata.ocean.fields.field import Contents, Field
 from migrata.ocean.fields.resampled import Resampled
 from migrata.ocean.fields.rotated import rotated
 from migrata.ocean.fields.timeline import Clock
-from migrata.ocean.readers import conventions, file_units
+from migrata.ocean.readers import file_units, vectors
 from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.depth_axes import DepthAxes
 from migrata.ocean.readers.files import Variable
@@ -203,7 +203,7 @@ class GridReader:
         if self._layout.grid.kind == "regular":
             return False
         variables = u.points.series.variable, v.points.series.variable
-        return conventions.along_axes(*variables, self._settings, u.name, u.points.placement.staggered)
+        return vectors.along_axes(*variables, self._settings, u.name, u.points.placement.staggered)
 
 
 def resampled(

@@ -10,7 +10,7 @@ from migrata.ocean.domains.mesh import COAST, OPEN, Mesh
 from migrata.ocean.domains.rim import Rim
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.meshes.topology import Topology
-from migrata.ocean.readers.models.model import OPEN_NODES
+from migrata.ocean.readers.models.model import NO_OPEN_RIM, OPEN_NODES
 from migrata.ocean.settings import OceanSettings, Ring
 
 _CLOSED = re.compile("closed|no_?flow|land|wall|coast")
@@ -27,6 +27,8 @@ def mark_rim(
     passable, closed = _marked_sides(topology, variables)
     listed = _listed_nodes(topology, variables)
     marked = passable[rim.triangle, rim.side] | (listed[rim.start] & listed[rim.end])
+    if any(NO_OPEN_RIM in variable.attrs for variable in variables.values()):
+        flowing = np.zeros_like(flowing)
     is_open = (marked | flowing) & ~closed[rim.triangle, rim.side]
     why = "as the file marks them" if (is_open == marked).all() else "where water flows through them"
     if isinstance(settings.open_rim, bool):

@@ -14,7 +14,7 @@ from migrata.ocean.fields.field import Contents, Field, Recent
 from migrata.ocean.fields.moved import Mover
 from migrata.ocean.fields.rotated import rotated
 from migrata.ocean.fields.timeline import Clock
-from migrata.ocean.readers import conventions, file_units
+from migrata.ocean.readers import file_units, vectors
 from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.grids.points import ever, has_data, spread
@@ -113,8 +113,9 @@ class MeshReader:
                 f"{u.clock.label} and '{v.series.variable.name}' lie on different points of the mesh."
             )
         x_axis = self._topology.x_axis
-        if x_axis is None or not conventions.along_axes(
-            u.series.variable, v.series.variable, self._settings, u.name
+        if (
+            not vectors.along_mesh(u.series.variable, v.series.variable, self._settings, u.name, x_axis)
+            or x_axis is None
         ):
             return u, v
         directions = np.array([[x_axis.real, -x_axis.imag], [x_axis.imag, x_axis.real]])
@@ -122,7 +123,7 @@ class MeshReader:
 
     def _helper(self, name: str) -> Stored | None:
         """A field that the others depend on."""
-        series = self._catalogue.series(name)
+        series = self._catalogue.certain(name)
         if not series or not self._topology.dim_of(series.variable):
             return None
         return self._stored(name, series)

@@ -1,19 +1,19 @@
 """A mesh from its UGRID description: the nodes on the Earth, and the faces between them."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from migrata.core.errors import InputError, about, listing
-from migrata.core.geometry import EARTH_RADIUS, centre
+from migrata.core.geometry import EARTH_RADIUS, centre, unit_vectors
 from migrata.ocean.domains.mesh import Mesh
 from migrata.ocean.domains.rim import Rim
 from migrata.ocean.readers import conventions, file_units
 from migrata.ocean.readers.catalogue import Catalogue
 from migrata.ocean.readers.files import File, Variable
+from migrata.ocean.readers.meshes.finding import FIELDS_ALONG, names_in
 from migrata.ocean.readers.projections import as_crs, projection_said
 from migrata.ocean.settings import OceanSettings
 
@@ -39,24 +39,9 @@ class Topology:
         return next((dim for dim, size in sizes.items() if variable.sizes.get(dim) == size), None)
 
 
-def find_mesh(variables: Mapping[str, Variable], field: Variable) -> Variable | None:
-    """The description of the mesh of faces on which a field lies, if there is one."""
-    for mesh in variables.values():
-        if mesh.text("cf_role") == "mesh_topology":
-            parts = [variables.get(name) for name in _names(mesh, "face_node_connectivity node_coordinates")]
-            dims = {dim for part in parts if part for dim in part.dims}
-            if mesh.text("face_node_connectivity") and dims & set(field.dims):
-                return mesh
-    return None
-
-
-def _names(mesh: Variable, keys: str) -> list[str]:
-    return " ".join(str(word) for key in keys.split() for word in np.ravel(mesh.attrs.get(key, ""))).split()
-
-
 def read_topology(catalogue: Catalogue, variable: Variable, settings: OceanSettings) -> Topology:
-    file, known = catalogue.file_of(variable), catalogue.variables
-    names = [*_names(variable, "face_node_connectivity"), *_names(variable, "node_coordinates")[:2]]
+    known = catalogue.variables
+    names = [*names_in(variable, "face_node_connectivity"), *names_in(variable, "node_coordinates")[:2]]
     if settings.axes.lon and settings.axes.lat:
         names[1:] = settings.axes.lon, settings.axes.lat
     lacking = [name for name in names if name not in known] if len(names) == 3 else ["node_coordinates"]
@@ -66,6 +51,7 @@ def read_topology(catalogue: Catalogue, variable: Variable, settings: OceanSetti
             "holds the mesh, or name the nodes' positions in ocean.axes.lon and ocean.axes.lat."
         )
     table, x, y = (known[name] for name in names)
+    file = catalogue.file_of(known.get(variable.name, table))
     if conventions.is_coordinate(x, "lat") or x.text("standard_name") == "projection_y_coordinate":
         x, y = y, x
     if len(table.dims) != 2 or len(x.dims) != 1 or x.dims != y.dims:
@@ -84,7 +70,19 @@ def read_topology(catalogue: Catalogue, variable: Variable, settings: OceanSetti
     if idle := mesh.face_count - len(np.unique(mesh.faces)):
         notes.append(f"{idle:,} of the faces have no area, or repeat another, and are left out")
     x_axis = _x_axis(mesh, places) if projected else None
+    if settings.euler_angles:
+        x_axis = _turned_east(lon, lat, *settings.euler_angles[:2])
+    face_dim = variable.text(FIELDS_ALONG) or face_dim
     return Topology(mesh, Rim(mesh), variable, x.dims[0], face_dim, first, x_axis, notes)
+
+
+def _turned_east(lon: np.ndarray, lat: np.ndarray, alpha: float, beta: float) -> np.ndarray:
+    """Eastward about the pole that Euler's first two angles give, as true east + i true north."""
+    pole = unit_vectors(alpha - 90, 90 - beta)
+    turned = np.cross(pole, unit_vectors(lon, lat))
+    east = unit_vectors(lon + 90, 0 * lat)
+    north = np.cross(unit_vectors(lon, lat), east)
+    return np.exp(1j * np.arctan2((turned * north).sum(axis=-1), (turned * east).sum(axis=-1)))
 
 
 def _face_dim(table: Variable, mesh: Variable) -> str:

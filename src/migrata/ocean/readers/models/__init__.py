@@ -4,6 +4,7 @@ from migrata.ocean.readers.models import (
     adcirc,
     copernicus,
     dflowfm,
+    fesom,
     fvcom,
     mars,
     mitgcm,
@@ -11,8 +12,11 @@ from migrata.ocean.readers.models import (
     nemo,
     roms,
     schism,
+    selfe,
     ugrid,
+    weather,
 )
 
-_ON_GRIDS = (roms.MODEL, nemo.MODEL, mom.MODEL, mitgcm.MODEL, mars.MODEL, copernicus.MODEL)
-MODELS = (*_ON_GRIDS, fvcom.MODEL, schism.MODEL, adcirc.MODEL, dflowfm.MODEL, ugrid.MODEL)
+_ON_GRIDS = (roms, nemo, mom, mitgcm, mars, copernicus, weather)
+_ON_MESHES = (fvcom, schism, selfe, adcirc, dflowfm, fesom, ugrid)
+MODELS = tuple(module.MODEL for module in (*_ON_GRIDS, *_ON_MESHES))

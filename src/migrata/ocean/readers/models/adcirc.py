@@ -28,7 +28,9 @@ def _amend(file: File) -> None:
     for u, axis in ("ux", "vy"):
         restate(file, f"{u}-vel", standard_name=f"barotropic_sea_water_{axis}_velocity")
         restate(file, f"{u}-vel3D", standard_name=f"sea_water_{axis}_velocity")
-        restate(file, f"wind{axis}", standard_name=f"{axis}_wind")
+        # With some kinds of forcing, these hold the wind's stress.
+        if (wind := variables.get(f"wind{axis}")) and "stress" not in wind.text("standard_name"):
+            wind.attrs["standard_name"] = f"{axis}_wind"
     restate(file, "w-vel3D", standard_name="upward_sea_water_velocity")
     restate(file, "depth", standard_name="sea_floor_depth", positive="down")
     supply(file, "zeta", standard_name="sea_surface_height")

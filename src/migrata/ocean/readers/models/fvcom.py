@@ -7,6 +7,7 @@ import numpy as np
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.models.model import OPEN_NODES, Model, describe_mesh, restate
 
+_EPOCH = "1858-11-17"
 _MEANINGS = {
     "h": "sea_floor_depth",
     "zeta": "sea_surface_height",
@@ -54,12 +55,15 @@ def _exact_times(file: File) -> None:
     if time is None or len(time.dims) != 1:
         return
     if days and rest and "since" in days.text("units"):
-        exact, unit = days.values() + rest.values() / 86_400_000, days.text("units")
-        file.variables["time"] = Variable("time", time.source, time.sizes, {"units": unit}, "f", exact)
+        exact = days.values() + rest.values() / 86_400_000
+        attrs = {"units": days.text("units"), "time_zone": days.text("time_zone") or time.text("time_zone")}
+        file.variables["time"] = Variable("time", time.source, time.sizes, attrs, "f", exact)
     elif texts:
         with suppress(ValueError):  # an idealised run has no dates
             dates = np.array(["".join(np.ravel(row).astype(str)).strip() for row in texts.raw()], "M8[ms]")
-            file.variables["time"] = Variable("time", time.source, time.sizes, {}, "M", dates)
+            exact = (dates - np.datetime64(_EPOCH)) / np.timedelta64(1, "D")
+            attrs = {"units": f"days since {_EPOCH}", "time_zone": texts.text("time_zone")}
+            file.variables["time"] = Variable("time", time.source, time.sizes, attrs, "f", exact)
 
 
-MODEL = Model(names={"wet": "wet_cells wet_nodes"}, amend=_amend)
+MODEL = Model(names={"wet": "wet_cells wet_nodes", "wave_period": "tpeak"}, amend=_amend)

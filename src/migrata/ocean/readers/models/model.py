@@ -1,7 +1,11 @@
 """What an adapter says about one model's files."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
 
 from migrata.ocean.readers.files import File, Variable
 
@@ -9,9 +13,18 @@ from migrata.ocean.readers.files import File, Variable
 ON_FACES = "migrata_on_faces"  # a current on the cell faces "before" or "after" the node of its own index
 ZERO_IS_LAND = "migrata_zero_is_land"  # the model may write 0 on land and in rock
 NOMINAL = "migrata_nominal"  # an axis in degrees that stops being true somewhere on the grid
-STAMPS = "migrata_stamps"  # where in its period a mean is stamped: "start" or "end"
+STAMPS = "migrata_stamps"  # where in its period a mean is stamped: "start", "end" or "last step"
 MISSING_IS_DRY = "migrata_missing_is_dry"  # on a mesh, the model writes no value where there is no water
 OPEN_NODES = "migrata_open_nodes"  # the numbers of the nodes on a mesh's open boundary
+NO_OPEN_RIM = "migrata_no_open_rim"  # on a variable of a whole mesh, of a model that has no open boundaries
+POINTS = "migrata_points"  # "east-north", "grid" or "" for unknown, whatever the standard name says
+TURNED_FRAME = "migrata_turned_frame"  # a vector on a mesh that points by the model's own, moved, poles
+WIND_HEIGHT = "migrata_wind_height"  # such as "10 m"
+WITH_STOKES_DRIFT = "migrata_with_stokes_drift"  # whether a current includes it
+PARTITION = "migrata_partition"  # of a file that is one part of a mesh: the program that merges them
+
+Where = Mapping[str, int | slice]
+_STORAGE = ("_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned", "long_name")
 
 
 @dataclass(frozen=True)
@@ -57,3 +70,31 @@ def mark(file: File, dims: set[str], key: str, value: object = True) -> None:
     for variable in file.variables.values():
         if dims & set(variable.dims):
             variable.attrs[key] = value
+
+
+@dataclass(frozen=True, eq=False)
+class _Computed:
+    dims: tuple[str, ...]
+    read: Callable[[Where], np.ndarray]
+
+    def __getitem__(self, index: tuple[int | slice, ...]) -> np.ndarray:
+        return self.read(dict(zip(self.dims, index, strict=True)))
+
+
+def computed(
+    file: File, name: str, like: Variable, read: Callable[[Where], np.ndarray], **attrs: Any
+) -> None:
+    """Add a variable that is shaped and placed `like` another, and whose values are worked out when read."""
+    attrs = {key: value for key, value in like.attrs.items() if key not in _STORAGE} | attrs
+    file.variables[name] = Variable(name, like.source, like.sizes, attrs, "f", _Computed(like.dims, read))
+
+
+def one_index(variable: Variable, dim: str, index: int) -> Variable:
+    """A variable without one of its dimensions."""
+    sizes = {other: size for other, size in variable.sizes.items() if other != dim}
+    stored = _Computed(tuple(sizes), partial(_at_index, variable, {dim: index}))
+    return replace(variable, sizes=sizes, attrs=dict(variable.attrs), stored=stored)
+
+
+def _at_index(variable: Variable, fixed: Where, where: Where) -> np.ndarray:
+    return variable.raw({**where, **fixed})

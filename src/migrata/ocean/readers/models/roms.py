@@ -28,6 +28,7 @@ MODEL = Model(
         "diffusivity": "AKs AKt",
         "surface": "zeta",
         "wet": "wetdry_mask_rho",
+        "wave_period": "Pwave_top",
         "wind_east": "Uwind_eastward",
         "wind_north": "Vwind_northward",
     },

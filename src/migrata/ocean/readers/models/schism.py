@@ -1,10 +1,13 @@
 """SCHISM, in combined and in split files: values on nodes, levels from the bed up, and no units."""
 
+import datetime as dt
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import Model, describe_mesh, restate, supply
+from migrata.ocean.readers.files import File, Variable
+from migrata.ocean.readers.models.model import PARTITION, Model, describe_mesh, restate, supply
+from migrata.ocean.readers.time_units import parse_time_unit
 
 _MEANINGS = {
     "temp temperature": ("sea_water_temperature", "degC"),
@@ -17,6 +20,7 @@ _MEANINGS = {
     "wind_speed_y windSpeedY": ("y_wind", "m/s"),
     "vertical_velocity verticalVelocity": ("upward_sea_water_velocity", "m/s"),
     "diffusivity": ("ocean_vertical_diffusivity", "m2/s"),
+    "peakPeriod": ("sea_surface_wave_period_at_variance_spectral_density_maximum", "s"),
     "elev elevation": ("sea_surface_height", "m"),
     "depth": ("sea_floor_depth", "m"),
     "zcor zCoordinates": ("altitude", "m"),
@@ -62,11 +66,30 @@ def _amend(file: File) -> None:
         restate(file, "SCHISM_hgrid_node_x", standard_name="longitude")
         restate(file, "SCHISM_hgrid_node_y", standard_name="latitude")
     if "time" in variables and len(base := variables["time"].text("base_date").split()) == 5:
-        year, month, day, hour, behind_utc = map(float, base)
-        hours = round(hour + behind_utc, 6)
-        if "since" not in variables["time"].text("units"):
-            unit = f"seconds since {year:04.0f}-{month:02.0f}-{day:02.0f}"
-            restate(file, "time", units=unit, add_offset=hours * 3600)
+        _mend_origin(variables["time"], *map(float, base))
+    if re.search(r"schout_\d{4,6}_\d+\.nc$", file.source):
+        file.attrs[PARTITION] = "SCHISM's combine_output11"
+
+
+def _mend_origin(time: Variable, year: float, month: float, day: float, hour: float, behind: float) -> None:
+    """By `base_date`, whose zone is in hours `behind` UTC.
+
+    In `units` the model drops fractions of an hour, and from 5.11 gives the zone the wrong sign.
+    """
+    midnight = dt.datetime(int(year), int(month), int(day))
+    step = "seconds"
+    if "since" in time.text("units"):
+        try:
+            said = parse_time_unit(time.text("units"))
+            local = dt.datetime(*said.date) + dt.timedelta(seconds=said.seconds)
+        except ValueError:
+            return
+        written = midnight + dt.timedelta(hours=int(hour))
+        in_utc = local - dt.timedelta(seconds=said.zone or 0)
+        if local != written and in_utc != written - dt.timedelta(hours=int(behind)):
+            return  # another program has since given the times a new origin
+        step = said.step
+    time.attrs["units"] = f"{step} since {midnight + dt.timedelta(hours=hour + behind)}"
 
 
 MODEL = Model(names={"wet": _DRY_FLAGS, "heights": "zcor zCoordinates"}, amend=_amend)

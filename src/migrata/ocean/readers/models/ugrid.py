@@ -8,6 +8,10 @@ _DRY_FLAGS = "dry is_dry dry_flag dry_mask"
 
 def _amend(file: File) -> None:
     meshes = [one for one in file.variables.values() if one.text("cf_role") == "mesh_topology"]
+    networks = [mesh.name for mesh in meshes if mesh.text("topology_dimension") == "1"]
+    for variable in file.variables.values():
+        if variable.text("mesh") in networks or variable.text("location") == "edge":
+            variable.attrs["standard_name"] = ""  # only the nodes and faces of a surface are read
     for mesh in meshes:
         tables = (*mesh.text("node_coordinates").split(), mesh.text("face_node_connectivity"))
         dims = {dim for name in tables if name in file.variables for dim in file.variables[name].dims}

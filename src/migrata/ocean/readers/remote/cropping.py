@@ -11,7 +11,7 @@ from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.depth_axes import DepthAxes
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.grids.layout import Layout
-from migrata.ocean.readers.meshes.topology import find_mesh
+from migrata.ocean.readers.meshes.finding import find_mesh
 from migrata.ocean.readers.remote.addresses import Remote
 from migrata.ocean.settings import FIELDS, MAIN_FIELDS, OceanSettings
 
@@ -19,7 +19,7 @@ from migrata.ocean.settings import FIELDS, MAIN_FIELDS, OceanSettings
 def crop(remotes: Sequence[Remote], settings: OceanSettings, box: Box | None, deepest: float | None) -> None:
     """Narrow their `spans`. Meshes, levels that follow the terrain and a grid's seam are left whole."""
     files = [remote.file() for remote in remotes]
-    wanted = {name: settings.variables.get(name) for name in FIELDS}
+    wanted = {name: variable for name, variable in settings.wanted().items() if name in FIELDS}
     wanted |= {name: extra.variable for name, extra in settings.extra.items() if not extra.files}
     catalogue = Catalogue(files, wanted, settings)
     series = dict(_series(catalogue))
@@ -30,7 +30,7 @@ def crop(remotes: Sequence[Remote], settings: OceanSettings, box: Box | None, de
     for group in filter(None, groups):
         first = next(iter(group.values()))
         if (first.variable.source, first.variable.dims[-2:]) in done or find_mesh(
-            catalogue.variables, first.variable
+            catalogue.variables, first.variable, settings
         ):
             continue
         layout = Layout(catalogue, group, settings, box)

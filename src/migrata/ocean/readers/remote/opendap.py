@@ -16,7 +16,7 @@ from pydap.model import BaseType, GridType
 from pydap.parsers.das import add_attributes, parse_das
 from pydap.parsers.dds import dds_to_dataset
 
-from migrata.ocean.readers.remote.client import Client, TooLarge
+from migrata.ocean.readers.remote.client import Absent, Client, TooLarge
 from migrata.ocean.readers.remote.datasets import Block, Header
 
 
@@ -88,6 +88,8 @@ class Opendap:
     def _as_array(self, name: str, sent: Any, block: Block) -> np.ndarray:
         while isinstance(sent, list | tuple):
             sent = sent[0]
+        if np.size(sent) != math.prod(map(len, block)):
+            raise Absent("the server sent other values than were asked for.", self._client.address)
         values = np.reshape(sent, list(map(len, block)))
         dtype = self.variables[name].dtype
         return values.astype(dtype if dtype.kind in "fiu" else str)

@@ -87,7 +87,8 @@ class Server:
         marks = [header.attrs.get(key, 0) for key in ("_FillValue", "missing_value")]
         telling = np.flatnonzero(np.isfinite(values) & ~np.isin(values, np.hstack([0, *marks])))
         place = np.unravel_index(telling[len(telling) // 2] if len(telling) else 0, values.shape)
-        part = [slice(index, index + 1) for index in place[:-1]] + [slice(i, i + _SAMPLE) for i in place[-1:]]
+        length = 1 if name in self._times else _SAMPLE
+        part = [slice(index, index + 1) for index in place[:-1]] + [slice(i, i + length) for i in place[-1:]]
         own = tuple(span[cut] for span, cut in zip(block, part, strict=True))
         time_dims = {dim for time in self._times for dim in self.variables[time].sizes}
         record = sum(span[0] for span, dim in zip(own, header.sizes, strict=True) if dim in time_dims)
