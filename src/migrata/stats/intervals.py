@@ -5,6 +5,9 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
+Z95 = NormalDist().inv_cdf(0.975)
+"""The standard errors to each side of a 95% interval: 1.96."""
+
 
 def wilson(successes: ArrayLike, trials: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
     """Wilson's (1927) interval for a binomial share. With no trials it is 0 to 1."""
@@ -57,3 +60,20 @@ def standard_error(values: ArrayLike, groups: ArrayLike | None = None) -> float:
         sums = np.bincount(np.unique(np.asarray(groups), return_inverse=True)[1], deviations)
         variance = max(variance, sums @ sums * len(sums) / max(len(sums) - 1, 1))
     return float(np.sqrt(variance) / count)
+
+
+def grouped_quantile(
+    values: ArrayLike, weights: ArrayLike, groups: ArrayLike, count: int, level: float
+) -> np.ndarray:
+    """For each of `count` groups, the least value with this share of the weight at or below it; or NaN."""
+    order = np.lexsort((np.asarray(values), np.asarray(groups)))
+    order = order[np.asarray(weights)[order] > 0]
+    group = np.asarray(groups, np.intp)[order]
+    weight = np.asarray(weights, float)[order]
+    totals = np.bincount(group, weight, count)
+    filled = totals > 0
+    # Each group's shares add up to 1, so a small group is not lost in the rounding of a large one.
+    places = np.searchsorted(np.cumsum(weight / totals[group]), np.arange(filled.sum()) + level - 1e-9)
+    found = np.full(count, np.nan)
+    found[filled] = np.asarray(values)[order[places]]
+    return found
