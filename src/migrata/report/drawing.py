@@ -12,15 +12,16 @@ import numpy as np
 import plotly.graph_objects as go
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, MultipleLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, MultipleLocator, NullLocator
 from matplotlib.transforms import blended_transform_factory
 from PIL import Image
 
 from migrata.core.errors import InputError, suggestion
-from migrata.report.marks import POINTS, Canvas, Scale, line_style, plain, rgba
+from migrata.report.marks import POINTS, Canvas, Scale, line_style, percent_tick, plain, rgba
 from migrata.report.page import Picture
 
 WIDTH = 7.0  # inches: two columns of a journal
+_LETTER = 4.4  # points across, at a size of 8
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -83,15 +84,26 @@ def _height(layout: Mapping[str, Any], pixels: int) -> float:
 
 
 def _with_layer(chart: go.Figure, layer: str) -> go.Figure:
-    """A copy with the changes that a button of its menu makes."""
-    buttons = [button for menu in chart.layout.updatemenus for button in menu["buttons"]]
-    menu = {plain(button["label"]): button for button in buttons if button["method"] == "restyle"}
+    """A copy with the changes that a button of its menu makes, or a stop of its slider."""
+    controls = [
+        button for menu in chart.layout.updatemenus for button in menu.buttons if button.method == "restyle"
+    ]
+    controls += [step for slider in chart.layout.sliders for step in slider.steps]
+    menu = {plain(control.label): control for control in controls}
     if layer not in menu:
         raise InputError(
             f"There is no layer '{layer}'. {suggestion(layer, menu) if menu else 'This chart has none.'}"
         )
     chosen = go.Figure(chart.data, chart.layout)
-    chosen.plotly_restyle(*menu[layer]["args"])
+    if menu[layer].method == "restyle":
+        chosen.plotly_restyle(*menu[layer].args)
+        return chosen
+    frames = {frame.name: frame for frame in chart.frames}
+    last = frames[menu[layer].args[0][0]]
+    for frame in (frames.get(last.baseframe, last), last):
+        chosen.update_layout(frame.layout.to_plotly_json())
+        for number, trace in zip(frame.traces or (), frame.data, strict=True):
+            chosen.data[number].update(trace.to_plotly_json())
     return chosen
 
 
@@ -152,8 +164,8 @@ def _style_axis(axes: Axes, side: str, style: Mapping[str, Any], scale: Scale) -
     if scale.is_date:
         axis.set_major_locator(locator := matplotlib.dates.AutoDateLocator())
         axis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))
-    elif style.get("tickformat", "").endswith("%"):
-        axis.set_major_formatter(PercentFormatter(1))
+    elif style.get("tickformat", "").endswith(("%", "p")):
+        axis.set_major_formatter(percent_tick)
     if "tickvals" in style:
         places = scale(style["tickvals"])
         texts = style.get("ticktext", [f"{place:g}" for place in places] if is_log else None)
@@ -172,9 +184,7 @@ def _style_axis(axes: Axes, side: str, style: Mapping[str, Any], scale: Scale) -
     elif style.get("rangemode") == "tozero":
         limits = min(limits[0], 0), max(limits[1], 0)
     axes.set(**{f"{side}lim": tuple(limits)})
-    axis.set_tick_params(labelsize=8)
-    if side == "x" and scale.names and len("".join(scale.names)) > 100 * axes.get_position().width:
-        matplotlib.artist.setp(axis.get_ticklabels(), rotation=35, ha="right", rotation_mode="anchor")
+    _fit_names(axes, side, scale.names or style.get("ticktext", ()))
     if style.get("showticklabels") is False:
         axis.set_tick_params(label1On=False)
     if "overlaying" in style and "ticktext" in style:
@@ -182,6 +192,20 @@ def _style_axis(axes: Axes, side: str, style: Mapping[str, Any], scale: Scale) -
     if "scaleanchor" in style:
         axes.set_aspect("equal")
     axis.set_visible(axis.get_visible() and style.get("visible", True))
+
+
+def _fit_names(axes: Axes, side: str, names: Sequence[str]) -> None:
+    """Turn and shrink the names along an axis until they do not overprint."""
+    axis = getattr(axes, f"{side}axis")
+    box = axes.get_window_extent()
+    points = (box.width if side == "x" else box.height) * 72 / axes.figure.dpi
+    room = 0.85 * points / max(len(names), 1)  # the labels and a colour bar have yet to take their share
+    axis.set_tick_params(labelsize=min(8, 0.85 * room))
+    if side == "x" and max(map(len, names), default=0) * _LETTER > room:
+        turn: dict[str, Any] = (
+            {"rotation": 35, "ha": "right"} if room > 18 else {"rotation": 90, "ha": "right", "va": "center"}
+        )
+        matplotlib.artist.setp(axis.get_ticklabels(), rotation_mode="anchor", **turn)
 
 
 def _image(axes: Axes, image: Mapping[str, Any]) -> None:
@@ -211,11 +235,20 @@ def _decoration(
             shift = part.get("xshift", 0) * POINTS, part.get("yshift", 0) * POINTS
             colour = rgba(part.get("font", {}).get("color", "black"))
             place: Any = across[0], up[0]
-            axes.annotate(
-                plain(part["text"]), place, shift, transform, "offset points", ha=ha, va=va, color=colour
+            ground = (
+                {"color": rgba(part["bgcolor"]), "linewidth": 0, "pad": 1.5} if "bgcolor" in part else None
             )
+            look: dict[str, Any] = {"ha": ha, "va": va, "color": colour, "bbox": ground, "zorder": 5}
+            axes.annotate(plain(part["text"]), place, shift, transform, "offset points", **look)
         elif part.get("type") == "line":
-            axes.plot(across, up, transform=transform, **line_style(part.get("line", {}), "#444444"))
+            axes.plot(
+                across,
+                up,
+                transform=transform,
+                zorder=4,
+                solid_capstyle="butt",
+                **line_style(part.get("line", {}), "#444444"),
+            )
         else:
             colour = rgba(part.get("fillcolor", "rgba(0,0,0,0)"), part.get("opacity", 1))
             axes.fill(

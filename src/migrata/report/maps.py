@@ -1,5 +1,6 @@
-"""Maps that need no tile server: an equal-area projection fitted to the data, with a graticule."""
+"""Maps that need no tile server: an equal-area projection fitted to the data, a graticule and a scale."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,16 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from migrata.core import geometry
-from migrata.report.charts import new_chart
+from migrata.report.charts import label, new_chart
+from migrata.report.labels import place_labels
 
 _SPACINGS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60)
 _LAND, _SHORE = "rgba(205,198,180,0.6)", {"color": "#7C7666", "width": 0.7}
+_INK = "#1D2730"
+_TAG = {"showarrow": False, "bgcolor": "rgba(255,255,255,0.8)", "font": {"size": 12, "color": _INK}}
+_HALO = "1px 0 1px white, -1px 0 1px white, 0 1px 1px white, 0 -1px 1px white"
+_WIDEST_TO_SCALE = 8000  # km across; beyond it the projection stretches the corners by more than 5%
+_TALLEST = 0.8  # the height of a map on a page, as a share of the page's width
 _LEAST_WITH_COASTS = 30  # km across; the coasts are true to about 1 km
 
 
@@ -29,6 +36,19 @@ class Map:
         self.figure.update_xaxes(range=self.x_range, **frame)
         self.figure.update_yaxes(range=self.y_range, scaleanchor="x", **frame)
         self._draw_graticule()
+        self._draw_scale()
+
+    @staticmethod
+    def around(lon: ArrayLike, lat: ArrayLike) -> "Map":
+        """A map of a comfortable shape, with room for names beside the positions."""
+        tight = Map(lon, lat, margin=0.14)
+        spans = np.ptp([tight.x_range, tight.y_range], axis=1)
+        half = np.maximum(spans, [spans[1] / _TALLEST, spans[0] / 2]) / 2
+        x, y = np.mean([tight.x_range, tight.y_range], axis=1)[:, None] + half[:, None] * [
+            [-1, 1, 1, -1],
+            [-1, -1, 1, 1],
+        ]
+        return Map(*tight._unproject(x, y), margin=0) if spans.max() < _WIDEST_TO_SCALE else tight
 
     def project(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Map coordinates of positions. NaN stays NaN, and breaks a line."""
@@ -84,6 +104,72 @@ class Map:
                     traces.append(self.trace(*points, fill="toself", fillcolor=colour, line_width=0, **style))
                 traces.append(self.trace(*_without_cuts(points, box), line=_SHORE, **style))
         self.figure.add_traces(traces)
+
+    def add_stamp(self, text: str) -> None:
+        """Say in the top left corner what the map shows, such as its date. `stamp_change` rewrites it."""
+        corner = {
+            "xref": "x domain",
+            "yref": "y domain",
+            "x": 0.01,
+            "y": 0.985,
+            "xanchor": "left",
+            "yanchor": "top",
+        }
+        self._stamp = len(self.figure.layout.annotations)
+        self.figure.add_annotation(text=label(text), **corner, **_TAG)
+
+    def stamp_change(self, text: str) -> dict[str, Any]:
+        """The change to the layout, or the part of a frame's, that gives the stamp this text."""
+        return {"annotations": [*[{}] * self._stamp, {"text": label(text)}]}
+
+    def add_names(self, lon: ArrayLike, lat: ArrayLike, names: Sequence[str]) -> None:
+        """Write names beside their places, or at the end of a line. One that finds no room is left off."""
+        points = np.column_stack(self.project(lon, lat))
+        frame = np.array([self.x_range, self.y_range]).T.ravel()
+        left, bottom, right, top = frame
+        width = max(right - left, (top - bottom) / _TALLEST)
+        corners = [
+            [left, top - 0.05 * width, left + 0.45 * width, top],
+            [left, bottom, left + 0.25 * width, bottom + 0.07 * width],
+        ]
+        middles, ends = place_labels(names, points, frame, width, np.array(corners))
+        style = {"hoverinfo": "skip", "showlegend": False}
+        leaders = np.stack([points, ends, np.nan * ends], axis=1)[np.isfinite(ends[:, 0])].reshape(-1, 2)
+        if len(leaders):
+            self.figure.add_scatter(x=leaders[:, 0], y=leaders[:, 1], mode="lines", line=_SHORE, **style)
+        placed = np.flatnonzero(np.isfinite(middles[:, 0]))
+        font = {"size": 11, "color": _INK, "shadow": _HALO}
+        texts = [label(names[row]) for row in placed.tolist()]
+        x, y = middles[placed].T
+        self.figure.add_scatter(x=x, y=y, text=texts, mode="text", textfont=font, **style)
+
+    def _draw_scale(self) -> None:
+        width = np.ptp(self.x_range)
+        if max(width, np.ptp(self.y_range)) > _WIDEST_TO_SCALE:
+            return
+        lengths = 10 ** np.floor(np.log10(width / 5)) * np.array([1, 2, 5])
+        km = float(lengths[lengths <= width / 5 * 1.001].max())
+        left = self.x_range[0] + 0.03 * width
+        level = self.y_range[0] + 0.04 * np.ptp(self.y_range)
+        bar = {
+            "type": "line",
+            "xref": "x",
+            "yref": "y",
+            "x0": left,
+            "x1": left + km,
+            "y0": level,
+            "y1": level,
+        }
+        text = f"{km:,.0f} km" if km >= 1 else f"{km * 1000:g} m"
+        self.figure.update_layout(
+            shapes=[
+                bar | {"line": {"color": "white", "width": 6}},
+                bar | {"line": {"color": _INK, "width": 3}},
+            ],
+            annotations=[
+                {"text": text, "x": left + km / 2, "y": level, "yanchor": "bottom", "yshift": 4, **_TAG}
+            ],
+        )
 
     def _unproject(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         degrees = np.array(self._projection(x * 1000, y * 1000, inverse=True))

@@ -15,7 +15,8 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import FuncFormatter
 
 from migrata.report.charts import COLOURS
 
@@ -30,6 +31,10 @@ _MANY = 20_000  # points, beyond which a PDF or SVG holds them as a picture
 def plain(text: object) -> str:
     """Plotly's text without its tags, and with no dollar that Matplotlib could take for a formula's."""
     return html.unescape(re.sub(r"<[^>]*>", "", str(text).replace("<br>", "\n"))).replace("$", r"\$")
+
+
+def percent_tick(share: float, _: object = None) -> str:
+    return f"{np.format_float_positional(round(share * 100, 14) + 0.0, 6, fractional=False, trim='-')}%"
 
 
 def rgba(colour: str, opacity: float = 1) -> tuple[float, float, float, float]:
@@ -144,8 +149,8 @@ class Canvas:
                 inside = [colours.norm.vmin <= tick <= colours.norm.vmax for tick in bar["tickvals"]]
                 texts = np.array(list(map(plain, bar.get("ticktext", bar["tickvals"]))))
                 drawn.set_ticks(np.array(bar["tickvals"])[inside].tolist(), labels=texts[inside].tolist())
-            elif bar.get("tickformat", "").endswith("%"):
-                drawn.formatter = PercentFormatter(1)
+            elif bar.get("tickformat", "").endswith(("%", "p")):
+                drawn.formatter = FuncFormatter(percent_tick)
         if self._legend and self._layout.get("showlegend", True):
             title = self._layout.get("legend", {}).get("title", {}).get("text")
             columns = int(np.clip(110 // (max(map(len, self._legend)) + 7), 1, 8))
@@ -182,7 +187,7 @@ class Canvas:
             handle = Line2D([], [], **look, **dots)
         if "text" in mode:
             for text, *place in zip(np.broadcast_to(np.asarray(trace["text"]), len(x)), x, y, strict=True):
-                axes.annotate(plain(text), tuple(place), (0, 4), textcoords="offset points", ha="center")
+                axes.annotate(plain(text), tuple(place), zorder=layer, **_text_style(trace))
         return handle
 
     def _markers(
@@ -297,6 +302,19 @@ class Canvas:
         if shown:
             self._bars.setdefault(id(style), (colours, style.get("colorbar", {}), []))[2].append(axes)
         return colours
+
+
+def _text_style(trace: Style) -> dict[str, Any]:
+    font = trace.get("textfont", {})
+    side = trace.get("textposition", "middle center").split()[0]
+    return {
+        "xytext": (0, {"top": 4, "bottom": -4}.get(side, 0)),
+        "textcoords": "offset points",
+        "ha": "center",
+        "va": {"top": "bottom", "bottom": "top"}.get(side, "center"),
+        "size": font.get("size", 12) * POINTS,
+        "path_effects": [withStroke(linewidth=1.5, foreground="white")] if "shadow" in font else [],
+    }
 
 
 def _place_among(trace: Style, traces: Sequence[Style]) -> tuple[int, int]:

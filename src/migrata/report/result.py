@@ -154,7 +154,7 @@ class Result(ABC):
 
         Args:
             chart: Its place in `charts()`, from 0, or some words of its entry there.
-            layer: Where the report's chart has a menu, the entry to show. By default, the first.
+            layer: Where the report's chart has a menu or a slider, the entry or the date to show.
 
         Returns:
             The figure, to restyle or to `savefig` as PDF, SVG or PNG.
@@ -168,7 +168,7 @@ class Result(ABC):
 
         names = self.charts()
         places = [place for place, name in enumerate(names) if str(chart).casefold() in name.casefold()]
-        places = places if isinstance(chart, str) else [chart] * (-len(names) <= chart < len(names))
+        places = places if isinstance(chart, str) else [chart] if -len(names) <= chart < len(names) else []
         if not places:
             listed = "".join(f"\n{place}: {name}" for place, name in enumerate(names))
             raise InputError(f"There is no chart {chart!r}. This result has:{listed or ' none.'}")
