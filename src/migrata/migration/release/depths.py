@@ -63,11 +63,29 @@ def check_depths(scenario: Scenario, ocean: Ocean, deepest_release: float | None
     wishes = [each.preferred_depth for each in fish.by_stage if each.preferred_depth]
     deepest = max([deepest_release, *(max(w.values) if isinstance(w, Response) else w.high for w in wishes)])
     ocean.require_depth(deepest, *(name for name in MAIN_FIELDS if name in ocean.fields))
+    notes = _unmixed(scenario, ocean)
     if not len(ocean.depths):
-        return ["The ocean files have no depth axis, so their one layer stands for every depth."]
+        return ["The ocean files have no depth axis, so their one layer stands for every depth.", *notes]
     limit = deepest_data(ocean)
-    ends = f"The files' levels end above the floor: an animal below {limit:.3g} m has left the domain."
-    return [ends] * math.isfinite(limit)
+    if math.isfinite(limit):
+        notes.append(
+            f"The files' levels end above the floor: an animal below {limit:.3g} m has left the domain."
+        )
+    return notes
+
+
+def _unmixed(scenario: Scenario, ocean: Ocean) -> list[str]:
+    """A note where depth changes what carries an animal, and nothing says how the column mixes."""
+    transport = scenario.transport
+    if transport.vertical_diffusivity is not None or "diffusivity" in ocean.fields:
+        return []
+    if not (len(ocean.depths) > 1 or transport.windage or "stokes_east" in ocean.fields):
+        return []
+    return [
+        "There is no vertical mixing, since the ocean files have no vertical diffusivity. Animals then keep "
+        "to thinner layers than real ones do, and spread less. Set transport.vertical_diffusivity, such as "
+        '"0.001 m2/s", or "0 m2/s" if none is meant.'
+    ]
 
 
 def depth_by_minute(path: Path, options: TableOptions) -> tuple[np.ndarray, list[str]]:

@@ -12,6 +12,7 @@ from migrata.core.memory import check_memory
 from migrata.migration.clock import Clock
 from migrata.migration.release import keys
 from migrata.migration.release.afloat import put_afloat
+from migrata.migration.release.ages import check_reach
 from migrata.migration.release.depths import high_water_depth
 from migrata.migration.release.fish import FISH
 from migrata.migration.release.sites import read_origins
@@ -20,7 +21,7 @@ from migrata.migration.scenario.values import Span
 from migrata.ocean import Ocean
 
 BYTES_A_FISH = 150
-_LENGTH, _SPEED, _LIFETIME, _DEPTH = range(4)
+_LENGTH, _SPEED, _LIFETIME, _DEPTH, _AGE = range(5)
 _WAVE_CYCLE = 10_000
 
 
@@ -50,6 +51,8 @@ class Releases:
         if settings.rate:
             count = min(max(round(settings.rate * self._releasing), 1), 10**15)
             origins = replace(origins, counts=np.full(len(origins.counts), count))
+        if settings.age:
+            origins = replace(origins, ages=np.broadcast_to(settings.age[:2], (len(origins.lon), 2)))
         self.origins, self.notes = origins, list(origins.notes)
         if self.moved is not None:
             self.notes.append(
@@ -71,6 +74,29 @@ class Releases:
         self._floor = None if depths is None else high_water_depth(ocean, clock)
         if depths is not None:
             self._check_floor(np.broadcast_to(depths, origins.sites.shape))
+        self._check_ages(clock)
+
+    @property
+    def has_ages(self) -> bool:
+        """Whether each fish is followed back for its own age, to where it was spawned."""
+        return self.origins.ages is not None
+
+    def _check_ages(self, clock: Clock) -> None:
+        origins = self.origins
+        if clock.direction > 0 and (self.has_ages or self._scenario.release.stage_ages):
+            raise InputError(
+                "Ages at release are for tracing animals back. Add time.backward = true, or remove them."
+            )
+        if origins.ages is None:
+            return
+        if self._scenario.ground:
+            raise InputError(
+                "A ground would stop animals before they are traced back to their age. Remove [ground]."
+            )
+        used = np.flatnonzero(origins.counts)
+        last = self._release_times(used, origins.counts[used] - 1)
+        last = self._wave_starts.max() if self._scenario.release.waves else last
+        check_reach((last + origins.ages[used, 1]).max(), clock)
 
     def _check_floor(self, depths: np.ndarray) -> None:
         origins = self.origins
@@ -141,6 +167,9 @@ class Releases:
         window = self._scenario.ground and self._scenario.ground.window
         lifetime = window.high if window else np.inf
         fish["lifetime"] = np.where(fish["release"] + lifetime < self._duration, lifetime, np.inf)
+        if origins.ages is not None:
+            youngest, oldest = origins.ages[origin].T
+            fish["lifetime"] = youngest + (oldest - youngest) * keys.uniform(own, _AGE)
         fish["fatal_hazard"] = -np.log(keys.uniform(own, _LIFETIME))
         return Shoal(fish, site, geometry.wrap_longitude(lon), lat)
 

@@ -15,6 +15,7 @@ from migrata.io import tables
 from migrata.io.shapes import from_ring, read_shapes
 from migrata.io.tables import Role, Table, roles
 from migrata.migration.clock import Clock
+from migrata.migration.release.ages import read_ages
 from migrata.migration.release.areas import Area
 from migrata.migration.release.maps import MapArea, map_outline, read_map
 from migrata.migration.scenario.release import ReleaseSettings
@@ -56,6 +57,7 @@ class Origins:
     release: np.ndarray | None = None  # s into the run, where a table gives times
     depth: np.ndarray | None = None  # m
     weight: np.ndarray | None = None
+    ages: np.ndarray | None = None  # s: the least and the greatest of each origin, in a backward run
     areas: tuple[Area | MapArea, ...] = ()  # by site
     notes: list[str] = field(default_factory=list)
 
@@ -148,7 +150,7 @@ def _placer(table: Table) -> Callable[[int], str]:
 
 
 def _with_columns(origins: Origins, table: Table, settings: ReleaseSettings, clock: Clock) -> Origins:
-    """With the number, time, depth and weight that a table gives for each row."""
+    """With the number, time, depth, weight and age that a table gives for each row."""
 
     def only_here(what: str, key: str) -> None:
         if getattr(settings, key):
@@ -189,6 +191,11 @@ def _with_columns(origins: Origins, table: Table, settings: ReleaseSettings, clo
         table.refuse(weight < 0, name, f"is negative, but a weight is {_WEIGHT.what}.")
         if not (weight * origins.counts).any():
             raise InputError("every weight is 0, so nothing is released.", table.source)
+    stages_follow = settings.stage_ages and settings.schedule and origins.release is None
+    if clock.direction < 0 and not stages_follow:
+        filled = origins.counts * (1 if origins.weight is None else origins.weight) > 0
+        if (ages := read_ages(table, settings, filled)) is not None:
+            origins = replace(origins, ages=ages)
     return replace(origins, notes=[*origins.notes, *table.account(roles.FLAG, _FATE)])
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from migrata.core.errors import InputError
 from migrata.core.settings import Metres, RelativePath, Settings, UtcTime, with_unit
 from migrata.io.tables import TableOptions
-from migrata.migration.scenario.values import Lengths, Position, Ring, exactly_one, rate_in
+from migrata.migration.scenario.values import Ages, Lengths, Position, Ring, exactly_one, rate_in
 
 
 class Wave(Settings):
@@ -28,6 +28,8 @@ class ReleaseSettings(TableOptions):
     count: int = Field(1, ge=1)
     weight: float | None = Field(None, gt=0)
     depth: Lengths | None = None
+    age: Ages | None = None
+    stage_ages: dict[str, Ages] = Field(default_factory=dict)
     waves: tuple[Wave, ...] = ()
     rate: Annotated[float, rate_in("s-1"), with_unit("s-1"), Field(gt=0)] | None = None
     until: UtcTime | None = None
@@ -54,6 +56,10 @@ class ReleaseSettings(TableOptions):
             raise InputError(
                 'until ends a continuous release; add a rate, such as "100 per day", or remove it'
             )
+        if self.stage_ages and self.age:
+            raise InputError("age and stage_ages both say how old they are; remove one")
+        if self.stage_ages and not (self.file or self.schedule):
+            raise InputError("stage_ages needs a file with a column 'stage'. For one age, use age")
         if self.move_to_sea and not (self.points or self.file):
             raise InputError(
                 "move_to_sea is for points and rows; an area releases only from its sea. Remove it"
