@@ -56,6 +56,13 @@ def figure(result, start):
     return next(spec for caption, spec in figures(result).items() if caption.startswith(start))
 
 
+def matrix_of(result):
+    """The shares that the connectivity chart shows."""
+    [chart] = [each.chart for each in page_of(result).pictures if "settled on each ground" in each.caption]
+    shades = chart.data[0].z
+    return np.nan_to_num(10**shades if chart.layout.coloraxis.colorbar.tickvals else shades)
+
+
 def colour_at(chart, layer, lon, lat):
     image, (x, y) = chart.figure.layout.images[layer], chart.project(lon, lat)
     picture = Image.open(io.BytesIO(base64.b64decode(image.source.split(",")[1]))).convert("RGBA")
@@ -173,7 +180,7 @@ def test_pooled_seasons_line_up_on_the_first(ocean):
     keys = {"behaviour__kind": "network", "fish__speed": "1 m/s", "evolution": search}
     result = migration.evolve(seas.scenario(days=4, release__count=5, **keys, **EAST_COAST), ocean=ocean)
     text = words(result)
-    assert "Of 10 evolved fish" in text and "every fish of the first season" in text
+    assert "Of 10 evolved fish" in text and "all the fish of the first season" in text
     assert "Arrival by release date" not in text
 
 
@@ -247,7 +254,7 @@ def test_a_hundred_named_sites_each_with_its_own_time(ocean, tmp_path, open_repo
     grounds = {"polygons": {"<b>south": box(3, 4, -1.5, 0), SCRIPT: box(3, 4, 0, 1.5)}}
     growing = {"fish__length": "10 mm", "fish__growth": {"rate": "1 mm/d"}, "ground": grounds}
     result = seas.swim(ocean, release={"file": tmp_path / "s.csv"}, **(EASTWARD | growing))
-    assert figure(result, "The share of each site")["data"][0]["z"] == [[1, 0]] * 50 + [[0, 1]] * 50
+    assert matrix_of(result).tolist() == [[1, 0]] * 50 + [[0, 1]] * 50
     assert re.search(r"grew by 1\.(29|3)\d? mm", words(result))
     result.save(tmp_path / "run")
     page = open_report(tmp_path / "run" / "report.html", 380)
@@ -267,7 +274,7 @@ def test_thousands_of_sites_and_grounds_are_pooled_with_their_neighbours(ocean, 
 
     result = seas.swim(ocean, days=1, release={"file": tmp_path / "s.csv"}, **keys)
 
-    matrix = np.array(figure(result, "The share of each site")["data"][0]["z"])
+    matrix = matrix_of(result)
     assert matrix.shape == (16, 16) and matrix.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert np.diag(matrix).mean() > 0.9  # they swim due east, and both axes run from south to north
     assert len(figure(result, "Each site, coloured")["data"][-1]["text"]) == 3000

@@ -12,7 +12,7 @@ from scipy.ndimage import label
 from migrata import migration
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE, box
-from tests.migration.test_report import words
+from tests.migration.test_report import matrix_of, words
 
 STAGES = [
     {"name": "egg", "until_age": "2 d", "rise": "-0.1 mm/s"},
@@ -82,9 +82,7 @@ def test_every_share_counts_by_weight(unequal):
     text = words(result)
     assert "stood for 2,000 animals, 50.0% reached a ground" in text and "median of 1.3 days" in text
     assert "From 16.7% (B) to 64.3% (A)" in text and "with 90.0% of arrivals" in text
-    assert np.ravel(chart(result, "The share of each site").data[0]["z"]) == pytest.approx(
-        [9 / 14, 0, 0, 1 / 6], abs=1e-6
-    )
+    assert np.ravel(matrix_of(result)) == pytest.approx([9 / 14, 0, 0, 1 / 6], abs=1e-6)
 
 
 def test_sweeps_and_scores_count_by_weight(unequal):

@@ -18,6 +18,7 @@ from migrata.migration.experiments.paper import PaperExperiments, paper
 from migrata.migration.experiments.score import SurveyScore, score
 from migrata.migration.export.export import export_routes
 from migrata.migration.scenario import Scenario
+from migrata.migration.simulation.connectivity import Connectivity
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.simulate import simulate
 from migrata.migration.starter.init import init
@@ -27,6 +28,7 @@ from migrata.migration.synthetic.shelf import synthetic_shelf
 
 __all__ = [
     "Comparison",
+    "Connectivity",
     "Evolution",
     "Explanation",
     "Networks",

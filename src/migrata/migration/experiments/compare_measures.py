@@ -43,6 +43,8 @@ def measure(fates: Fates, fish: pd.DataFrame) -> dict[str, float]:
         ratios = fish.loc[fish["optimal_days"].notna(), "over_optimum"].fillna(np.inf)
         figures["over_optimum"] = ratios.median() if np.isfinite(ratios).mean() > 0.5 else np.nan
         figures["near_optimum"] = (ratios <= NEAR).mean()
+    if fates.weighted or "late" in fates.fish:
+        figures["equivalent_fish"] = fates.effective_count
     return {"fish": len(fish), **figures}
 
 
@@ -53,14 +55,17 @@ def over_seeds(runs: pd.DataFrame, by: tuple[str, ...] = ("behaviour",)) -> pd.D
     since seeds that agree on 100% do not make it certain.
     """
     groups, table = runs.groupby(list(by), sort=False), dict[str, pd.Series]()
-    for name in runs.columns.drop([*by, "seed", "fish"]):
+    for name in runs.columns.drop([*by, "seed", "fish", "equivalent_fish"], errors="ignore"):
         mean, count = groups[name].mean(), groups[name].count()
         half = t_margin(groups[name].sem(), count - 1)
         if name == "over_optimum":  # or it would speak for the lucky seeds alone
             mean = mean.where(count == groups.size())
         low, high = mean - half, mean + half
         if name in SHARES:
-            pooled_low, pooled_high = wilson(mean * groups["fish"].sum(), groups["fish"].sum())
+            fish = groups[
+                "equivalent_fish" if name == "arrived" and "equivalent_fish" in runs else "fish"
+            ].sum()
+            pooled_low, pooled_high = wilson(mean * fish, fish)
             low, high = np.fmin(low, pooled_low).where(count > 0), np.fmax(high, pooled_high).where(count > 0)
         limits = (None if name == "mean_temperature" else 0, 1 if name in SHARES else None)
         table |= {name: mean, f"{name}_low": low.clip(*limits), f"{name}_high": high.clip(*limits)}

@@ -60,7 +60,10 @@ class Comparison(Result):
         return over_seeds(self.landed, by=("behaviour", "sector"))
 
     def figures(self) -> dict[str, Any]:
-        behaviours, measures = {}, self.runs.columns.drop(["behaviour", "seed", "fish"])
+        behaviours, measures = (
+            {},
+            self.runs.columns.drop(["behaviour", "seed", "fish", "equivalent_fish"], errors="ignore"),
+        )
         for row in self.behaviours.replace({np.nan: None}).to_dict("records"):
             own = behaviours[row["behaviour"]] = {key: row[key] for key in measures}
             for key in measures:

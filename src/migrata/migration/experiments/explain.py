@@ -174,7 +174,7 @@ def _against(fates: Fates, intact: Fates) -> dict[str, float | None]:
     arrived, did = (
         each.weights[1] * (each.final["status"] == "arrived").to_numpy() for each in (fates, intact)
     )
-    low, high = fates.interval(fates.shares["arrived"])
+    low, high = fates.interval()
     figures = fates.arrival() | {"arrived_low": low, "arrived_high": high}
     both, delay = arrived * did > 0, (fates.final["days"] - intact.final["days"]).to_numpy()
     changes = {"arrival_lost": (did - arrived, released), "days_lost": ((delay * did)[both], did[both])}

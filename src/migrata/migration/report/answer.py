@@ -7,22 +7,23 @@ from migrata.core import geometry
 from migrata.core.errors import command
 from migrata.migration.evolution.result import Evolution
 from migrata.migration.report import evolving
-from migrata.migration.report.charts import interval_text
-from migrata.migration.report.living import FATES
+from migrata.migration.report.living import fate_name
 from migrata.migration.report.sampling import deciles, sample_note
+from migrata.migration.simulation.lateness import late_note
 from migrata.migration.simulation.result import Simulation
-from migrata.migration.simulation.wording import days_text, percent
+from migrata.migration.simulation.wording import days_text, interval_text, percent, spawning_text
 from migrata.report import Page
+from migrata.stats.intervals import Z95
 
 MANY_LOST = 0.05
-_FISH = {
-    "passive": "drifting fish",
-    "heading": "fish on a fixed heading",
-    "straight": "fish swimming straight for the ground",
-    "gradient": "fish swimming up the temperature gradient",
-    "warmest": "fish swimming toward the warmest water nearby",
-    "network": "fish with evolved networks",
-    "unevolved network": "fish with unevolved networks",
+_WHO = {
+    "passive": "drifting {}",
+    "heading": "{} on a fixed heading",
+    "straight": "{} swimming straight for the ground",
+    "gradient": "{} swimming up the temperature gradient",
+    "warmest": "{} swimming toward the warmest water nearby",
+    "network": "{} with evolved networks",
+    "unevolved network": "{} with unevolved networks",
 }
 
 
@@ -30,9 +31,11 @@ class Answer:
     """The figures that lead the page."""
 
     def __init__(self, result: Simulation, sample: pd.DataFrame) -> None:
-        self._result, self._sample, self._fish = result, sample, result.fates.effective_count
-        self._shares, self.figures = pd.Series(result.fates.shares), result.fates.arrival()
-        arrived = sample[sample["arrived"]]
+        self._result = result
+        self._sample = sample
+        self._shares = pd.Series(result.fates.shares)
+        self.figures = result.fates.arrival()
+        arrived = sample[sample["arrived"] & sample["counted"]]
         self._days = median_interval(arrived["days"].to_numpy(), arrived["final_weight"].to_numpy())
         self.verdict = ""
         if isinstance(result, Evolution) and result.baselines:
@@ -45,36 +48,52 @@ class Answer:
         result = self._result
         title = "Evolved migration" if isinstance(result, Evolution) else "Simulated migration"
         title = "Simulated drift" if result.behaviour == "passive" else title
-        title += ", backward in time" * result.scenario.time.backward
-        who = "evolved fish" if isinstance(result, Evolution) else _FISH.get(result.behaviour, "fish")
+        if result.scenario.time.backward:
+            title += ", backward in time"
+        who = "evolved {}" if isinstance(result, Evolution) else _WHO.get(result.behaviour, "{}")
+        who = who.format(result.counted_as)
         if isinstance(result, Evolution) and result.scenario.evolution.score_on:
             who += " in held-out seasons"
         lead = self._arrival if result.world.grounds or self._shares["arrived"] else self._displacement
-        standing_for = f" that stood for {result.fates.weights[0].sum():,.0f} animals" * result.fates.weighted
-        page = lead(title, f"{len(result.final):,} {who}{standing_for}")
+        lead = self._spawning if result.world.releases.has_ages else lead
+        if result.fates.weighted:
+            who += f" that stood for {result.fates.weights[0].sum():,.0f} animals"
+        page = lead(title, f"{len(result.final):,} {who}")
         for note in self._notes():
             page.note(note)
         return page
 
     def _arrival(self, title: str, who: str) -> Page:
-        result, days = self._result, self.figures["median_days"]
-        share = percent(self._shares["arrived"])
-        interval = f"95% interval {interval_text(self._shares['arrived'], self._fish)}"
+        result = self._result
+        days = self.figures["median_days"]
+        share = percent(self.figures["arrived"] or 0)
+        interval = f"95% interval {interval_text(*result.fates.interval())}"
+        basis = ""
+        if result.fates.late:
+            basis = " so far" if result.fates.all_late else " of those released in time"
         fate = {0: "settled", 1: "reached the ground"}.get(len(result.world.grounds), "reached a ground")
         taking = "" if days is None else f", in a median of {days_text(days)} days"
-        answer = f"Of {who}, {share} {fate} ({interval}){taking}. {self.verdict}"
+        answer = f"Of {who}, {share}{basis} {fate} ({interval}){taking}. {self.verdict}"
         page = result.page(title, answer.strip())
-        page.headline("Arrived", share, interval)
+        page.headline("Arrived", share, f"{basis}; {interval}".lstrip("; "))
         if days is not None:
             detail = f"of the {share} that arrived"
             if self._days:
                 detail += f"; 95% interval {days_text(self._days[0])} to {days_text(self._days[1])}"
-                detail += " in a sample" * (len(self._sample) < len(result.final))
+                detail += " in a sample" if len(self._sample) < len(result.final) else ""
             page.headline("Median days", days_text(days), detail)
+        if result.fates.late:
+            detail = f"{percent(result.fates.unfinished)} of all could still have settled"
+            page.headline("Released too late", percent(result.fates.late), detail)
         if isinstance(result, Evolution):
             evolving.add_rivals(page, result)
         else:
             self._commonest_fate(page)
+        return page
+
+    def _spawning(self, title: str, who: str) -> Page:
+        page = self._result.page(title, f"Of {who}, {spawning_text(self._result.figures()['spawning'])}.")
+        self._commonest_fate(page)
         return page
 
     def _displacement(self, title: str, who: str) -> Page:
@@ -94,12 +113,15 @@ class Answer:
 
     def _commonest_fate(self, page: Page) -> None:
         others = self._shares.drop("arrived")
+        _, low, high = self._result.fates.status_shares
         for status, share in others[others > 0].nlargest(2).items():
-            detail = f"95% interval {interval_text(share, self._fish)}"
-            page.headline(FATES.get(str(status), str(status)), percent(share), detail)
+            row = self._shares.index.get_loc(status)
+            detail = f"95% interval {interval_text(low[row], high[row])}"
+            page.headline(fate_name(self._result, str(status)), percent(share), detail)
 
     def _notes(self) -> list[str]:
-        result, notes = self._result, []
+        result = self._result
+        notes = [note] if (note := late_note(result.world, result.fates)) else []
         if result.behaviour == "unevolved network":
             notes.append(
                 "These networks are unevolved: their weights are random, so the routes mean nothing. "
@@ -107,8 +129,8 @@ class Answer:
             )
         if (lost := self._shares["left_domain"]) >= MANY_LOST:
             notes.append(
-                f"{percent(lost)} of the fish left the domain, and were not followed further. Some might "
-                "have come back, so the figures depend on where the ocean's data end. Use a larger box."
+                f"{percent(lost)} of the {result.noun} left the domain, and were not followed further. Some "
+                "might have come back, so the figures depend on where the ocean's data end. Use a larger box."
             )
         return notes
 
@@ -116,8 +138,8 @@ class Answer:
 def median_interval(values: np.ndarray, weights: np.ndarray) -> tuple[float, float] | None:
     """A 95% interval for the median from ranks alone, or None where there are too few values for one."""
     count = weights.sum() ** 2 / (weights @ weights) if weights.any() else 0
-    rank = int((count + 1 - 1.96 * np.sqrt(count)) / 2)
-    if rank < 1 or count < 6:
+    rank = int((count + 1 - Z95 * np.sqrt(count)) / 2)
+    if rank < 1 or count < 6:  # of fewer, even the whole range holds the median less often
         return None
     tail = (rank - 0.5) / count
     low, high = np.quantile(values, [tail, 1 - tail], weights=weights, method="inverted_cdf")

@@ -12,6 +12,7 @@ from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.report import charts
 from migrata.migration.simulation.wording import arrival_text, days_text, percent
 from migrata.report import COLOURS, GREY, Page, label, new_chart
+from migrata.stats.shares import plain_shares
 
 _SWIMMERS = {
     "evolved": "Evolved",
@@ -65,7 +66,7 @@ def add_baselines(page: Page, result: Evolution, judged: str) -> None:
     )
     colours = [COLOURS[0], *[GREY] * len(names)]
     chart, height = charts.shares_chart(
-        [_SWIMMERS[name] for name in rows], hits, fish, "Arrived", days, colours
+        [_SWIMMERS[name] for name in rows], plain_shares(hits, fish), "Arrived", days, colours
     )
     page.figure(
         chart,

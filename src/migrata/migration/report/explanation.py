@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 import xarray as xr
 
 from migrata.migration.experiments.explain import Explanation
+from migrata.migration.report.charts import date_texts
 from migrata.migration.report.sea_map import landmarks, sea_map
 from migrata.migration.simulation.wording import arrival_text, percent
 from migrata.report import Map, Page, label, layer_menu, new_chart, page_of
@@ -66,6 +67,9 @@ def _arrows(result: Explanation) -> go.Figure:
     elapsed = abs(headings["time"].values - world.clock.times(np.zeros(1))[0]) / np.timedelta64(1, "s")
     places = np.vstack([landmarks(world), np.column_stack([lon.ravel(), lat.ravel()])])
     chart = sea_map(world, *places.T, temperature_at=float(elapsed))
+    chart.figure.update_layout(
+        chart.stamp_change(date_texts(world.clock.times(np.array([elapsed])), year=True)[0])
+    )
     chart.lines(lon, lat, name="Routes", line={"color": "#00E5FF", "width": 1.3})
     first, names = len(chart.figure.data), headings["population"].values
     for number in range(len(names)):

@@ -7,10 +7,12 @@ import plotly.graph_objects as go
 from migrata.migration.report import charts
 from migrata.migration.report.routes import Routes
 from migrata.migration.report.sampling import deciles, sample_note
-from migrata.migration.simulation.fates import LIVING
+from migrata.migration.simulation.fates import LIVING, STATUSES
 from migrata.migration.simulation.result import Simulation
-from migrata.migration.simulation.wording import percent
+from migrata.migration.simulation.spawning import TRACED
+from migrata.migration.simulation.wording import interval_text, percent
 from migrata.report import COLOURS, GREY, Page, label, new_chart
+from migrata.stats.shares import Shares
 
 FATES = {
     "arrived": "Arrived",
@@ -22,10 +24,15 @@ FATES = {
 }
 
 
+def fate_name(result: Simulation, status: str) -> str:
+    return "Traced back" if status == TRACED and result.world.releases.has_ages else FATES[status]
+
+
 def add_fates(page: Page, result: Simulation) -> None:
-    shares = {FATES[status]: share for status, share in result.fates.shares.items() if share > 0}
+    shares = result.fates.status_shares
+    met = [row for row in np.argsort(-shares.share, kind="stable") if result.fates.shares[STATUSES[row]] > 0]
     page.section("Fates")
-    _add_shares(page, result, "Fate", dict(sorted(shares.items(), key=lambda pair: -pair[1])))
+    _add_shares(page, result, "Fate", [fate_name(result, STATUSES[row]) for row in met], shares.only(met))
 
 
 def add_stages(page: Page, result: Simulation) -> None:
@@ -41,7 +48,8 @@ def add_stages(page: Page, result: Simulation) -> None:
         for stage in maps["stage"].to_numpy():
             chart.add_bar(name=label(stage), x=dates, y=animals.sel(stage=stage).to_numpy())
         page.figure(chart, "The animals that were alive and under way on each date, by stage.", 320)
-    _add_shares(page, result, "Last stage of the survivors", Simulation.figures(result)["stages"])
+    stages = list(result.fish["stage"].cat.categories)
+    _add_shares(page, result, "Last stage of the survivors", stages, result.last_stages())
 
 
 def add_depth(page: Page, result: Simulation, sample: pd.DataFrame, routes: Routes) -> None:
@@ -55,7 +63,7 @@ def add_depth(page: Page, result: Simulation, sample: pd.DataFrame, routes: Rout
     if chart or text:
         page.section("Depth", text)
     if chart:
-        caption = "The depth of those fish on the map that were under way."
+        caption = f"The depth of those {result.counted_as} on the map that were under way."
         if np.diff(routes.elapsed).max() > 6 * 3600:
             caption += " The records are too far apart to show a daily or tidal cycle."
         page.figure(chart.update_yaxes(range=[chart.layout["yaxis"]["range"][1], 0]), caption, 300)
@@ -68,7 +76,7 @@ def add_temperature(page: Page, result: Simulation, sample: pd.DataFrame, routes
     low, middle, high = deciles(felt["mean_temperature"], felt["weight"])
     page.section(
         "Temperature lived through",
-        f"The median fish averaged {middle:.1f} °C on its way, "
+        f"The median animal averaged {middle:.1f} °C on its way, "
         f"and the middle 80% from {low:.1f} to {high:.1f} °C.",
     )
     share, arrived = (
@@ -78,9 +86,11 @@ def add_temperature(page: Page, result: Simulation, sample: pd.DataFrame, routes
     parts = {"Arrived": arrived, "Did not arrive": share - arrived} if arrived.any() else {"All": share}
     series = {name: (felt["mean_temperature"], shares) for name, shares in parts.items()}
     chart = charts.histograms(series, "Mean temperature (°C)", COLOURS, stacked=True)
-    page.figure(chart, "Each fish's mean from its release to its end." + sample_note(result), 280)
+    page.figure(chart, "Each animal's mean from its release to its end." + sample_note(result), 280)
     if by_date := _through_time(result, routes, "temperature", "Temperature (°C)"):
-        caption = "The temperature around those fish on the map that were under way on each date."
+        caption = (
+            f"The temperature around those {result.counted_as} on the map that were under way on each date."
+        )
         page.figure(by_date, caption, 280)
 
 
@@ -92,23 +102,25 @@ def add_growth(page: Page, result: Simulation, sample: pd.DataFrame) -> None:
     low, middle, high = deciles(last - first, sample["weight"])
     page.section(
         "Growth",
-        f"The median fish grew by {middle:.3g} {unit}, and the middle 80% by {low:.3g} to {high:.3g} {unit}.",
+        f"The median animal grew by {middle:.3g} {unit}, and the middle 80% by {low:.3g} to {high:.3g} "
+        f"{unit}.",
     )
     share = sample["weight"] / sample["weight"].sum()
     series = {"At release": (first, share), "At the end": (last, share)}
     page.figure(
         charts.histograms(series, f"Length ({unit})", [GREY, COLOURS[2]], stacked=False),
-        "A fish's end is its arrival, its loss or the end of the run." + sample_note(result),
+        "An animal's end is its arrival, its loss or the end of the run." + sample_note(result),
         280,
     )
 
 
-def _add_shares(page: Page, result: Simulation, title: str, shares: dict[str, float]) -> None:
+def _add_shares(page: Page, result: Simulation, title: str, names: list[str], shares: Shares) -> None:
     fates = result.fates
-    unit, total = "Animals" if fates.weighted else "Fish", fates.weights[0].sum()
+    unit = result.noun.capitalize()
+    total = fates.weights[0].sum()
     rows = [
-        (name, share * total, percent(share), charts.interval_text(share, fates.effective_count))
-        for name, share in shares.items()
+        (name, share * total, percent(share), interval_text(low, high))
+        for name, share, low, high in zip(names, *shares, strict=True)
     ]
     table = pd.DataFrame(rows, columns=[title, unit, "Share", "95% interval"])
     page.table(

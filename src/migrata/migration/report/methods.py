@@ -52,12 +52,18 @@ def methods_of(result: Simulation) -> str:
     ]
     if isinstance(result, Evolution):
         sentences += _evolution(result)
+    if result.fates.late and not result.fates.all_late:
+        sentences.append(
+            "Shares of arrival leave out every animal that was released no earlier than the first one that "
+            "could still have settled at the end."
+        )
+    method = "Wilson's (1927), at 95%"
+    if result.fates.weighted:
+        method += ", with the variance and skew of survival among like particles in place of the binomial's"
+    others = ", nor differences between runs of evolution" if isinstance(result, Evolution) else ""
     sentences.append(
-        "Intervals of shares are Wilson's (1927), at 95%"
-        + ", for the effective number of fish (Kish 1965)" * result.fates.weighted
-        + ". They cover the sampling of fish, and not errors in the ocean fields or the model"
-        + ", nor differences between runs of evolution" * isinstance(result, Evolution)
-        + "."
+        f"Intervals of shares are {method}. They cover the sampling of {result.counted_as}, and not errors "
+        f"in the ocean fields or the model{others}."
     )
     return " ".join(sentences)
 
@@ -65,9 +71,9 @@ def methods_of(result: Simulation) -> str:
 def model_sentences(world: World, behaviour: str, evolved: Evolution | None = None) -> str:
     time = world.scenario.time
     run = (
-        f"We simulated {world.releases.count:,} fish with migrata {metadata.version('migrata')} "
-        f"(seed {world.scenario.seed}), {'backward ' * time.backward}from {time.start:%Y-%m-%d %H:%M} to "
-        f"{time.end:%Y-%m-%d %H:%M} UTC in steps of {spelt(time.step)}."
+        f"We simulated {world.releases.count:,} particles with migrata {metadata.version('migrata')} "
+        f"(seed {world.scenario.seed}), {'backward ' if time.backward else ''}from "
+        f"{time.start:%Y-%m-%d %H:%M} to {time.end:%Y-%m-%d %H:%M} UTC in steps of {spelt(time.step)}."
     )
     fish = [*release_sentences(world), *life_sentences(world), _behaviour(world, behaviour, evolved)]
     return " ".join([run, sea_sentence(world), *fish, *transport_sentences(world)])
@@ -82,7 +88,7 @@ def sea_sentence(world: World) -> str:
     if scenario.fish.depth_curve:
         depth = f", at depths that followed the daily curve in {scenario.fish.depth_curve.name}"
     elif world.has_depth:
-        depth = ", at each fish's own depth"
+        depth = ", at each animal's own depth"
     elif len(ocean.depths) > 1 and layer:
         depth = (
             f", at {layer[0]:g} m" if layer[0] == layer[1] else f", averaged over {layer[0]:g}-{layer[1]:g} m"

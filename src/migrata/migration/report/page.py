@@ -17,6 +17,7 @@ def _(result: Simulation) -> Page:
     drawn = routes.Routes.of(result)
     answer, chart = Answer(result, sample), routes.map_for(result, drawn)
     page = answer.page()
+    gathering.add_spawning(page, result, chart)
     routes.add_routes(page, result, drawn, chart)
     if isinstance(result, Evolution):
         if result.baselines:

@@ -29,11 +29,13 @@ def release_sentences(world: World) -> list[str]:
         when = "at the times listed"
     if world.has_depth:
         when += f", at {span_text(release.depth)} m" if release.depth else ", at the depths listed"
-    sentences = [f"Fish were released {where} {when}."]
+    sentences = [f"They were released {where} {when}."]
     if releases.moved is not None:
         sentences.append(
             f"We moved {counted(len(releases.moved), 'release')} off the model's land to the nearest sea."
         )
+    if releases.has_ages:
+        sentences.append("Each was followed back for its own age, drawn evenly from any range given.")
     if releases.weighted:
         sentences.append("Each stood for a number of animals, which mortality wore down.")
     return sentences
@@ -81,14 +83,14 @@ def transport_sentences(world: World) -> list[str]:
         transport.coast == "slide" and transport.diffusivity
     )
     sentences.append(
-        f"A fish that met the coast {coast}, and one that left the ocean's data was followed no further."
+        f"An animal that met the coast {coast}, and one that left the ocean's data was followed no further."
     )
     if world.ocean.dries:
-        sentences.append("A cell that dried held its fish until it flooded.")
+        sentences.append("A cell that dried held its animals until it flooded.")
     if ground:
         which = "the ground" if len(world.grounds) == 1 else f"one of {len(world.grounds):,} grounds"
         window = f" {span_text(ground.window, 1 / _DAY)} days after its release" if ground.window else ""
-        sentences.append(f"A fish arrived, and stayed, when it was within {which}{window}.")
+        sentences.append(f"An animal arrived, and stayed, when it was within {which}{window}.")
     return sentences
 
 

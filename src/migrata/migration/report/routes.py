@@ -1,4 +1,4 @@
-"""The maps: routes over temperature through time, and where fish gathered."""
+"""The map of routes over temperature through time."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,10 @@ from migrata.migration.simulation.result import Simulation
 from migrata.migration.world import World
 from migrata.report import Page
 
-MOST_ROUTES, MOST_RECORDS, MOST_FRAMES, MOST_PICTURES = 300, 200, 60, 12
+MOST_ROUTES = 300
+MOST_RECORDS = 200
+MOST_FRAMES = 60
+MOST_PICTURES = 12
 _DOTS = {"Under way": "#FFFFFF", "Arrived": "#00D6A0", "Stopped": "#FF4D6D"}
 
 
@@ -69,22 +72,24 @@ def map_for(result: Simulation, routes: Routes) -> SeaMap:
 
 
 def add_routes(page: Page, result: Simulation, routes: Routes, chart: SeaMap) -> None:
-    total, shown = result.world.releases.count, len(routes.fish)
-    whose = f"{shown} of the {total:,} fish" if shown < total else "every fish"
-    whose += " of the first season" * (total < len(result.final))
-    behind = " over the temperature" * ("temperature" in result.world.ocean.fields)
-    behind += " of the top layer" * bool(
-        behind and (result.scenario.fish.depth_curve or result.world.has_depth)
-    )
+    world = result.world
+    total = world.releases.count
+    whose = f"{len(routes.fish)} of the {total:,}" if len(routes.fish) < total else "all the"
+    whose += f" {result.counted_as}"
+    if total < len(result.final):
+        whose += " of the first season"
+    behind = " over the temperature" if "temperature" in world.ocean.fields else ""
+    if behind and (result.scenario.fish.depth_curve or world.has_depth):
+        behind += " of the top layer"
     caption = (
-        f"The routes of {whose}{behind}. Press play or drag the slider: the dots are the fish on that date."
+        f"The routes of {whose}{behind}. Press play or drag the slider: the dots show them on that date."
         if routes.values
         else f'Where {whose} started and ended{behind}. There are no routes, as output.every is "never".'
     )
     if behind and routes.values and len(routes.elapsed) > MOST_PICTURES:
         caption += f" The temperature is that of the nearest of up to {MOST_PICTURES} dates."
     page.section("Routes" if routes.values else "Starts and ends")
-    blank = " White lies outside the ocean's data." * chart.raster.reaches_outside
+    blank = " White lies outside the ocean's data." if chart.raster.reaches_outside else ""
     page.figure(routes_figure(result, routes, chart), caption + blank, chart.height(170))
 
 
@@ -102,10 +107,13 @@ def routes_figure(result: Simulation, routes: Routes, sea: SeaMap) -> go.Figure:
         dots[opening], _DOTS.items(), [groups[opening][0], *groups[-1][1:]], strict=True
     ):
         marker = {"color": colour, "size": 6, "line": {"color": INK, "width": 0.8}}
+        name = "Spawned, or lost" if name == "Stopped" and world.releases.has_ages else name
         style = {"name": name, "mode": "markers", "hoverinfo": "name", "showlegend": len(ever[0]) > 0}
         chart.add_trace(positions | style | {"marker": marker})
+    stamps = map_stamps(world, routes.elapsed[records], "all stages" if result.scenario.fish.stages else "")
     frames: list[dict[str, Any]] = [
-        {"name": str(n), "data": data, "traces": moving} for n, data in enumerate(dots)
+        {"name": str(n), "data": data, "traces": moving, "layout": sea.stamp_change(stamp)}
+        for n, (data, stamp) in enumerate(zip(dots, stamps, strict=True))
     ]
     if temperature:
         keyframes = thinned(len(records), MOST_PICTURES)
@@ -115,13 +123,19 @@ def routes_figure(result: Simulation, routes: Routes, sea: SeaMap) -> go.Figure:
         for number, (frame, key) in enumerate(zip(frames, nearest, strict=True)):
             # A picture is stored once, and the frames around it build on the one that holds it.
             if number == keyframes[key]:
-                frame["layout"] = {"images": [{"source": pictures[key]}, {}]}
+                frame["layout"] |= {"images": [{"source": pictures[key]}, {}]}
             else:
                 frame["baseframe"] = str(keyframes[key])
     if not routes.values:
         return chart
-    chart.frames = frames
+    chart.update_layout(sea.stamp_change(stamps[opening])).frames = frames
     return add_slider(chart, slider_dates(world, routes.elapsed[records]), opening)
+
+
+def map_stamps(world: World, elapsed: np.ndarray, stage: str) -> list[str]:
+    """What stands in the corner of a map at each of these times."""
+    dates = date_texts(world.clock.times(elapsed), year=True)
+    return [f"{date}, {stage}" if stage else date for date in dates]
 
 
 def slider_dates(world: World, elapsed: np.ndarray) -> list[str]:

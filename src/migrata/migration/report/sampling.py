@@ -1,6 +1,5 @@
-"""Look at any number of fish in little memory: exact counts by parts, and even samples for the rest."""
+"""Look at any number of fish in little memory, through even samples of them."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import netCDF4
@@ -13,7 +12,7 @@ from migrata.ocean import NETCDF_LOCK
 from migrata.stats.intervals import weighted_quantiles
 
 MOST_FISH = 50_000
-_PART, _READ_AT_ONCE = 250_000, 4096
+_READ_AT_ONCE = 4096
 
 
 def spread(total: int, most: int) -> np.ndarray:
@@ -30,12 +29,13 @@ def thinned(count: int, most: int) -> np.ndarray:
 def sample_of(result: Simulation, most: int = MOST_FISH, first_season: bool = False) -> pd.DataFrame:
     """Rows of `final` and `fish` side by side, with whether each fish `arrived` and when it `ended`.
 
-    `weight` and `final_weight` are 1 for fish that stand for themselves.
+    `weight` and `final_weight` are 1 for fish that stand for themselves. Arrival rests on the `counted`.
     """
     rows = spread(result.world.releases.count if first_season else len(result.final), most)
     fish = pd.concat([result.final.iloc[rows], result.fish.iloc[rows].drop(columns="id")], axis=1)
     fish["released"] = release_times(result, fish)
     fish["weight"], fish["final_weight"] = (weights[rows] for weights in result.fates.weights)
+    fish["counted"] = ~fish["late"] if "late" in fish and not result.fates.all_late else True
     under_way = (result.world.clock.direction * 86400 * fish["days"].to_numpy()).round().astype("m8[s]")
     return fish.assign(arrived=fish["status"] == "arrived", ended=fish["released"] + under_way)
 
@@ -47,37 +47,20 @@ def deciles(values: ArrayLike, weights: ArrayLike) -> np.ndarray:
 
 def release_times(result: Simulation, fish: pd.DataFrame) -> np.ndarray:
     """Where several seasons are pooled, each takes the dates of the first, so that they line up."""
-    return result.fish["released"].to_numpy()[fish["id"].to_numpy() % result.world.releases.count]
+    count = result.world.releases.count
+    if len(result.fish) == count:
+        return fish["released"].to_numpy()
+    return result.fish["released"].to_numpy()[fish["id"].to_numpy() % count]
 
 
 def season_note(result: Simulation) -> str:
-    return " All seasons are laid on the dates of the first." * (
-        len(result.final) > result.world.releases.count
-    )
+    pooled = len(result.final) > result.world.releases.count
+    return " All seasons are laid on the dates of the first." if pooled else ""
 
 
 def sample_note(result: Simulation, what: str = "This") -> str:
-    return f" {what} rests on a sample of {MOST_FISH:,} fish." * (len(result.final) > MOST_FISH)
-
-
-def shares_by(
-    result: Simulation, group_of: Callable[[pd.DataFrame], np.ndarray], groups: int, column_of: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The shares [group, column] of all the animals that settled, and each group's effective number of fish.
-
-    `group_of` numbers the rows of `fish`, and `column_of` numbers the grounds.
-    """
-    columns = column_of.max() + 1
-    settled, (released, squares) = np.zeros(groups * columns), np.zeros((2, groups))
-    for start in range(0, len(result.fish), _PART):
-        fish, rows = result.fish.iloc[start : start + _PART], slice(start, start + _PART)
-        first, last = (weights[rows] for weights in result.fates.weights)
-        group, ground = group_of(fish).astype(np.intp), fish["ground"].cat.codes.to_numpy()
-        settled += np.bincount(group * columns + column_of[ground], last * (ground >= 0), len(settled))
-        released += np.bincount(group, first, groups)
-        squares += np.bincount(group, first**2, groups)
-    released, squares = np.maximum(released, 1e-300), np.maximum(squares, 1e-300)
-    return settled.reshape(groups, columns) / released[:, None], released**2 / squares
+    sampled = len(result.final) > MOST_FISH
+    return f" {what} rests on a sample of {MOST_FISH:,} {result.counted_as}." if sampled else ""
 
 
 def records_of(result: Simulation, rows: np.ndarray, records: np.ndarray) -> dict[str, np.ndarray]:

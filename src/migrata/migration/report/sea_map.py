@@ -1,21 +1,29 @@
 """A map of a world: its land, grounds and release sites, with the temperature behind if wanted."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+import shapely
 from numpy.typing import ArrayLike
 
 from migrata.core.geometry import local_projection, unproject
 from migrata.migration.coastline import outlines
 from migrata.migration.report import rasters
+from migrata.migration.simulation.wording import period_text
 from migrata.migration.world import World
 from migrata.report import Map, label
 
-MOST_SITES, _MOST_NAMED = 300, 30
+MOST_SITES = 300
+_FEW_SITES = 30
+_MOST_NAMED = 100
 _GROUND = {"line": {"color": "#009E73", "width": 2.5}}
 _SITE = {"symbol": "diamond", "size": 10, "color": "white", "line": {"color": "#1D2730", "width": 1.5}}
+_UNNAMED = re.compile(
+    r"area|[\d.e-]+[EW] [\d.e-]+[NS]( \(\d+\))?"
+)  # the names that sites are given by default
 _NARROWEST = 0.5  # the short side of a map, as a share of the long side
 _FEWEST_CELLS = 6
 _FARTHEST = 7e6  # metres from the middle of a map
@@ -70,14 +78,32 @@ class SeaMap(Map):
             self.lines(edges[:, 0], edges[:, 1], name=title, showlegend=True, **named, **_GROUND)
         sites = world.releases.site_positions()
         # A table of scattered starts is one site, and its middle is no place of release.
-        if with_sites and len(sites) <= MOST_SITES and world.releases.site_names != ["all"]:
+        with_sites = with_sites and len(sites) <= MOST_SITES and world.releases.site_names != ["all"]
+        if with_sites:
             names = [label(name) for name in world.releases.site_names]
-            marker = _SITE | {"size": 10 if len(sites) <= _MOST_NAMED else 6}
-            self.points(*sites.T, name="Release", text=names, hoverinfo="text", marker=marker)
+            marker = _SITE | {"size": 10 if len(sites) <= _FEW_SITES else 6}
+            title = "Station" if world.releases.has_ages else "Release"
+            self.points(*sites.T, name=title, text=names, hoverinfo="text", marker=marker)
+        self.add_stamp(period_text(world.clock.start, world.clock.end))
+        self._name_places(sites if with_sites else sites[:0])
 
-    def copy(self) -> go.Figure:
-        """The chart so far, to build on."""
-        return go.Figure(self.figure)
+    def _name_places(self, sites: np.ndarray) -> None:
+        """Grounds and sites that the user named. A site that has a ground's name is named once."""
+        grounds = self._world.grounds
+        places = dict(zip(self._world.releases.site_names, sites, strict=False))
+        places = {name: place for name, place in places.items() if not _UNNAMED.fullmatch(name)}
+        if len(grounds) + len(places) > _MOST_NAMED:
+            places = {}
+        if len(grounds) <= _MOST_NAMED:
+            inner = shapely.get_coordinates(shapely.point_on_surface(list(grounds.values())))
+            places |= {name: place for name, place in zip(grounds, inner, strict=True) if name != "ground"}
+        if places:
+            lon, lat = np.array(list(places.values())).T
+            self.add_names(lon, lat, list(places))
+
+    def copy(self, stamp: str = "") -> go.Figure:
+        """The chart so far, to build on. `stamp` stands in its corner, in place of the run's dates."""
+        return go.Figure(self.figure).update_layout(self.stamp_change(stamp) if stamp else {})
 
     def height(self, margins: int = 80) -> int:
         """Pixels on the page."""

@@ -1,8 +1,12 @@
 """The report of a sweep."""
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from migrata.core.errors import counted
+from migrata.migration.report.charts import share_axis
+from migrata.migration.report.connectivity import add_mean_connectivity
 from migrata.migration.simulation.wording import percent
 from migrata.migration.sweeps.plan import describe
 from migrata.migration.sweeps.sweep import Sweep
@@ -23,6 +27,8 @@ _TITLES = {
     "start_latitude": "Latitude of release (°N)",
     "start_day": "Day of release, from the start",
     "release_day": "Day of release, from the start",
+    "start_date": "Date of the start",
+    "year": "Year",
     "case": "Case",
     "site": "Release site",
 }
@@ -36,8 +42,14 @@ def sweep_page(result: Sweep) -> Page:
     show = percent if name == "arrived" else "{:.4g}".format
     lowest, highest = means.loc[[means[name].idxmin(), means[name].idxmax()]].to_dict("records")
     ends = dict.fromkeys([show(lowest[name]), show(highest[name])])
-    answer = f"{title}: {' to '.join(ends)}" + f", over {len(means):,} settings" * (len(means) > 1) + "."
-    page = result.page("Sweep", answer)
+    over = f", over {len(means):,} settings" if len(means) > 1 else ""
+    page = result.page("Sweep", f"{title}: {' to '.join(ends)}{over}.")
+    if "late" in means and means["late"].any():
+        page.note(
+            f"In some settings, up to {percent(means['late'].max())} of the animals were released too late "
+            "to have had their whole chance. They are left out of the share arrived. Where all were, it is "
+            "the share so far, and its interval allows for those that could still have settled."
+        )
     for which, row in (
         {"Highest": highest, "Lowest": lowest}.items() if len(means) > 1 else [("Mean", highest)]
     ):
@@ -53,6 +65,8 @@ def sweep_page(result: Sweep) -> Page:
     page.table(
         _overview(result), "Means over seeds, with 95% intervals. means.csv and runs.csv have more columns."
     )
+    if result.connectivity:
+        add_mean_connectivity(page, result.connectivity, result.plan.factors)
     page.methods(_methods(result))
     return page
 
@@ -79,7 +93,9 @@ def add_plots(page: Page, result: Sweep) -> None:
                 )
         for colour, (values, rows) in zip(COLOURS, series, strict=False):
             text = (
-                label(describe(dict(zip(others, values, strict=True)))) if others else "The scenario's fish"
+                label(describe(dict(zip(others, values, strict=True))))
+                if others
+                else "The scenario's animals"
             )
             figure.add_trace(_series(rows, across, name).update(name=text, marker_color=colour))
         numeric = pd.api.types.is_numeric_dtype(_places(means[across]))
@@ -88,12 +104,15 @@ def add_plots(page: Page, result: Sweep) -> None:
         )
         if numeric and means[across].nunique() <= 10:
             figure.update_xaxes(tickvals=means[across].unique().tolist())
-        figure.update_yaxes(
-            title=title, **({"tickformat": ".0%", "range": [-0.04, 1.04]} if name == "arrived" else {})
-        )
+        figure.update_yaxes(title=title)
+        if name == "arrived":
+            shares = means.filter(regex="arrived$").to_numpy(float)
+            figure.update_yaxes(share_axis(shares, np.append(shares, means["arrived_high"])))
         caption = f"{title}: the mean over seeds, and its 95% interval."
-        caption += " Only fish that arrived count, so read it with their share." * (name == "median_days")
-        caption += f" The first {_MOST_SERIES} of {len(series)} series." * (len(series) > _MOST_SERIES)
+        if name == "median_days":
+            caption += " Only those that arrived count, so read it with their share."
+        if len(series) > _MOST_SERIES:
+            caption += f" The first {_MOST_SERIES} of {len(series)} series."
         page.figure(figure, caption, 340)
 
 
@@ -131,20 +150,25 @@ def _overview(result: Sweep) -> pd.DataFrame:
 
 
 def _methods(result: Sweep) -> str:
-    plan, seeds = result.plan, result.runs["seed"].nunique()
-    varied = f" for every combination of {', '.join(plan.factors)}" * bool(plan.factors)
-    text = f"The scenario was run with migrata{varied}, with {seeds} seed{'s' * (seeds > 1)} each. "
+    seeds = result.runs["seed"].nunique()
+    varied = f" for every combination of {', '.join(result.plan.factors)}" if result.plan.factors else ""
+    text = f"The scenario was run with migrata{varied}, with {counted(seeds, 'seed')} each. "
     if "generations" in result.runs:
         text += (
             "Where the behaviour was open to evolution, it was evolved anew in each run and then scored on "
             "fresh fish and noise, beside the best fixed heading and swimming straight to the ground. "
         )
+    if seeds > 1 and "effective_fish" in result.runs and "generations" not in result.runs:
+        return text + (
+            "Intervals are Student's t intervals of the mean over seeds, but that of arrival comes from the "
+            "spread among the weighted particles of all the seeds."
+        )
     if seeds > 1:
         return text + (
             "Intervals are Student's t intervals of the mean over seeds; that of arrival is widened "
-            "to Wilson's interval over all the fish where that reaches further."
+            "to Wilson's interval over all the animals where that reaches further."
         )
     return text + (
-        "With one seed, the interval of the share arrived is Wilson's interval over the fish, and leaves out "
-        "any difference between one evolution and the next."
+        "With one seed, the interval of the share arrived is Wilson's interval over the animals, and leaves "
+        "out any difference between one evolution and the next."
     )

@@ -159,7 +159,7 @@ class Seasons:
         rows = []
         for name in (*self.training, *self.held_out):
             figures = fates[name].arrival()
-            low, high = fates[name].interval(figures["arrived"] or 0)
+            low, high = fates[name].interval()
             role, seen = (HELD_OUT, self.seen(name)) if name in self.held_out else (TRAINING, 1.0)
             rows.append({"swimmer": swimmer, "season": name, "role": role, "fields_seen": seen, **figures})
             rows[-1] |= {"arrived_low": low, "arrived_high": high}

@@ -9,13 +9,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from migrata.core.errors import InputError
 from migrata.migration.engine import Meter
 from migrata.migration.scenario import Scenario
+from migrata.migration.simulation.connectivity import Connectivity, Links
 from migrata.migration.simulation.fates import Fates
+from migrata.migration.simulation.lateness import late_note
 from migrata.migration.simulation.maps import per_km2
-from migrata.migration.simulation.wording import arrival_text, percent
+from migrata.migration.simulation.spawning import TRACED, spawned_by_cell, spawning_by_site
+from migrata.migration.simulation.wording import (
+    arrival_text,
+    interval_text,
+    percent,
+    period_text,
+    spawning_text,
+)
 from migrata.migration.world import World
 from migrata.report import Result
+from migrata.stats.intervals import weighted_quantiles
+from migrata.stats.shares import Shares
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,6 +74,21 @@ class Simulation(Result):
         """The share of each site's fish that settled on each ground, with its 95% interval."""
         return self.fates.connectivity() if self.world.grounds else None
 
+    @cached_property
+    def exchange(self) -> Connectivity:
+        """Retention, sources and sinks in its `sites`, and the `dispersal` of the settlers."""
+        if self.connectivity is None:
+            raise InputError("There is no exchange between sites without grounds. Add a [ground] table.")
+        links = Links.of(self.world, self.fates, self.connectivity)
+        clock = self.world.clock
+        period = period_text(clock.start, clock.end)
+        return Connectivity([links], pd.DataFrame(index=[0]), np.array([clock.start.year]), period)
+
+    @cached_property
+    def spawning(self) -> pd.DataFrame | None:
+        """Where and when each station's animals were spawned, if the run traced them back by their age."""
+        return spawning_by_site(self.fates) if self.world.releases.has_ages else None
+
     @property
     def moved(self) -> pd.DataFrame | None:
         """The releases that were moved off the model's land, and how far (m)."""
@@ -69,49 +96,81 @@ class Simulation(Result):
 
     @property
     def density(self) -> xr.Dataset:
-        """Living fish per km2 in each cell: where they ended, and summed over all recorded positions."""
+        """Animals per km2 by cell: at their ends, over all recorded positions, and at their spawning."""
         maps = {"final": per_km2(self.world, self.fates.ends, "final positions")}
         if self.visits is not None:
             maps["visits"] = per_km2(self.world, self.visits, "recorded positions")
+        if self.world.releases.has_ages:
+            maps["spawned"] = per_km2(
+                self.world, spawned_by_cell(self.world, self.fates), "places of spawning"
+            )
         return self.world.ocean.domain.dataset(maps).assign_attrs(
             {"synthetic": "true"} if self.synthetic else {}
         )
 
+    @property
+    def noun(self) -> str:
+        """What its texts call the animals. Only swimmers with no stages or weights are taken for fish."""
+        drifts = self.behaviour == "passive" or self.scenario.fish.stages or self.fates.weighted
+        return "animals" if drifts else "fish"
+
+    @property
+    def counted_as(self) -> str:
+        """What its texts call the rows of `final`."""
+        return "particles" if self.fates.weighted else self.noun
+
+    def last_stages(self) -> Shares:
+        """The share of all the animals that ended the run alive in each stage."""
+        stage = self.fish["stage"].cat
+        return self.fates.shares_of(
+            np.where(self.final["status"] != "died", stage.codes, -1), len(stage.categories)
+        )
+
     def figures(self) -> dict[str, Any]:
-        fates, arrival = self.fates, self.fates.arrival()
-        figures = {
+        fates = self.fates
+        figures: dict[str, Any] = {
             "behaviour": self.behaviour,
             "fish": len(self.final),
-            **arrival,
-            "arrived_interval": fates.interval(fates.shares["arrived"]),
+            **fates.arrival(),
+            "arrived_interval": fates.interval(),
             "status": fates.shares,
             "step_seconds": self.world.clock.step,
             "fish_steps": self.meter.fish_steps,
             "seconds": {"run": self.meter.seconds},
         }
         if fates.weighted:
-            figures |= {"animals": float(fates.weights[0].sum()), "effective_fish": fates.effective_count}
+            figures |= {"animals": float(fates.weights[0].sum()), "effective_fish": fates.kish_count}
+        if self.world.releases.has_ages:
+            traced = (self.final["status"] == TRACED).to_numpy() & (fates.weights[1] > 0)
+            km = fates.displacements(traced)
+            median = float(weighted_quantiles(km, fates.weights[1][traced], [0.5])[0]) if len(km) else None
+            figures["spawning"] = {"traced": fates.shares[TRACED], "median_km": median}
+        if "late" in self.fish:
+            figures |= {"late": fates.late, "unfinished": fates.unfinished}
         if self.scenario.fish.stages:
-            stage, (first, last) = self.fish["stage"].cat, fates.weights
-            alive = last * (self.final["status"] != "died").to_numpy()
-            amounts = np.bincount(stage.codes, alive, len(stage.categories)) / first.sum()
-            figures["stages"] = dict(zip(stage.categories, amounts.tolist(), strict=True))
+            stages = self.fish["stage"].cat.categories
+            figures["stages"] = dict(zip(stages, self.last_stages().share.tolist(), strict=True))
         return figures | ({} if self.moved is None else {"moved_releases": len(self.moved)})
 
     def answer(self) -> list[str]:
         figures = Simulation.figures(self)
         standing_for = f" standing for {figures['animals']:,.0f} animals" if self.fates.weighted else ""
-        lines = [f"{figures['fish']:,} fish{standing_for}, behaviour: {self.behaviour}"]
+        lines = [f"{figures['fish']:,} {self.counted_as}{standing_for}, behaviour: {self.behaviour}"]
         if self.world.grounds or figures["arrived"]:
-            low, high = figures["arrived_interval"]
-            lines.append(
-                f"{arrival_text(figures)} (95% interval of the share: {percent(low)} to {percent(high)})"
-            )
-        shares = {name: share for name, share in figures["status"].items() if share and name != "arrived"}
+            interval = interval_text(*figures["arrived_interval"])
+            arrival = f"{arrival_text(figures)} (95% interval of the share: {interval})"
+            lines.append(f"{self.fates.arrival_basis}{arrival}")
+        if note := late_note(self.world, self.fates):
+            lines.append(note)
+        shares = {name: share for name, share in figures["status"].items() if share}
+        if self.world.releases.has_ages:
+            lines.append(spawning_text(figures["spawning"]))
+            shares.pop(TRACED, None)
+        if not self.fates.late:
+            shares.pop("arrived", None)
         if shares:
-            lines.append(
-                ", ".join(f"{name.replace('_', ' ')} {percent(share)}" for name, share in shares.items())
-            )
+            listed = ", ".join(f"{name.replace('_', ' ')} {percent(share)}" for name, share in shares.items())
+            lines.append(f"Of all that were released: {listed}" if self.fates.late else listed)
         if stages := figures.get("stages"):
             lines.append(
                 "Last stage of the survivors: "
@@ -121,11 +180,18 @@ class Simulation(Result):
             lines.append(
                 "The weights are random. Evolve them, then set behaviour.networks to the result's folder."
             )
-        return [*lines, f"{self.meter.fish_steps:,} fish-steps in {self.meter.seconds:.2f} s"]
+        steps = "fish-steps" if self.noun == "fish" else "particle-steps"
+        return [*lines, f"{self.meter.fish_steps:,} {steps} in {self.meter.seconds:.2f} s"]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"final.csv": self.final, "fish.csv": self.fish}
-        further = {"connectivity.csv": self.connectivity, "moved.csv": self.moved}
+        further = {
+            "connectivity.csv": self.connectivity,
+            "spawning.csv": self.spawning,
+            "moved.csv": self.moved,
+        }
+        if len(self.world.grounds) > 1:
+            further |= {"sites.csv": self.exchange.sites, "dispersal.csv": self.exchange.dispersal}
         return tables | {name: table for name, table in further.items() if table is not None}
 
     def grids(self) -> dict[str, xr.Dataset | Path]:

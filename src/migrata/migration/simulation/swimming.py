@@ -12,6 +12,7 @@ from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.engine import Engine
 from migrata.migration.release.releases import Shoal
 from migrata.migration.simulation.fates import LIVING, STATUSES, Fates
+from migrata.migration.simulation.lateness import lateness
 from migrata.migration.simulation.maps import add_to_cells
 from migrata.migration.simulation.trajectories import Recorder
 from migrata.migration.world import World
@@ -75,6 +76,7 @@ def swim_all(
     labels["stage"] = [stage.name for stage in world.scenario.fish.stages]
     for name in labels.keys() & columns.keys():
         table[name] = pd.Categorical.from_codes(columns[name], pd.Index(labels[name]))
+    table = table.assign(**lateness(world, table))
     final = ["start_lon", "start_lat", "lon", "lat", "days", "status", *["depth"] * world.has_depth]
     return Fates(table[["id", *final]], table.drop(columns=final), ends)
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from migrata.core import geometry
 from migrata.core.errors import InputError
 from migrata.core.fingerprints import checksum
 from migrata.io import runs
@@ -22,6 +21,7 @@ from migrata.migration.evolution.baselines import simple_swimmers
 from migrata.migration.evolution.swimmer import own_swimmer
 from migrata.migration.scenario import Scenario
 from migrata.migration.seasons import Seasons
+from migrata.migration.simulation.connectivity import Links
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.surveys.agreement import agreement
 from migrata.migration.surveys.survey import Survey
@@ -36,7 +36,7 @@ Rows = list[dict[str, Any]]
 def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
     """The figures that `simulate` or `evolve` would give: one row, or one for each group of fish.
 
-    The first row also has the run's `notes`.
+    The first row also has the run's `notes`, and its `links` if there are several grounds.
     """
     engine = next(iter(seasons.scoring.values()))
     survey = Survey.of(engine.world)
@@ -54,45 +54,53 @@ def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
     common["synthetic"] = seasons.worlds[0].synthetic or own.behaviour.synthetic
     rows = []
     for group, members in _groups(by, seasons, fates).items():
-        row = ({by: group} if by else {}) | _figures(_part(fates, members))
+        row = ({by: group} if by else {}) | _figures(_part(fates, members), fates)
         for name, theirs in others.items():
-            row |= {f"{name}_{key}": value for key, value in _part(theirs, members).arrival().items()}
+            arrival = _arrival(_part(theirs, members), theirs)
+            row |= {f"{name}_{key}": arrival[key] for key in ("arrived", "median_days")}
         rows.append(row | common)
     rows[0]["notes"] = [*engine.world.notes, *(survey.notes if survey else ())]
+    if len(engine.world.grounds) > 1:
+        rows[0]["links"] = Links.of(engine.world, fates, fates.connectivity()).to_dict()
     # Through JSON, so that a run is the same whether it is fresh or read back.
     return json.loads(to_json(rows))
 
 
-def _groups(by: str | None, seasons: Seasons, fates: Fates) -> dict[Any, np.ndarray]:
+def _groups(by: str | None, seasons: Seasons, fates: Fates) -> dict[Any, np.ndarray | slice]:
     fish = fates.fish
     if by == "release_day":
         starts = [engine.world.clock.times(np.zeros(1))[0] for engine in seasons.scoring.values()]
         days = (fish["released"] - np.repeat(starts, len(fish) // len(starts))) / pd.Timedelta(days=1)
         return fish.groupby(np.floor(days.abs()).astype(int)).indices
-    return fish.groupby(by, observed=True).indices if by else {None: np.arange(len(fish))}
+    return fish.groupby(by, observed=True).indices if by else {None: slice(None)}
 
 
-def _part(fates: Fates, members: np.ndarray) -> Fates:
+def _part(fates: Fates, members: np.ndarray | slice) -> Fates:
     return Fates(fates.final.iloc[members], fates.fish.iloc[members], fates.ends)
 
 
-def _figures(fates: Fates) -> dict[str, Any]:
-    ends, weights = fates.final[["start_lon", "start_lat", "lon", "lat"]], fates.weights[0]
-    low, high = fates.interval(fates.shares["arrived"])
-    km = geometry.great_circle(*ends.to_numpy().T) / 1000
+def _arrival(fates: Fates, run: Fates) -> dict[str, float | None]:
+    """Of a part of a run. One that was all released late has no figures, where other parts were in time."""
+    low, high = fates.interval()
+    figures = fates.arrival() | {"arrived_low": low, "arrived_high": high}
+    return dict.fromkeys(figures) if fates.all_late and not run.all_late else figures
+
+
+def _figures(fates: Fates, run: Fates) -> dict[str, Any]:
+    weights = fates.weights[0]
     figures = {
-        "fish": len(km),
-        **fates.arrival(),
-        "arrived_low": low,
-        "arrived_high": high,
-        **fates.shares,
-        "displacement_km": weighted_quantiles(km, weights, [0.5])[0],
+        "fish": len(weights),
+        **_arrival(fates, run),
+        **{status: share for status, share in fates.shares.items() if status != "arrived"},
+        "displacement_km": weighted_quantiles(fates.displacements(), weights, [0.5])[0],
     }
     for key, name in {"mean_temperature": "mean_temperature", "energy_j": "mean_energy_j"}.items():
         if key in fates.fish:
             values = np.ma.masked_invalid(fates.fish[key].to_numpy(float))
             figures[name] = float(np.ma.filled(np.ma.average(values, weights=weights), np.nan))
-    return figures | ({"effective_fish": fates.effective_count} if fates.weighted else {})
+    if "late" in fates.fish:
+        figures |= {"late": fates.late, "unfinished": fates.unfinished}
+    return figures | ({"effective_fish": fates.kish_count} if fates.weighted else {})
 
 
 def inputs_of(scenario: Scenario, ocean: Ocean | None) -> list[Path]:

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, TypeAdapter, model_validator
 
 from migrata.core.errors import InputError
-from migrata.core.settings import Settings
+from migrata.core.settings import Settings, UtcTime
 from migrata.io.files import to_json
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons.seasons import moved
 
 MAX_RUNS = 20_000
 _PATH_KEYS = ("file", "files", "areas", "networks", "depth_curve")
@@ -94,12 +95,16 @@ class SweepPlan(Settings):
         return found
 
     def _changed(self, scenario: Scenario, changes: dict[str, Any]) -> Scenario:
-        latitude, days = changes.pop("start_latitude", None), changes.pop("start_day", None)
+        latitude = changes.pop("start_latitude", None)
+        days = changes.pop("start_day", None)
+        date = changes.pop("start_date", None)
+        year = changes.pop("year", None)
         for key, value in changes.items():
             if key.rpartition(".")[2] in _PATH_KEYS and value:
                 paths = [str(self._folder / Path(str(one)).expanduser()) for one in _as_list(value)]
                 changes[key] = paths if isinstance(value, list | tuple) else paths[0]
         scenario = scenario.changed(changes | ({} if days is None else {"release.waves": []}))
+        scenario = _on_other_dates(scenario, date, year)
         if latitude is not None:
             if not scenario.release.points:
                 raise InputError("start_latitude moves release.points, and the scenario has none.")
@@ -111,6 +116,24 @@ class SweepPlan(Settings):
             if days is None
             else scenario.changed({"release.waves": _waves(scenario, _as_list(days))})
         )
+
+
+def _on_other_dates(scenario: Scenario, date: Any, year: Any) -> Scenario:
+    """`year` takes the place of the scenario's own, so a season that crosses New Year stays whole."""
+    own = scenario.time.start.year
+    if date is not None:
+        try:
+            date = TypeAdapter(dt.date if len(str(date)) <= len("2002-03-01") else UtcTime).validate_python(
+                str(date)
+            )
+        except ValueError:
+            raise InputError(f"start_date is {date!r}, but must be a date, such as 2002-03-01.") from None
+        scenario = moved(scenario, date)
+    if year is None:
+        return scenario
+    if type(year) is not int or not 1 < year < 9999:
+        raise InputError(f"year is {year!r}, but must be a whole number, such as 2002.")
+    return moved(scenario, scenario.time.start.year + year - own)
 
 
 def _waves(scenario: Scenario, days: list[Any]) -> list[dict[str, Any]]:

@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from migrata.core.errors import InputError
+from migrata.core.errors import InputError, counted
 from migrata.core.progress import Progress, silent
 from migrata.io import runs
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.cluster.jobs import Job, Scheduler, run_jobs
 from migrata.migration.scenario import Scenario
-from migrata.migration.simulation.wording import arrival_text, percent
+from migrata.migration.simulation.connectivity import Connectivity, Links
+from migrata.migration.simulation.wording import arrival_text, interval_text, percent, period_text
 from migrata.migration.sweeps.measures import Rows, inputs_of, measure, run_keys
-from migrata.migration.sweeps.plan import SweepPlan, describe
+from migrata.migration.sweeps.plan import Run, SweepPlan, describe
 from migrata.ocean import Ocean
 from migrata.report import Result
 from migrata.stats.intervals import mean_interval, wilson
+from migrata.stats.shares import equivalent_count
 
 _MOST_LINES = 12
 _WITH_INTERVALS = ("arrived", "median_days", "displacement_km", "survey_distance_km", "survey_overlap")
@@ -85,6 +87,7 @@ def sweep(
         progress("Sweeping", done, len(planned))
     if len(errors) == len(planned):
         raise errors[0]
+    connectivity = _connectivity(planned, results)
     notes = dict.fromkeys(note for rows in results for row in rows or () for note in row.pop("notes", ()))
     table = pd.DataFrame(
         [run.labels | row for run, rows in zip(planned, results, strict=True) for row in rows or ()]
@@ -99,8 +102,30 @@ def sweep(
         scenario=scenario,
         plan=plan,
         runs=table,
+        connectivity=connectivity,
         reused=reused,
         has_ground=any(run.scenario.ground for run in planned),
+    )
+
+
+def _connectivity(planned: list[Run], results: list[Rows | None]) -> Connectivity | None:
+    """From the links of the runs, which are taken out of their rows."""
+    linked = [
+        (run, rows[0].pop("links"))
+        for run, rows in zip(planned, results, strict=True)
+        if rows and "links" in rows[0]
+    ]
+    if not linked:
+        return None
+    times = [run.scenario.time for run, _ in linked]
+    # Years count from the first start, so that a season which crosses New Year is one year.
+    first = min(time.start for time in times)
+    years = [time.start.year - (f"{time.start:%m%d}" < f"{first:%m%d}") for time in times]
+    return Connectivity(
+        [Links.from_dict(links) for _, links in linked],
+        pd.DataFrame([run.labels for run, _ in linked]),
+        np.array([run.labels.get("year", year) for (run, _), year in zip(linked, years, strict=True)]),
+        period_text(*(moment for time in times for moment in (time.start, time.end))),
     )
 
 
@@ -119,12 +144,14 @@ class Sweep(Result):
 
     Attributes:
         runs: A row for each run, or for each group of its fish.
+        connectivity: With several grounds, the matrix of each run, their mean, and what follows.
         reused: How many runs had been finished before.
     """
 
     scenario: Scenario
     plan: SweepPlan
     runs: pd.DataFrame
+    connectivity: Connectivity | None
     reused: int
     has_ground: bool
 
@@ -169,30 +196,73 @@ class Sweep(Result):
 
     def answer(self) -> list[str]:
         summary = self.figures()
-        head = f"{summary['runs']:,} runs" + f", {self.reused:,} finished before" * bool(self.reused)
-        lines = [f"{head}. Means over seeds, with 95% intervals:"]
+        reused = f", {self.reused:,} finished before" if self.reused else ""
+        lines = [f"{summary['runs']:,} runs{reused}. Means over seeds, with 95% intervals:"]
         for row in self.means.head(_MOST_LINES).replace({np.nan: None}).to_dict("records"):
-            low, high = percent(row["arrived_low"]), percent(row["arrived_high"])
-            figures = f"{arrival_text(row)} (share: {low} to {high})"
-            if not self.has_ground:
-                low, high = row["displacement_km_low"], row["displacement_km_high"]
-                figures = f"a median of {row['displacement_km']:.4g} km from the start"
-                figures += "" if low is None else f" ({low:.4g} to {high:.4g})"
+            figures = _arrival_line(row) if self.has_ground else _displacement_line(row)
             lines.append(f"  {describe({key: row[key] for key in self.factors})}: {figures}")
         if len(self.means) > _MOST_LINES:
             lines.append(f"  and {len(self.means) - _MOST_LINES:,} more settings")
+        if self.connectivity:
+            lines.append(_connectivity_line(self.connectivity))
         if failed := summary["failed"]:
             error = failed[0].pop("error")
             lines.append(f"{len(failed):,} failed. The first, at {describe(failed[0])}: {error}")
         return lines
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"runs.csv": self.runs, "means.csv": self.means}
+        tables = {"runs.csv": self.runs, "means.csv": self.means}
+        if found := self.connectivity:
+            tables |= {"connectivity.csv": found.mean, "connectivity_runs.csv": found.runs}
+            tables |= {"sites.csv": found.sites, "dispersal.csv": found.dispersal}
+            if by_key := {
+                key: found.mean_by(key).melt(["site", "ground"], None, "setting", "share")
+                for key in self.plan.factors
+            }:
+                tables["connectivity_by.csv"] = pd.concat(by_key, names=["key"]).reset_index("key")
+        return tables
+
+
+def _connectivity_line(found: Connectivity) -> str:
+    connected = (found.mean["share"] > 0).sum()
+    pairs = len(found.site_places) * len(found.ground_places)
+    line = f"Connectivity: {connected:,} of {pairs:,} pairs are connected"
+    homes = found.sites.dropna(subset="retention")
+    if homes.empty:
+        return line
+    retention = interval_text(homes["retention"].min(), homes["retention"].max())
+    roles = ", ".join(counted(int((homes["role"] == role).sum()), role) for role in ("source", "sink"))
+    return f"{line}; retention {retention}; {roles}"
+
+
+def _arrival_line(row: dict[Any, Any]) -> str:
+    if row["arrived"] is None:
+        return "released too late to tell"
+    line = f"{arrival_text(row)} (share: {interval_text(row['arrived_low'], row['arrived_high'])})"
+    if row.get("late") == 1:
+        return f"so far, {line}; {percent(row['unfinished'])} could still have settled"
+    return f"{line}, without the {percent(row['late'])} released too late" if row.get("late") else line
+
+
+def _displacement_line(row: dict[Any, Any]) -> str:
+    line = f"a median of {row['displacement_km']:.4g} km from the start"
+    if row["displacement_km_low"] is None:
+        return line
+    return f"{line} ({row['displacement_km_low']:.4g} to {row['displacement_km_high']:.4g})"
 
 
 def _interval(seeds: pd.DataFrame) -> tuple[float, float]:
     """Over seeds, but no narrower than the number of fish allows, as when every seed gives 100%."""
-    fish = seeds.get("effective_fish", seeds["fish"]).fillna(seeds["fish"])
-    of_fish = wilson((seeds["arrived"] * fish).sum(), fish.sum())
-    of_seeds = mean_interval(seeds["arrived"].to_numpy())
+    seeds = seeds.dropna(subset="arrived")
+    share, low, high = seeds[["arrived", "arrived_low", "arrived_high"]].to_numpy().T
+    if len(seeds) < 2:
+        return (low[0], high[0]) if len(seeds) else (np.nan, np.nan)
+    if "late" in seeds and (seeds["late"] == 1).any():  # more seeds tell nothing of the unfinished
+        return low.mean(), high.mean()
+    fish = equivalent_count(share, low, high).sum()
+    of_fish = wilson(share.mean() * fish, fish)
+    if "effective_fish" in seeds and "generations" not in seeds:
+        # Only the particles differ between these seeds, and they are many where the seeds are few.
+        return float(of_fish[0]), float(of_fish[1])
+    of_seeds = mean_interval(share)
     return float(np.fmin(of_fish[0], of_seeds[0])), float(np.fmax(of_fish[1], of_seeds[1]))
