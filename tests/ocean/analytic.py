@@ -208,4 +208,9 @@ def roms(
     return _finish(xr.Dataset(data), path)
 
 
+def centre_near(ocean, lon, lat):
+    """The middle of the cells that hold some positions, where a C-grid's current is that of a smooth flow."""
+    return ocean.grid.to_lonlat(*np.round(ocean.grid.to_index(lon, lat)))
+
+
 BUILDERS = {"regular": regular, "polar_stereographic": polar_stereographic, "roms": roms}

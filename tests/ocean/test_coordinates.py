@@ -70,6 +70,8 @@ FLOW = {
 def test_one_flow_reads_the_same_in_every_layout(layout, tmp_path):
     ocean = open_ocean(analytic.BUILDERS[layout](tmp_path / "flow.nc", **FLOW), depth="0-30 m")
     lon, lat = np.random.default_rng(1).uniform([11, 70.5], [29, 75.5], (200, 2)).T
+    if ocean.c_grid:
+        lon, lat = analytic.centre_near(ocean, lon, lat)
     felt = ocean.sample(lon, lat, day(0.25))
     for name, field in FLOW.items():
         assert felt[name] == pytest.approx(field(lon, lat, 21600), abs=3e-4)
@@ -79,7 +81,8 @@ def test_due_east_on_a_grid_turned_45_degrees():
     data = analytic.roms(east=1.0, lon_0=65, km=40).drop_vars("angle")
     j, i = Ocean.from_dataset(data).grid.nearest(20, 73)
     assert [data.u[0, 0, j, i], data.v[0, 0, j, i]] == pytest.approx([0.707, -0.707], abs=0.03)
-    felt = Ocean.from_dataset(data).feel(20, 73, START)
+    ocean = Ocean.from_dataset(data)
+    felt = ocean.feel(*analytic.centre_near(ocean, 20, 73), START)
     assert [felt["east"], felt["north"]] == pytest.approx([1, 0], abs=1e-3)
 
 
@@ -87,7 +90,7 @@ def test_an_angle_left_at_zero_is_not_believed():
     data = analytic.roms(east=1.0, km=40)
     data["angle"] *= 0
     ocean = Ocean.from_dataset(data)
-    assert ocean.feel(20, 73, START)["east"] == pytest.approx(1, abs=1e-3)
+    assert ocean.feel(*analytic.centre_near(ocean, 20, 73), START)["east"] == pytest.approx(1, abs=1e-3)
     assert "'angle' disagrees" in repr(ocean)
 
 

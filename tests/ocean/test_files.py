@@ -117,7 +117,7 @@ def test_threads_and_copies_read_what_one_thread_reads(tmp_path):
 def test_what_is_read_may_be_changed(tmp_path):
     ocean = open_ocean(analytic.roms(tmp_path / "roms.nc", km=100, east=1.0))
     ocean.read("east", 0)[:] = 0
-    assert ocean.feel(20, 73, START)["east"] == pytest.approx(1, abs=1e-3)
+    assert ocean.feel(*analytic.centre_near(ocean, 20, 73), START)["east"] == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize("is_open", [False, True])

@@ -107,10 +107,10 @@ def test_a_thinned_c_grid(every):
 def test_roms_quicksave_names():
     data = analytic.roms(km=40, **SHEAR).isel(s_rho=-1, drop=True)
     ocean = Ocean.from_dataset(data.rename(u="u_sur", v="v_sur", temp="temp_sur", salt="salt_sur"))
-    felt = ocean.feel(20.3, 73.4, START)
-    assert [felt[name] for name in ("east", "north", "temperature")] == pytest.approx(
-        [0.406, 0.04, 5], abs=1e-3
-    )
+    lon, lat = analytic.centre_near(ocean, 20.3, 73.4)
+    felt = ocean.feel(lon, lat, START)
+    expected = [0.02 * lon, 0.1 * (lat - 73), 5]
+    assert [felt[name] for name in ("east", "north", "temperature")] == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("level", [[-1], -1])

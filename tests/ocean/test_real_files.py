@@ -137,7 +137,12 @@ def test_roms(sample, raw, path, name, time):
     )
     for j, i in (np.argwhere(wet)[60], np.argwhere(~wet)[10]):
         felt = sample(f"layouts/roms_{name}.nc", data.lon_rho[j, i], data.lat_rho[j, i], time)
-        assert felt == pytest.approx(expected[:, j, i], abs=1e-5) if wet[j, i] else "is on land" in felt
+        if not wet[j, i]:
+            assert "is on land" in felt
+            continue
+        # On its faces, the current runs along the grid's own lines, from which `angle` differs a little.
+        assert felt[:2] == pytest.approx(expected[:2, j, i], abs=1e-5)
+        assert felt[2:] == pytest.approx(expected[2:, j, i], abs=3e-4)
 
 
 def test_nemo(sample, raw):

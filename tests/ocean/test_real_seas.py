@@ -59,12 +59,18 @@ def test_land_is_land(seas):
     ("level", "z", "up", "diffusivity"), [(30, -1.88, 1.8e-4, 1.378e-3), (10, -26.73, 1.6e-4, 1.046e-4)]
 )
 def test_norfjords(sample, seas, level, z, up, diffusivity):
+    """The manifest gives `w`. By default it is `omega` that is read, as the flow across the levels."""
     name = "vertical/roms_norfjords_aks.nc"
     node = xr.load_dataset(seas / name).isel(eta_rho=1, xi_rho=1, ocean_time=1)
     felt = sample(
         name, node.lon_rho.item(), node.lat_rho.item(), "2015-09-07T02:00", "--depth", node.zeta.item() - z
     )
-    assert [felt["up"], felt["diffusivity"]] == pytest.approx([up, diffusivity], rel=0.02)
+    across = node.omega[level].item()
+    assert [felt["up"], felt["diffusivity"]] == pytest.approx([across, diffusivity], rel=0.02, abs=4e-6)
+    true = open_ocean(seas / name, variables={"up": "w"})
+    at = node.lon_rho.item(), node.lat_rho.item(), "2015-09-07T02:00", node.zeta.item() - z
+    assert true.feel(*at)["up"] == pytest.approx(up, rel=0.02)
+    assert open_ocean(seas / name).up_is_across_levels and not true.up_is_across_levels
     ocean = open_ocean(seas / name)
     assert ocean.read_columns("diffusivity", 1)[35 - level, 1, 1] == pytest.approx(diffusivity, rel=1e-3)
     assert np.isnan(ocean.read_columns("diffusivity", 1)[:, ocean.land]).all()

@@ -14,9 +14,10 @@ SHEAR = {"east": lambda lon, lat, seconds: 0.02 * lon, "north": lambda lon, lat,
 
 
 def assert_shear(ocean):
-    """Half a cell's slip would be an error of 0.01 m/s."""
-    felt = ocean.feel(20.3, 73.4, START)
-    assert [felt["east"], felt["north"]] == pytest.approx([0.406, 0.04], abs=1e-3)
+    """At a cell's centre, where half a cell's slip would be an error of 0.01 m/s."""
+    lon, lat = analytic.centre_near(ocean, 20.3, 73.4)
+    felt = ocean.feel(lon, lat, START)
+    assert [felt["east"], felt["north"]] == pytest.approx([0.02 * lon, 0.1 * (lat - 73)], abs=1e-3)
 
 
 @pytest.mark.parametrize("coordinates", ["kept", "zero", "dropped"])

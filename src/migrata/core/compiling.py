@@ -30,6 +30,12 @@ def kernel(function: Callable[..., Any]) -> Any:
     return cached(numba.njit, function, nogil=True)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a function into each kernel that calls it. It must allocate nothing."""
+    options = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(forceinline=True, **options)(function)
+
+
 def cached(
     decorator: Callable[..., Any], function: Callable[..., Any], *args: Any, variant: str = "", **options: Any
 ) -> Any:

@@ -7,6 +7,7 @@ from migrata.ocean.domains.mesh import Mesh
 from migrata.ocean.downloading import download, download_scenario
 from migrata.ocean.fields.box import Box
 from migrata.ocean.fields.levels import Levels
+from migrata.ocean.fields.selection import Selection
 from migrata.ocean.fields.timeline import Timeline
 from migrata.ocean.ocean import Ocean, open_ocean
 from migrata.ocean.readers.files import NETCDF_LOCK
@@ -21,6 +22,7 @@ __all__ = [
     "Mesh",
     "Ocean",
     "OceanSettings",
+    "Selection",
     "Timeline",
     "copy_addresses",
     "download",

@@ -13,15 +13,18 @@ from numpy.typing import ArrayLike
 
 from migrata.core.errors import InputError, listing
 from migrata.ocean import summary
+from migrata.ocean.domains.domain import Domain
 from migrata.ocean.domains.grid import Grid
 from migrata.ocean.fields.box import Within
+from migrata.ocean.fields.c_grid import CGrid
 from migrata.ocean.fields.coast import Filler
 from migrata.ocean.fields.dates import to_date, to_seconds
-from migrata.ocean.fields.field import Contents, Field, Recent, blend
+from migrata.ocean.fields.field import ACROSS_LEVELS, Contents, Field, Recent, Weights, blend
 from migrata.ocean.fields.lattice import on_lattice
 from migrata.ocean.fields.levels import Layers, Levels
-from migrata.ocean.fields.mesh_sampling import sample_mesh
 from migrata.ocean.fields.resampled import Resampled
+from migrata.ocean.fields.sampling import sample_grid, sample_grid_currents, sample_mesh
+from migrata.ocean.fields.selection import Selection
 from migrata.ocean.fields.timeline import Schedule, Timeline
 from migrata.ocean.readers.files import File, Handles, find_paths, from_xarray
 from migrata.ocean.readers.opening import Opened, open_fields, open_files
@@ -146,6 +149,11 @@ class Ocean:
     def is_part(self) -> bool:
         """Whether the files' grid reaches beyond `domain`."""
         return self._contents.whole is not None
+
+    @property
+    def whole_domain(self) -> Domain:
+        """That of the files, of which `domain` may be a part."""
+        return self._contents.whole or self.domain
 
     def using(self, *names: str) -> Self:
         """The same ocean with, of the vertical, wind and wave fields, only these.
@@ -293,6 +301,49 @@ class Ocean:
             return self.read(name, record)[None]
         return self._record(self._field(name), record, min(count or len(levels), len(levels)))
 
+    def read_at(self, name: str, record: int, at: Selection, layers: Layers | None = None) -> np.ndarray:
+        """float32 [layer or level, point] at some nodes, by default in the settings' layer.
+
+        On a grid, land takes the values of the sea beside it: see `with_shore`. Do not change the result.
+        """
+        field = self._field(name)
+        values = blend(
+            field, self._schedule.weights(field.clock, record), layers or self._layers(name, None), at
+        )
+        return self._fill.within(values, at) if isinstance(self._fill, Filler) else values
+
+    def with_shore(self, flags: np.ndarray) -> np.ndarray:
+        """Some flagged nodes of a grid, and the sea from which those on land are filled."""
+        assert isinstance(self._fill, Filler)
+        return self._fill.with_donors(flags)
+
+    @property
+    def c_grid(self) -> CGrid | None:
+        """The currents on the faces of the grid's cells, where the files keep them there."""
+        return self._contents.c_grid
+
+    def read_rates(
+        self,
+        record: int,
+        at: Selection,
+        layers: Layers | None = None,
+        by_volume: bool = False,
+        into: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> np.ndarray:
+        """A record's `CGrid.rates`. They are `by_volume` for animals that ride the model's levels."""
+        assert self.c_grid is not None
+        weights = self._schedule.weights(self._field("east").clock, record)
+        surface = (
+            np.nan_to_num(self.read("surface", record)) if by_volume and "surface" in self.fields else 0.0
+        )
+        layers = layers or self._layers("east", None)
+        return self.c_grid.rates(weights, layers, at, surface if by_volume else None, into)
+
+    @property
+    def up_is_across_levels(self) -> bool:
+        """Whether `up` is relative to the model's moving levels, and so is not the water's true velocity."""
+        return ACROSS_LEVELS in self._field("up").describe().processing
+
     def water_depth(self) -> np.ndarray:
         """float32 [*shape], metres below a calm surface; NaN on land, and negative on flats above it.
 
@@ -331,11 +382,8 @@ class Ocean:
         return [layer] if layer else 1
 
     def _record(self, field: Field, record: int, layers: Layers) -> np.ndarray:
-        return self._off_land(blend(field, self._schedule.weights(field.clock, int(record)), layers))
-
-    def _off_land(self, values: np.ndarray) -> np.ndarray:
-        np.copyto(values, np.nan, where=self.land)
-        return np.ascontiguousarray(values)
+        values = blend(field, self._schedule.weights(field.clock, int(record)), layers)
+        return np.ascontiguousarray(np.where(self.land, np.nan, values))
 
     def fill(self, values: np.ndarray) -> np.ndarray:
         """A copy of [..., *shape] in which nodes off the sea take the values of the sea beside them."""
@@ -374,9 +422,7 @@ class Ocean:
         seconds = None if time is None else to_seconds(time)
         wet = self.sea_and_land(lon, lat)[0] & ~self._is_dry(lon, lat, seconds)
         place = self.domain.to_index(lon, lat)
-        interpolate = self.domain.interpolator(*place)
-        shore = partial(self._fill, inland=False) if isinstance(self._fill, Filler) else self._fill
-        felt, fields = {}, {}
+        felt: dict[str, np.ndarray] = {}
         for name in sorted(self.fields, key=lambda name: name not in ("floor", "surface")):
             field, layers = self._contents.fields[name], self._layers(name, depth)
             weights = self._weights(name, seconds, layers)
@@ -386,19 +432,26 @@ class Ocean:
                 felt[name] = field.at(blend(field.source, weights, layers)[0], lon, lat)
             elif self._contents.faces:
                 felt[name] = sample_mesh(self._contents, name, weights, layers, place, felt)
-            else:
-                fields[name] = shore(self._off_land(blend(field, weights, layers))[0])
-                felt[name] = interpolate(fields[name])
-        if "east" in fields and isinstance(self.domain, Grid):
-            # The engine moves in index space, so that is where currents are interpolated.
-            jacobian = np.moveaxis(self.grid.jacobian, (-2, -1), (0, 1))
-            dx, dy = interpolate(jacobian[:, 0] * fields["east"] + jacobian[:, 1] * fields["north"])
-            (a, b), (c, d) = interpolate(jacobian)
-            area = a * d - b * c
-            felt["east"], felt["north"] = (d * dx - b * dy) / area, (a * dy - c * dx) / area
+            elif name == "east":
+                surface = self._surface_for(depth, seconds)
+                felt["east"], felt["north"] = sample_grid_currents(
+                    self._contents, weights, layers, place, surface, "up" in self.fields
+                )
+            elif name != "north":
+                felt[name] = sample_grid(self._contents, name, weights, layers, place)
         return {name: np.where(wet, felt[name], np.nan) for name in self.fields}
 
-    def _weights(self, name: str, seconds: float | None, layers: Layers) -> list[tuple[int, float]] | None:
+    def _surface_for(self, depth: Depth, seconds: float | None) -> np.ndarray | None:
+        """The surface above an animal that has one `depth` of its own; None for a layer."""
+        if depth is None or self.settings.depth or len(set(as_layer(depth))) > 1:
+            return None
+        weights = self._weights("surface", seconds, 1) if "surface" in self.fields else None
+        if weights is None:
+            return np.zeros(self.domain.shape, np.float32)
+        surface = blend(self._fields["surface"], weights, 1)[0]
+        return np.nan_to_num(self._fill(np.where(self.land, np.nan, surface)))
+
+    def _weights(self, name: str, seconds: float | None, layers: Layers) -> Weights | None:
         """A field's records for a time; None where it is not in use, and lacks that time or depth."""
         field = self._fields[name]
         try:
@@ -418,7 +471,7 @@ class Ocean:
         if on_land:
             raise InputError(f"{place} is on land. Choose a position at sea.")
         if self.domain.cell_of(lon, lat) < 0:
-            extent = summary.extent(self._contents.whole or self.domain)
+            extent = summary.extent(self.whole_domain)
             kind = "grid" if isinstance(self.domain, Grid) else "mesh"
             raise InputError(f"{place} is outside the {kind}, which lies within {extent}.")
         if not at_sea:

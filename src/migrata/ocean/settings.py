@@ -36,9 +36,11 @@ STANDARD_UNITS = {
     "stokes_east": "m/s",
     "stokes_north": "m/s",
     "wave_period": "s",
+    "mean_wave_period": "s",
+    "wave_height": "m",
 }
 FIELDS = tuple(STANDARD_UNITS)
-WIND_AND_WAVES = ("wind_east", "wind_north", "stokes_east", "stokes_north", "wave_period")
+WIND_AND_WAVES = FIELDS[FIELDS.index("wind_east") :]
 OPTIONAL_FIELDS = ("surface", "up", "diffusivity", *WIND_AND_WAVES)  # which only some runs need
 HELPERS = ("wet", "heights")  # variables that readers use, but which are no fields
 VECTORS = (("east", "north"), ("wind_east", "wind_north"), ("stokes_east", "stokes_north"))

@@ -24,6 +24,8 @@ FIELD_WORDS = {
     "floor": "sea floor",
     "surface": "height of the surface",
     "wave_period": "wave period",
+    "mean_wave_period": "mean wave period",
+    "wave_height": "wave height",
     **dict.fromkeys(("wind_east", "wind_north"), "wind"),
     **dict.fromkeys(("stokes_east", "stokes_north"), "Stokes drift"),
 }

@@ -26,6 +26,17 @@ COAST, OPEN = -1, -2
 _WITHIN_RIM = 0.01  # of a triangle
 
 
+def weighted_means(weights: Any, values: np.ndarray, skips_missing: bool) -> np.ndarray:
+    """[..., row] of `values` [..., column], by sparse `weights` [row, column]."""
+    planes = np.ascontiguousarray(values.reshape(-1, weights.shape[1]).T)
+    with np.errstate(invalid="ignore"):
+        if skips_missing and (missing := np.isnan(planes)).any():
+            means = weights @ np.where(missing, 0, planes) / (weights @ (~missing).astype(planes.dtype))
+        else:
+            means = weights @ planes / (weights @ np.ones((len(planes), 1), planes.dtype))
+    return means.T.reshape(*values.shape[:-1], -1)
+
+
 class Mesh(Domain):
     """Triangles between nodes. A node's cell is the third of each of its triangles that lies nearest it.
 
@@ -143,21 +154,14 @@ class Mesh(Domain):
 
     def to_nodes(self, values: np.ndarray) -> np.ndarray:
         """From values [..., face] to [..., node]: the mean by area of the known faces round a node."""
-        planes = values.reshape(-1, self.face_count).T
-        known = np.isfinite(planes)
-        with np.errstate(invalid="ignore"):
-            means = self._shares @ np.where(known, planes, 0) / (self._shares @ known)
-        return means.T.reshape(*values.shape[:-1], -1)
+        return weighted_means(self.shares, values, skips_missing=True)
 
     def to_faces(self, values: np.ndarray) -> np.ndarray:
         """From values [..., node] to [..., face]: the mean of each face's corners."""
-        shares = self._shares.T
-        with np.errstate(invalid="ignore"):
-            means = shares @ values.reshape(-1, len(self.points)).T / shares.sum(axis=1)[:, None]
-        return means.T.reshape(*values.shape[:-1], -1)
+        return weighted_means(self.shares.T, values, skips_missing=False)
 
     @cached_property
-    def _shares(self) -> Any:
+    def shares(self) -> Any:
         """Sparse [node, face]: the area of the face's triangles that touch the node."""
         from scipy.sparse import csr_array
 

@@ -48,7 +48,7 @@ def triangulate(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.n
         raise InputError("none of the mesh's faces has an area. Check the file's table of faces.")
     clockwise = doubled_area(points, cut) < 0
     cut[clockwise] = cut[clockwise, ::-1]
-    order = np.argsort(_hilbert(points[cut].mean(axis=1)), kind="stable")
+    order = np.argsort(along_a_curve(points[cut].mean(axis=1)), kind="stable")
     return cut[order].astype(np.int32), owner[order]
 
 
@@ -97,7 +97,7 @@ def _without_slivers(
     return triangles[kept], owners[kept]
 
 
-def _hilbert(points: np.ndarray) -> np.ndarray:
+def along_a_curve(points: np.ndarray) -> np.ndarray:
     """Each point's place along a Hilbert curve through the box that holds them all."""
     side = 2**16
     scale = (side - 1) / max(np.ptp(points.real), np.ptp(points.imag), 1e-9)

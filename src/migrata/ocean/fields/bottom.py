@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from migrata.ocean.fields.coast import Donors
 from migrata.ocean.fields.field import Derived, Field
 from migrata.ocean.fields.levels import Layers
+from migrata.ocean.fields.selection import Selection, cut
 
 STILL_WHEN_DRY = ("east", "north", "up")
 
@@ -20,8 +22,8 @@ class Floor(Derived):
         super().__init__(source)
         self._sign, self._intertidal = -1 if relief else 1, intertidal
 
-    def read(self, record: int, layers: Layers) -> np.ndarray:
-        depth = self._sign * self.source.read(record, layers)
+    def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
+        depth = self._sign * self.source.read(record, layers, at)
         return depth if self._intertidal else np.where(depth > 0, depth, np.nan)
 
 
@@ -32,5 +34,36 @@ class Dryness(Derived):
         super().__init__(source)
         self._is_dry, self._sea = is_dry, sea
 
-    def read(self, record: int, layers: Layers) -> np.ndarray:
-        return (self._is_dry(self.source.read(record, 1)) & self._sea).astype(np.float32)
+    def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
+        return cut(self._is_dry(self.source.read(record, 1)) & self._sea, at).astype(np.float32)
+
+
+def from_the_water_beside(
+    values: np.ndarray,
+    dry: np.ndarray,
+    at: Selection | None,
+    wet: np.ndarray,
+    donors_of: Callable[[np.ndarray, np.ndarray], Donors],
+    read: Callable[[Selection], np.ndarray],
+) -> np.ndarray:
+    """What a model keeps where it is `dry` is no water, and must not reach the animals beside it.
+
+    `values` and `dry` are `at` some points, and `wet` covers the domain. `donors_of(wet, points)` finds the
+    water that stands in, and `read` fetches any that lies elsewhere.
+    """
+    known = at or Selection(np.arange(wet.size), wet.shape)
+    lacking = np.flatnonzero(dry)
+    flat = pool = values.reshape(len(values), -1)
+    wet = wet.copy()
+    while True:
+        wet.flat[known.flat[np.isnan(pool[0])]] = False
+        if not wet.any():
+            return values
+        donors = donors_of(wet, known.flat[lacking])
+        places = donors.points if at is None else known.places_of(donors.points)
+        if places.min() >= 0:
+            flat[:, lacking] = donors.means(pool[:, places])
+            return flat.reshape(values.shape)
+        more = np.unique(donors.points[places < 0])
+        pool = np.hstack([pool, read(Selection(more, wet.shape))])
+        known = Selection(np.r_[known.flat, more], wet.shape)

@@ -1,9 +1,11 @@
 """Columns of water on a mesh, with levels at shares of their depth."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from migrata.core.compiling import kernel
 from migrata.ocean.fields.levels import Levels, Terrain
 
 _SAME_SHARE = 2e-3
@@ -21,28 +23,63 @@ def sigma_levels(shares: np.ndarray, floor: np.ndarray) -> Levels:
     return Levels(centres, edges, Terrain(parts * floor, parts))
 
 
-@dataclass(frozen=True)
-class Column:
+class Shares(NamedTuple):
     """One record's levels: their `shares` [level, point] of the `water`'s depth in metres."""
 
     shares: np.ndarray
     water: np.ndarray
     surface: np.ndarray  # m up
-    wet: np.ndarray  # [level, point]
 
-    @classmethod
-    def of(cls, heights: np.ndarray, surface: np.ndarray | None, floor: np.ndarray | None) -> "Column":
-        """From `heights` [level, point] in metres up, top first, and NaN where a level holds no water."""
-        top = np.fmax.reduce(heights) if surface is None else surface
-        water = np.nan_to_num(top - (np.fmin.reduce(heights) if floor is None else -floor))
+
+@dataclass(frozen=True)
+class Column:
+    """One record's `heights` [level, point] in metres up, top first, and NaN where a level holds no water."""
+
+    heights: np.ndarray
+    surface: np.ndarray | None
+    floor: np.ndarray | None
+
+    def among(self, wet: np.ndarray) -> Shares:
+        """Only the levels that are `wet` count."""
+        heights = np.where(wet, self.heights, np.nan)
+        top, water = self._ends(heights)
         with np.errstate(divide="ignore", invalid="ignore"):
             shares = np.clip((top - spread_down_and_up(heights)) / water, 0, 1)
-        return cls(
-            np.maximum.accumulate(np.nan_to_num(shares)).astype(np.float32),
-            np.maximum(water, 0),
-            top,
-            np.isfinite(heights),
-        )
+        shares = np.maximum.accumulate(np.nan_to_num(shares)).astype(np.float32)
+        return Shares(shares, np.maximum(water, 0), top)
+
+    def at_shares(self, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """`values` [level, point] at the `wanted` [point, level] shares of the water's depth."""
+        known = self.surface is not None and self.floor is not None
+        top, water = self._ends(self.heights if known else np.where(np.isnan(values), np.nan, self.heights))
+        heights = np.broadcast_to(self.heights, values.shape)
+        return _at_shares(values.T, heights.T, top.astype(np.float32), water.astype(np.float32), wanted).T
+
+    def _ends(self, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        top = np.fmax.reduce(heights) if self.surface is None else self.surface
+        return top, np.nan_to_num(top - (np.fmin.reduce(heights) if self.floor is None else -self.floor))
+
+
+@kernel
+def _at_shares(
+    values: np.ndarray, heights: np.ndarray, top: np.ndarray, water: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """All are [point, level]. The nearest water stands in above the first level and beneath the last."""
+    found = np.empty(wanted.shape, np.float32)
+    for point in range(len(values)):
+        upper = upper_value = lower = lower_value = np.float32(np.nan)
+        following = 0
+        for level in range(wanted.shape[1]):
+            height = top[point] - wanted[point, level] * max(water[point], np.float32(0))
+            while not lower <= height and following < values.shape[1]:
+                if not np.isnan(values[point, following] + heights[point, following]):
+                    upper, upper_value = lower, lower_value
+                    lower, lower_value = heights[point, following], values[point, following]
+                following += 1
+            found[point, level] = lower_value
+            if lower < height < upper:
+                found[point, level] += (upper_value - lower_value) * (height - lower) / (upper - lower)
+    return found
 
 
 def spread_down_and_up(values: np.ndarray) -> np.ndarray:

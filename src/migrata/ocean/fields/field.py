@@ -2,14 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from migrata.ocean.domains.domain import Domain
 from migrata.ocean.fields.levels import Layers, Levels
+from migrata.ocean.fields.selection import Selection
 from migrata.ocean.fields.timeline import Clock
 from migrata.ocean.settings import OPTIONAL_FIELDS
+
+Weights = Sequence[tuple[int, float]]
+"""Some of a field's records, each with its weight."""
+ACROSS_LEVELS = "across the levels"
+"""Among the `processing` of a vertical current that is relative to the model's moving levels."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +39,8 @@ class Field(Protocol):
     def levels(self) -> Levels | None:
         """None without a depth axis."""
 
-    def read(self, record: int, layers: Layers) -> np.ndarray:
-        """float32 [layer or level, *shape]. The caller must not change it."""
+    def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
+        """float32 [layer or level, *shape], or [layer or level, point]. The caller must not change it."""
 
     def check_reach(self, layers: Layers) -> None:
         """Raise InputError where the sea holds these layers but the files do not."""
@@ -42,18 +48,20 @@ class Field(Protocol):
     def describe(self) -> Description: ...
 
 
-def blend(source: Field, weights: Sequence[tuple[int, float]], layers: Layers) -> np.ndarray:
-    """The weighted sum of some of a field's records, as a new array."""
-    (record, weight), *others = weights
-    values = source.read(record, layers) * np.float32(weight)
+def blend(source: Field, weights: Weights, layers: Layers, at: Selection | None = None) -> np.ndarray:
+    """The weighted sum of some of a field's records. The caller must not change it."""
+    (record, weight), *others = ((record, weight) for record, weight in weights if weight)
+    if not others:
+        return source.read(record, layers, at)
+    values = source.read(record, layers, at) * np.float32(weight)
     for record, weight in others:
-        values += source.read(record, layers) * np.float32(weight)
+        values += source.read(record, layers, at) * np.float32(weight)
     return values
 
 
-def alongside(source: Field, clock: Clock, record: int) -> np.ndarray:
+def alongside(source: Field, clock: Clock, record: int, at: Selection | None = None) -> np.ndarray:
     """A field's top level at the time of another field's record."""
-    return blend(source, source.clock.matching(clock, record), 1)[0]
+    return blend(source, source.clock.matching(clock, record), 1, at)[0]
 
 
 class Derived:
@@ -81,14 +89,14 @@ class Recent(Derived):
 
     def __init__(self, source: Field) -> None:
         super().__init__(source)
-        self._kept: list[tuple[tuple[int, Layers], np.ndarray]] = []
+        self._kept: list[tuple[tuple[int, Layers, Selection | None], np.ndarray]] = []
 
-    def read(self, record: int, layers: Layers) -> np.ndarray:
-        key, kept = (record, layers), self._kept
+    def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
+        key, kept = (record, layers, at), self._kept
         for known, values in kept:
             if known == key:
                 return values
-        values = self.source.read(record, layers)
+        values = self.source.read(record, layers, at)
         self._kept = [(key, values), *kept[:1]]  # replaced whole, so that threads may share it
         return values
 
@@ -108,9 +116,8 @@ class Contents:
     wet_depth: Callable[[], np.ndarray] | None = None  # metres to the foot of the deepest level with water
     grid_files: set[str] = field(default_factory=set)  # those that gave the domain, the coast or the levels
     whole: Domain | None = None  # the files' domain, where `domain` is only a part of it
-    faces: "Contents | None" = (
-        None  # on a mesh: the fields that the files keep on its faces, and the dry ones
-    )
+    faces: "Contents | None" = None  # on a mesh: the fields that its files keep on faces, and the dry ones
+    c_grid: Any = None  # the `CGrid`, where the files keep the currents on a grid's faces
 
     @property
     def depths(self) -> np.ndarray:

@@ -45,4 +45,5 @@ def on_lattice(contents: Contents, spacing: float | None) -> Contents:
         dry=Moved(contents.dry, mover) if contents.dry else None,
         wet_depth=None,
         faces=None,
+        c_grid=None,
     )

@@ -1,11 +1,15 @@
 """Depth levels, fixed or following the terrain, and a field's value in a layer."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+
+from migrata.core.compiling import kernel
+from migrata.ocean.fields.selection import Selection
 
 Layers = Sequence[tuple[float, float]] | int
 """(top, bottom) pairs in metres below the surface; or how many of a field's own levels, from the top."""
@@ -62,6 +66,20 @@ class Levels:
         terms = self.terrain.under(0.0)
         return _weighted(self.centres, terms / terms.sum(axis=0)).astype(np.float32)
 
+    @cached_property
+    def shares_by_point(self) -> np.ndarray:
+        """`depths` over terrain, as [point, level]."""
+        return np.ascontiguousarray(self.depths.reshape(len(self), -1).T)
+
+    @cached_property
+    def usual_depths(self) -> np.ndarray:
+        """[level]: `depths`, at a typical node."""
+        if self.terrain is None:
+            return self.centres.ravel()
+        terms = self.terrain.under(0.0).reshape(len(self.terrain.calm), -1)
+        terms = terms[:, :: 1 + terms.shape[1] // 1000]
+        return np.nanmedian(_weighted(self.centres, terms / terms.sum(axis=0)), axis=1)
+
     @property
     def sampling_depths(self) -> np.ndarray:
         """Metres at which the field is best sampled."""
@@ -86,60 +104,111 @@ class Levels:
             else self
         )
 
+    def at(self, points: Selection | None) -> Self:
+        return points.plan(self, lambda: self.moved(points.cut)) if points else self
+
+    def above(self, depths: np.ndarray) -> np.ndarray:
+        """How many levels lie at or above one depth in metres for each point."""
+        return (
+            _weighted(self.centres, self.terrain.under(0.0) if self.terrain else np.ones((1, 1))) <= depths
+        ).sum(axis=0)
+
     def count(self, layers: Layers, surface: Surface = 0.0) -> int:
         """How many levels from the top these layers need."""
         if isinstance(layers, int):
             return min(layers, len(self))
-        bottom, terms = max(bottom for _, bottom in layers), self._terms(surface, 0)
-        deep = (k for k, centre in enumerate(self.centres) if np.nanmin(_weighted(centre, terms)) >= bottom)
-        return next(deep, len(self) - 1) + 1
+        bottom = max(bottom for _, bottom in layers)
+        terms = self.terrain.under(surface) if self.terrain else np.ones((1, 1))
 
-    def reduce(self, values: np.ndarray, layers: Layers, surface: Surface = 0.0) -> np.ndarray:
-        """[layer, *shape], from the top `count(layers)` levels of `values`, which is overwritten."""
-        # Missing values with none beneath them are the sea floor; any others are holes, and stay.
-        rock = np.logical_and.accumulate(np.isnan(values[:0:-1]), axis=0)[::-1]
-        for level, beneath_floor in enumerate(rock, 1):
-            np.copyto(values[level], values[level - 1], where=beneath_floor)
-        if isinstance(layers, int):
-            return values
-        terms = self._terms(surface, values.ndim - 1)
-        centres = _weighted(self.centres[: len(values)], terms)
-        return np.stack(
-            [
-                self._at(values, centres, top)
-                if top == bottom
-                else self._mean(values, rock, terms, top, bottom)
-                for top, bottom in layers
-            ],
-            dtype=np.float32,
-        )
+        def shallowest(level: int) -> float:
+            return np.fmin.reduce(_weighted(self.centres[level], terms), axis=None)
 
-    def _terms(self, surface: Surface, ndim: int) -> np.ndarray:
-        return self.terrain.under(surface) if self.terrain else np.ones((1,) * (1 + ndim))
+        return bisect_left(range(len(self) - 1), True, key=lambda level: shallowest(level) >= bottom) + 1
 
-    def _at(self, values: np.ndarray, centres: np.ndarray, depth: float) -> np.ndarray:
-        below = (centres <= depth).sum(axis=0, keepdims=True)
-        upper, lower = np.maximum(below - 1, 0), np.minimum(below, len(values) - 1)
-        z0, z1 = (np.take_along_axis(centres, level, 0)[0] for level in (upper, lower))
-        v0, v1 = (
-            np.take_along_axis(values, k, 0)[0] if self.terrain else values[k.item()] for k in (upper, lower)
-        )
-        share = np.where(z1 > z0, (depth - z0) / np.where(z1 > z0, z1 - z0, 1), 0).astype(np.float32)
-        return np.where(share > 0, v0 + share * (v1 - v0), v0)
-
-    def _mean(
-        self, values: np.ndarray, rock: np.ndarray, terms: np.ndarray, top: float, bottom: float
+    def reduce(
+        self, values: np.ndarray, layers: Layers, surface: Surface = 0.0, rock: float = np.nan
     ) -> np.ndarray:
-        total, water = np.zeros(values.shape[1:]), np.zeros(values.shape[1:])
-        for level, plane in enumerate(values):
-            upper, lower = _weighted(self.edges[level : level + 2], terms)
-            overlap = np.maximum(np.minimum(lower, bottom) - np.maximum(upper, top), 0)
-            thickness = np.where(rock[level - 1], 0, overlap) if level else overlap
-            total += np.where(thickness > 0, thickness * plane, 0)
-            water += thickness
-        # A layer wholly beneath the floor takes the deepest water.
-        return np.divide(total, water, out=values[-1].astype(float), where=water > 0)
+        """[layer, *shape], from the top `count(layers)` levels of `values`, which may be overwritten.
+
+        Beneath the floor the deepest water stands in, unless `rock` gives the field's own levels a value.
+        """
+        if isinstance(layers, int) and (len(values) == 1 or not np.isnan(values[-1]).any()):
+            return values
+        planes = np.require(values.reshape(len(values), -1), np.float32, ["C", "W"])
+        wet = _fill_rock(planes, rock if isinstance(layers, int) else np.nan)
+        if isinstance(layers, int):
+            return planes.reshape(values.shape)
+        terms = self.terrain.under(surface) if self.terrain else np.ones((1, planes.shape[1]))
+        terms = np.ascontiguousarray(terms.reshape(len(terms), -1), np.float32)
+        centres, edges = self.centres.astype(np.float32), self.edges.astype(np.float32)
+        found = [
+            _at_depth(planes, centres, terms, top)
+            if top == bottom
+            else _mean(planes, wet, edges, terms, top, bottom)
+            for top, bottom in ((float(top), float(bottom)) for top, bottom in layers)
+        ]
+        return np.reshape(found, (len(layers), *values.shape[1:]))
 
 
 def _weighted(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return np.tensordot(weights.astype(terms.dtype), terms, axes=1)
+
+
+@kernel
+def _fill_rock(values: np.ndarray, rock: float) -> np.ndarray:
+    """Missing values with none beneath them are the floor; others are holes. Counts the levels above it."""
+    wet = np.ones(values.shape[1], np.int32)
+    for level in range(1, len(values)):
+        for point in range(len(wet)):
+            wet[point] = wet[point] if np.isnan(values[level, point]) else level + 1
+    for level in range(1, len(values)):
+        above, own = values[level - 1], values[level]
+        for point in range(len(wet)):
+            stand_in = above[point] if np.isnan(rock) or np.isnan(above[point]) else rock
+            own[point] = own[point] if level < wet[point] else stand_in
+    return wet
+
+
+@kernel
+def _depths(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    depths = np.zeros(terms.shape[1], np.float32)
+    for term in np.flatnonzero(weights):
+        for point in range(len(depths)):
+            depths[point] += weights[term] * terms[term, point]
+    return depths
+
+
+@kernel
+def _at_depth(values: np.ndarray, centres: np.ndarray, terms: np.ndarray, depth: float) -> np.ndarray:
+    found, upper = values[0].copy(), _depths(centres[0], terms)
+    for level in range(1, len(values)):
+        lower = _depths(centres[level], terms)
+        for point in range(len(found)):
+            if lower[point] <= depth:
+                found[point] = values[level, point]
+            elif upper[point] < depth:
+                way = (depth - upper[point]) / (lower[point] - upper[point])
+                found[point] += way * (values[level, point] - found[point])
+        upper = lower
+    return found
+
+
+@kernel
+def _mean(
+    values: np.ndarray, wet: np.ndarray, edges: np.ndarray, terms: np.ndarray, top: float, bottom: float
+) -> np.ndarray:
+    """A layer that lies wholly beneath the floor takes the deepest water."""
+    total, water = np.zeros(len(wet)), np.zeros(len(wet))
+    upper = _depths(edges[0], terms)
+    for level in range(len(values)):
+        lower = _depths(edges[level + 1], terms)
+        for point in range(len(wet)):
+            overlap = min(lower[point], bottom) - max(upper[point], top)
+            counts = (overlap > 0) & (level < wet[point])
+            total[point] += overlap * values[level, point] if counts else 0.0
+            water[point] += overlap if counts else 0.0
+        upper = lower
+    found = values[-1].copy()
+    for point in range(len(wet)):
+        found[point] = total[point] / water[point] if water[point] > 0 else found[point]
+    return found

@@ -12,6 +12,7 @@ from migrata.ocean.fields.coast import Filler, grown
 from migrata.ocean.fields.field import Contents, Derived, Field
 from migrata.ocean.fields.levels import Layers, Levels
 from migrata.ocean.fields.moved import Moved, Mover
+from migrata.ocean.fields.selection import Selection
 
 _MOST_CELLS_FROM_DATA = 2  # how far a resampled field reaches into its own land
 
@@ -50,8 +51,16 @@ class Resampled(Derived):
     def levels(self) -> Levels | None:
         return self.source.levels.moved(self._moved) if self.source.levels else None
 
-    def read(self, record: int, layers: Layers) -> np.ndarray:
-        return self._moved(self.source.read(record, layers))
+    def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
+        values = self.source.read(record, layers)
+        if at is None:
+            return self._moved(values)
+        known, interpolate = at.plan(self, lambda: self._onto_some(at))
+        return np.where(known, interpolate(self._fill(values)), np.nan).astype(np.float32)
+
+    def _onto_some(self, at: Selection) -> tuple[np.ndarray, Interpolator]:
+        lon, lat = at.cut(self._onto.lon), at.cut(self._onto.lat)
+        return at.cut(self.known), self._grid.interpolator(*self._grid.to_index(lon, lat))
 
 
 class FromMesh(Moved):

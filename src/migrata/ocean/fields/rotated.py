@@ -4,6 +4,7 @@ import numpy as np
 
 from migrata.ocean.fields.field import Derived, Field, Recent
 from migrata.ocean.fields.levels import Layers
+from migrata.ocean.fields.selection import Selection
 
 
 class Rotated(Derived):
@@ -15,9 +16,10 @@ class Rotated(Derived):
         super().__init__(own)
         self._along_grid, self._shares = along_grid, shares.astype(np.float32)
 
-    def read(self, record: int, layers: Layers) -> np.ndarray:
-        u, v = (part.read(record, layers) for part in self._along_grid)
-        return self._shares[0] * u + self._shares[1] * v
+    def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
+        u, v = (part.read(record, layers, at) for part in self._along_grid)
+        shares = at.plan(self, lambda: at.cut(self._shares)) if at else self._shares
+        return shares[0] * u + shares[1] * v
 
 
 def rotated(u: Field, v: Field, directions: np.ndarray) -> tuple[Rotated, Rotated]:

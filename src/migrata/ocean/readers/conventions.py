@@ -53,6 +53,12 @@ def _wind(ward: str, axis: str, u: str) -> list[tuple[int, str, str]]:
     ]
 
 
+_MEAN_PERIODS = (
+    "sea_surface_wave_mean_period_from_variance_spectral_density_first_frequency_moment "
+    "sea_surface_wave_mean_period_from_variance_spectral_density_inverse_frequency_moment "
+    "sea_surface_wave_mean_period_from_variance_spectral_density_second_frequency_moment "
+    "sea_surface_wave_mean_period"
+)
 # For each field, from the best evidence to the weakest: (what it gives, standard names, common names).
 # A model's own names join the last entry of their kind.
 _KNOWN = {
@@ -113,14 +119,15 @@ _KNOWN = {
     "stokes_north": _stokes("northward", "y", "v"),
     "wave_period": [
         (SURFACE_ONLY, "sea_surface_wave_period_at_variance_spectral_density_maximum", "pp1d wave_period"),
+        (SURFACE_ONLY, _MEAN_PERIODS, "mwp"),
+    ],
+    "mean_wave_period": [(SURFACE_ONLY, _MEAN_PERIODS, "mp1 mwp mean_wave_period")],
+    "wave_height": [
         (
             SURFACE_ONLY,
-            "sea_surface_wave_mean_period_from_variance_spectral_density_inverse_frequency_moment "
-            "sea_surface_wave_mean_period_from_variance_spectral_density_first_frequency_moment "
-            "sea_surface_wave_mean_period_from_variance_spectral_density_second_frequency_moment "
-            "sea_surface_wave_mean_period",
-            "mwp",
-        ),
+            "sea_surface_wave_significant_height significant_height_of_wind_and_swell_waves",
+            "swh hs wave_height",
+        )
     ],
 }
 _SOMETHING_ELSE = re.compile(

@@ -155,6 +155,15 @@ class _InNetcdf:
         with self.handles.dataset(self.path) as dataset:
             return dataset.variables[self.name][index or ...]
 
+    @property
+    def encoding(self) -> dict[str, Any]:
+        """As xarray gives it, but only where chunks are compressed."""
+        with self.handles.dataset(self.path) as dataset:
+            variable = dataset.variables[self.name]
+            if not any((variable.filters() or {}).values()):
+                return {}
+            return {"preferred_chunks": dict(zip(variable.dimensions, variable.chunking(), strict=True))}
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Variable:
@@ -191,37 +200,48 @@ class Variable:
         except (OSError, RuntimeError) as error:
             raise InputError(f"{self} cannot be read ({error}). Copy or download the file again.") from None
 
+    def compressed_chunks(self) -> Mapping[str, int]:
+        """By dimension, the size of the pieces that must be read whole, if there are any."""
+        return getattr(self.stored, "encoding", {}).get("preferred_chunks", {})
+
     def values(self, where: Mapping[str, int | slice] | None = None, dtype: type = float) -> np.ndarray:
-        """Unpacked values, NaN where missing. Valid ranges are ignored: files often have them wrong."""
-        raw = self.raw(where)
+        return self.unpacked(self.raw(where), dtype)
+
+    def unpacked(self, raw: np.ndarray, dtype: type = float) -> np.ndarray:
+        """NaN where missing. Valid ranges are ignored: files often have them wrong."""
         unsigned = self.text("_Unsigned").lower() == "true" and raw.dtype.kind == "i"
         defaults = _DEFAULT_PACKED_FILL if "scale_factor" in self.attrs else _DEFAULT_FILL
         default = defaults.get(raw.dtype.str[1:], np.nan)
         marks = [self.attrs.get("_FillValue", -1 if unsigned and default < 0 else default)]
         marks = np.r_[np.ravel(marks), np.ravel(self.attrs.get("missing_value", np.nan))].astype(float)
-        missing = np.abs(raw) > np.float64(1e19) if raw.dtype.kind == "f" else np.zeros(raw.shape, bool)
-        for mark in set(marks[np.abs(marks) <= 1e19].tolist()):
-            if raw.dtype.kind == "f" or mark.is_integer():
-                missing |= raw == (mark if raw.dtype.kind == "f" else int(mark))
-        if unsigned:
-            raw = raw.astype(f"u{raw.itemsize}")
         with np.errstate(over="ignore", invalid="ignore"):
-            values: np.ndarray = raw.astype(dtype)
-        np.copyto(values, np.nan, where=missing)
+            values: np.ndarray = (raw.astype(f"u{raw.itemsize}") if unsigned else raw).astype(dtype)
+        # Two quick passes spare most fields a search for each mark.
+        least = float(np.fmin.reduce(raw, axis=None)) if raw.size else 0.0
+        most = float(np.fmax.reduce(raw, axis=None)) if raw.size else 0.0
+        if raw.dtype.kind == "f" and max(most, -least) > 1e19:
+            np.copyto(values, np.nan, where=np.abs(raw) > np.float64(1e19))
+        for mark in set(marks[np.abs(marks) <= 1e19].tolist()):
+            mark = float(raw.dtype.type(mark)) if raw.dtype.kind == "f" else mark
+            if least <= mark <= most and (raw.dtype.kind == "f" or mark.is_integer()):
+                np.copyto(values, np.nan, where=raw == raw.dtype.type(mark))
         if "scale_factor" in self.attrs:
             values *= float(np.ravel(self.attrs["scale_factor"])[0])
-        if "add_offset" in self.attrs:
-            values += float(np.ravel(self.attrs["add_offset"])[0])
+        if offset := float(np.ravel(self.attrs.get("add_offset", 0))[0]):
+            values += offset
         return values
 
     def arranged(
         self, dims: Iterable[str | None], where: Mapping[str, int | slice] | None = None, dtype: type = float
     ) -> np.ndarray:
         """Values with an axis for each of `dims` (of length 1 where it has none), at index 0 of the rest."""
+        return self.unpacked(self.arranged_raw(dims, where), dtype)
+
+    def arranged_raw(self, dims: Iterable[str | None], where: Mapping[str, int | slice] | None) -> np.ndarray:
         dims = list(dims)
         where = {dim: 0 for dim in self.sizes if dim not in dims} | dict(where or {})
         kept = [dim for dim in self.sizes if dim in dims]
-        values = self.values(where, dtype).transpose([kept.index(dim) for dim in dims if dim in kept])
+        values = self.raw(where).transpose([kept.index(dim) for dim in dims if dim in kept])
         return np.expand_dims(values, [axis for axis, dim in enumerate(dims) if dim not in kept])
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from migrata.ocean.fields.field import Field
 from migrata.ocean.fields.levels import Levels
+from migrata.ocean.fields.selection import Selection
 from migrata.ocean.readers.catalogue import Series
 from migrata.ocean.readers.depth_axes import DepthAxis
 from migrata.ocean.readers.grids.staggering import Placement
@@ -29,22 +30,23 @@ class Points:
     def levels(self) -> Levels | None:
         return self.depth_axis.levels if self.depth_axis else None
 
-    def read(self, record: int, count: int = 1) -> np.ndarray:
+    def read(self, record: int, count: int = 1, at: Selection | None = None) -> np.ndarray:
         """float32 [level, y, x] of the top `count` levels, in the file's unit; NaN where flagged as bad."""
-        return self._first.copy() if (record, count) == (0, 1) else self._read(record, count)
+        return self._first.copy() if (record, count, at) == (0, 1, None) else self._read(record, count, at)
 
     @cached_property
     def _first(self) -> np.ndarray:
         """Opening the files asks several things of it."""
-        return self._read(0, 1)
+        return self._read(0, 1, None)
 
-    def _read(self, record: int, count: int) -> np.ndarray:
+    def _read(self, record: int, count: int, at: Selection | None) -> np.ndarray:
         piece, where = self.series.locate(record)
         axis = self.depth_axis
         where, dim = (where | axis.top(count), axis.dim) if axis else (where, None)
-        values = self.placement.read(piece.variable, where, dim)
+        placement = self.placement.at(at)
+        values = placement.read(piece.variable, where, dim)
         for flag, bad in piece.flags:
-            np.copyto(values, np.nan, where=np.isin(self.placement.read(flag, where, dim), bad))
+            np.copyto(values, np.nan, where=np.isin(placement.read(flag, where, dim), bad))
         return values[::-1] if axis and not axis.top_first else values
 
     def any_beside(self, flags: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ from migrata.ocean.domains.domain import Domain
 from migrata.ocean.domains.grid import Grid
 from migrata.ocean.fields.bottom import Dryness, Floor
 from migrata.ocean.fields.box import Box, Within
+from migrata.ocean.fields.c_grid import CGrid
 from migrata.ocean.fields.coast import Filler
-from migrata.ocean.fields.field import Contents, Field
+from migrata.ocean.fields.field import Contents, Field, Recent
 from migrata.ocean.fields.resampled import Resampled
 from migrata.ocean.fields.rotated import rotated
 from migrata.ocean.fields.timeline import Clock
@@ -23,7 +24,7 @@ from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.grids.layout import Layout
 from migrata.ocean.readers.grids.points import Points, ever, has_data, spread
 from migrata.ocean.readers.grids.seabed import Seabed
-from migrata.ocean.readers.grids.stored import Stored
+from migrata.ocean.readers.grids.stored import Stored, StoredOnFaces
 from migrata.ocean.readers.models import MODELS
 from migrata.ocean.settings import MAIN_FIELDS, VECTORS, WIND_AND_WAVES, OceanSettings
 
@@ -51,8 +52,12 @@ class GridReader:
         self._seabed = seabed = Seabed(catalogue, layout, self._axes, points, settings)
         self._surface: Field | None = None
         self._dry: Field | None = None
+        self._on_faces: tuple[StoredOnFaces, StoredOnFaces] | None = None
         if set(series) & {*MAIN_FIELDS, "up", "diffusivity"}:
             self._find_tide(points)
+            # Every field asks for these.
+            self._dry = self._dry and Recent(self._dry)
+            self._surface = self._surface and Recent(self._surface)
         fields = self._fields(points)
         for name in series.keys() - points.keys():
             unmasked = settings.model_copy(update={"mask": None})
@@ -76,6 +81,7 @@ class GridReader:
             wet_depth=seabed.wet_depth if has_levels else None,
             grid_files=layout.files | self._axes.files | set(self._dry.describe().files if self._dry else ()),
             whole=None if layout.grid is layout.whole else layout.whole,
+            c_grid=CGrid(layout.grid, sea, *self._on_faces) if self._on_faces else None,
         )
 
     def fields(self, series: Mapping[str, Series]) -> dict[str, Field] | None:
@@ -100,7 +106,15 @@ class GridReader:
         for east, north in VECTORS:
             if east in stored and north in stored and self._along_grid(stored[east], stored[north]):
                 fields[east], fields[north] = rotated(stored[east], stored[north], self._layout.directions())
+        if "east" in stored and self._is_c_grid(stored["east"], stored["north"]):
+            self._on_faces = StoredOnFaces(stored["east"]), StoredOnFaces(stored["north"])
         return fields
+
+    def _is_c_grid(self, u: Stored, v: Stored) -> bool:
+        """Whether each component lies on its own faces, and crosses them. A thinned grid has lost them."""
+        offsets = [(one.points.placement.rows.offset, one.points.placement.columns.offset) for one in (u, v)]
+        along = self._layout.grid.kind == "regular" or self._along_grid(u, v)
+        return offsets == [(0, 0.5), (0.5, 0)] and along and u.levels is v.levels
 
     def _stored(self, name: str, points: Points) -> Stored:
         series, unit = points.series, self._settings.units.get(name)

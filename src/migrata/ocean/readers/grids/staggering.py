@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from migrata.ocean.domains.grid import Grid, RectilinearGrid
+from migrata.ocean.fields.selection import Selection, distinct
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.grids.coordinates import Positions
+from migrata.ocean.readers.picks import Picks
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,22 @@ class Line:
             return flags
         return flags.take(self._beside[0], axis) | flags.take(self._beside[1], axis)
 
+    def round_nodes(self, nodes: np.ndarray) -> list[tuple[np.ndarray, float]]:
+        """The one or two points, among those read, that give each node its value; and their weight."""
+        if self._sides is None:
+            return [(nodes, 1.0)]
+        if not self.offset:
+            return [(self._sides[0][nodes], 1.0)]
+        return [(self._sides[0][nodes], self.offset), (self._sides[1][nodes], 1 - self.offset)]
 
-@dataclass(frozen=True)
+    def round_points(self, points: np.ndarray) -> list[np.ndarray]:
+        """The one or two nodes beside each of some of the points read."""
+        if self._sides is None:
+            return [points]
+        return [nodes[points] for nodes in self._beside[: 2 if self.offset else 1]]
+
+
+@dataclass(frozen=True, eq=False)
 class Placement:
     """Where the points along a variable's `dims` (y, x) lie on a grid."""
 
@@ -116,6 +132,65 @@ class Placement:
     def touching(self, flags: np.ndarray) -> np.ndarray:
         """A flag on the nodes, such as land, carried to the points that touch them."""
         return self.rows.touching(self.columns.touching(flags, -1), -2)
+
+    def cut(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def at(self, nodes: Selection | None) -> "Placement | Picked":
+        return nodes.plan(self, lambda: Picked(self, nodes)) if nodes else self
+
+
+class Picked:
+    """A `Placement` for some nodes alone. Its arrays are [..., point], for the points round those nodes.
+
+    Attributes:
+        sides: [side, node]: where among the points are those that give each node its value.
+    """
+
+    def __init__(self, placement: Placement, nodes: Selection) -> None:
+        self._lines = rows, columns = placement.rows, placement.columns
+        self._shape = nodes.shape
+        shape = len(rows._needed), len(columns._needed)
+        row, column = np.divmod(nodes.flat, nodes.shape[1])
+        sides = [
+            (j * shape[1] + i, a * b)
+            for j, a in rows.round_nodes(row)
+            for i, b in columns.round_nodes(column)
+        ]
+        self._weights = [np.float32(weight) for _, weight in sides]
+        if len(sides) == 1:
+            points, self.sides = sides[0][0], None
+        else:
+            points, self.sides = distinct(np.array([side for side, _ in sides]), shape[0] * shape[1])
+        self._indices = np.divmod(points, shape[1])
+        self._picks = Picks(
+            placement.dims, [rows._needed[self._indices[0]], columns._needed[self._indices[1]]]
+        )
+        self.cut = Selection(points, shape).cut
+        absent_rows, absent_columns = ((line.before < 0) & (line.after < 0) for line in self._lines)
+        self._absent = np.flatnonzero(absent_rows[row] | absent_columns[column])
+
+    def read(self, variable: Variable, where: Mapping[str, int | slice], level_dim: str | None) -> np.ndarray:
+        return self._picks.read(variable, where, level_dim)
+
+    def to_nodes(self, values: np.ndarray) -> np.ndarray:
+        if self.sides is not None:
+            pairs = zip(self.sides, self._weights, strict=True)
+            values = np.add.reduce([values.take(side, axis=-1) * weight for side, weight in pairs])
+        values[..., self._absent] = np.nan
+        return values
+
+    @cached_property
+    def _beside(self) -> list[Selection]:
+        rows, columns = (line.round_points(at) for line, at in zip(self._lines, self._indices, strict=True))
+        return [Selection(j * self._shape[1] + i, self._shape) for j in rows for i in columns]
+
+    def touching(self, flags: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduce([nodes.cut(flags) for nodes in self._beside])
+
+    def from_nodes(self, values: np.ndarray) -> np.ndarray:
+        """The mean of the nodes beside each point."""
+        return np.mean([nodes.cut(values) for nodes in self._beside], axis=0)
 
 
 def _shifted(positions: Positions, grid: Grid, dy: float, dx: float) -> Placement:

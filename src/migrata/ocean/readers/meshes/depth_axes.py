@@ -8,6 +8,7 @@ from migrata.core.errors import InputError
 from migrata.ocean.fields.columns import Column, sigma_levels
 from migrata.ocean.fields.field import alongside
 from migrata.ocean.fields.levels import Levels, Terrain
+from migrata.ocean.fields.selection import Selection, cut
 from migrata.ocean.fields.timeline import Clock
 from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.depth_axes import DepthAxes, DepthAxis
@@ -18,7 +19,7 @@ from migrata.ocean.settings import OceanSettings
 _SOUND_COLUMN = 0.5  # m of water, in which packing does not blur the levels
 
 
-@dataclass(frozen=True)
+@dataclass
 class Heights:
     """The heights of some levels in metres up: an axis, or a `series` with its `clock`."""
 
@@ -27,21 +28,29 @@ class Heights:
     variable: Variable
     series: Series | None = None
     clock: Clock | None = None
+    _last: tuple[object, np.ndarray] | None = None  # every field of a record asks for the same
 
-    def at(self, clock: Clock, record: int) -> np.ndarray:
+    def at(self, clock: Clock, record: int, at: Selection | None = None) -> np.ndarray:
         """[level, point] in the stored order, at another field's record."""
         if not (self.series and self.clock):
-            return self.points.values(self.variable, self.dim)
-        places = [(*self.series.locate(own), weight) for own, weight in self.clock.matching(clock, record)]
-        return np.sum(
-            [self.points.values(piece.variable, self.dim, where) * w for piece, where, w in places], 0
-        )
+            return self.points.values(self.variable, self.dim, None, at)
+        weights, last = self.clock.matching(clock, record), self._last
+        if last is None or last[0] != (weights, at):
+            places = [(*self.series.locate(own), weight) for own, weight in weights]
+            parts = [
+                (self.points.values(piece.variable, self.dim, where, at), w) for piece, where, w in places
+            ]
+            heights = parts[0][0] if len(parts) == 1 else np.sum([part * w for part, w in parts], axis=0)
+            self._last = last = (weights, at), heights
+        return last[1]
 
-    def column(self, clock: Clock, record: int, top_first: bool, wet: np.ndarray) -> Column:
-        """Of the levels [level, point], top first, only those that are `wet` count."""
-        heights, surface = self.at(clock, record)[:: 1 if top_first else -1], self.points.surface
-        top = alongside(surface, clock, record) if surface else None
-        return Column.of(np.where(wet, heights, np.nan), top, self.points.floor)
+    def column(self, clock: Clock, record: int, top_first: bool, at: Selection | None = None) -> Column:
+        surface, floor = self.points.surface, self.points.floor
+        return Column(
+            self.at(clock, record, at)[:: 1 if top_first else -1],
+            alongside(surface, clock, record, at) if surface else None,
+            None if floor is None else cut(floor, at),
+        )
 
 
 @dataclass(frozen=True)
@@ -86,7 +95,7 @@ class MeshAxes:
         else:
             return None
         top_first = bool(np.nansum(np.diff(heights.at(clock, 0), axis=0)) < 0)
-        first = heights.column(clock, 0, top_first, np.ones(points.fill.shape, bool))
+        first = heights.column(clock, 0, top_first).among(np.ones(points.fill.shape, bool))
         shares = points.fill(first.shares, first.water > _SOUND_COLUMN)
         floor = first.water - np.nan_to_num(first.surface) if points.floor is None else points.floor
         return MovingAxis(dim, top_first, sigma_levels(shares, floor), heights)

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from migrata.ocean.fields.coast import NearestFiller
 from migrata.ocean.fields.field import Field
 from migrata.ocean.fields.moved import Moved, Mover
+from migrata.ocean.fields.selection import Selection
 from migrata.ocean.readers.files import Variable
+from migrata.ocean.readers.picks import Picks
 
 
 @dataclass
@@ -28,9 +31,19 @@ class Points:
         return field if own.dim == self.dim else Moved(field, self.mover)
 
     def values(
-        self, variable: Variable, level_dim: str | None = None, where: Mapping[str, int | slice] | None = None
+        self,
+        variable: Variable,
+        level_dim: str | None = None,
+        where: Mapping[str, int | slice] | None = None,
+        at: Selection | None = None,
     ) -> np.ndarray:
         """float32 [level, point], in the file's unit and order. An axis that it lacks has length 1."""
+
+        def read(dim: str, own: Selection | None) -> np.ndarray:
+            if own is None or dim not in variable.dims:
+                return variable.arranged((level_dim, dim), where, np.float32)
+            return own.plan(dim, lambda: Picks([dim], [own.flat])).read(variable, where or {}, level_dim)
+
         if self.other_dim in variable.dims:
-            return self.mover(variable.arranged((level_dim, self.other_dim), where, np.float32))
-        return variable.arranged((level_dim, self.dim), where, np.float32)
+            return self.mover.fetch(partial(read, self.other_dim), at)
+        return read(self.dim, at)

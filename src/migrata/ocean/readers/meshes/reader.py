@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from migrata.core.errors import InputError, listing
 from migrata.ocean.domains.faces import Faces
+from migrata.ocean.domains.mesh import Mesh
 from migrata.ocean.fields.bottom import Dryness, Floor
 from migrata.ocean.fields.coast import NearestFiller
 from migrata.ocean.fields.field import Contents, Field, Recent
-from migrata.ocean.fields.moved import Mover
+from migrata.ocean.fields.moved import Averaging
 from migrata.ocean.fields.rotated import rotated
 from migrata.ocean.fields.timeline import Clock
 from migrata.ocean.readers import file_units, vectors
@@ -44,7 +46,8 @@ class MeshReader:
         self._catalogue, self._settings = catalogue, settings
         self._topology = topology = read_topology(catalogue, description, settings)
         mesh, faces, dims = topology.mesh, Faces(topology.mesh), (topology.node_dim, topology.face_dim)
-        to_nodes, to_faces = Mover(mesh.to_nodes, "on faces"), Mover(mesh.to_faces, "on nodes")
+        to_nodes = Averaging(partial(getattr, mesh, "shares"), True, "on faces")
+        to_faces = Averaging(partial(_shares_by_face, mesh), False, "on nodes")
         self._nodes = Points(dims[0], dims[1], to_nodes, NearestFiller(mesh.points, mesh.used))
         self._faces = Points(dims[1], dims[0], to_faces, NearestFiller(faces.points, faces.used))
         self._axes = {one.dim: MeshAxes(catalogue, settings, one) for one in (self._nodes, self._faces)}
@@ -147,7 +150,7 @@ class MeshReader:
             return
         used = np.isin(np.arange(self._topology.mesh.face_count), self._topology.mesh.faces)
         faces.dryness = Recent(Dryness(faces.taking(source, source.points), is_dry, used))
-        self._nodes.dryness = self._nodes.taking(faces.dryness, faces)
+        self._nodes.dryness = Recent(self._nodes.taking(faces.dryness, faces))
         self._files |= set(source.describe().files)
 
     def _flowing(self, fields: Mapping[str, Field]) -> np.ndarray:
@@ -164,6 +167,10 @@ class MeshReader:
             at_rim = (flow[:, rim.start] + flow[:, rim.end]) / 2
         usual = np.quantile(speed, 0.5, weights=mesh.cell_area, method="inverted_cdf")
         return rim.flowed_through(at_rim * mesh.east[rim.start], max(usual, _STILL))
+
+
+def _shares_by_face(mesh: Mesh) -> Any:
+    return mesh.shares.T
 
 
 def _floor(stored: Stored) -> Floor:

@@ -20,6 +20,12 @@ def _amend(file: File) -> None:
 
 
 MODEL = Model(
-    names={"stokes_east": "VSDX", "stokes_north": "VSDY", "wave_period": "VTPK VTM10"},
+    names={
+        "stokes_east": "VSDX",
+        "stokes_north": "VSDY",
+        "wave_period": "VTPK VTM10",
+        "mean_wave_period": "VTM10 VTM02",
+        "wave_height": "VHM0",
+    },
     amend=_amend,
 )

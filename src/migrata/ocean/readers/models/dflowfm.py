@@ -8,6 +8,7 @@ from migrata.ocean.readers.files import File
 from migrata.ocean.readers.models.model import (
     PARTITION,
     WITH_STOKES_DRIFT,
+    WITH_THE_LEVELS,
     Model,
     describe_mesh,
     mark,
@@ -40,6 +41,9 @@ def _amend(file: File) -> None:
     restate(file, f"{mesh}_s0", standard_name="")  # the level a step earlier
     if f"{mesh}_ww1" in variables:
         restate(file, f"{mesh}_ucz", standard_name="")
+        # It is the flow through the layers' interfaces. Only fixed ones make that a true velocity.
+        if f"{mesh}_layer_z" not in variables:
+            restate(file, f"{mesh}_ww1", **{WITH_THE_LEVELS: True})
     bed = f"{mesh}_flowelem_bl" if f"{mesh}_flowelem_bl" in variables else f"{mesh}_node_z"
     if bed in variables:
         restate(file, f"{mesh}_bldepth", standard_name="")

@@ -1,7 +1,15 @@
 """MITgcm: a C-grid whose faces lie west and south of their nodes, with 0 on land and in rock."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import ON_FACES, ZERO_IS_LAND, Model, mark, supply
+from migrata.ocean.readers.models.model import (
+    ON_FACES,
+    WITH_THE_LEVELS,
+    ZERO_IS_LAND,
+    Model,
+    mark,
+    restate,
+    supply,
+)
 
 _FACE_DIMS = {"XG", "YG", "i_g", "j_g", "Xp1", "Yp1"}
 _OWN_NAMES = {"XC", "YC", "hFacC", "HFacC"} | _FACE_DIMS
@@ -15,6 +23,8 @@ def _amend(file: File) -> None:
     mark(file, _FACE_DIMS, ON_FACES, "before")
     if "Depth" in file.variables:
         file.variables["Depth"].attrs["standard_name"] = "sea_floor_depth"
+    for name in ("W", "WVEL"):  # under r*, the cells stretch with the surface
+        restate(file, name, **{WITH_THE_LEVELS: True})
     supply(file, "S", standard_name="sea_water_salinity")
     supply(file, "Eta", standard_name="sea_surface_height_above_geoid")
 

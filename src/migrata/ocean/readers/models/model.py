@@ -15,6 +15,7 @@ ZERO_IS_LAND = "migrata_zero_is_land"  # the model may write 0 on land and in ro
 NOMINAL = "migrata_nominal"  # an axis in degrees that stops being true somewhere on the grid
 STAMPS = "migrata_stamps"  # where in its period a mean is stamped: "start", "end" or "last step"
 MISSING_IS_DRY = "migrata_missing_is_dry"  # on a mesh, the model writes no value where there is no water
+WITH_THE_LEVELS = "migrata_with_the_levels"  # a vertical current that is relative to the moving levels
 OPEN_NODES = "migrata_open_nodes"  # the numbers of the nodes on a mesh's open boundary
 NO_OPEN_RIM = "migrata_no_open_rim"  # on a variable of a whole mesh, of a model that has no open boundaries
 POINTS = "migrata_points"  # "east-north", "grid" or "" for unknown, whatever the standard name says

@@ -1,7 +1,16 @@
 """MOM5 and MOM6: nominal axes in every file, and the true positions in a static file of their own."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import NOMINAL, ON_FACES, ZERO_IS_LAND, Model, mark, supply
+from migrata.ocean.readers.models.model import (
+    NOMINAL,
+    ON_FACES,
+    WITH_THE_LEVELS,
+    ZERO_IS_LAND,
+    Model,
+    mark,
+    restate,
+    supply,
+)
 
 _CENTRE_AXES = {"xh", "yh", "xt_ocean", "yt_ocean"}
 _FACE_AXES = {"xq", "yq", "xu_ocean", "yu_ocean"}
@@ -12,6 +21,9 @@ def _amend(file: File) -> None:
         file.variables[name].attrs[NOMINAL] = True
     mark(file, _FACE_AXES, ON_FACES, "after")
     mark(file, _CENTRE_AXES | _FACE_AXES, ZERO_IS_LAND)
+    if _CENTRE_AXES & file.variables.keys():
+        for name in ("wt", "wo"):  # each is found from continuity, in cells that move with the surface
+            restate(file, name, **{WITH_THE_LEVELS: True})
     if "xt_ocean" in file.variables:
         supply(file, "ht", standard_name="sea_floor_depth")
         supply(file, "wt", standard_name="upward_sea_water_velocity")

@@ -1,10 +1,11 @@
 """NEMO: a C-grid with a file for each kind of point, whose fields are multiplied by their masks."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import ON_FACES, ZERO_IS_LAND, Model
+from migrata.ocean.readers.models.model import ON_FACES, WITH_THE_LEVELS, ZERO_IS_LAND, Model
 
 _FACE_DIMS = {"depthu", "depthv", "x_grid_U", "y_grid_V"}
 _FACE_NAMES = ("vozocrtx", "vomecrty", "uoce", "voce")
+_VERTICAL_NAMES = ("vovecrtz", "woce")
 
 
 def _amend(file: File) -> None:
@@ -17,6 +18,8 @@ def _amend(file: File) -> None:
             variable.attrs[ON_FACES] = "after"
         if native or ON_FACES in variable.attrs:
             variable.attrs[ZERO_IS_LAND] = True
+        if "depthw" in variable.dims or variable.name in _VERTICAL_NAMES:  # see `wzv` in sshwzv.F90
+            variable.attrs[WITH_THE_LEVELS] = True
 
 
 MODEL = Model(

@@ -1,7 +1,15 @@
 """ROMS and CROCO: a C-grid on s-levels, with `h` as the floor and masks that may change with the tide."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import ON_FACES, ZERO_IS_LAND, Model, mark, supply
+from migrata.ocean.readers.models.model import (
+    ON_FACES,
+    WITH_THE_LEVELS,
+    ZERO_IS_LAND,
+    Model,
+    mark,
+    restate,
+    supply,
+)
 
 
 def _amend(file: File) -> None:
@@ -13,6 +21,12 @@ def _amend(file: File) -> None:
         supply(file, "h", units="m")
     if "zeta" in file.variables and "xi_rho" in file.variables["zeta"].dims:
         supply(file, "zeta", units="m")
+    # `w` is the water's true velocity. `omega` is its flow across the s-levels, which many files label m3/s.
+    if (omega := file.variables.get("omega")) and "xi_rho" in omega.dims:
+        omega.attrs[WITH_THE_LEVELS] = True
+        if (unit := omega.text("units")) and "3" not in unit:
+            restate(file, "omega", standard_name="upward_sea_water_velocity")
+            restate(file, "w", standard_name="")
     # The model turns the wind that it is given to its own axes.
     supply(file, "Uwind", standard_name="x_wind")
     supply(file, "Vwind", standard_name="y_wind")
@@ -24,7 +38,7 @@ MODEL = Model(
         "salinity": "salt",
         "east": "u",
         "north": "v",
-        "up": "w",  # not `omega`, which is the flow across the s-levels
+        "up": "w",
         "diffusivity": "AKs AKt",
         "surface": "zeta",
         "wet": "wetdry_mask_rho",

@@ -36,7 +36,8 @@ class _Component:
     number: int
 
     def __getitem__(self, index: tuple[Any, ...]) -> Any:
-        return self.stored[(*index, self.number)]
+        # The library would fetch every other value one by one.
+        return self.stored[(*index, slice(None))][..., self.number]
 
 
 def _amend(file: File) -> None:

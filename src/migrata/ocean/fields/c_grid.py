@@ -1,0 +1,143 @@
+"""Currents on the faces of a C-grid, as the model's own water has them (Doos 1995).
+
+Within a cell, each component is linear between its own two faces. Nothing is averaged or turned, so the
+flow obeys the model's continuity, and a coast carries nothing.
+"""
+
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from migrata.core.compiling import kernel
+from migrata.ocean.domains.grid import Grid
+from migrata.ocean.fields.field import Field, Weights, blend
+from migrata.ocean.fields.levels import Layers, Surface
+from migrata.ocean.fields.selection import Selection
+
+CLOSED = np.inf
+"""Stands for the current through a face that has land, rock or a dry cell beside it."""
+_MOST_THICKENING = 8.0  # of a face over its cell: one that is almost dry would otherwise have no speed limit
+
+
+class OnFaces(Field, Protocol):
+    """One component. It is read at the faces of the selected cells, each face once."""
+
+    def sides(self, at: Selection) -> np.ndarray:
+        """[2, cell]: where among those faces are the ones before and after each cell."""
+
+
+class _Cells(NamedTuple):
+    """The sides of each come in the order west, east, south, north."""
+
+    faces: np.ndarray  # [cell, side]: where each is among its component's values
+    per_metre: np.ndarray  # [cell, side]: the face's length over the cell's area; 0 off the sea
+    beyond: np.ndarray  # [cell, side]: the flat index of the next cell
+
+
+class CGrid:
+    def __init__(self, grid: Grid, sea: np.ndarray, u: OnFaces, v: OnFaces) -> None:
+        self._grid = grid
+        self._sea = sea
+        self._components = u, v
+        self.levels = u.levels
+
+    def rates(
+        self,
+        weights: Weights,
+        layers: Layers,
+        at: Selection,
+        surface: Surface | None = None,
+        into: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> np.ndarray:
+        """float32 [cell, level, side]: the cells a second at which water crosses each cell's four faces.
+
+        Given the `surface`, it is each face's transport over the cell's volume, for animals that ride the
+        levels. `into` is an array to fill, and the place in it for each cell.
+        """
+        u, v = (blend(component, weights, layers, at) for component in self._components)
+        cells = at.plan(self, lambda: self._cells(at))
+        rates, slots = into or (np.empty((len(at), len(u), 4), np.float32), np.arange(len(at)))
+        thickness, terms = np.empty((0, 2), np.float32), np.empty((2, 0), np.float32)
+        if surface is not None and self.levels and self.levels.terrain:
+            thickness = np.diff(self.levels.edges, axis=0).astype(np.float32)
+            terms = self.levels.terrain.under(surface).reshape(2, -1).astype(np.float32)
+        _to_rates(
+            np.ascontiguousarray(u), np.ascontiguousarray(v), cells, at.flat, thickness, terms, rates, slots
+        )
+        return rates
+
+    def steps_across(self, values: np.ndarray, at: Selection) -> np.ndarray:
+        """[..., cell, side]: how much `values` [..., y, x] grow along the axis, across half of each face."""
+        cells = at.plan(self, lambda: self._cells(at))
+        flat = values.reshape(*values.shape[:-2], -1)
+        return (flat[..., cells.beyond] - flat[..., at.flat, None]) * np.array(
+            [-0.5, 0.5, -0.5, 0.5], np.float32
+        )
+
+    def _cells(self, at: Selection) -> _Cells:
+        faces = np.vstack([component.sides(at) for component in self._components]).T
+        return _Cells(np.ascontiguousarray(faces, np.int32), *(each.take(at.flat, 0) for each in self._sides))
+
+    @cached_property
+    def _sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """`per_metre` and `beyond`, for every cell."""
+        rows, columns = self._grid.shape
+        numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+        across: Literal["wrap", "clip"] = "wrap" if self._grid.periodic else "clip"
+        beyond = np.stack(
+            [
+                *(numbers.take(np.arange(columns) + step, axis=1, mode=across) for step in (-1, 1)),
+                *(numbers.take(np.arange(rows) + step, axis=0, mode="clip") for step in (-1, 1)),
+            ],
+            axis=-1,
+        ).reshape(-1, 4)
+        metres = self._grid.metres_per_index().reshape(-1, 2, 2).astype(np.float32)
+        wide, tall = np.hypot(metres[:, 0], metres[:, 1]).T
+        lengths = np.hstack([tall[:, None] + tall[beyond[:, :2]], wide[:, None] + wide[beyond[:, 2:]]]) / 2
+        per_metre = np.where(self._sea.reshape(-1, 1), lengths / self._grid.cell_area.reshape(-1, 1), 0)
+        return per_metre.astype(np.float32), beyond
+
+
+def within_cell(rates: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cells a second along x and y, [level, point], from the `rates` of the cell that holds each (x, y)."""
+    west, east, south, north = rates.T
+    return west + (east - west) * ((x + 0.5) % 1), south + (north - south) * ((y + 0.5) % 1)
+
+
+@kernel
+def _to_rates(
+    u: np.ndarray,
+    v: np.ndarray,
+    cells: _Cells,
+    flat: np.ndarray,
+    thickness: np.ndarray,
+    terms: np.ndarray,
+    rates: np.ndarray,
+    slots: np.ndarray,
+) -> None:
+    """A level is `thickness` [level, term] times `terms` [term, cell] thick; with none, all are alike."""
+    zero, half = np.float32(0), np.float32(0.5)
+    for cell in range(len(flat)):
+        own = rates[slots[cell]]
+        faces, scale = cells.faces[cell], cells.per_metre[cell]
+        if scale[0] == 0:
+            own[:] = 0
+            continue
+        for level in range(len(u)):
+            west, east = u[level, faces[0]], u[level, faces[1]]
+            south, north = v[level, faces[2]], v[level, faces[3]]
+            if level and west == east == south == north == CLOSED:
+                own[level] = own[level - 1]  # in rock, the deepest water stands in
+                continue
+            own[level, 0] = zero if west == CLOSED else west * scale[0]
+            own[level, 1] = zero if east == CLOSED else east * scale[1]
+            own[level, 2] = zero if south == CLOSED else south * scale[2]
+            own[level, 3] = zero if north == CLOSED else north * scale[3]
+        for level in range(len(u) if len(thickness) else 0):
+            first, second = thickness[level, 0], thickness[level, 1]
+            per_metre = half / (first * terms[0, flat[cell]] + second * terms[1, flat[cell]])
+            for side in range(4):
+                beyond = cells.beyond[cell, side]
+                ratio = half + (first * terms[0, beyond] + second * terms[1, beyond]) * per_metre
+                own[level, side] *= ratio if ratio < _MOST_THICKENING else np.float32(_MOST_THICKENING)
