@@ -10,10 +10,14 @@ os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 import llvmlite.binding
 
 import migrata
-from benchmarks.speed import SCENARIOS, commands, depth, footprint, large_seas, rates, searching
+from benchmarks.speed import SCENARIOS, coastal, commands, depth, footprint, large_seas, rates, searching
 
 PARTS = {
     "command": commands.beside_parcels,
+    "ladim": coastal.beside_ladim,
+    "deflated": coastal.deflated,
+    "far-sites": coastal.two_far_sites,
+    "oceantracker": coastal.beside_oceantracker,
     "depth": depth.beside_parcels,
     "depth-threads": depth.on_two_threads,
     "mesh": large_seas.on_a_mesh,
