@@ -84,9 +84,9 @@ def test_a_sweep_equals_the_serial_one_though_workers_cannot_see_the_files(
 
     pd.testing.assert_frame_equal(remote.runs, serial.runs, check_exact=True)
     assert serial.runs["median_days"].nunique() > 6
-    # One copy of the six days that the runs use, of the eleven in the file, for all twelve runs.
+    # The six days that the runs use, of the eleven in the file, for all twelve runs.
     assert [ocean.size for shipment in shipments for ocean in shipment.oceans.values()] == [
-        6 * 4 * 41 * 41 * 4
+        2 * 6 * 4 * 41 * 41 * 4
     ]
     left = client.run(lambda dask_worker: [name for name in dask_worker.plugins if "migrata" in name])
     assert list(left.values()) == [[], []]

@@ -54,7 +54,7 @@ def test_a_real_mesh_that_dries_gets_larvae_that_settle(shared):
 
     scenario = migration.init("s.toml", mesh, kind="larvae", overrides={"projection": "EPSG:2193"})
 
-    assert scenario.time.step < 600 and shares(scenario)["arrived"] > 0.5
+    assert scenario.time.substeps and shares(scenario)["arrived"] > 0.5
 
 
 def test_the_dates_stop_at_a_gap_and_a_lone_record_is_held_steady():

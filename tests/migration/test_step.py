@@ -12,7 +12,7 @@ import pytest
 from migrata import migration
 from migrata.core import geometry
 from migrata.migration.behaviour.network import Network
-from migrata.migration.engine import Engine, Steering, forcing, recording, run
+from migrata.migration.engine import Engine, Steering, forcing, frames, recording, run
 from migrata.migration.engine.vectors.lanes import LANES
 from migrata.migration.scenario.scenario import PAPER_SENSES
 from migrata.migration.world import World
@@ -112,15 +112,15 @@ def test_fish_steps_are_those_really_taken():
 
 @pytest.mark.parametrize("on_disk", [False, True])
 def test_reused_fields_are_read_once(monkeypatch, on_disk):
-    monkeypatch.setattr(forcing, "fits_in_memory", lambda size: not on_disk)
+    monkeypatch.setattr(frames, "fits_in_memory", lambda size: not on_disk)
     ocean, reads = wavy_sea(), []
     world = World.of(seas.scenario(**BUSY), ocean)
-    read = ocean.read
-    monkeypatch.setattr(ocean, "read", lambda *asked: reads.append(asked) or read(*asked))
+    read = ocean.read_at
+    monkeypatch.setattr(ocean, "read_at", lambda *asked: reads.append(asked) or read(*asked))
     fish = world.releases.draw(1).fish
     engine = Engine(world)
     first, second = (engine.swim(fish, Steering()) for _ in range(2))
-    assert len(reads) == len(set(reads)) == 6 * 4
+    assert len(reads) == len(set(reads)) == 6 * 3  # the currents and the temperature, but not the salinity
     assert (first == second).all()
     drifted = migration.simulate(seas.scenario(**BUSY | {"behaviour__kind": "passive"}), ocean=ocean)
     np.testing.assert_allclose(

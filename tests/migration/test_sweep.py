@@ -115,8 +115,8 @@ def test_intervals_over_seeds_are_students_and_never_claim_certainty(ocean):
 
 
 def test_runs_that_share_fields_read_them_once(monkeypatch):
-    ocean, reads, read = seas.sea(), [], Ocean.read
-    monkeypatch.setattr(Ocean, "read", lambda self, *what: reads.append(what) or read(self, *what))
+    ocean, reads, read = seas.sea(), [], Ocean.read_at
+    monkeypatch.setattr(Ocean, "read_at", lambda self, *what: reads.append(what[:2]) or read(self, *what))
     ends = ["2020-01-04T00:00:00Z", "2020-01-06T00:00:00Z"]
 
     migration.sweep(noisy(), {"vary": SPEEDS["vary"] | {"time.end": ends}, "seeds": 2}, ocean=ocean)

@@ -19,17 +19,18 @@ def eddy():
 def test_the_default_step_suits_a_fine_grid():
     result = seas.swim(eddy(), [[0.005, 0]], days=0.25, step=None, output__every="50 min")
     assert geometry.great_circle(0.005, 0, *result.final[["lon", "lat"]].values[0]) < 0.2
-    assert (result.scenario.time.step, result.notes) == (30, [])
-    assert migration.Scenario.from_dict(result.settings).time.step == 30
+    assert (result.scenario.time.step, result.notes) == (600, [])
+    again = migration.simulate(migration.Scenario.from_dict(result.settings), ocean=eddy())
+    assert again.final.equals(result.final)
 
 
 def test_the_default_step_is_an_hour_on_a_coarse_grid():
     assert seas.swim(seas.sea(east=0.5), step=None).summary()["step_seconds"] == 3600
 
 
-def test_a_step_that_is_too_long_is_reported_with_one_that_would_do():
+def test_a_step_that_is_too_long_is_reported_with_a_cure():
     (note,) = seas.swim(eddy(), [[0.005, 0]], days=0.25, step="1 h").notes
-    assert "too long" in note and '"30 s" would do' in note
+    assert "too long" in note and "Remove it" in note
 
 
 def test_a_real_fjord_ends_where_a_short_step_does(shared):
@@ -45,4 +46,5 @@ def test_a_real_fjord_ends_where_a_short_step_does(shared):
         for s in (scenario, scenario.changed({"time.step": "10 s"}))
     ]
     apart = geometry.great_circle(*ends[0], *ends[1])
-    assert np.median(apart) < 0.5 and np.quantile(apart, 0.95) < 5
+    # The cells are 160 m wide, and the current changes in a step at each face.
+    assert np.median(apart) < 0.01 * 160 and np.quantile(apart, 0.95) < 0.15 * 160

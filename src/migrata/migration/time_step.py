@@ -1,4 +1,4 @@
-"""Choose a step that suits the grid and its currents, or check one that was given."""
+"""Choose the step, or check one that was given."""
 
 import numpy as np
 
@@ -9,38 +9,43 @@ from migrata.migration.scenario.values import Response, divides
 from migrata.ocean import Ocean
 
 STEPS = (3600, 1800, 1200, 900, 600, 300, 240, 180, 120, 60, 30, 20, 15, 10, 5, 2, 1, 0.5, 0.2, 0.1)
-CELLS_A_STEP, MOST_CELLS_A_STEP = 0.5, 2.0
-"""How far the fastest 1% of currents go in a step that we choose, and in one that passes without a note."""
+MOST_CELLS_A_STEP = 2.0
+"""How far the fastest 1% of currents may go in a step that is given, and pass without a note."""
 _RESPONSIVE = 900.0  # s, for animals whose vertical motion depends on the water that it takes them into
+_BRISK = 1.0  # m/s, at which a rule with a memory is asked once in each cell that its fish cross
 _SAMPLES = (0, 0.23, 0.61)  # of the run: uneven, so as to miss no tide
 
 
 def settle_step(scenario: Scenario, ocean: Ocean) -> tuple[float, list[str]]:
-    """The step in seconds, and a note if it is too long."""
+    """The step in seconds, and a note if it is too long.
+
+    One that we choose depends on no current and on no place, since sub-steps see to those for each animal.
+    """
     time = scenario.time
     clock = Clock(time.start, time.end, time.step)
     seconds, records = clock.records(ocean)
     spacing = float(np.median(np.diff(seconds)))
-    crossing = _cells_a_second(ocean, records) if scenario.transport.currents else 0.0
-    longest = min(
-        CELLS_A_STEP / max(crossing, 1e-12), spacing, _RESPONSIVE if _responds(scenario) else np.inf
-    )
-    intervals = [every for every in (scenario.output.every, scenario.output.concentration) if every]
-    fitting = (step for step in STEPS if step <= longest and all(divides(step, each) for each in intervals))
-    suitable = float(next(fitting, min([STEPS[-1], *intervals])))
     if not time.step_is_given:
-        return suitable, []
+        longest = min(spacing, _RESPONSIVE if _responds(scenario) else np.inf)
+        if scenario.behaviour.memory:
+            longest = min(longest, ocean.whole_domain.spacing / _BRISK)
+        intervals = [every for every in (scenario.output.every, scenario.output.concentration) if every]
+        fitting = (
+            step for step in STEPS if step <= longest and all(divides(step, each) for each in intervals)
+        )
+        return float(next(fitting, min([STEPS[-1], *intervals]))), []
     step = min(time.step, clock.duration)
     if step > 2.001 * spacing:
         raise InputError(
             f"time.step is {time.step / 3600:g} h, but the ocean has a record every {spacing / 3600:g} h, "
             f"so fish would skip what happens between. Use a step of {2 * spacing / 3600:g} h or less."
         )
+    crossing = _cells_a_second(ocean, records) if scenario.transport.currents and not time.substeps else 0.0
     if step * crossing <= MOST_CELLS_A_STEP:
         return time.step, []
     return time.step, [
         f"time.step is too long for this grid: the fastest 1% of currents cross {step * crossing:.1f} cells "
-        f'or more in a step, and fish skip the eddies between. A step of "{spelt(suitable)}" would do.'
+        "or more in a step, and fish skip the eddies between. Remove it, and each takes what it needs."
     ]
 
 

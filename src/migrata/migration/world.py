@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +16,7 @@ from migrata.migration.release.depths import check_depths, depth_by_minute
 from migrata.migration.release.releases import Releases
 from migrata.migration.scenario import Scenario
 from migrata.migration.time_step import settle_step
-from migrata.ocean import Ocean
+from migrata.ocean import Levels, Ocean
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,8 @@ class World:
         releases = Releases(scenario, ocean, release_clock or Clock(time.start, time.end, time.step))
         ocean = ocean.using(*_further_fields(scenario, ocean, releases.deepest is not None))
         step, notes = settle_step(scenario, ocean)
-        scenario = scenario.model_copy(update={"time": time.model_copy(update={"step": step})})
+        settled = time.model_copy(update={"step": step, "substeps": time.substeps})
+        scenario = scenario.model_copy(update={"time": settled})
         clock = Clock(time.start, time.end, step)
         curve, read = (
             depth_by_minute(path, scenario.fish) if (path := scenario.fish.depth_curve) else (None, [])
@@ -66,6 +68,14 @@ class World:
     def has_depth(self) -> bool:
         """Whether each animal has a depth of its own."""
         return self.releases.deepest is not None
+
+    @cached_property
+    def curve_levels(self) -> Levels:
+        """Fixed depths that span the `depth_curve`, between which the fields are linear."""
+        assert self.depth_curve is not None
+        top, bottom, depths = self.depth_curve.min(), self.depth_curve.max(), self.ocean.depths
+        depths = np.r_[top, depths[(depths > top) & (depths < bottom)], max(bottom, top + 1e-3)]
+        return Levels(depths[:, None], np.r_[depths, depths[-1]][:, None])
 
     @property
     def extras(self) -> list[str]:
@@ -113,7 +123,8 @@ def _further_fields(scenario: Scenario, ocean: Ocean, has_depth: bool) -> list[s
         "surface": has_depth,
         "up": has_depth and transport.currents and transport.vertical_current,
         "diffusivity": has_depth and transport.vertical_diffusivity is None,
-        "wave_period": waves and not transport.wave_period,
+        "wave_height": waves,
+        **dict.fromkeys(("wave_period", "mean_wave_period"), waves and not transport.wave_period),
     }
     demanded = {
         "diffusivity": transport.vertical_diffusivity == "files",

@@ -91,7 +91,7 @@ def compile_rule(rule: Rule, world: World, parameters: Sequence[str]) -> Steerin
     )
     catalogue.check_senses(senses, asker)
     catalogue.check(life, asker)
-    return Steering(function, senses, sets=life)
+    return Steering(function, senses, sets=life, counts_steps=bool(views[2].asked) or "length" in life)
 
 
 def _view(label: str, rows: Mapping[str, int]) -> View:

@@ -11,10 +11,10 @@ import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.core.memory import check_memory
-from migrata.migration.engine import Engine
+from migrata.migration.engine import Engine, Steering
 from migrata.migration.scenario import Scenario
 from migrata.migration.world import World
-from migrata.ocean import Grid, Ocean
+from migrata.ocean import Grid, Ocean, Selection
 
 _DESCRIPTION = (
     *("settings", "domain", "land", "sea", "fields", "available", "synthetic", "records", "depths", "times"),
@@ -38,11 +38,13 @@ class ShippedOcean(Ocean):
     So only the dates, depths and variables that the runs use are sent.
     """
 
-    notes = unused = sources = dries = on_faces = None  # type: ignore[assignment]  # values, in place of properties
+    notes = unused = sources = dries = on_faces = c_grid = up_is_across_levels = whole_domain = None  # type: ignore[assignment]  # values, in place of properties
 
     def __init__(self, source: Ocean) -> None:
         vars(self).update({name: getattr(source, name) for name in _DESCRIPTION}, paths=[])
         vars(self).update({name: partial(self._recall, name) for name in _READING})
+        across = "up" in source.fields and source.up_is_across_levels
+        vars(self).update(c_grid=source.c_grid, up_is_across_levels=across, whole_domain=source.whole_domain)
         self._source: Ocean | None = source
         self._known: dict[Hashable, Any] = {}
         self._used: dict[frozenset[str], Self] = {}
@@ -71,7 +73,15 @@ class ShippedOcean(Ocean):
         """Read all that a world on this ocean will ask for."""
         size = 4.0 * len(world.records) * self.sea.size * len(self.fields)
         check_memory(3 * size, "Sending the fields", "Use a smaller box or fewer days.")
-        Engine(world, keep=False).read_all()
+        engine = Engine(world, keep=False, threads=1)
+        sensed = [
+            quantity.name for name, quantity in engine.catalogue.senses.items() if name in world.ocean.fields
+        ]
+        engine.forcing.expect_levels(2**15)
+        for frames, record in product(
+            engine.plan(Steering(), sensed).frames.values(), engine.forcing.ticks.records
+        ):
+            frames.prepare(0, int(record), engine.forcing.part)
         for name in world.ocean.fields:
             world.first_field(name)
         if world.grounds and not isinstance(self.domain, Grid):
@@ -87,6 +97,33 @@ class ShippedOcean(Ocean):
             self._source.require(*names)
         for name in set(names) - set(self.fields):
             raise InputError(f"The ocean files have no {name}. Add files that do.")
+
+    def read_at(self, name: str, record: int, at: Selection, layers: Any = None) -> np.ndarray:
+        return self._everywhere("read_at", layers, name, record)[
+            : layers if isinstance(layers, int) else None, at.flat
+        ]
+
+    def read_rates(
+        self, record: int, at: Selection, layers: Any = None, by_volume: bool = False, into: Any = None
+    ) -> np.ndarray:
+        rates = self._everywhere("read_rates", layers, record, by_volume=by_volume)[
+            at.flat, : layers if isinstance(layers, int) else None
+        ]
+        if into:
+            into[0][into[1]] = rates
+        return rates
+
+    def _everywhere(self, method: str, layers: Any, *arguments: Any, **options: Any) -> np.ndarray:
+        key = (
+            method,
+            arguments,
+            *options.values(),
+            tuple(layers) if isinstance(layers, list) else bool(layers),
+        )
+        if key not in self._known and self._source:
+            at = Selection(np.arange(self.sea.size), self.sea.shape)
+            self._known[key] = getattr(self._source, method)(*arguments, at, layers, **options)
+        return self._known[key]
 
     def _recall(self, method: str, *arguments: Any) -> Any:
         key = method, *(tuple(each.tolist()) if isinstance(each, np.ndarray) else each for each in arguments)

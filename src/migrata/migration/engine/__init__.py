@@ -7,8 +7,9 @@ from migrata.migration.engine import processes
 from migrata.migration.engine.catalogue import MEMORY, Catalogue, check_senses, row_of
 from migrata.migration.engine.declarations import ARRIVED, DIED, OUT_OF_TIME, SWIMMING, Quantity
 from migrata.migration.engine.recording import Recording, records_at_once
-from migrata.migration.engine.run import NO_GENES, Engine, Meter
+from migrata.migration.engine.run import NO_GENES, Engine
 from migrata.migration.engine.steering import Steering, following
+from migrata.migration.engine.swim import Meter
 
 __all__ = [
     "ARRIVED",

@@ -8,9 +8,9 @@ import numpy as np
 from migrata.migration.engine.declarations import OUT_OF_TIME, SWIMMING
 from migrata.migration.engine.tile import TILE, block, single
 from migrata.migration.engine.vectors.access import address, load, store
-from migrata.migration.engine.vectors.lanes import LANES, Pointer, any_lane, inline
+from migrata.migration.engine.vectors.lanes import LANES, Pointer, any_lane, inline, present, where
 
-RELEASED, AT_SEA = range(2)
+RELEASED, AT_SEA, ASTRAY = range(3)
 POSITION_ROWS = 4
 """A record starts with these: the cell and the offset of x, then of y."""
 
@@ -22,7 +22,7 @@ class Batch(NamedTuple):
     per_tile: int
     faces: np.ndarray  # int32: where the domain placed each
     numbers: np.ndarray  # int64: the place of each among the outcomes
-    counts: np.ndarray  # int64 [tile, 8]: RELEASED so far, AT_SEA, and padding between threads
+    counts: np.ndarray  # int64 [tile, 8]: RELEASED so far, AT_SEA, how it went ASTRAY, and padding
     parked: np.ndarray  # float32 [tile, kept row, TILE]: tiles that wait for the next frames
     sums: np.ndarray  # the outcomes, as float64 [fish, value]
     values: np.ndarray  # and as float32
@@ -35,6 +35,7 @@ class Layout(NamedTuple):
     starts: np.ndarray  # float32: their values at release
     sums: np.ndarray  # int64 [value, 2]: pairs of rows that add up to an outcome
     values: np.ndarray  # int64: the rows of the other outcomes
+    rounding: float  # of a life's steps: up if the last can be cut short, and otherwise down
 
 
 class Trail(NamedTuple):
@@ -63,7 +64,8 @@ def release(batch: Batch, layout: Layout, index: int, tile: Pointer, step: int, 
         fish.face, fish.depth, fish.genome = batch.faces[place], given.depth, given.genome
         fish.number, fish.key_low, fish.key_high = batch.numbers[place], given.key, given.key >> 32
         fish.first_step, fish.late = step, max(given.release - step * step_seconds, 0.0)
-        fish.last_step = int(min((given.release + given.lifetime) / step_seconds + 1e-6, 2e9))
+        fish.last_step = int(min((given.release + given.lifetime) / step_seconds + layout.rounding, 2e9))
+        fish.lifetime = given.lifetime
         fish.length = fish.first_length = given.length
         fish.speed = fish.first_speed = given.speed
         fish.fatal_hazard = given.fatal_hazard
@@ -116,6 +118,40 @@ def park(batch: Batch, layout: Layout, index: int, tile: Pointer, returning: boo
 
 
 @inline
+def gather_unfinished(layout: Layout, tile: Pointer, count: int, leg_end: float) -> int:
+    """Move to the first columns the fish that have time left in this leg, and count them.
+
+    Those that need sub-steps mostly do so again in the next step, and then are in place already.
+    """
+    found = 0
+    for at in range(0, count, LANES):
+        unfinished = (
+            (block(tile, at).late < leg_end) & (block(tile, at).fate == SWIMMING) & present(at, count)
+        )
+        for column in range(at, min(at + LANES, count) if any_lane(unfinished) else at):
+            fish = single(tile, column)
+            if fish.late < leg_end and fish.fate == SWIMMING:
+                other = single(tile, found)
+                for kept in range(len(layout.kept) if found < column else 0):
+                    row = layout.kept[kept]
+                    fish[row], other[row] = other[row], fish[row]
+                found += 1
+    return found
+
+
+@inline
+def set_aside(layout: Layout, tile: Pointer, count: int, spare: Pointer, returning: bool) -> None:
+    """Kernels work on whole blocks. Save, or restore, the others in the last block of `count` fish."""
+    at = count // LANES * LANES
+    for kept in range(len(layout.kept) if at < count else 0):
+        working = address(tile, layout.kept[kept] * TILE + at)
+        if returning:
+            store(working, 0, where(present(at, count), load(working, 0), load(spare, kept * LANES)))
+        else:
+            store(spare, kept * LANES, load(working, 0))
+
+
+@inline
 def _write(tile: Pointer, column: int, step: int, trail: Trail, rows: int) -> None:
     """Into the first record at or after this step."""
     fish, slot = single(tile, column), math.ceil(step / trail.every) - trail.first
@@ -127,5 +163,5 @@ def _write(tile: Pointer, column: int, step: int, trail: Trail, rows: int) -> No
 def record(tile: Pointer, count: int, step: int, trail: Trail) -> None:
     for column in range(count):
         fish = single(tile, column)
-        if fish.first_step < step or fish.late == 0:
+        if fish.late == 0:
             _write(tile, column, step, trail, len(trail.rows))

@@ -11,27 +11,38 @@ from numba.extending import intrinsic
 
 from migrata.core.compiling import cached
 from migrata.migration.engine.columns import (
+    ASTRAY,
     AT_SEA,
+    RELEASED,
     Batch,
     Layout,
     Trail,
+    gather_unfinished,
     park,
     record,
     release,
     retire,
+    set_aside,
 )
+from migrata.migration.engine.places import DEEPER, SIDEWAYS
+from migrata.migration.engine.ticks import ENDS
+from migrata.migration.engine.tile import block, single
 from migrata.migration.engine.vectors.access import address
-from migrata.migration.engine.vectors.lanes import POINTER, VARIANT
+from migrata.migration.engine.vectors.lanes import LANES, POINTER, VARIANT, Pointer, inline
 
 
 class Program(NamedTuple):
     """A step, compiled. Kernels are called by address, so one cached loop serves every run."""
 
-    calls: np.ndarray  # int64 [operation, 2]: the addresses of a kernel and of its arguments
-    sensing: int  # how many of them come before fish are recorded
+    sensing: np.ndarray  # int64 [operation, 2]: the addresses of a kernel and of its arguments
+    acting: np.ndarray
+    substep: np.ndarray  # both, but for what is done only once a step
+    ticks: np.ndarray
+    parts: np.ndarray
     last_step: int
     step_seconds: float
-    genes_at: int  # floats from the start of a tile
+    spare_at: int  # floats from the start of a tile
+    genes_at: int
 
 
 @intrinsic
@@ -44,25 +55,55 @@ def _call(typing: Any, function: Any, tile: Any, genes: Any, count: Any, step: A
     return types.none(types.int64, POINTER, POINTER, types.int64, types.int64, types.int64), emit
 
 
+@inline
+def _run(calls: np.ndarray, tile: Pointer, genes: Pointer, count: int, step: int) -> None:
+    for call in range(len(calls)):
+        _call(calls[call, 0], tile, genes, count, step, calls[call, 1])
+
+
+@inline
+def _astray(tile: Pointer) -> int:
+    """A bit for each way in which a fish has left the prepared part of the sea."""
+    return (single(tile, SIDEWAYS).astray > 0) << SIDEWAYS | (single(tile, DEEPER).astray > 0) << DEEPER
+
+
+@inline
+def _finish_step(
+    layout: Layout, program: Program, tile: Pointer, genes: Pointer, count: int, step: int
+) -> None:
+    """The fish that could not take it whole go on in sub-steps, each by its own clock."""
+    spare = address(tile, program.spare_at)
+    for leg in range(program.parts[step, 0], program.parts[step, 1]):
+        left = gather_unfinished(layout, tile, count, program.ticks[leg, 0, ENDS])
+        while left and not _astray(tile):
+            set_aside(layout, tile, left, spare, False)
+            _run(program.substep, tile, genes, left, leg)
+            set_aside(layout, tile, left, spare, True)
+            left = gather_unfinished(layout, tile, left, program.ticks[leg, 0, ENDS])
+    for at in range(0, count, LANES):
+        block(tile, at).late = 0.0
+
+
 def _advance(
     batch: Batch,
     layout: Layout,
     program: Program,
     trail: Trail,
     room: np.ndarray,
-    tiles: tuple[int, int],
+    tiles: np.ndarray,
     steps: tuple[int, int],
 ) -> None:
     """Take each tile in turn through the steps, in this thread's own room.
 
-    At the run's last instant fish sense, but do not move.
+    At the run's last instant fish sense, but do not move. A tile that goes astray stays as it was.
     """
-    tile, genes = address(room, 0), address(room, program.genes_at)
-    calls, counts = program.calls, batch.counts
-    for index in range(tiles[0], tiles[1]):
+    tile, genes, counts = address(room, 0), address(room, program.genes_at), batch.counts
+    for index in tiles:
         park(batch, layout, index, tile, True)
+        single(tile, SIDEWAYS).astray = single(tile, DEEPER).astray = 0
+        released, at_sea = counts[index, RELEASED], counts[index, AT_SEA]
         step, next_release, ended = steps[0], steps[0], False
-        while step < steps[1]:
+        while step < steps[1] and not _astray(tile):
             if step == next_release:
                 next_release = release(batch, layout, index, tile, step, program.step_seconds)
             counts[index, AT_SEA] = count = retire(
@@ -71,16 +112,19 @@ def _advance(
             if not count:
                 step = next_release if next_release > step else steps[1]
                 continue
-            for call in range(program.sensing):
-                _call(calls[call, 0], tile, genes, count, step, calls[call, 1])
+            _run(program.sensing, tile, genes, count, step)
             ended = step == program.last_step
             if trail.every and (ended or step % trail.every == 0):
                 record(tile, count, step, trail)
             if not ended:
-                for call in range(program.sensing, len(calls)):
-                    _call(calls[call, 0], tile, genes, count, step, calls[call, 1])
+                _run(program.acting, tile, genes, count, step)
+                _finish_step(layout, program, tile, genes, count, step)
                 step += 1
-        park(batch, layout, index, tile, False)
+        counts[index, ASTRAY] = _astray(tile)
+        if counts[index, ASTRAY]:
+            counts[index, RELEASED], counts[index, AT_SEA] = released, at_sea
+        else:
+            park(batch, layout, index, tile, False)
 
 
 @cache

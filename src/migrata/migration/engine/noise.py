@@ -1,4 +1,4 @@
-"""Random numbers from a counter: each depends only on the fish's key, the step and its stream."""
+"""Random numbers from a counter: each depends only on the fish's key, its moves so far and its stream."""
 
 import zlib
 
@@ -29,22 +29,32 @@ def _mix(bits: Ints) -> Ints:
 
 
 @inline
-def uniform(fish: Block, step: int, draw: int) -> Floats:
-    """Between 0 and 1, and never either. Steps are counted from the fish's own release."""
-    counter = (step - fish.first_step) * 16 + draw % 16
-    bits = _mix(_mix(fish.key_low + counter) ^ (fish.key_high + draw // 16 * 0x9E3779B9))
+def uniform_at(fish: Block, moves: Ints, draw: int) -> Floats:
+    """Between 0 and 1, and never either, for a fish that has made so many `moves` since its release."""
+    bits = _mix(_mix(fish.key_low + (moves * 16 + draw % 16)) ^ (fish.key_high + draw // 16 * 0x9E3779B9))
     return (to_floats(bits >> 9) + 0.5) * 2.0**-23
+
+
+@inline
+def uniform(fish: Block, step: int, draw: int) -> Floats:
+    """New at each step or sub-step."""
+    return uniform_at(fish, fish.moves, draw)
 
 
 @inline
 def lot(fish: Block, draw: int) -> Floats:
     """A uniform variate that a fish keeps for life."""
-    return uniform(fish, fish.first_step, draw)
+    return uniform_at(fish, fish.moves * 0, draw)
 
 
 @inline
 def normal_pair(fish: Block, step: int, draw: int) -> tuple[Floats, Floats]:
     """Two independent standard normal variates (Box and Muller 1958)."""
-    radius = sqrt(log(uniform(fish, step, draw)) * -2.0)
-    sine, cosine = sin_cos(uniform(fish, step, draw + 1))
+    return normal_pair_at(fish, fish.moves, draw)
+
+
+@inline
+def normal_pair_at(fish: Block, moves: Ints, draw: int) -> tuple[Floats, Floats]:
+    radius = sqrt(log(uniform_at(fish, moves, draw)) * -2.0)
+    sine, cosine = sin_cos(uniform_at(fish, moves, draw + 1))
     return radius * sine, radius * cosine

@@ -9,20 +9,34 @@ from migrata.migration.engine.columns import Layout
 from migrata.migration.engine.genes import load_genes
 from migrata.migration.engine.kernels import Operation
 from migrata.migration.engine.loop import Program
-from migrata.migration.engine.step import Step
+from migrata.migration.engine.step import STEER, Step
 from migrata.migration.engine.tile import ROW, TILE
+from migrata.migration.engine.vectors.lanes import LANES
 
 
 class CompiledStep:
     """A step's `layout`, the record type of its `outcome`, and the `frames` that it reads."""
 
     def __init__(self, step: Step) -> None:
-        self._operations, sensing = step.operations()
-        calls = list(map(_addresses, self._operations))
-        clock, rows = step.world.clock, step.catalogue.rows
+        self._operations = step.operations()
+        calls = np.array([_addresses(operation) for _, operation, _ in self._operations], np.int64)
+        senses = np.array([phase < STEER for phase, _, _ in self._operations])
+        again = np.array([not once for _, _, once in self._operations])
+        clock, rows, ticks = step.world.clock, step.catalogue.rows, step.forcing.ticks
+        spare = -(-len(step.starts) * LANES // TILE)
+        self._steers_again_at = int((senses & again).sum())
         self._program = Program(
-            np.array(calls, np.int64), sensing, clock.steps, float(clock.step), step.height * TILE
+            sensing=calls[senses],
+            acting=calls[~senses],
+            substep=calls[again],
+            ticks=ticks.table,
+            parts=ticks.parts if step.substeps else np.zeros_like(ticks.parts),
+            last_step=clock.steps,
+            step_seconds=float(clock.step),
+            spare_at=step.height * TILE,
+            genes_at=(step.height + spare) * TILE,
         )
+        self.version = step.forcing.version
         self.frames = list(step.frames.values())
 
         outcomes = [quantity for quantity in step.quantities if quantity.outcome]
@@ -39,6 +53,7 @@ class CompiledStep:
             np.array(starts, np.float32),
             _rows(sums.values()),
             _rows(rows[q.name][0] for q in others),
+            rounding=1 - 1e-6 if step.substeps else 1e-6,
         )
         self._rooms: dict[tuple[int, int], np.ndarray] = {}
 
@@ -50,14 +65,18 @@ class CompiledStep:
         self._loading = load_genes(
             np.ascontiguousarray(genomes, np.float32), genomes.shape[1], program.genes_at
         )
-        before, after = program.calls[: program.sensing], program.calls[program.sensing :]
-        return program._replace(calls=np.concatenate([before, [_addresses(self._loading)], after]))
+        loading = _addresses(self._loading)
+        return program._replace(
+            acting=np.insert(program.acting, 0, loading, axis=0),
+            substep=np.insert(program.substep, self._steers_again_at, loading, axis=0),
+        )
 
     def room(self, thread: int, genes: int) -> np.ndarray:
         """A thread's own tile, in which spare columns are harmless, followed by room for its genes."""
         if (thread, genes) not in self._rooms:
             self._rooms[thread, genes] = aligned(self._program.genes_at // TILE + genes, TILE)
         room = self._rooms[thread, genes]
+        room[ROW.one] = 1
         room[ROW.genome], room.view(np.int32)[ROW.genome_in_lane] = 0, -1
         return room
 

@@ -49,6 +49,9 @@ class Steering:
     senses: frozenset[str] = frozenset()
     constants: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
     sets: frozenset[str] = frozenset()  # any other quantities that it changes
+    counts_steps: bool = (
+        False  # it adds up what it has done, so it is asked once a step, not at each sub-step
+    )
 
 
 @inline

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from migrata.migration.engine.catalogue import Catalogue
 from migrata.migration.engine.declarations import Process, Quantity
-from migrata.migration.engine.forcing import Forcing, Frames
+from migrata.migration.engine.forcing import Forcing
+from migrata.migration.engine.frames import Frames
 from migrata.migration.engine.kernels import Operation
 
-SENSE, STEER, STOP, SHIFT, DRY, DISPLACE, DIVE, LIVE = 0, 10, 25, 60, 62, 70, 80, 90
-"""The phases. Between STEER and SHIFT come the stages of the scheme; STOP follows the first of them."""
+SENSE, STEER, BEGIN, LIMIT, STOP, JUDGE = 0, 10, 12, 14, 25, 55
+SHIFT, KICK, TOUCH, DRY, DISPLACE, DIVE, LIVE = 60, 62, 64, 65, 70, 80, 90
+"""The phases. Between LIMIT and JUDGE come the stages of the scheme; STOP follows the first of them."""
 
 
 class Stage(NamedTuple):
@@ -32,6 +34,10 @@ _SCHEMES = {
         Stage(50, 51, 52, 2, 1.0, 1 / 6),
     ),
 }
+CARRIED = Stage(SHIFT + 1, SHIFT + 1, SHIFT + 1, 2, 1.0)
+"""Where the water alone would take the fish."""
+LANDING = Stage(KICK + 1, KICK + 1, KICK + 1, 2, 1.0)
+"""Where its dispersion would."""
 END = Stage(DIVE, DIVE, DIVE, 2, 0.0)
 """Where the fish is once it has moved."""
 
@@ -49,12 +55,14 @@ class Step:
         self.world, self.scenario = catalogue.world, catalogue.world.scenario
         self.swims, self.sets, self.held = sets is not None, sets or frozenset(), held
         self.stages = _SCHEMES["euler" if held else self.scenario.transport.scheme]
+        self.ticks = forcing.ticks.table
+        self.substeps = bool(self.scenario.time.substeps) and not held
         self.now, self.height = self.stages[0], len(catalogue.rows)
         self.quantities: list[Quantity] = []
         self.starts: dict[int, float] = {}  # by row, for all that is kept
         self.frames: dict[Hashable, Frames] = {}
         self.shared: dict[Hashable, Any] = {}  # what several processes may ask for
-        self._phases: list[tuple[int, Operation]] = []
+        self._phases: list[tuple[int, Operation, bool]] = []
 
     def include(self, process: Process) -> None:
         if self.first_time(process):
@@ -80,21 +88,24 @@ class Step:
         self.need(own := self.catalogue.senses[name].name)
         return self.catalogue.row(own)
 
-    def add(self, phase: int, *operations: Operation) -> None:
-        self._phases += [(phase, operation) for operation in operations]
+    def add(self, phase: int, *operations: Operation, once: bool = False) -> None:
+        """What is done only `once` a step is left out of later sub-steps, so its results must be held."""
+        self._phases += [(phase, operation, once) for operation in operations]
+
+    def hold(self, *rows: int) -> None:
+        """Keep rows from one step or sub-step to the next."""
+        self.starts |= {row: 0.0 for row in rows if row not in self.starts}
 
     def first_time(self, *key: Hashable) -> bool:
         first = key not in self.shared
         self.shared[key] = True
         return first
 
-    def spare_rows(self, count: int, kept: bool = False) -> int:
+    def spare_rows(self, count: int) -> int:
         """The first of some rows that have no name."""
         first, self.height = self.height, self.height + count
-        self.starts |= dict.fromkeys(range(first, self.height) if kept else (), 0.0)
         return first
 
-    def operations(self) -> tuple[list[Operation], int]:
-        """All of them in order, and how many belong to sensing."""
-        ordered = sorted(self._phases, key=lambda entry: entry[0])
-        return [operation for _, operation in ordered], sum(phase < STEER for phase, _ in ordered)
+    def operations(self) -> list[tuple[int, Operation, bool]]:
+        """In order: the phase of each, and whether it is done only once a step."""
+        return sorted(self._phases, key=lambda entry: entry[0])

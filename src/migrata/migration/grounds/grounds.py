@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from migrata.core.errors import InputError
+from migrata.migration.grounds.edges import Edges, sizes_of
 from migrata.ocean import Ocean
 
 
@@ -21,6 +22,15 @@ class Grounds(Mapping[str, shapely.Geometry]):
     @abstractmethod
     def distance(self) -> np.ndarray:
         """Kilometres by water from each node to the nearest ground. Where there is no way, the most."""
+
+    @property
+    @abstractmethod
+    def edges(self) -> Edges:
+        """Those of their parts at sea."""
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return sizes_of(np.array(list(self.values()), object))
 
     def key(self, name: str) -> tuple[object, ...]:
         """Names something that is derived from these grounds."""

@@ -10,6 +10,7 @@ import shapely
 from migrata.core.errors import InputError
 from migrata.core.geometry import EARTH_RADIUS, wrap_longitude
 from migrata.migration.grounds.distance import march
+from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Grounds, list_edges
 from migrata.ocean import Grid, Ocean
 
@@ -76,6 +77,7 @@ class GridGrounds(Grounds):
             self._cut = (shapely.get_num_coordinates(outlines) > _FEW_CORNERS + 1)[cells.ground]
             self._pieces = cells.only(self._cut).pieces(outlines)
             nodes, first_edges, edges = self._patches()
+            self._nodes = nodes
             zones.flat[nodes] = np.arange(1, len(nodes) + 1)
         self.coast = Coast(zones, first_edges, edges, grid.periodic)
 
@@ -87,6 +89,30 @@ class GridGrounds(Grounds):
     def waypoints(self) -> tuple[np.ndarray, ...]:
         """x and y, in cells from each node, of a point to aim for; NaN where there is no way."""
         return tuple(np.moveaxis(self._way[1], -1, 0))
+
+    @cached_property
+    def edges(self) -> Edges:
+        """Each cell gives the parts of its own that lie within it."""
+        grid, listed = self._ocean.grid, self.coast.edges
+        node = self._nodes.repeat(np.diff(self.coast.first_edges[1:]))
+        start, side = listed[:, :2], listed[:, 2:4] - listed[:, :2]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            walls = np.sort([(wall - start) / side for wall in (-0.501, 0.501)], axis=0)
+        enters, leaves = walls[0].max(axis=1).clip(0), walls[1].min(axis=1).clip(max=1)
+        within = enters < leaves
+        origin = np.column_stack(np.divmod(node, grid.shape[1])[::-1])
+        ends = np.hstack(
+            [
+                (origin + start + side * way[:, None])[within]
+                for way in np.nan_to_num([enters, leaves], posinf=0, neginf=0)
+            ]
+        )
+        sizes = (self.sizes[listed[:, 4].astype(int)] / np.sqrt(grid.cell_area.flat[node]))[within]
+        laps = [-1, 0, 1] if grid.periodic else [0]
+        return edges_of(
+            np.vstack([ends + np.array([1, 0, 1, 0]) * lap * grid.shape[1] for lap in laps]),
+            np.tile(sizes, len(laps)),
+        )
 
     def _patches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The nodes that have a patch, where each one's edges start, and the edges in steps from the node."""

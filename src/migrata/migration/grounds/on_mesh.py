@@ -9,6 +9,7 @@ import shapely
 
 from migrata.core.geometry import wrap_longitude
 from migrata.migration.grounds.distance import march_over_triangles
+from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Grounds, list_edges
 from migrata.ocean import Mesh, Ocean
 from migrata.ocean.domains.mesh import OPEN
@@ -61,6 +62,11 @@ class MeshGrounds(Grounds):
     def waypoints(self) -> np.ndarray:
         """For each triangle, a point of the plane to aim for; NaN where there is no way."""
         return self._way[1]
+
+    @cached_property
+    def edges(self) -> Edges:
+        listed = self.shores.edges
+        return edges_of(listed[:, :4] * self.shores.unit, self.sizes[listed[:, 4].astype(int)])
 
     @cached_property
     def _way(self) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ class TimeSettings(Settings):
     start: UtcTime
     end: UtcTime
     step: Annotated[Seconds, Field(gt=0)] = 3600.0  # unless it is given, a world may shorten it
+    substeps: bool | None = None  # by default, wherever no step is given
     backward: bool = False
 
     @property
@@ -33,6 +34,10 @@ class TimeSettings(Settings):
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
+        if self.substeps is None and not self.step_is_given:
+            self.__dict__[
+                "substeps"
+            ] = not self.step_is_given  # not as given, so that a later step changes it
         if self.backward and self.end >= self.start:
             raise InputError("in a backward run, end must be before start")
         if not self.backward and self.end <= self.start:

@@ -139,7 +139,7 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
         values["window"] = _duration(seconds / 2, seconds)
     step = min(World.of(drift(seconds), ocean).clock.step, seconds)
     fitting = (each for each in _INTERVALS if each >= seconds / _MOST_RECORDS and divides(step, each))
-    values |= {"step": _duration(step), "every": _duration(next(fitting, step))}
+    values["every"] = _duration(next(fitting, step))
     return _text(values | {"kind": kind, "start": start, "end": start + dt.timedelta(seconds=seconds)})
 
 

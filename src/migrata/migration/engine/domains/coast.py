@@ -1,15 +1,38 @@
 """What every domain does with a path near a coast or a ground."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from migrata.migration.engine.declarations import LEFT_DOMAIN, NO_HEADING
+from migrata.migration.engine.planes import Plane, later, moment
 from migrata.migration.engine.tile import Block
-from migrata.migration.engine.vectors.lanes import inline
+from migrata.migration.engine.vectors.lanes import Pointer, inline
 
 MARGIN = 1e-3
 """Between a fish and the coast that stopped it, in the domain's units, so that rounding never beaches it."""
+
+
+class Tide(NamedTuple):
+    """Which cells are dry at the end of one fish's move: the first of each cell's pair, in two frames."""
+
+    before: Pointer
+    after: Pointer
+    weight: float
+    dries: bool  # whether any can be
+
+
+@inline
+def tide_for(fish: Block, flats: Plane, step: int) -> Tide:
+    """`flats` has no levels where nothing dries."""
+    when = moment(flats, step, 2)
+    return Tide(when.before, when.after, later(fish, when), flats.levels > 0)
+
+
+@inline
+def is_dry(tide: Tide, cell: int) -> bool:
+    return tide.dries and tide.before[2 * cell] * (1 - tide.weight) + tide.after[2 * cell] * tide.weight > 0.5
 
 
 @inline

@@ -6,12 +6,11 @@ import numpy as np
 
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import Quantity, process, working
-from migrata.migration.engine.kernels import each_block
-from migrata.migration.engine.planes import Plane, changing_plane, moment, quads_at
-from migrata.migration.engine.sampling import find_nearest, locate, sample_currents
+from migrata.migration.engine.parts import Districts, Points
+from migrata.migration.engine.places import locate
+from migrata.migration.engine.planes import Plane
 from migrata.migration.engine.step import Stage, Step
 from migrata.migration.engine.tile import Block
-from migrata.migration.engine.vectors.access import transposed
 from migrata.migration.engine.vectors.lanes import Floats, inline
 from migrata.migration.world import World
 
@@ -63,8 +62,10 @@ class Domain(ABC):
     """
 
     nodes: int  # in a plane
+    cells: int
+    cell_row: tuple[int, int]  # the row that names the cell where a fish was located, and its spare low bits
+    fineness_row: int  # cells in a unit of the domain's coordinates, at the smallest that this step has met
     quantities: tuple[Quantity, ...] = ()  # the domain's own rows
-    slides_past_dry = False  # whether `displace` itself takes dry ground for a coast
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -73,9 +74,25 @@ class Domain(ABC):
     def arranged(self, values: np.ndarray) -> np.ndarray:
         """[..., *shape] as [..., nodes]."""
 
+    @property
     @abstractmethod
-    def along_axes(self, east: np.ndarray, north: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A vector at the nodes, from metres to the domain's own coordinates."""
+    def districts(self) -> Districts: ...
+
+    @abstractmethod
+    def cells_at(self, x: np.ndarray, y: np.ndarray, faces: np.ndarray) -> np.ndarray:
+        """Those of some fish, from their whole coordinates and their row `face`."""
+
+    @abstractmethod
+    def nodes_of(self, cells: np.ndarray | None) -> Points:
+        """Those of the flagged cells, or of all."""
+
+    @abstractmethod
+    def turns(self, points: Points, on_faces: bool) -> np.ndarray:
+        """float32 [point, axis, east or north]: how far along the domain's axes a metre goes."""
+
+    @abstractmethod
+    def slopes_of(self, values: np.ndarray, points: Points, on_faces: bool) -> np.ndarray:
+        """[field, point, axis]: how `values` [field, *shape] grow along the domain's axes."""
 
     @abstractmethod
     def place(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,6 +109,10 @@ class Domain(ABC):
     @abstractmethod
     def corners(self, step: Step, stage: Stage) -> None:
         """`corner_N` and `weight_N`, for N from 0 to 3."""
+
+    @abstractmethod
+    def nearest(self, step: Step, stage: Stage) -> None:
+        """`nearest`."""
 
     @abstractmethod
     def slopes(self, step: Step) -> None:
@@ -117,23 +138,10 @@ class Domain(ABC):
     def displace(self, step: Step, strands: bool) -> None:
         """At DISPLACE: move by (`shift_x`, `shift_y`), of which (`kick_x`, `kick_y`) is dispersion.
 
-        That part reflects off the coast, and the rest slides. See `coast.py` for what it must also set.
+        That part reflects off the coast and off dry ground, and the rest slides.
+        See `coast.py` for what it must also set.
         """
 
-    def currents(self, step: Step, stage: Stage) -> None:
-        """`flow_x` and `flow_y`."""
-        sample_currents(step, stage)
-
-    def dry(self, step: Step, stage: Stage, row: int) -> None:
+    @abstractmethod
+    def dry(self, step: Step, row: int) -> None:
         """Over a half in that row where the sea is dry."""
-
-        def fill(frame: np.ndarray, record: int) -> None:
-            frame[:, 0, 0] = self.arranged(np.asarray(self.world.ocean.dry(record)))
-
-        find_nearest(step, stage)
-        step.add(stage.sampling, _at_nearest(changing_plane(step, "dry", fill), stage.half_steps, row))
-
-
-@each_block
-def _at_nearest(fish: Block, step: int, plane: Plane, half_steps: int, row: int) -> None:
-    fish[row] = transposed(quads_at(moment(plane, step, half_steps), fish.nearest * 2))[0]

@@ -6,11 +6,24 @@ from functools import cached_property, partial
 import numpy as np
 
 from migrata.migration.engine.declarations import number_rows, working
-from migrata.migration.engine.domains.coast import cannot_move
+from migrata.migration.engine.domains.coast import cannot_move, tide_for
 from migrata.migration.engine.domains.domain import Domain, in_metres, is_warmer
 from migrata.migration.engine.domains.grid_coast import walk
+from migrata.migration.engine.frames import Filling, Shape
 from migrata.migration.engine.kernels import each_block, each_tile
-from migrata.migration.engine.planes import Plane, Quads, at_node, blend, fixed_plane, moment
+from migrata.migration.engine.parts import Districts, Points
+from migrata.migration.engine.places import find_nearest
+from migrata.migration.engine.planes import (
+    Plane,
+    Quads,
+    at_node,
+    blend,
+    changing_plane,
+    fixed_plane,
+    later,
+    moment,
+)
+from migrata.migration.engine.sampling import of_cell
 from migrata.migration.engine.step import DISPLACE, SENSE, Stage, Step
 from migrata.migration.engine.tile import ROW, Block, block, single
 from migrata.migration.engine.vectors.access import address, as_quads, gather, gather_quads, transposed
@@ -24,6 +37,7 @@ from migrata.migration.engine.vectors.lanes import (
     clamp,
     floor,
     inline,
+    least,
     splat,
     to_ints,
     where,
@@ -31,15 +45,20 @@ from migrata.migration.engine.vectors.lanes import (
 from migrata.migration.engine.vectors.maths import between, wrapped
 from migrata.migration.grounds.on_grid import OPEN, Coast, GridGrounds
 from migrata.migration.world import World
+from migrata.ocean import Selection
 from migrata.ocean.domains.grid import RegularGrid
+from migrata.ocean.fields.coast import grown
 
-Shape = tuple[int, int, bool]
+Extent = tuple[int, int, bool]
 """Rows and columns of a plane, and whether it wraps. If so, its first column is repeated after the last."""
 
-_MOST_CLEARANCE = 12  # cells
+_MOST_CLEARANCE, _MOST_CLEARANCE_OF_FLATS = 12, 3  # cells
+_DISTRICT = 4  # cells along each side
 
 # The square that holds the fish: the offsets of its first node and of its row, and the way across and up it.
 number_rows([*working("node", "row", integer=True), *working("across", "up")])
+# The way across the cell of the nearest node, from its faces.
+number_rows(working("from_west", "from_south"))
 
 
 class GridDomain(Domain):
@@ -49,17 +68,45 @@ class GridDomain(Domain):
         self._grid, self._grounds = world.ocean.grid, world.grounds
         rows, columns = self._grid.shape
         self._shape = rows, columns + self._grid.periodic, self._grid.periodic
-        self.nodes = rows * self._shape[1]
+        self.nodes = self.cells = rows * self._shape[1]
+        self.cell_row = ROW.node, 1
+        self.fineness_row = ROW.one
 
     def arranged(self, values: np.ndarray) -> np.ndarray:
         values = np.concatenate([values, values[..., :1]], axis=-1) if self._grid.periodic else values
         return values.reshape(*values.shape[:-2], -1)
 
-    def along_axes(self, east: np.ndarray, north: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self._by_row is not None:
-            return east * self._by_row[:, :1], north * self._by_row[:, 1:]
-        (x_east, x_north), (y_east, y_north) = np.moveaxis(self._grid.jacobian, (2, 3), (0, 1))
-        return x_east * east + x_north * north, y_east * east + y_north * north
+    @cached_property
+    def districts(self) -> Districts:
+        """The last of each row and column is wider, where the cells do not divide evenly."""
+        rows, columns = (
+            np.minimum(np.arange(size) // _DISTRICT, max(size // _DISTRICT - 1, 0))
+            for size in self._grid.shape
+        )
+        shape, periodic = (rows[-1] + 1, columns[-1] + 1), self._grid.periodic
+        numbers = self.arranged((rows[:, None] * shape[1] + columns).astype(np.int32))
+        return Districts(
+            numbers, math.prod(shape), lambda flags: grown(flags.reshape(shape), periodic).ravel()
+        )
+
+    def cells_at(self, x: np.ndarray, y: np.ndarray, faces: np.ndarray) -> np.ndarray:
+        return y.astype(np.int64) * self._shape[1] + x.astype(np.int64)
+
+    def nodes_of(self, cells: np.ndarray | None) -> Points:
+        if cells is not None:
+            flags = cells.reshape(self._shape[:2])[:, : self._grid.shape[1]]
+            cells = self.arranged(self.world.ocean.with_shore(flags))
+        slots = nodes = np.arange(self.nodes) if cells is None else np.flatnonzero(cells)
+        if self._grid.periodic:
+            row, column = np.divmod(slots, self._shape[1])
+            nodes = row * self._grid.shape[1] + column % self._grid.shape[1]
+        return Points(Selection(nodes, self._grid.shape), slots)
+
+    def turns(self, points: Points, on_faces: bool) -> np.ndarray:
+        return self._grid.jacobian.reshape(-1, 2, 2).take(points.at.flat, axis=0)
+
+    def slopes_of(self, values: np.ndarray, points: Points, on_faces: bool) -> np.ndarray:
+        return np.stack([points.at.cut(np.gradient(values, axis=axis)) for axis in (-1, -2)], axis=-1)
 
     def place(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(len(x), np.int32), (y.astype(np.int64) >> 3 << 19) + x.astype(np.int64)
@@ -72,6 +119,9 @@ class GridDomain(Domain):
 
     def corners(self, step: Step, stage: Stage) -> None:
         step.add(stage.sampling, _corners(self._shape[1]))
+
+    def nearest(self, step: Step, stage: Stage) -> None:
+        step.add(stage.sampling, _nearest(self._shape[1]))
 
     def slopes(self, step: Step) -> None:
         step.add(SENSE, _slopes())
@@ -100,7 +150,22 @@ class GridDomain(Domain):
         step.add(SENSE, _toward_warmest(plane, level_row, sea.frames, self._shape))
 
     def displace(self, step: Step, strands: bool) -> None:
-        step.add(DISPLACE, _displace(self._clearance, self._shape[1], self._grounds.coast, strands))
+        flats = self._flats(step) if step.world.ocean.dries else Plane(step.ticks, 0, step.ticks, 0)
+        step.add(DISPLACE, _displace(self._clearance, self._shape[1], self._grounds.coast, flats, strands))
+
+    def dry(self, step: Step, row: int) -> None:
+        find_nearest(step, step.now)
+        step.add(SENSE, of_cell(self._flats(step), 0, ROW.nearest, 0, row, ROW.unused))
+
+    def _flats(self, step: Step) -> Plane:
+        """Which cells are dry, and the clearance from those."""
+
+        def fill(filling: Filling) -> None:
+            dry = np.asarray(self.world.ocean.dry(filling.record))
+            filling.frame[:, 0, 0] = self.arranged(dry)
+            filling.frame[:, 0, 1] = self.arranged(_clearance(~dry, _MOST_CLEARANCE_OF_FLATS))
+
+        return changing_plane(step, "dry", fill, Shape(self.nodes, everywhere=True))
 
     @cached_property
     def _by_row(self) -> np.ndarray | None:
@@ -112,16 +177,22 @@ class GridDomain(Domain):
 
     @cached_property
     def _clearance(self) -> np.ndarray:
-        """For the square above and right of each node: how many squares away the nearest needing care is."""
-        plain = np.pad(self._grounds.coast.zones == OPEN, ((0, 1), (0, 1)))
-        clear = plain[:-1, :-1] & plain[1:, :-1] & plain[:-1, 1:] & plain[1:, 1:]
-        clearance = np.zeros(clear.shape, np.uint8)
-        for _ in range(_MOST_CLEARANCE):
-            clearance += clear
-            wide = np.pad(clear, 1)
-            wide = wide[:-2] & wide[1:-1] & wide[2:]
-            clear = wide[:, :-2] & wide[:, 1:-1] & wide[:, 2:]
-        return self.arranged(clearance).astype(np.float32)
+        return self.arranged(_clearance(self._grounds.coast.zones == OPEN, _MOST_CLEARANCE)).astype(
+            np.float32
+        )
+
+
+def _clearance(plain: np.ndarray, most: int) -> np.ndarray:
+    """For the square above and right of each node: how many squares away the nearest that is not plain is."""
+    plain = np.pad(plain, ((0, 1), (0, 1)))
+    clear = plain[:-1, :-1] & plain[1:, :-1] & plain[:-1, 1:] & plain[1:, 1:]
+    clearance = np.zeros(clear.shape, np.uint8)
+    for _ in range(most):
+        clearance += clear
+        wide = np.pad(clear, 1)
+        wide = wide[:-2] & wide[1:-1] & wide[2:]
+        clear = wide[:, :-2] & wide[:, 1:-1] & wide[:, 2:]
+    return clearance
 
 
 @inline
@@ -136,7 +207,7 @@ def _within(cell: Floats, offset: Floats, nodes: int, periodic: bool) -> tuple[I
 
 
 @each_block
-def _locate(fish: Block, step: int, shape: Shape, ahead: bool) -> None:
+def _locate(fish: Block, step: int, shape: Extent, ahead: bool) -> None:
     rows, columns, periodic = shape
     x, y = fish.offset_x, fish.offset_y
     if ahead:
@@ -156,13 +227,13 @@ def _in_square(fish: Block, lower: Quads, upper: Quads) -> tuple[Floats, Floats]
 def _bilinear(
     tile: Pointer, count: int, step: int, plane: Plane, half_steps: int, columns: int, first: int, second: int
 ) -> None:
-    before, after, weight = moment(plane, step, half_steps)
-    rows = before, address(before, 2 * columns), after, address(after, 2 * columns)
+    when = moment(plane, step, half_steps)
+    rows = when.before, address(when.before, 2 * columns), when.after, address(when.after, 2 * columns)
     # Two loops, since a branch within one would slow its loads by a fifth.
-    if weight:
+    if when.changes:
         for at in range(0, count, LANES):
             fish = block(tile, at)
-            quads, weights = gather_quads(rows, fish.node), as_quads(splat(weight))
+            quads, weights = gather_quads(rows, fish.node), as_quads(later(fish, when))
             lower, upper = blend(quads[0], quads[2], weights), blend(quads[1], quads[3], weights)
             fish[first], fish[second] = _in_square(fish, lower, upper)
     else:
@@ -179,6 +250,16 @@ def _corners(fish: Block, step: int, columns: int) -> None:
     fish.corner_1, fish.weight_1 = node + 1, across * (1.0 - up)
     fish.corner_2, fish.weight_2 = node + columns, (1.0 - across) * up
     fish.corner_3, fish.weight_3 = node + (columns + 1), across * up
+
+
+@each_block
+def _nearest(fish: Block, step: int, columns: int) -> None:
+    east, north = fish.across >= 0.5, fish.up >= 0.5
+    node = fish.node >> 1
+    node = where(east, node + 1, node)
+    fish.nearest = where(north, node + columns, node)
+    fish.from_west = fish.across + where(east, -0.5, 0.5)
+    fish.from_south = fish.up + where(north, -0.5, 0.5)
 
 
 @each_block
@@ -222,7 +303,9 @@ def _toward_waypoint(fish: Block, step: int, waypoints: Pointer, columns: int) -
 
 
 @each_block
-def _toward_warmest(fish: Block, step: int, plane: Plane, level_row: int, sea: Pointer, shape: Shape) -> None:
+def _toward_warmest(
+    fish: Block, step: int, plane: Plane, level_row: int, sea: Pointer, shape: Extent
+) -> None:
     rows, columns, periodic = shape
     near_x, near_y = floor(fish.offset_x + 0.5), floor(fish.offset_y + 0.5)
     best, best_draw, best_x, best_y = splat(-math.inf), splat(0.0), splat(math.nan), splat(math.nan)
@@ -244,14 +327,25 @@ def _toward_warmest(fish: Block, step: int, plane: Plane, level_row: int, sea: P
 
 @each_tile
 def _displace(
-    tile: Pointer, count: int, step: int, clearance: Pointer, columns: int, coast: Coast, strands: bool
+    tile: Pointer,
+    count: int,
+    step: int,
+    clearance: Pointer,
+    columns: int,
+    coast: Coast,
+    flats: Plane,
+    strands: bool,
 ) -> None:
-    """Far from any coast or ground a move is one addition. The other fish walk."""
+    """Far from any coast, flat or ground a move is one addition. The other fish walk."""
+    tide = moment(flats, step, 2)
     for at in range(0, count, LANES):
         fish = block(tile, at)
         x, y = fish.offset_x + fish.shift_x, fish.offset_y + fish.shift_y
         whole_x, whole_y = floor(x), floor(y)
-        room = gather(clearance, to_ints(fish.cell_y) * columns + to_ints(fish.cell_x))
+        square = to_ints(fish.cell_y) * columns + to_ints(fish.cell_x)
+        room = gather(clearance, square)
+        if flats.levels:
+            room = least(room, least(gather(tide.before, square * 2 + 1), gather(tide.after, square * 2 + 1)))
         clear = (absolute(whole_x) < room) & (absolute(whole_y) < room)
         fish.cell_x += where(clear, whole_x, 0.0)
         fish.cell_y += where(clear, whole_y, 0.0)
@@ -268,7 +362,16 @@ def _displace(
             from_x, from_y = one.cell_x * 1.0 + one.offset_x, one.cell_y * 1.0 + one.offset_y
             kick_x, kick_y, settles = one.kick_x * 1.0, one.kick_y * 1.0, one.may_settle > 0
             to_x, to_y, one.fate, one.ground, used = walk(
-                coast, from_x, from_y, shift_x, shift_y, kick_x, kick_y, strands, settles
+                coast,
+                tide_for(one, flats, step),
+                from_x,
+                from_y,
+                shift_x,
+                shift_y,
+                kick_x,
+                kick_y,
+                strands,
+                settles,
             )
             one.cell_x, one.cell_y = int(to_x), int(to_y)
             one.offset_x, one.offset_y = to_x - int(to_x), to_y - int(to_y)

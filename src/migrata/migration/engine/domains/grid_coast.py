@@ -3,7 +3,7 @@
 import math
 
 from migrata.migration.engine.declarations import ARRIVED, LEFT_DOMAIN, STRANDED, SWIMMING
-from migrata.migration.engine.domains.coast import MARGIN, entry
+from migrata.migration.engine.domains.coast import MARGIN, Tide, entry, is_dry
 from migrata.migration.engine.vectors.lanes import inline
 from migrata.migration.grounds.on_grid import LAND, OUTSIDE, Coast
 
@@ -28,6 +28,7 @@ def _rebound(shift: float, kick: float, into: int) -> tuple[float, float, float]
 @inline
 def walk(
     coast: Coast,
+    tide: Tide,
     x: float,
     y: float,
     shift_x: float,
@@ -40,7 +41,8 @@ def walk(
     """Move a fish by a shift in cells. Gives its position, fate, ground and the fraction of the step used.
 
     At the coast the kick, which is part of the shift, is reflected. If that still leads ashore the fish
-    slides: it loses its motion into the coast until it reaches another cell.
+    slides: it loses its motion into the coast until it reaches another cell. Dry ground is such a
+    coast, but strands nothing.
     """
     rows, columns = coast.zones.shape
     column, row = int(x + 0.5), int(y + 0.5)
@@ -66,7 +68,7 @@ def walk(
             next_column %= columns
         on_grid = 0 <= next_column < columns and 0 <= next_row < rows
         zone = coast.zones[next_row, next_column] if on_grid else OUTSIDE
-        if zone >= 0:
+        if zone >= 0 and not is_dry(tide, next_row * (columns + coast.periodic) + next_column):
             column, row, x, y = next_column, next_row, x - step_x, y - step_y
             pace_x, pace_y = shift_x, shift_y
             continue
@@ -75,7 +77,7 @@ def walk(
             shift_x, kick_x, pace_x = _rebound(shift_x, kick_x, step_x)
         else:
             shift_y, kick_y, pace_y = _rebound(shift_y, kick_y, step_y)
-        if zone != LAND or strands:
+        if zone == OUTSIDE or (zone == LAND and strands):
             fate = STRANDED if zone == LAND else LEFT_DOMAIN
     # Stay inside the cell after rounding to float32.
     x, y = column + min(max(x, -0.499999), 0.499999), row + min(max(y, -0.499999), 0.499999)

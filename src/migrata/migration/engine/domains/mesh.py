@@ -1,25 +1,28 @@
 """A mesh as the engine's domain. Fish move in its plane, and each knows its triangle, in the row `face`."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from migrata.core.memory import aligned
 from migrata.migration.engine.declarations import number_rows, working
-from migrata.migration.engine.domains.coast import MARGIN, cannot_move
+from migrata.migration.engine.domains.coast import MARGIN, Tide, cannot_move, tide_for
 from migrata.migration.engine.domains.domain import Domain, in_metres, is_warmer
-from migrata.migration.engine.domains.mesh_coast import Tide, walk
+from migrata.migration.engine.domains.mesh_coast import walk
 from migrata.migration.engine.domains.mesh_search import (
     CORNERS,
+    NEIGHBOURS,
     SLOPES,
     four,
     search,
     triangle_table,
     weights_in,
 )
-from migrata.migration.engine.forcing import Fill
+from migrata.migration.engine.frames import Filling, Shape
 from migrata.migration.engine.kernels import each_block, each_tile
+from migrata.migration.engine.parts import Districts, Points
+from migrata.migration.engine.places import find_corners, find_nearest, locate
 from migrata.migration.engine.planes import (
     Plane,
     add_weighted,
@@ -29,10 +32,10 @@ from migrata.migration.engine.planes import (
     moment,
     quads_at,
 )
-from migrata.migration.engine.sampling import find_nearest, level_row, locate, source_of
+from migrata.migration.engine.sampling import of_cell
 from migrata.migration.engine.step import DISPLACE, SENSE, Stage, Step
-from migrata.migration.engine.tile import ROW, TILE, Block, block, single
-from migrata.migration.engine.vectors.access import as_quads, gather_quads, load, transposed
+from migrata.migration.engine.tile import ROW, Block, block, single
+from migrata.migration.engine.vectors.access import as_quads, gather_quads, transposed
 from migrata.migration.engine.vectors.lanes import (
     LANES,
     Floats,
@@ -43,25 +46,25 @@ from migrata.migration.engine.vectors.lanes import (
     float_bits,
     floor,
     inline,
+    most,
+    present,
     splat,
     sqrt,
-    to_ints,
     where,
 )
-from migrata.migration.engine.vectors.maths import between, wrapped
+from migrata.migration.engine.vectors.maths import wrapped
 from migrata.migration.grounds.on_mesh import MeshGrounds, Shores
 from migrata.migration.world import World
-from migrata.ocean.domains.triangles import side_ends
+from migrata.ocean import Selection
+from migrata.ocean.domains.triangles import side_ends, weight_slopes
 
-_COLUMNS = np.arange(TILE, dtype=np.float32)
+_DISTRICT = 32  # triangles, which lie in order along a curve that keeps near ones together
 
 # The triangle where the fish was last located, and how far it can go from its own without care.
-number_rows([*working("triangle", integer=True), *working("room")])
+number_rows([*working("triangle", integer=True), *working("room", "fineness")])
 
 
 class MeshDomain(Domain):
-    slides_past_dry = True  # on many meshes the whole shore is a strip of flats
-
     def __init__(self, world: World) -> None:
         super().__init__(world)
         assert isinstance(world.grounds, MeshGrounds)
@@ -73,12 +76,68 @@ class MeshDomain(Domain):
         self._corners = np.argsort(order).astype(np.int32)[corners].reshape(-1, 3)
         self._east = self._mesh.east.astype(np.complex64)
         self._table = triangle_table(self._grounds.shores, self._corners)
+        self.cells = len(self._corners)
+        self.cell_row = ROW.triangle, 0
+        self.fineness_row = ROW.fineness
 
     def arranged(self, values: np.ndarray) -> np.ndarray:
         return values[..., self._order]
 
-    def along_axes(self, east: np.ndarray, north: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _turned(east, north, self._east)
+    @cached_property
+    def districts(self) -> Districts:
+        """Those that share a node are neighbours."""
+        from scipy.sparse import csr_array
+
+        numbers = np.arange(self.cells, dtype=np.int32) // _DISTRICT
+        nodes = csr_array(
+            (np.ones(self._corners.size, np.float32), (numbers.repeat(3), self._corners.ravel()))
+        )
+        touching = nodes @ nodes.T
+        return Districts(numbers, int(numbers[-1]) + 1, lambda flags: touching @ flags > 0)
+
+    def cells_at(self, x: np.ndarray, y: np.ndarray, faces: np.ndarray) -> np.ndarray:
+        return faces
+
+    def nodes_of(self, cells: np.ndarray | None) -> Points:
+        """In the files' order, in which they are quickest to read."""
+        slots = np.full(self._mesh.shape, -1)
+        chosen = slice(None) if cells is None else cells
+        slots[self._mesh.triangles[chosen]] = self._corners[chosen]
+        nodes = np.flatnonzero(slots >= 0)
+        return Points(Selection(nodes, self._mesh.shape), slots[nodes])
+
+    def faces_of(self, cells: np.ndarray | None) -> Points:
+        triangles = np.arange(self.cells) if cells is None else np.flatnonzero(cells)
+        triangles = triangles[np.argsort(self._mesh.faces[triangles], kind="stable")]
+        return Points(Selection(self._mesh.faces[triangles], (self._mesh.face_count,)), triangles)
+
+    def to_triangles(self, values: np.ndarray, nodes: Selection | None, faces: Points) -> np.ndarray:
+        """The mean of their corners, from `values` [..., node] at some `nodes` or at all."""
+        corners = self._mesh.triangles[faces.slots]
+        return values[
+            ..., faces.at.plan("corners", partial(nodes.places_of, corners)) if nodes else corners
+        ].mean(axis=-1)
+
+    def turns(self, points: Points, on_faces: bool) -> np.ndarray:
+        east = self.to_triangles(self._east, None, points) if on_faces else points.at.cut(self._east)
+        return np.column_stack([east.real, -east.imag, east.imag, east.real]).reshape(-1, 2, 2)
+
+    def slopes_of(self, values: np.ndarray, points: Points, on_faces: bool) -> np.ndarray:
+        """A node's is the mean of its triangles', by area."""
+        mesh = self._mesh
+        weights = weight_slopes(mesh.points, mesh.triangles).astype(np.complex64)
+
+        def slope(field: np.ndarray) -> np.ndarray:
+            own = (field[mesh.triangles] * weights).sum(axis=1)
+            if on_faces:
+                return np.column_stack([own.real, own.imag])[points.slots]
+            sums = [
+                np.bincount(mesh.triangles.ravel(), (part * mesh.triangle_area / 3).repeat(3), len(field))
+                for part in (own.real, own.imag)
+            ]
+            return (points.at.cut(np.array(sums)) / points.at.cut(mesh.cell_area)).T
+
+        return np.array([slope(field) for field in values], np.float32)
 
     def place(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         triangle = self._mesh.locate(x, y)[0]
@@ -89,13 +148,17 @@ class MeshDomain(Domain):
     def locate(self, step: Step, stage: Stage) -> None:
         if stage.ahead:
             locate(step, step.now)
-        step.add(stage.sampling, _look_ahead(self._table, _COLUMNS) if stage.ahead else _locate(self._table))
+        step.add(stage.sampling, _look_ahead(self._table) if stage.ahead else _locate(self._table))
 
     def interpolate(self, step: Step, stage: Stage, plane: Plane, first: int, second: int) -> None:
         step.add(stage.sampling, _linear(plane, stage.half_steps, first, second))
 
     def corners(self, step: Step, stage: Stage) -> None:
         step.add(stage.sampling, _no_fourth_corner())
+
+    def nearest(self, step: Step, stage: Stage) -> None:
+        find_corners(step, stage)
+        step.add(stage.sampling, _nearest())
 
     def slopes(self, step: Step) -> None:
         step.add(SENSE, _slopes(self._table))
@@ -119,42 +182,22 @@ class MeshDomain(Domain):
 
     def displace(self, step: Step, strands: bool) -> None:
         locate(step, step.now)
-        dries = step.world.ocean.dries
-        flats = self._dryness(step) if dries else Plane(self._table, 0, step.forcing.ticks, 0)
-        step.add(DISPLACE, _displace(self._table, _COLUMNS, self._grounds.shores, flats, strands))
+        flats = self._flats(step) if step.world.ocean.dries else Plane(step.ticks, 0, step.ticks, 0)
+        step.add(DISPLACE, _displace(self._table, self._grounds.shores, flats, strands))
 
-    def currents(self, step: Step, stage: Stage) -> None:
-        """Those that the files keep on faces hold all over each."""
-        faces = self.world.ocean.on_faces
-        if faces is None or "east" not in faces.fields:
-            return super().currents(step, stage)
-        source, mesh = source_of(step.world, "east", faces), self._mesh
-        east = self._east[mesh.triangles].mean(axis=1)
+    def dry(self, step: Step, row: int) -> None:
+        locate(step, step.now)
+        step.add(SENSE, of_cell(self._flats(step), 0, ROW.triangle, 0, row, ROW.unused))
 
-        def fill(frame: np.ndarray, record: int) -> None:
-            u, v = (source.read(name, record)[:, mesh.faces] for name in ("east", "north"))
-            frame[..., 0], frame[..., 1] = (part.T for part in _turned(u, v, east))
-
-        level = level_row(step, stage, "east")
-        plane = self._by_triangle(step, "currents", fill, 1 if source.depths is None else len(source.depths))
-        locate(step, stage)
-        step.add(stage.sampling, _of_triangle(plane, stage.half_steps, level, ROW.flow_x, ROW.flow_y))
-
-    def dry(self, step: Step, stage: Stage, row: int) -> None:
-        locate(step, stage)
-        step.add(stage.sampling, _of_triangle(self._dryness(step), stage.half_steps, 0, row, ROW.unused))
-
-    def _dryness(self, step: Step) -> Plane:
+    def _flats(self, step: Step) -> Plane:
+        """Which triangles are dry."""
         faces = self.world.ocean.on_faces
         assert faces is not None
 
-        def fill(frame: np.ndarray, record: int) -> None:
-            frame[:, 0, 0] = np.asarray(faces.dry(record))[self._mesh.faces]
+        def fill(filling: Filling) -> None:
+            filling.frame[:, 0, 0] = np.asarray(faces.dry(filling.record))[self._mesh.faces]
 
-        return self._by_triangle(step, "dry", fill, 1)
-
-    def _by_triangle(self, step: Step, key: str, fill: Fill, levels: int) -> Plane:
-        return changing_plane(step, ("by triangle", key), fill, levels, len(self._corners))
+        return changing_plane(step, "dry", fill, Shape(self.cells, everywhere=True))
 
     @cached_property
     def _waypoints(self) -> np.ndarray:
@@ -176,10 +219,6 @@ class MeshDomain(Domain):
         return table
 
 
-def _turned(east: np.ndarray, north: np.ndarray, unit_east: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return east * unit_east.real - north * unit_east.imag, east * unit_east.imag + north * unit_east.real
-
-
 @inline
 def _keep_place(fish: Block, table: Pointer, triangle: Ints, weights: tuple[Floats, Floats, Floats]) -> None:
     """Beyond the rim, the rim is used."""
@@ -198,16 +237,17 @@ def _keep_place(fish: Block, table: Pointer, triangle: Ints, weights: tuple[Floa
 @each_block
 def _locate(fish: Block, step: int, table: Pointer) -> None:
     _keep_place(fish, table, fish.face, weights_in(fish, table, fish.face, fish.offset_x, fish.offset_y))
-    fish.room = fish.unused
+    fish.fineness, fish.room = fish.unused, four(table, fish.face, NEIGHBOURS)[3]
 
 
 @each_tile
-def _look_ahead(tile: Pointer, count: int, step: int, table: Pointer, columns: Pointer) -> None:
+def _look_ahead(tile: Pointer, count: int, step: int, table: Pointer) -> None:
     for at in range(0, count, LANES):
         fish = block(tile, at)
         x, y = fish.offset_x + fish.ahead_x, fish.offset_y + fish.ahead_y
-        triangle, weights = search(fish, table, fish.triangle, x, y, load(columns, at) < count)
+        triangle, weights = search(fish, table, fish.triangle, x, y, present(at, count), None)
         _keep_place(fish, table, triangle, weights)
+        fish.fineness = most(fish.fineness, fish.unused)
 
 
 @each_tile
@@ -217,24 +257,17 @@ def _linear(
     when = moment(plane, step, half_steps)
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        totals = add_weighted(as_quads(splat(0.0)), quads_at(when, fish.corner_0 * 2), fish.weight_0)
-        totals = add_weighted(totals, quads_at(when, fish.corner_1 * 2), fish.weight_1)
-        values = transposed(add_weighted(totals, quads_at(when, fish.corner_2 * 2), fish.weight_2))
+        totals = add_weighted(as_quads(splat(0.0)), quads_at(fish, when, fish.corner_0 * 2), fish.weight_0)
+        totals = add_weighted(totals, quads_at(fish, when, fish.corner_1 * 2), fish.weight_1)
+        values = transposed(add_weighted(totals, quads_at(fish, when, fish.corner_2 * 2), fish.weight_2))
         fish[first], fish[second] = values[0], values[1]
 
 
 @each_block
-def _of_triangle(
-    fish: Block, step: int, plane: Plane, half_steps: int, level: int, first: int, second: int
-) -> None:
-    when = moment(plane, step, half_steps)
-    if plane.levels == 1:
-        values = transposed(quads_at(when, fish.triangle * 2))
-        fish[first], fish[second] = values[0], values[1]
-        return
-    values = transposed(quads_at(when, (fish.triangle * plane.levels + to_ints(fish[level])) * 2))
-    fish[first] = between(values[0], values[2], fish[level + 1])
-    fish[second] = between(values[1], values[3], fish[level + 1])
+def _nearest(fish: Block, step: int) -> None:
+    first = fish.weight_0 >= fish.weight_1
+    nearer = where(first, fish.corner_0, fish.corner_1)
+    fish.nearest = where(fish.weight_2 > where(first, fish.weight_0, fish.weight_1), fish.corner_2, nearer)
 
 
 @each_block
@@ -277,10 +310,12 @@ def _toward_waypoint(fish: Block, step: int, waypoints: Pointer) -> None:
 
 
 @each_block
-def _toward_warmest(fish: Block, step: int, plane: Plane, level_row: int, around: Pointer, most: int) -> None:
+def _toward_warmest(
+    fish: Block, step: int, plane: Plane, level_row: int, around: Pointer, slots: int
+) -> None:
     best, best_draw, best_x, best_y = splat(-math.inf), splat(0.0), splat(math.nan), splat(math.nan)
-    for neighbour in range(most):
-        node, x, y, exists = transposed(gather_quads((around,), (fish.nearest * most + neighbour) * 4)[0])
+    for neighbour in range(slots):
+        node, x, y, exists = transposed(gather_quads((around,), (fish.nearest * slots + neighbour) * 4)[0])
         warmth = at_node(fish, moment(plane, step, 0), plane.levels, level_row, float_bits(node), 0)
         warmer, draw = is_warmer(fish, step, neighbour, warmth, best, best_draw)
         better = warmer & (exists > 0.0)
@@ -295,7 +330,6 @@ def _displace(
     count: int,
     step: int,
     table: Pointer,
-    columns: Pointer,
     shores: Shores,
     flats: Plane,
     strands: bool,
@@ -304,15 +338,17 @@ def _displace(
 
     `flats` has no levels where nothing dries.
     """
-    tide = moment(flats, step, 2), flats.levels > 0
+    tide = moment(flats, step, 2)
     for at in range(0, count, LANES):
-        fish, present = block(tile, at), load(columns, at) < count
+        fish, here = block(tile, at), present(at, count)
         x, y = fish.offset_x + fish.shift_x, fish.offset_y + fish.shift_y
-        roomy = present & (sqrt(fish.shift_x * fish.shift_x + fish.shift_y * fish.shift_y) < fish.room)
-        triangle, weights = search(fish, table, where(roomy, fish.triangle, fish.face), x, y, roomy)
+        roomy = here & (sqrt(fish.shift_x * fish.shift_x + fish.shift_y * fish.shift_y) < fish.room)
+        if flats.levels:
+            triangle, weights = search(fish, table, fish.face, x, y, roomy, tide)
+        else:
+            triangle, weights = search(fish, table, where(roomy, fish.triangle, fish.face), x, y, roomy, None)
         least = where(roomy, 0.0, where(fish.room >= 0.0, MARGIN, 1.0))
-        clear = present & (weights[0] >= least) & (weights[1] >= least) & (weights[2] >= least)
-        clear = clear & (fish.dry_there <= 0.5)
+        clear = here & (weights[0] >= least) & (weights[1] >= least) & (weights[2] >= least)
         cell_x, cell_y = fish.cell_x + floor(x), fish.cell_y + floor(y)
         fish.offset_x = where(clear, x - (cell_x - fish.cell_x), fish.offset_x)
         fish.offset_y = where(clear, y - (cell_y - fish.cell_y), fish.offset_y)
@@ -323,7 +359,7 @@ def _displace(
         for column in range(at, min(at + LANES, count)):
             one = single(tile, column)
             if one.walks and not cannot_move(one):
-                _walk_one(one, shores, tide, strands)
+                _walk_one(one, shores, tide_for(one, flats, step), strands)
 
 
 @inline

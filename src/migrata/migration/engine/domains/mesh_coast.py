@@ -6,17 +6,13 @@ Points and vectors of the plane are complex numbers.
 import math
 
 from migrata.migration.engine.declarations import ARRIVED, LEFT_DOMAIN, STRANDED, SWIMMING
-from migrata.migration.engine.domains.coast import MARGIN, entry
-from migrata.migration.engine.planes import Moment
+from migrata.migration.engine.domains.coast import MARGIN, Tide, entry, is_dry
 from migrata.migration.engine.vectors.lanes import inline
 from migrata.migration.grounds.on_mesh import Shores
 from migrata.ocean.domains.mesh import OPEN
 
 _MOST_TURNS = 200  # at the coast in one step, after which the fish stays in its corner
 _DRY = -3  # what lies across a side, beside COAST and OPEN
-
-Tide = tuple[Moment, bool]
-"""Which triangles are dry, and whether any can be."""
 
 
 @inline
@@ -39,10 +35,8 @@ def _side(shores: Shores, triangle: int, side: int) -> tuple[complex, complex, c
 
 @inline
 def _across(shores: Shores, tide: Tide, triangle: int, side: int) -> int:
-    ((before, after, weight), dries), beyond = tide, shores.neighbours[triangle, side] + 0
-    if dries and beyond >= 0 and before[2 * beyond] * (1 - weight) + after[2 * beyond] * weight > 0.5:
-        return _DRY
-    return beyond
+    beyond = shores.neighbours[triangle, side] + 0
+    return _DRY if beyond >= 0 and is_dry(tide, beyond) else beyond
 
 
 @inline

@@ -3,7 +3,7 @@
 import numpy as np
 
 from migrata.core.memory import aligned
-from migrata.migration.engine.planes import Quads
+from migrata.migration.engine.planes import Moment, Quads, quads_at
 from migrata.migration.engine.tile import Block
 from migrata.migration.engine.vectors.access import address, gather_quads, transposed
 from migrata.migration.engine.vectors.lanes import (
@@ -17,15 +17,15 @@ from migrata.migration.engine.vectors.lanes import (
     where,
 )
 from migrata.migration.grounds.on_mesh import Shores
-from migrata.ocean.domains.triangles import side_ends, weight_slopes
+from migrata.ocean.domains.triangles import doubled_area, side_ends, weight_slopes
 
 ORIGIN, SLOPES, NEIGHBOURS, CORNERS, _WIDTH = range(0, 17, 4)
 """A triangle's row of the table, which is one cache line:
 
 - a whole x and y near it, and the weights of its corners 1 and 2 there
 - how those two weights change along x and y
-- the triangle across each side, or a negative number
-- its nodes, and its `room`
+- the triangle across each side, or a negative number; and its `room`
+- its nodes, and one over its size
 """
 _MOST_STEPS = 1000  # among very obtuse triangles a search can go round in circles
 _ON_THE_SIDE = 1e-5  # of a weight: rounding can put a point beyond a side from both its triangles
@@ -44,7 +44,8 @@ def triangle_table(shores: Shores, corners: np.ndarray) -> np.ndarray:
     table[:, SLOPES:NEIGHBOURS:2], table[:, SLOPES + 1 : NEIGHBOURS : 2] = slopes.real, slopes.imag
     table.view(np.int32)[:, NEIGHBOURS : NEIGHBOURS + 3] = shores.neighbours
     table.view(np.int32)[:, CORNERS : CORNERS + 3] = corners
-    table[:, CORNERS + 3] = _room(shores)
+    table[:, NEIGHBOURS + 3] = _room(shores)
+    table[:, CORNERS + 3] = doubled_area(shores.points, shores.triangles) ** -0.5
     return table
 
 
@@ -88,9 +89,12 @@ def weights_in(fish: Block, table: Pointer, triangle: Ints, x: Floats, y: Floats
 
 @inline
 def search(
-    fish: Block, table: Pointer, triangle: Ints, x: Floats, y: Floats, searching: Floats
+    fish: Block, table: Pointer, triangle: Ints, x: Floats, y: Floats, searching: Floats, flats: Moment | None
 ) -> tuple[Ints, Weights]:
-    """In the lanes that are `searching`, keep crossing the side that the point is farthest beyond."""
+    """In the lanes that are `searching`, keep crossing the side that the point is farthest beyond.
+
+    A search stops short of any `flats` that are dry.
+    """
     weights = weights_in(fish, table, triangle, x, y)
     for _ in range(_MOST_STEPS):
         if not any_lane(searching & ((weights[0] < 0.0) | (weights[1] < 0.0) | (weights[2] < 0.0))):
@@ -102,6 +106,9 @@ def search(
                 where(beyond, weights[side], least),
                 where(beyond, float_bits(across[side]), following),
             )
+        if flats is not None:
+            dry = transposed(quads_at(fish, flats, following * 2))[0] > 0.5
+            least, following = where(dry, 0.0, least), where(dry, triangle, following)
         if not any_lane(least < -_ON_THE_SIDE):
             break
         triangle = following

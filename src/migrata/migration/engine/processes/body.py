@@ -13,10 +13,20 @@ DAY = 86400.0
 @process(
     *map(
         state,
-        ("cell_x", "cell_y", "offset_x", "offset_y", "late", "first_length", "first_speed", "fatal_hazard"),
+        (
+            "cell_x",
+            "cell_y",
+            "offset_x",
+            "offset_y",
+            "first_length",
+            "first_speed",
+            "fatal_hazard",
+            "lifetime",
+        ),
     ),
+    state("late"),  # the seconds of this step that have passed for the fish
     *(state(name, integer=True) for name in ("face", "number", "genome", "key_low", "key_high")),
-    *(state(name, integer=True) for name in ("first_step", "last_step")),
+    *(state(name, integer=True) for name in ("first_step", "last_step", "moves")),
     state("steps", integer=True, outcome=True),
     state("fate", integer=True, outcome=True),
     state("ground", integer=True, outcome=True, start=-1),
@@ -24,7 +34,7 @@ DAY = 86400.0
     total("age", "s", "Time since release"),
     state("depth", "m", "Depth below the surface", sensed=True, outcome=True, standard_name="depth"),
     state("speed", "m s-1", "The fish's full speed", sensed=True),
-    *working("seconds"),  # how long the step lasts for this fish
+    *working("seconds"),  # how long its move lasts: the step, or a sub-step
     needs=("corner_0",),
     when=lambda world: True,
 )

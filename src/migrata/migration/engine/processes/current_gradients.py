@@ -2,8 +2,10 @@
 
 from migrata.migration.engine.declarations import process, sense
 from migrata.migration.engine.kernels import each_block
+from migrata.migration.engine.levels import level_row
+from migrata.migration.engine.places import find_corners
 from migrata.migration.engine.planes import Moment, Plane, moment, quads_at
-from migrata.migration.engine.sampling import find_corners, level_row, plane_of
+from migrata.migration.engine.sampling import plane_of
 from migrata.migration.engine.step import SENSE, Step
 from migrata.migration.engine.tile import Block
 from migrata.migration.engine.vectors.access import transposed
@@ -35,9 +37,9 @@ def current_gradients(step: Step) -> None:
 def _current_at(fish: Block, when: Moment, levels: int, level: int, node: Ints) -> tuple[Floats, Floats]:
     """East and north at a node, at the fish's depth."""
     if levels == 1:
-        values = transposed(quads_at(when, node * 2))
+        values = transposed(quads_at(fish, when, node * 2))
         return values[1], values[0]
-    values = transposed(quads_at(when, (node * levels + to_ints(fish[level])) * 2))
+    values = transposed(quads_at(fish, when, (node * levels + to_ints(fish[level])) * 2))
     return between(values[1], values[3], fish[level + 1]), between(values[0], values[2], fish[level + 1])
 
 

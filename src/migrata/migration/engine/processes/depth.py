@@ -1,37 +1,41 @@
-"""Depth: on a daily curve, or a state that the tide, the vertical current and the fish itself change."""
+"""Depth: on a daily curve, or a state that the tide and the water's flow across the model's levels change."""
 
 import math
 
 import numpy as np
 
-from migrata.migration.engine.declarations import LEFT_DOMAIN, SWIMMING, process, state, working
+from migrata.migration.engine.declarations import LEFT_DOMAIN, SWIMMING, process, working
+from migrata.migration.engine.frames import Filling, put
 from migrata.migration.engine.kernels import each_block
-from migrata.migration.engine.planes import Plane, changing_plane, fixed_plane
-from migrata.migration.engine.processes.traits import (
-    by_stage,
-    follow_curve,
-    follow_curve_within_step,
-    set_trait,
+from migrata.migration.engine.levels import (
+    BOTTOM,
+    LEVEL,
+    LEVEL_ROWS,
+    TOP,
+    WAY,
+    add_search,
+    level_row,
+    levels_of,
 )
-from migrata.migration.engine.sampling import interpolate, leave_at_holes
-from migrata.migration.engine.step import DIVE, END, SENSE, Stage, Step
+from migrata.migration.engine.places import find_nearest
+from migrata.migration.engine.planes import Plane, changing_plane, fixed_plane
+from migrata.migration.engine.processes.diving import moved_itself, own_direction
+from migrata.migration.engine.processes.traits import follow_curve
+from migrata.migration.engine.sampling import interpolate, leave_at_holes, of_cell
+from migrata.migration.engine.step import CARRIED, DIVE, END, SENSE, Stage, Step
 from migrata.migration.engine.tile import ROW, Block
-from migrata.migration.engine.vectors.lanes import Floats, clamp, inline, where
-from migrata.migration.release.depths import deepest_data, water_depth
-from migrata.migration.scenario.values import Response
-from migrata.migration.world import World
+from migrata.migration.engine.vectors.lanes import Floats, clamp, inline, least, where
+from migrata.migration.engine.vectors.maths import between
+from migrata.migration.release.depths import deepest_data
 
 _EVERY_STAGE = -1.0
 _THINNEST = 0.01  # m of water in a cell that is dry
-
-
-def lacks_depth(world: World) -> str:
-    return "" if world.has_depth else 'a depth of its own for each animal. Add release.depth, such as "10 m".'
+_NEAR_SURFACE = 1.0  # m within which a vertical current that has no levels dies away
 
 
 @process(
     *working("probe_depth", "surface", "water_column"),  # at the stage that is being sampled
-    *working("first_surface", "tide_share", "up_flow", "sum_up"),
+    *working("first_surface", "first_column", "up_flow", "sum_up", "tide_share", "sum_tide_share"),
     when=lambda world: world.has_depth or world.depth_curve is not None,
 )
 def depth(step: Step) -> None:
@@ -49,117 +53,185 @@ def depth(step: Step) -> None:
 
 
 def _carry(step: Step) -> None:
-    """Follow the water's own vertical motion through the stages of the scheme."""
-    world, column, direction = step.world, _water_column(step), step.world.clock.direction
+    """Follow the water's own vertical motion through the stages of the scheme.
+
+    With a vertical current, a fish keeps to its level but for the flow across it. Without one it keeps its
+    depth, and the tide stretches the column evenly.
+    """
+    world, direction = step.world, step.world.clock.direction
     upwells = "up" in world.ocean.fields
-    rises = "surface" in world.ocean.fields
-    on_terrain = any(
-        levels and levels.follows_terrain for levels in map(world.ocean.levels, world.ocean.fields)
-    )
+    levels = levels_of(world, "up") if upwells else None
+    rides = bool(levels and levels.follows_terrain)
+    on_terrain = any(each and each.follows_terrain for each in map(world.ocean.levels, world.ocean.fields))
 
-    def find_column(stage: Stage) -> None:
-        interpolate(step, stage, column, (ROW.surface, ROW.water_column))
-
-    find_column(step.now)
-    step.add(SENSE, _start_from_depth(upwells))
+    find_column(step, step.now)
+    step.add(SENSE, _start_from_depth())
     if step.held:
         return
     for stage in step.stages[1:]:
-        if rises or on_terrain:
-            find_column(stage)
-        step.add(stage.sampling, _look_ahead(stage.ahead, direction))
+        if on_terrain or "surface" in world.ocean.fields:
+            find_column(step, stage)
+        step.add(stage.sampling, _look_ahead(stage.ahead, direction, own_direction(step), rides))
+    for stage in step.stages if upwells else ():
+        row = level_row(step, stage, "up") if levels else _without_levels(step, stage)
+        true_velocity = not world.ocean.up_is_across_levels
+        step.add(stage.summing, _sum_up(row, rides, true_velocity, stage.weight, stage is step.now))
     if upwells:
-        for stage in step.stages:
-            step.add(stage.summing, _sum_up(stage.weight, stage is step.now))
         leave_at_holes(step, ROW.sum_up)
-    find_column(END)
-    step.add(DIVE, _follow_water(direction))
+
+    # A stroke or a kick is made at one depth, so the level is followed only as far as the water goes.
+    carried = CARRIED if (rides and step.swims) or step.scenario.transport.diffusivity else END
+    if carried is CARRIED:
+        step.add(CARRIED.sampling, _aim_with_the_water(direction))
+    find_column(step, carried)
+    step.add(carried.summing, _follow_water(direction, rides, upwells))
+    if levels and rides and levels.centres.shape[1] > 1:
+        first, last = step.spare_rows(LEVEL_ROWS), step.spare_rows(LEVEL_ROWS)
+        step.add(step.now.summing, _remember_level(level_row(step, step.now, "up"), first, last))
+        add_search(step, carried, levels, last, moves=False)
+        step.add(carried.summing, _follow_stretching(first, last))
+    find_column(step, END)
+    step.add(DIVE, _stay_in_water())
     if math.isfinite(deepest := deepest_data(world.ocean)):
         step.add(DIVE + 5, _leave_beneath(deepest))
 
 
+def _without_levels(step: Step, stage: Stage) -> int:
+    row = step.spare_rows(LEVEL_ROWS)
+    step.add(stage.sampling, _one_level(row))
+    return row
+
+
+def find_column(step: Step, stage: Stage) -> None:
+    """Fill the rows `surface` and `water_column`."""
+    step.need("probe_depth")
+    if not step.first_time("column", stage):
+        return
+    column, c_grid = _water_column(step), step.world.ocean.c_grid
+    if c_grid and c_grid.levels and not c_grid.levels.follows_terrain:  # such a model's floor is in steps
+        find_nearest(step, stage)
+        step.add(
+            stage.sampling, of_cell(column, stage.half_steps, ROW.nearest, 0, ROW.surface, ROW.water_column)
+        )
+    else:
+        interpolate(step, stage, column, (ROW.surface, ROW.water_column))
+
+
+def column_of(filling: Filling) -> tuple[np.ndarray, np.ndarray]:
+    """The height of the surface and the depth of water beneath it, each [1, node], for a frame."""
+    ocean, at = filling.world.ocean, filling.part.nodes.at
+    calm = at.plan("calm", lambda: at.cut(filling.part.sea.calm_depth))[None]
+    surface = (
+        np.nan_to_num(ocean.read_at("surface", filling.record, at)) if "surface" in ocean.fields else 0 * calm
+    )
+    return surface, np.maximum(calm + surface, _THINNEST)
+
+
 def _water_column(step: Step) -> Plane:
-    """The height of the surface, and the depth of water beneath it."""
-    ocean = step.world.ocean
-    if "surface" not in ocean.fields:
-        return fixed_plane(step, "column", lambda: (np.zeros(ocean.sea.shape), water_depth(ocean)))
+    calm = step.forcing.sea.calm_depth
+    if "surface" not in step.world.ocean.fields:
+        return fixed_plane(step, "column", lambda: (0 * calm, np.maximum(calm, _THINNEST)))
 
-    def fill(frame: np.ndarray, record: int) -> None:
-        surface = np.nan_to_num(ocean.fill(ocean.read("surface", record)))
-        frame[:, 0, 0] = step.domain.arranged(surface)
-        frame[:, 0, 1] = step.domain.arranged(np.maximum(calm + surface, _THINNEST))
+    def fill(filling: Filling) -> None:
+        for member, values in enumerate(column_of(filling)):
+            put(filling.frame, filling.part.nodes.slots, member, values)
 
-    calm = water_depth(ocean)
     return changing_plane(step, "column", fill)
 
 
-@process(
-    state("rise", "m s-1", "The speed at which the fish floats up", sensed=True),
-    state("preferred_depth", "m", "The depth that it swims toward", start=math.nan),
-    state("vertical_speed", "m s-1", "How fast it does so", start=math.inf),
-    when=lambda world: world.has_depth,
-    lacks=lacks_depth,
-)
-def own_motion(step: Step) -> None:
-    step.need("probe_depth")
-    stages, curve = list(by_stage(step)), step.world.depth_curve
-    for number, traits in stages:
-        if any(each.rise or each.egg for _, each in stages) and not traits.egg:
-            set_trait(step, "rise", number, traits.rise or 0.0)
-        if any(each.vertical_speed for _, each in stages):
-            set_trait(step, "vertical_speed", number, traits.vertical_speed or math.inf)
-        preferred = traits.preferred_depth
-        if isinstance(preferred, Response) and preferred.sense == "hour":
-            follow_curve_within_step(step, ROW.preferred_depth, number, preferred.by_minute())
-        elif curve is not None and not preferred:
-            follow_curve_within_step(step, ROW.preferred_depth, number, curve)
-        elif any(each.preferred_depth for _, each in stages):
-            set_trait(step, "preferred_depth", number, preferred or math.nan)
+@inline
+def _with_the_water(fish: Block, tide_share: Floats, lifted: Floats, rides: bool) -> Floats:
+    """The depth that the water takes it to. One that `rides` its level follows the floor's fall too."""
+    tide = fish.surface - fish.first_surface
+    carried = fish.depth + tide * tide_share - lifted
+    if rides:
+        carried += (fish.water_column - fish.first_column - tide) * (fish.depth / fish.first_column)
+    return carried
 
 
 @inline
-def moved_itself(fish: Block, depth: Floats, seconds: Floats, direction: float) -> Floats:
-    """The depth after floating and swimming for a time."""
-    depth = depth - fish.rise * (seconds * direction)
-    reach, gap = fish.vertical_speed * seconds, fish.preferred_depth - depth
-    return depth + where((gap == gap) & (seconds > 0.0), clamp(gap, 0.0 - reach, reach), 0.0)
-
-
-@inline
-def _with_the_water(fish: Block, lifted: Floats) -> Floats:
-    return fish.depth + (fish.surface - fish.first_surface) * fish.tide_share - lifted
+def _off_the_ends(depth: Floats, top: Floats, bottom: Floats, rides: bool) -> Floats:
+    """1 between the first level and the last, falling to 0 at the surface and, over terrain, at the floor."""
+    share = where(depth < top, depth / top, 1.0)
+    if rides:
+        share = where(depth > bottom, (1.0 - depth) / (1.0 - bottom), share)
+    return clamp(share, 0.0, 1.0)
 
 
 @each_block
 def _stay_above(fish: Block, step: int, floor: int) -> None:
-    fish.depth = where(fish[floor] < fish.probe_depth, fish[floor], fish.probe_depth)
+    fish.depth = least(fish.probe_depth, fish[floor])
 
 
 @each_block
-def _start_from_depth(fish: Block, step: int, upwells: bool) -> None:
-    """Where the files have no vertical current, the tide stretches the column evenly."""
+def _start_from_depth(fish: Block, step: int) -> None:
     fish.probe_depth = fish.depth = clamp(fish.depth, 0.0, fish.water_column)
-    fish.first_surface, fish.tide_share = fish.surface, 1.0
-    if not upwells:
-        fish.tide_share = fish.depth / fish.water_column
+    fish.first_surface, fish.first_column = fish.surface, fish.water_column
+    fish.tide_share = fish.depth / fish.water_column
 
 
 @each_block
-def _look_ahead(fish: Block, step: int, ahead: float, direction: float) -> None:
+def _look_ahead(
+    fish: Block, step: int, ahead: float, direction: float, own_direction: float, rides: bool
+) -> None:
     seconds = fish.seconds * ahead
-    carried = _with_the_water(fish, fish.up_flow * (seconds * direction))
-    fish.probe_depth = moved_itself(fish, carried, seconds, direction)
+    carried = _with_the_water(fish, fish.tide_share, fish.up_flow * (seconds * direction), rides)
+    fish.probe_depth = clamp(moved_itself(fish, carried, seconds, own_direction), 0.0, fish.water_column)
 
 
 @each_block
-def _sum_up(fish: Block, step: int, weight: float, first: bool) -> None:
+def _one_level(fish: Block, step: int, row: int) -> None:
+    fish[row + TOP], fish[row + BOTTOM] = _NEAR_SURFACE, _NEAR_SURFACE
+
+
+@each_block
+def _sum_up(
+    fish: Block, step: int, row: int, rides: bool, true_velocity: bool, weight: float, first: bool
+) -> None:
+    """A true velocity includes the tide's rise, so below the top cell the surface moves away by all of it."""
+    share = fish.probe_depth / fish.water_column
+    depth = share if rides else fish.probe_depth
+    fish.up_flow *= _off_the_ends(depth, fish[row + TOP], fish[row + BOTTOM], rides)
+    if true_velocity:
+        first_beneath = where(fish[row + TOP] > 0.0, fish[row + TOP], fish[row + BOTTOM])
+        share = where(fish[row + LEVEL] > 0.0, 1.0, clamp(depth / first_beneath, 0.0, 1.0))
+    fish.tide_share = share
     fish.sum_up = fish.up_flow * weight if first else fish.up_flow * weight + fish.sum_up
+    fish.sum_tide_share = share * weight if first else share * weight + fish.sum_tide_share
 
 
 @each_block
-def _follow_water(fish: Block, step: int, direction: float) -> None:
-    carried = _with_the_water(fish, fish.sum_up * (fish.seconds * direction))
-    fish.depth = clamp(where(fish.seconds > 0.0, carried, fish.depth), 0.0, fish.water_column)
+def _aim_with_the_water(fish: Block, step: int, direction: float) -> None:
+    fish.ahead_x = fish.sum_x * (fish.seconds * direction)
+    fish.ahead_y = fish.sum_y * (fish.seconds * direction)
+
+
+@each_block
+def _follow_water(fish: Block, step: int, direction: float, rides: bool, upwells: bool) -> None:
+    tide_share = fish.sum_tide_share if upwells else fish.tide_share
+    carried = _with_the_water(fish, tide_share, fish.sum_up * (fish.seconds * direction), rides)
+    fish.depth = where((fish.seconds > 0.0) & (carried == carried), carried, fish.depth)
+
+
+@each_block
+def _remember_level(fish: Block, step: int, row: int, first: int, last: int) -> None:
+    """The level where the move begins: its share of the column, and how fully the fish follows it."""
+    top, bottom = fish[row + TOP], fish[row + BOTTOM]
+    fish[first + TOP] = between(top, bottom, fish[row + WAY])
+    fish[first + WAY] = _off_the_ends(fish.probe_depth / fish.water_column, top, bottom, True)
+    fish[last + LEVEL], fish[last + WAY] = fish[row + LEVEL], fish[row + WAY]
+
+
+@each_block
+def _follow_stretching(fish: Block, step: int, first: int, last: int) -> None:
+    """A level's share of the column differs from place to place."""
+    change = between(fish[last + TOP], fish[last + BOTTOM], fish[last + WAY]) - fish[first + TOP]
+    fish.depth += where(fish.seconds > 0.0, change * fish[first + WAY] * fish.water_column, 0.0)
+
+
+@each_block
+def _stay_in_water(fish: Block, step: int) -> None:
+    fish.depth = where(fish.seconds > 0.0, clamp(fish.depth, 0.0, fish.water_column), fish.depth)
 
 
 @each_block

@@ -9,9 +9,11 @@ from migrata.migration.engine import noise
 from migrata.migration.engine.catalogue import EXTRA
 from migrata.migration.engine.declarations import Process, Quantity, declare, family, process, sense
 from migrata.migration.engine.kernels import each_block
+from migrata.migration.engine.levels import level_row
+from migrata.migration.engine.places import find_corners, locate
 from migrata.migration.engine.planes import Plane, at_node, fixed_plane, moment
 from migrata.migration.engine.processes.water import read_with
-from migrata.migration.engine.sampling import find_corners, interpolate, level_row, locate, plane_of
+from migrata.migration.engine.sampling import interpolate, plane_of
 from migrata.migration.engine.step import SENSE, Step
 from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.lanes import absolute, any_lane, sqrt, where
@@ -62,7 +64,7 @@ def toward_ground(step: Step) -> None:
 @process(*_parts("warmest", "to the warmest neighbouring node"), needs=("x_east",), fields=("temperature",))
 def toward_warmest(step: Step) -> None:
     locate(step, step.now)
-    plane = plane_of(step, read_with(step.world, "temperature"))
+    plane = plane_of(step, read_with(step.world, "temperature"), wanted=["temperature"])
     step.domain.toward_warmest(step, plane, level_row(step, step.now, "temperature"))
     step.add(SENSE, _to_unit_vector(ROW.warmest_east, ROW.warmest_north, ROW.unused))
 
@@ -79,7 +81,9 @@ def _gradient(name: str, field: str, unit: str) -> Process:
         find_corners(step, step.now)
         if step.first_time("slopes"):
             step.domain.slopes(step)
-        step.add(SENSE, _slope(plane_of(step, together), level, together.index(field), east, north))
+        step.add(
+            SENSE, _slope(plane_of(step, together, wanted=[field]), level, together.index(field), east, north)
+        )
         step.add(SENSE, _to_unit_vector(east, north, size))
 
     usual = (0, 0.1) if field == "temperature" else None

@@ -3,10 +3,11 @@
 import math
 
 from migrata.migration.engine.declarations import DIED, OUT_OF_TIME, SWIMMING, process, state, total
-from migrata.migration.engine.kernels import each_block
+from migrata.migration.engine.kernels import Operation, each_block
 from migrata.migration.engine.processes.body import DAY, add_to, integrate
+from migrata.migration.engine.processes.substeps import REACHED, stop_after, stop_at_age
 from migrata.migration.engine.processes.traits import by_stage, set_trait
-from migrata.migration.engine.step import LIVE, SENSE, STOP, Step
+from migrata.migration.engine.step import LIMIT, LIVE, SENSE, STOP, Step
 from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.lanes import where
 from migrata.migration.engine.vectors.maths import exp
@@ -33,10 +34,26 @@ def stages(step: Step) -> None:
             step.catalogue.check([measure], f"The stage '{stage.name}'")
             step.need(measure)
             row, last = step.catalogue.row(measure), stage is stages[-1]
-            step.add(SENSE, _end_stage(float(number), row, limit * (1 - 1e-6), last))
+            step.add(SENSE, _end_stage(float(number), row, limit * REACHED, last))
+            if step.substeps:
+                step.add(LIMIT, _stop_at_the_end(step, float(number), measure, limit))
     for number, stage in enumerate(stages):
         settles = stage is stages[-1] if stage.settles is None else stage.settles
         set_trait(step, "ready_to_settle", float(number), float(settles))
+
+
+def _stop_at_the_end(step: Step, stage: float, measure: str, limit: float) -> Operation:
+    """A move ends where the stage does."""
+    if measure == "age":
+        return stop_at_age(ROW.one, float(limit))
+    if measure == "degree_days":
+        return _stop_at_degree_days(stage, float(limit))
+    return _stop_at_length(stage, float(limit), _warmth_row(step))
+
+
+def _warmth_row(step: Step) -> int:
+    by_warmth = any(traits.growth and traits.growth.per_degree for traits in step.scenario.fish.by_stage)
+    return step.sense("temperature", "Growth") if by_warmth else ROW.one
 
 
 @process(
@@ -46,14 +63,12 @@ def stages(step: Step) -> None:
     when=lambda world: world.scenario.fish.grows,
 )
 def growth(step: Step) -> None:
-    by_warmth = False
     for number, traits in by_stage(step):
         growth = traits.growth or Growth()
         set_trait(step, "growth_rate", number, growth.rate)
         set_trait(step, "growth_per_degree", number, growth.per_degree)
         set_trait(step, "max_length", number, growth.max_length or math.inf)
-        by_warmth |= bool(growth.per_degree)
-    step.add(LIVE, _grow(ROW.length, step.sense("temperature", "Growth") if by_warmth else ROW.one))
+    step.add(LIVE, _grow(ROW.length, _warmth_row(step)))
 
 
 @process(when=lambda world: True)
@@ -100,6 +115,17 @@ def _end_stage(fish: Block, step: int, stage: float, measure: int, limit: float,
         fish.fate = where(ends, OUT_OF_TIME, fish.fate)
     else:
         fish.stage = where(ends, stage + 1, fish.stage)
+
+
+@each_block
+def _stop_at_degree_days(fish: Block, step: int, stage: float, limit: float) -> None:
+    stop_after(fish, where(fish.stage == stage, (limit - fish.degree_days) * DAY / fish.temperature, 0.0))
+
+
+@each_block
+def _stop_at_length(fish: Block, step: int, stage: float, limit: float, temperature: int) -> None:
+    rate = fish.growth_rate + fish.growth_per_degree * fish[temperature]
+    stop_after(fish, where(fish.stage == stage, (limit - fish.length) / rate, 0.0))
 
 
 @each_block

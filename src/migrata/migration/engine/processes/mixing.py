@@ -8,15 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from migrata.core.compiling import kernel
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import process, state
+from migrata.migration.engine.domains.domain import in_metres
+from migrata.migration.engine.frames import Filling, Shape
 from migrata.migration.engine.kernels import each_block
-from migrata.migration.engine.levels import bracket, narrowed
+from migrata.migration.engine.levels import BOTTOM, TOP, level_row, levels_of, narrowed
+from migrata.migration.engine.places import find_nearest
 from migrata.migration.engine.planes import Moment, Plane, changing_plane, moment, quads_at
-from migrata.migration.engine.processes.depth import moved_itself
-from migrata.migration.engine.sampling import find_nearest, source_of
-from migrata.migration.engine.step import DIVE, END, Step
-from migrata.migration.engine.tile import Block
+from migrata.migration.engine.processes.depth import column_of
+from migrata.migration.engine.processes.diving import moved_itself, own_direction
+from migrata.migration.engine.processes.substeps import shorten
+from migrata.migration.engine.step import DIVE, END, LIMIT, LIVE, Step
+from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.access import transposed
 from migrata.migration.engine.vectors.lanes import (
     Floats,
@@ -25,18 +30,26 @@ from migrata.migration.engine.vectors.lanes import (
     clamp,
     floor,
     inline,
+    least,
+    most,
     splat,
     sqrt,
+    to_floats,
     to_ints,
     where,
 )
-from migrata.migration.engine.vectors.maths import log
-from migrata.migration.release.depths import water_depth
+from migrata.migration.engine.vectors.maths import between, log
 
 MOST_SUBSTEPS = 256
 _MIXING = noise.stream("mixing")
 _FAR = 1e6  # m: the profile's outer points, between which and its levels it is constant
 _LEAST = 1e-12  # m2/s
+_OF_THE_COLUMN, _OF_A_GAP = 0.25, 2.0
+"""In a move, mixing may spread a fish over this share of the column, and so many gaps between levels."""
+_WAVES_REACH = 1.0  # m: the least depth over which the drift by wind and waves changes
+_NEGLIGIBLE, _LEAST_DISPERSION = 0.02, 0.05
+"""False dispersion may be this share of the horizontal diffusivity, to which so many m2/s are added."""
+_MOVES_REMEMBERED = 8
 
 
 class Profiles(NamedTuple):
@@ -44,12 +57,15 @@ class Profiles(NamedTuple):
 
     plane: Plane
     node_size: int  # floats; 0 where one profile serves all
-    follow_terrain: bool
 
 
-@process(state("mixing_level"), needs=("probe_depth", "rise"), when=lambda world: world.has_depth)
+@process(
+    *map(state, ("mixing_level", "last_flow_x", "last_flow_y", "last_seconds", "jolts")),
+    needs=("probe_depth", "rise"),
+    when=lambda world: world.has_depth,
+)
 def mixing(step: Step) -> None:
-    fish, direction = step.scenario.fish, step.world.clock.direction
+    fish, direction = step.scenario.fish, own_direction(step)
     moves = any(traits.moves_vertically for traits in fish.by_stage)
     moves = moves or bool(fish.depth_curve or {"rise", "preferred_depth"} & step.sets)
     if step.held:
@@ -57,59 +73,94 @@ def mixing(step: Step) -> None:
     if profiles := _profiles(step):
         find_nearest(step, END)
         step.add(DIVE + 1, _mix(profiles, moves, direction))
+        if step.substeps:
+            _resolve_shear(step, profiles)
     elif moves:
         step.add(DIVE + 1, _move(direction))
+
+
+def _resolve_shear(step: Step, profiles: Profiles) -> None:
+    """A fish that mixes through a shear within a move is carried too long at one depth, and too far."""
+    world = step.world
+    levels = levels_of(world, "east") if step.scenario.transport.currents else None
+    waves = bool(step.scenario.transport.windage or "stokes_east" in world.ocean.fields)
+    if not (levels or waves):
+        return
+    step.need("x_east")
+    find_nearest(step, step.now)
+    row = level_row(step, step.now, "east") if levels else 0
+    unit = ROW.water_column if levels and levels.follows_terrain else ROW.one
+    step.add(LIMIT, _within_the_shear(profiles, row, unit, waves))
+    step.add(step.now.summing, _feel_the_jolt())
+    step.add(LIVE, _remember_the_flow())
 
 
 def _profiles(step: Step) -> Profiles | None:
     world, given = step.world, step.scenario.transport.vertical_diffusivity
     if isinstance(given, float):
         column = np.array([[1e9, 0], [-_FAR, given], [_FAR, given]], np.float32)
-        return Profiles(Plane(column, 0, step.forcing.ticks, 3), 0, False) if given else None
+        return Profiles(Plane(column, 0, step.ticks, 3), 0) if given else None
     if "diffusivity" not in world.ocean.fields:
         return None
-    ocean, domain, source = world.ocean, step.domain, source_of(world, "diffusivity")
-    calm, levels = water_depth(ocean), np.zeros(1) if source.depths is None else source.depths
+    levels = levels_of(world, "diffusivity")
+    count = len(levels) if levels else 1
 
-    def fill(frame: np.ndarray, record: int) -> None:
-        surface = np.nan_to_num(ocean.fill(ocean.read("surface", record))) if "surface" in ocean.fields else 0
-        column = domain.arranged(np.maximum(calm + surface, 0.01))
-        depths = domain.arranged(ocean.fill(levels)) * column if levels.ndim > 1 else levels[:, None]
-        values = domain.arranged(np.fmax(ocean.fill(source.read("diffusivity", record)), 0))
-        frame[:, 0, 0] = longest_substep(depths, values, column)
-        frame[:, 2:-1, 0], frame[:, 2:-1, 1] = depths.T, values.T
-        frame[:, 1, 0], frame[:, 1, 1], frame[:, -1, 0], frame[:, -1, 1] = -_FAR, values[0], _FAR, values[-1]
+    def fill(filling: Filling) -> None:
+        at, slots = filling.part.nodes
+        column = column_of(filling)[1]
+        depths = np.nan_to_num(levels.at(at).depths).reshape(count, -1) if levels else np.zeros((1, 1))
+        values = world.ocean.read_at("diffusivity", filling.record, at, count if levels else None)
+        scale = column if levels and levels.follows_terrain else np.ones_like(column)
+        _put_profiles(
+            filling.frame, slots, np.broadcast_to(depths, values.shape), scale[0], values, column[0]
+        )
 
-    plane = changing_plane(step, "mixing", fill, len(levels) + 3)
-    return Profiles(plane, 2 * plane.levels, levels.ndim > 1)
+    # The sub-steps suit the whole profile, so that they do not depend on how deep other animals are.
+    plane = changing_plane(step, "mixing", fill, Shape(step.domain.nodes, count + 3, whole_columns=True))
+    return Profiles(plane, 2 * plane.levels)
 
 
-def longest_substep(depths: np.ndarray, diffusivity: np.ndarray, column: np.ndarray) -> np.ndarray:
-    """Seconds, for profiles [level, node]: 1 / (30 K''), and too short for K' to move a fish far."""
-    gaps = np.maximum(np.diff(depths, axis=0), 1e-3).astype(np.float32)
-    slopes = np.diff(diffusivity, axis=0) / gaps
-    curvature = np.abs(np.diff(slopes, axis=0)) * (2 / (gaps[1:] + gaps[:-1]))
-    rate = np.maximum(
-        30 * curvature.max(axis=0, initial=0), 50 * np.abs(slopes).max(axis=0, initial=0) / column
-    )
-    return 1 / np.maximum(rate, 1e-9)
+@kernel
+def _put_profiles(
+    frame: np.ndarray,
+    slots: np.ndarray,
+    depths: np.ndarray,
+    scale: np.ndarray,
+    values: np.ndarray,
+    column: np.ndarray,
+) -> None:
+    """The longest sub-step is 1 / (30 K''), and too short for K' to move a fish far."""
+    for point in range(len(slots)):
+        own = frame[slots[point]]
+        rate, slope, gap = 1e-9, 0.0, 0.0
+        for level in range(len(values)):
+            own[level + 2, 0] = depths[level, point] * scale[point]
+            own[level + 2, 1] = values[level, point] if values[level, point] > 0 else 0
+            if level:
+                slope_above, gap_above = slope, gap
+                gap = max(own[level + 2, 0] - own[level + 1, 0], 1e-3)
+                slope = (own[level + 2, 1] - own[level + 1, 1]) / gap
+                curvature = 2 * abs(slope - slope_above) / (gap + gap_above) if level > 1 else 0.0
+                rate = max(rate, 30 * curvature, 50 * abs(slope) / column[point])
+        own[0, 0] = 1 / rate
+        own[1, 0], own[1, 1] = -_FAR, own[2, 1]
+        own[-1, 0], own[-1, 1] = _FAR, own[-2, 1]
 
 
 @inline
 def _diffusivity(fish: Block, profiles: Profiles, when: Moment, depth: Floats) -> tuple[Floats, Floats]:
     """At a depth, and its slope there."""
-    column, deepest = fish.nearest * profiles.node_size, profiles.plane.levels - 2
-    if profiles.follow_terrain:
-        first, last = splat(1.0), splat(deepest)
-        level = clamp(fish.mixing_level, first, last)
-        while True:
-            ends, tried = transposed(quads_at(when, column + to_ints(level) * 2)), level
-            level, first, last = narrowed(level, first, last, depth, ends[0], ends[2])
-            if not any_lane((level < tried) | (level > tried)):
-                break
-        fish.mixing_level = level
-    else:
-        ends = transposed(quads_at(when, column + to_ints(bracket(depth, when[0], 2, 1, deepest)[0]) * 2))
+    if not profiles.node_size:
+        return splat(when.before[3]), splat(0.0)
+    column = fish.nearest * profiles.node_size
+    first, last = splat(1.0), splat(profiles.plane.levels - 2)
+    level = clamp(fish.mixing_level, first, last)
+    while True:
+        ends, tried = transposed(quads_at(fish, when, column + to_ints(level) * 2)), level
+        level, first, last = narrowed(level, first, last, depth, ends[0], ends[2])
+        if not any_lane((level < tried) | (level > tried)):
+            break
+    fish.mixing_level = level
     slope = (ends[3] - ends[1]) / (ends[2] - ends[0])
     return (depth - ends[0]) * slope + ends[1], slope
 
@@ -143,7 +194,7 @@ def _mix(fish: Block, step: int, profiles: Profiles, moves: bool, direction: flo
     when, column = moment(profiles.plane, step, 1), fish.nearest * profiles.node_size
     depth, water = fish.depth, fish.water_column
     here, slope = _diffusivity(fish, profiles, when, depth)
-    count = _substeps(fish, transposed(quads_at(when, column))[0], here, moves)
+    count = _substeps(fish, transposed(quads_at(fish, when, column))[0], here, moves)
     whole, substep = fish.seconds / count, 0
     # With a motion of its own, a fish mixes for half a sub-step first and last (Strang 1968).
     while any_lane(count + moves > substep):
@@ -168,9 +219,40 @@ def _mix(fish: Block, step: int, profiles: Profiles, moves: bool, direction: flo
             where(taken, slope_there, slope),
         )
         substep += 1
-    fish.depth = depth
+    fish.depth = where(fish.seconds > 0.0, depth, fish.depth)
 
 
 @each_block
 def _move(fish: Block, step: int, direction: float) -> None:
-    fish.depth = clamp(moved_itself(fish, fish.depth, fish.seconds, direction), 0.0, fish.water_column)
+    moved = clamp(moved_itself(fish, fish.depth, fish.seconds, direction), 0.0, fish.water_column)
+    fish.depth = where(fish.seconds > 0.0, moved, fish.depth)
+
+
+@each_block
+def _within_the_shear(fish: Block, step: int, profiles: Profiles, row: int, unit: int, waves: bool) -> None:
+    """Moves are short enough to follow the profile of the current, unless that has proved to be even."""
+    diffusivity, slope = _diffusivity(fish, profiles, moment(profiles.plane, step, 0), fish.depth)
+    reach = fish.water_column * _OF_THE_COLUMN
+    if row:
+        reach = least(reach, (fish[row + BOTTOM] - fish[row + TOP]) * fish[unit] * _OF_A_GAP)
+    if waves:
+        reach = least(reach, most(fish.depth, _WAVES_REACH))
+    resolved = least(reach * reach / (diffusivity * 2.0 + _LEAST), reach / absolute(slope))
+    # Jolts of a variance J t in moves of t seconds add a false diffusivity of J t t / 24.
+    tolerated = (fish.horizontal_diffusivity + _LEAST_DISPERSION) * (24 * _NEGLIGIBLE)
+    harmless = where(fish.moves > 2, sqrt(tolerated / (fish.jolts + 1e-30)), 0.0)
+    shorten(fish, most(resolved, harmless))
+
+
+@each_block
+def _feel_the_jolt(fish: Block, step: int) -> None:
+    """The current has changed since the end of the last move only because the fish was mixed or kicked."""
+    east, north = in_metres(fish, fish.flow_x - fish.last_flow_x, fish.flow_y - fish.last_flow_y)
+    weight = most(1.0 / to_floats(fish.moves), 1 / _MOVES_REMEMBERED)
+    jolt = (east * east + north * north) / fish.last_seconds
+    fish.jolts = where(fish.last_seconds > 0.0, between(fish.jolts, jolt, weight), fish.jolts)
+
+
+@each_block
+def _remember_the_flow(fish: Block, step: int) -> None:
+    fish.last_flow_x, fish.last_flow_y, fish.last_seconds = fish.flow_x, fish.flow_y, fish.seconds

@@ -1,28 +1,24 @@
-"""One step's horizontal motion: the current, the fish's own stroke and dispersion, held to the water."""
+"""One move's horizontal motion: the current and the fish's own stroke, held to the water."""
 
-import numpy as np
-
-from migrata.migration.engine import noise
-from migrata.migration.engine.declarations import SWIMMING, process, state, working
+from migrata.migration.engine.currents import sample_currents
+from migrata.migration.engine.declarations import process, working
 from migrata.migration.engine.domains.domain import along_axes
 from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.processes.body import set_row
-from migrata.migration.engine.sampling import sample
-from migrata.migration.engine.step import DRY, SHIFT, Stage, Step
-from migrata.migration.engine.ticks import SECONDS, tick
+from migrata.migration.engine.step import DRY, SHIFT, Step
 from migrata.migration.engine.tile import ROW, Block
-from migrata.migration.engine.vectors.lanes import Pointer, sqrt, where
+from migrata.migration.engine.vectors.lanes import inline, where
+
+_BENDS, _TWISTS = (1.0, -1.0, -1.0, 1.0), (0.0, -1.0, 1.0, 0.0)  # the weights of the four stages
 
 
 @process(*working("flow_x", "flow_y"), when=lambda world: True)
 def currents(step: Step) -> None:
     for stage in step.stages:
         if step.scenario.transport.currents:
-            step.domain.currents(step, stage)
+            sample_currents(step, stage)
         else:
             step.add(stage.sampling, set_row(ROW.flow_x, 0.0), set_row(ROW.flow_y, 0.0))
-        if "up" in step.world.ocean.fields and step.first_time("up", stage):
-            sample(step, stage, ["up"], [ROW.up_flow])
 
 
 @process(
@@ -31,8 +27,7 @@ def currents(step: Step) -> None:
     when=lambda world: True,
 )
 def motion(step: Step) -> None:
-    direction, first = step.world.clock.direction, step.now
-    step.add(first.summing, _begin(step.forcing.ticks))
+    direction = step.world.clock.direction
     if step.held:
         return
     if step.swims:
@@ -41,43 +36,28 @@ def motion(step: Step) -> None:
             step.domain.measure(step, middle)
         for stage in step.stages[:2]:
             step.add(stage.summing, _stroke())
-    for stage, following in zip(step.stages, (*step.stages[1:], first), strict=True):
-        step.add(stage.summing, _sum_flow(stage.weight, following.ahead * direction))
+    for number, (stage, following) in enumerate(zip(step.stages, (*step.stages[1:], step.now), strict=True)):
+        summing = stage.weight, following.ahead * direction
+        if step.substeps and len(step.stages) > 1:
+            step.add(stage.summing, _sum_and_gauge(*summing, _BENDS[number], _TWISTS[number], number == 0))
+        else:
+            step.add(stage.summing, _sum_flow(*summing))
     step.add(SHIFT, _shift(direction))
-    step.domain.displace(step, step.scenario.transport.coast == "strand")
+    step.domain.displace(step, step.scenario.transport.coast == "strand" and _can_reach_land(step))
 
 
-@process(
-    *working("kick_x", "kick_y"), needs=("x_east",), when=lambda world: world.scenario.transport.diffusivity
-)
-def dispersion(step: Step) -> None:
-    step.add(SHIFT + 1, _disperse(step.scenario.transport.diffusivity))
+def _can_reach_land(step: Step) -> bool:
+    """A C-grid's water never does, though a straight move with it may cut a corner."""
+    transport, ocean = step.scenario.transport, step.world.ocean
+    others = step.swims or transport.diffusivity or transport.windage or "stokes_east" in ocean.fields
+    return bool(others or not ocean.c_grid)
 
 
-@process(state("may_settle", start=1), state("ready_to_settle", start=1), when=lambda world: True)
-def settling(step: Step) -> None:
-    window = step.scenario.ground and step.scenario.ground.window
-    if (window and window.low) or step.scenario.fish.stages:
-        step.add(SHIFT, _may_settle(float(np.float32(window.low)) if window else 0.0))
-
-
-@process(*working("dry_here", "dry_there"), when=lambda world: world.ocean.dries)
+@process(*working("dry_here"), when=lambda world: world.ocean.dries)
 def drying(step: Step) -> None:
-    """A dry cell holds its animals until it floods. Others slide along its edge, one axis at a time."""
-    domain, axes = step.domain, ((ROW.shift_x, ROW.kick_x), (ROW.shift_y, ROW.kick_y))
-    domain.dry(step, step.now, ROW.dry_here)
-    step.add(DRY, *(_stop_if_dry(ROW.dry_here, *axis) for axis in axes))
-    for with_y in (True,) if domain.slides_past_dry else (False, True):
-        step.add(DRY, _aim_at_the_end(with_y))
-        domain.dry(step, Stage(DRY, DRY, DRY, 2, 1.0, with_y), ROW.dry_there)
-        if not domain.slides_past_dry:
-            step.add(DRY, _stop_if_dry(ROW.dry_there, *axes[with_y]))
-
-
-@each_block
-def _begin(fish: Block, step: int, ticks: Pointer) -> None:
-    seconds = tick(ticks, step, 0)[SECONDS] - where(fish.first_step == step, fish.late, 0.0)
-    fish.seconds, fish.sum_x, fish.sum_y = where(fish.fate == SWIMMING, seconds, 0.0), 0.0, 0.0
+    """A dry cell holds its animals until it floods. To all others it is a coast."""
+    step.domain.dry(step, ROW.dry_here)
+    step.add(DRY, _stop_if_dry())
 
 
 @each_block
@@ -85,12 +65,33 @@ def _stroke(fish: Block, step: int) -> None:
     fish.own_x, fish.own_y = along_axes(fish, fish.swim_east * fish.speed, fish.swim_north * fish.speed)
 
 
-@each_block
-def _sum_flow(fish: Block, step: int, weight: float, next_ahead: float) -> None:
+@inline
+def _add_stage(fish: Block, weight: float, next_ahead: float) -> None:
     fish.sum_x += fish.flow_x * weight
     fish.sum_y += fish.flow_y * weight
     fish.ahead_x = (fish.flow_x + fish.own_x) * (fish.seconds * next_ahead)
     fish.ahead_y = (fish.flow_y + fish.own_y) * (fish.seconds * next_ahead)
+
+
+@each_block
+def _sum_flow(fish: Block, step: int, weight: float, next_ahead: float) -> None:
+    _add_stage(fish, weight, next_ahead)
+
+
+@each_block
+def _sum_and_gauge(
+    fish: Block, step: int, weight: float, next_ahead: float, bend: float, twist: float, first: bool
+) -> None:
+    _add_stage(fish, weight, next_ahead)
+    if first:
+        fish.bend_x, fish.bend_y = fish.flow_x, fish.flow_y
+        fish.twist_x, fish.twist_y = 0.0, 0.0
+        return
+    fish.bend_x += fish.flow_x * bend
+    fish.bend_y += fish.flow_y * bend
+    if twist:
+        fish.twist_x += fish.flow_x * twist
+        fish.twist_y += fish.flow_y * twist
 
 
 @each_block
@@ -100,25 +101,7 @@ def _shift(fish: Block, step: int, direction: float) -> None:
 
 
 @each_block
-def _disperse(fish: Block, step: int, diffusivity: float) -> None:
-    east, north = noise.normal_pair(fish, step, noise.DISPERSION)
-    spread = sqrt(fish.seconds * (2 * diffusivity))
-    fish.kick_x, fish.kick_y = along_axes(fish, east * spread, north * spread)
-    fish.shift_x += fish.kick_x
-    fish.shift_y += fish.kick_y
-
-
-@each_block
-def _may_settle(fish: Block, step: int, from_age: float) -> None:
-    fish.may_settle = where(fish.age >= from_age, fish.ready_to_settle, 0.0)
-
-
-@each_block
-def _aim_at_the_end(fish: Block, step: int, with_y: bool) -> None:
-    fish.ahead_x, fish.ahead_y = fish.shift_x, fish.shift_y * with_y
-
-
-@each_block
-def _stop_if_dry(fish: Block, step: int, dry: int, shift: int, kick: int) -> None:
-    wet = where(fish[dry] > 0.5, 0.0, 1.0)  # as a factor, so that the NaN of a hole still ends the run
-    fish[shift], fish[kick] = fish[shift] * wet, fish[kick] * wet
+def _stop_if_dry(fish: Block, step: int) -> None:
+    wet = where(fish.dry_here > 0.5, 0.0, 1.0)  # as a factor, so that the NaN of a hole still ends the run
+    fish.shift_x, fish.shift_y = fish.shift_x * wet, fish.shift_y * wet
+    fish.kick_x, fish.kick_y = fish.kick_x * wet, fish.kick_y * wet

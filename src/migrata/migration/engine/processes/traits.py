@@ -60,7 +60,7 @@ def follow_curve(
     """Set a row from its value at each minute of the local solar day."""
     step.need("longitude")
     table = np.resize(curve, MINUTES + 4).astype(np.float32)
-    step.add(phase, _by_hour(row, stage, table, step.forcing.ticks, half_steps, adds))
+    step.add(phase, _by_hour(row, stage, table, step.ticks, step.world.clock.direction, half_steps, adds))
 
 
 def follow_curve_within_step(step: Step, row: int, stage: float, curve: np.ndarray) -> None:
@@ -106,9 +106,10 @@ def _by_hour(
     stage: float,
     table: Pointer,
     ticks: Pointer,
+    direction: float,
     half_steps: int,
     adds: bool,
 ) -> None:
-    minute = clamp(solar_hour(fish, ticks, step, half_steps) * 60.0, 0.0, MINUTES)
+    minute = clamp(solar_hour(fish, ticks, direction, step, half_steps) * 60.0, 0.0, MINUTES)
     ends = transposed(gather_quads((table,), to_ints(minute))[0])
     set_in_stage(fish, row, stage, between(ends[0], ends[1], minute - floor(minute)), adds)

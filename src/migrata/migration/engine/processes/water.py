@@ -7,8 +7,9 @@ from migrata.migration.engine.catalogue import EXTRA
 from migrata.migration.engine.declarations import Process, family, process, sense, state
 from migrata.migration.engine.domains.domain import in_metres
 from migrata.migration.engine.kernels import each_block, each_tile
+from migrata.migration.engine.levels import levels_of
 from migrata.migration.engine.processes.body import DAY
-from migrata.migration.engine.sampling import leave_at_holes, sample, source_of
+from migrata.migration.engine.sampling import leave_at_holes, plane_of, sample
 from migrata.migration.engine.step import SENSE, Step
 from migrata.migration.engine.tile import ROW, Block, block
 from migrata.migration.engine.vectors.lanes import LANES, Pointer, splat, sqrt, where
@@ -20,14 +21,15 @@ def read_with(world: World, field: str) -> tuple[str, ...]:
     """The fields that share a plane with this one."""
     pair = ("temperature", "salinity")
     together = field in pair and all(name in world.ocean.fields for name in pair)
-    return pair if together and len({source_of(world, name).key for name in pair}) == 1 else (field,)
+    return pair if together and levels_of(world, pair[0]) is levels_of(world, pair[1]) else (field,)
 
 
 def _feel(field: str, row: int, step: Step) -> None:
     names = read_with(step.world, field)
+    plane_of(step, names, wanted=[field])
     if step.first_time("felt", names, len(names) == 1 and row):
         rows = [row] if len(names) == 1 else [ROW.temperature, ROW.salinity]
-        sample(step, step.now, names, rows)
+        sample(step, step.now, names, rows, wanted=[field])
         if field != "floor":
             leave_at_holes(step, *rows)
 
@@ -68,7 +70,9 @@ def extra_fields(world: World) -> Iterator[Process]:
 )
 def yesterday(step: Step) -> None:
     steps_a_day = DAY / step.world.clock.step
-    step.add(SENSE, _yesterday(steps_a_day, step.spare_rows(int(steps_a_day) + 2, kept=True)))
+    history = step.spare_rows(int(steps_a_day) + 2)
+    step.hold(ROW.temperature_yesterday, *range(history, step.height))
+    step.add(SENSE, _yesterday(steps_a_day, history), once=True)
 
 
 @process(

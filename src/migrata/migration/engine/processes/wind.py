@@ -1,12 +1,15 @@
 """Windage at the surface, and the waves' Stokes drift beneath it."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from migrata.migration.engine.declarations import process, working
+from migrata.migration.engine.frames import Filling, put, put_vector
 from migrata.migration.engine.kernels import each_block
-from migrata.migration.engine.sampling import sample
+from migrata.migration.engine.planes import changing_plane
+from migrata.migration.engine.sampling import fill_vector, interpolate, turns_at
 from migrata.migration.engine.step import Step
 from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.access import gather_quads, transposed
@@ -18,6 +21,8 @@ WIND_REACH = 0.1
 """Metres: windage falls linearly to nothing at this depth."""
 _WIND, _STOKES = ("wind_east", "wind_north"), ("stokes_east", "stokes_north")
 _GRAVITY, _POINTS = 9.81, 512
+_MEAN_OF_PEAK = 0.834  # the mean period over the peak's, in a JONSWAP spectrum
+_GREATEST_WAVENUMBER = 100.0  # per m
 
 
 def _own_depth(world: World) -> bool:
@@ -39,14 +44,16 @@ def _lacks_surface(world: World) -> str:
 )
 def windage(step: Step) -> None:
     fading = 1 / WIND_REACH if _own_depth(step.world) else 0.0
+    wind = changing_plane(step, "wind", partial(fill_vector, _WIND))
     for stage in step.stages:
-        sample(step, stage, _WIND, (ROW.push_x, ROW.push_y), vector=True)
+        interpolate(step, stage, wind, (ROW.push_x, ROW.push_y))
         step.add(stage.adding, _blow(step.scenario.transport.windage, fading))
 
 
 def _lacks_period(world: World) -> str:
     beneath = _own_depth(world) or (world.ocean.settings.depth or (0, 0))[1] > 0
-    if beneath and not (world.scenario.transport.wave_period or "wave_period" in world.ocean.fields):
+    periods = {"wave_period", "mean_wave_period"} & set(world.ocean.fields)
+    if beneath and not (world.scenario.transport.wave_period or periods):
         return (
             "the waves' period, to find the Stokes drift beneath the surface. Add a file that has it, "
             'give transport.wave_period, such as "8 s", or set transport.stokes = false.'
@@ -55,22 +62,61 @@ def _lacks_period(world: World) -> str:
 
 
 @process(
-    *working("stokes_x", "stokes_y", "wave_period"),
+    *working("stokes_x", "stokes_y", "wavenumber"),
     fields=_STOKES,
     when=lambda world: "stokes_east" in world.ocean.fields,
     lacks=_lacks_period,
 )
 def stokes_drift(step: Step) -> None:
-    world, period = step.world, step.scenario.transport.wave_period
+    world = step.world
     top, bottom = world.ocean.settings.depth or (0.0, 0.0)
     row = ROW.probe_depth if _own_depth(world) else ROW.depth  # a layer's middle
     table = _decay_table(*(2 * end / (top + bottom) for end in (top, bottom)) if bottom else (1, 1))
+    period = step.scenario.transport.wave_period
+
+    def fill_drift(filling: Filling) -> None:
+        points = filling.part.nodes
+        put_vector(
+            filling.frame,
+            points.slots,
+            *(_read(world, name, filling) for name in _STOKES),
+            turns_at(filling),
+        )
+
+    def fill_wavenumber(filling: Filling) -> None:
+        put(filling.frame, filling.part.nodes.slots, 0, _wavenumber(world, period, filling))
+
+    drift = changing_plane(step, "stokes", fill_drift)
     for stage in step.stages:
-        # Wave models give no value in ice and close to the shore, where there is little drift.
-        sample(step, stage, _STOKES, (ROW.stokes_x, ROW.stokes_y), vector=True, gaps=0.0)
-        if not period and "wave_period" in world.ocean.fields:
-            sample(step, stage, ["wave_period"], [ROW.wave_period], gaps=0.0)
-        step.add(stage.adding, _drift_with_waves(table, row, period or 0.0))
+        interpolate(step, stage, drift, (ROW.stokes_x, ROW.stokes_y))
+        if _own_depth(world) or bottom:
+            interpolate(
+                step, stage, changing_plane(step, ("wavenumber", period), fill_wavenumber), [ROW.wavenumber]
+            )
+        step.add(stage.adding, _drift_with_waves(table, row))
+
+
+def _read(world: World, name: str, filling: Filling) -> np.ndarray:
+    """Wave models give no value in ice and close to the shore, where there is little drift."""
+    return np.nan_to_num(world.ocean.read_at(name, filling.record, filling.part.nodes.at))
+
+
+def _wavenumber(world: World, peak: float | None, filling: Filling) -> np.ndarray:
+    """One over the depth of the drift: from its transport (Breivik et al. 2016), or else that of the peak.
+
+    The transport is pi Hs^2 / (8 Tm), and the profile's own is its surface drift over 6 k.
+    """
+    fields, drift = world.ocean.fields, np.hypot(*(_read(world, name, filling) for name in _STOKES))
+    wanted = "mean_wave_period" if "wave_height" in fields else "wave_period"
+    held = next((name for name in (wanted, "wave_period", "mean_wave_period") if name in fields), wanted)
+    period = np.full_like(drift, peak) if peak else _read(world, held, filling)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if "wave_height" in fields:
+            mean = period * (_MEAN_OF_PEAK if peak or held == "wave_period" else 1)
+            found = drift / (6 * np.pi * _read(world, "wave_height", filling) ** 2 / (8 * mean))
+        else:
+            found = (2 * np.pi / period) ** 2 / _GRAVITY
+    return np.fmin(found, _GREATEST_WAVENUMBER).astype(np.float32)
 
 
 def _decay_table(top: float, bottom: float) -> np.ndarray:
@@ -93,12 +139,8 @@ def _blow(fish: Block, step: int, share: float, fading: float) -> None:
 
 
 @each_block
-def _drift_with_waves(fish: Block, step: int, table: Pointer, depth: int, period: float) -> None:
-    u = (
-        sqrt(clamp(fish[depth], 0.0, 1e5) * (2 / _GRAVITY))
-        * (2 * math.pi)
-        / (fish.wave_period + period + 1e-6)
-    )
+def _drift_with_waves(fish: Block, step: int, table: Pointer, depth: int) -> None:
+    u = sqrt(clamp(fish[depth], 0.0, 1e5) * fish.wavenumber * 2.0)
     place = clamp(u / (u + 1.0) * _POINTS, 0.0, _POINTS)
     ends = transposed(gather_quads((table,), to_ints(place))[0])
     share = between(ends[0], ends[1], place - floor(place))

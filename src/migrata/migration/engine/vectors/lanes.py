@@ -13,6 +13,8 @@ from llvmlite import ir
 from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
 
+from migrata.core.compiling import inlined
+
 
 def _width() -> int:
     features = numba.config.CPU_FEATURES
@@ -29,7 +31,7 @@ Pointer = Any
 
 F32, I32, I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
-inline = numba.njit(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
+inline = inlined
 subroutine = numba.njit(forceinline=False, no_cfunc_wrapper=True, **_OPTIONS)
 
 
@@ -160,6 +162,35 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 def splat(typing: Any, scalar: Any) -> Any:
     """One number in every lane."""
     return FLOATS(scalar), lambda context, builder, _, args: context.cast(builder, args[0], scalar, FLOATS)
+
+
+@intrinsic
+def single_precision(typing: Any, scalar: Any) -> Any:
+    return types.float32(scalar), lambda context, builder, _, args: context.cast(
+        builder, args[0], scalar, types.float32
+    )
+
+
+@intrinsic
+def _lane_numbers(typing: Any) -> Any:
+    return INTS(), lambda *_: ir.Constant(INTS.llvm, list(range(LANES)))
+
+
+@inline
+def present(at: int, count: int) -> Floats:
+    """Which lanes of the block at a column hold one of a tile's `count` fish."""
+    return _lane_numbers() < count - at
+
+
+@inline
+def least(first: Floats, second: Floats) -> Floats:
+    """The first, unless the second is less. So a limit that is NaN is no limit."""
+    return where(second < first, second, first)
+
+
+@inline
+def most(first: Floats, second: Floats) -> Floats:
+    return where(second > first, second, first)
 
 
 @inline

@@ -1,0 +1,54 @@
+"""Find where a fish is among the domain's nodes, once for each stage of a step."""
+
+from migrata.migration.engine.declarations import number_rows, working
+from migrata.migration.engine.kernels import each_tile
+from migrata.migration.engine.step import Stage, Step
+from migrata.migration.engine.tile import block, single
+from migrata.migration.engine.vectors.access import gather
+from migrata.migration.engine.vectors.lanes import (
+    LANES,
+    Floats,
+    Pointer,
+    any_lane,
+    float_bits,
+    inline,
+    present,
+)
+
+SIDEWAYS, DEEPER = range(2)
+"""Columns of the row `astray`, which tell that some fish has left the prepared part of the sea, and how."""
+number_rows(working("astray"))
+
+
+def locate(step: Step, stage: Stage) -> None:
+    if step.first_time("located", stage):
+        step.domain.locate(step, stage)
+        if step.forcing.part.districts is not None:
+            step.add(stage.sampling, _watch(step.forcing.ready, *step.domain.cell_row))
+
+
+def find_corners(step: Step, stage: Stage) -> None:
+    """Fill the rows `corner_N` and `weight_N`: the nodes round the fish."""
+    if step.first_time("corners", stage):
+        locate(step, stage)
+        step.domain.corners(step, stage)
+
+
+def find_nearest(step: Step, stage: Stage) -> None:
+    """Fill the row `nearest`: the node whose cell holds the fish."""
+    if step.first_time("nearest", stage):
+        locate(step, stage)
+        step.domain.nearest(step, stage)
+
+
+@inline
+def report_astray(tile: Pointer, at: int, count: int, astray: Floats, how: int) -> None:
+    if any_lane(astray & present(at, count)):
+        single(tile, how).astray = 1
+
+
+@each_tile
+def _watch(tile: Pointer, count: int, step: int, ready: Pointer, cell_row: int, halvings: int) -> None:
+    for at in range(0, count, LANES):
+        cell = float_bits(block(tile, at)[cell_row]) >> halvings
+        report_astray(tile, at, count, gather(ready, cell) < 1.0, SIDEWAYS)

@@ -1,0 +1,124 @@
+"""How long each fish's move lasts: the whole step or, where that would miss something, a part of it.
+
+Processes shorten a move before it is made. It is then judged by how much the flow changed along it, and is
+tried again shorter if that was too much. Nothing here depends on a random number that the move will use.
+"""
+
+from migrata.migration.engine.declarations import OUT_OF_TIME, SWIMMING, process, state, working
+from migrata.migration.engine.kernels import each_block
+from migrata.migration.engine.step import BEGIN, JUDGE, LIMIT, LIVE, Step
+from migrata.migration.engine.ticks import ENDS, WHOLE, tick
+from migrata.migration.engine.tile import ROW, Block
+from migrata.migration.engine.vectors.lanes import (
+    Floats,
+    Pointer,
+    absolute,
+    clamp,
+    floor,
+    inline,
+    least,
+    most,
+    sqrt,
+    where,
+)
+
+TOLERANCE = 0.01
+"""Cells by which a move may differ from one of the second order."""
+MOST_CELLS, MOST_CELLS_OF_ITS_OWN, MOST_CELLS_BY_EULER = 2.0, 1.0, 0.5
+"""That a move may cross: in all; by swimming, or by a standard deviation of dispersion; by Euler's scheme."""
+MOST_SUBSTEPS = 8192
+REACHED = 1 - 1e-6
+"""A sum in float32 has reached a limit once it is this share of it."""
+_CAUTION = 0.85  # the share of the longest move that is tried next, so that few are made twice
+_UNLIMITED = 1e7  # s
+
+
+@process(
+    state("stride", start=_UNLIMITED),  # the seconds that the fish's last move suggests for its next
+    *working("remaining", "shortest", "bend_x", "bend_y", "twist_x", "twist_y"),
+    when=lambda world: True,
+)
+def substeps(step: Step) -> None:
+    step.add(BEGIN, _begin(step.ticks, step.world.clock.step / MOST_SUBSTEPS, step.substeps))
+    step.add(LIVE + 9, _finish(step.ticks, step.substeps))
+    if not step.substeps:
+        return
+    if step.ticks[..., WHOLE].any():
+        step.add(LIMIT + 1, _whole_or_not_at_all(step.ticks))
+    cells = MOST_CELLS if len(step.stages) > 1 else MOST_CELLS_BY_EULER
+    step.add(JUDGE, _judge(step.domain.fineness_row, cells, step.swims))
+
+
+@inline
+def shorten(fish: Block, longest: Floats) -> None:
+    """To an equal part of what remains, so that no sliver is left at the end."""
+    parts = 0.0 - floor(0.0 - fish.remaining / most(fish.shortest, longest) * REACHED)
+    fish.seconds = least(fish.seconds, fish.remaining / most(parts, 1.0))
+
+
+@inline
+def stop_after(fish: Block, seconds: Floats) -> None:
+    """End the move at a moment that is so many seconds away, if it has not passed."""
+    fish.seconds = where(
+        (seconds > 0.0) & (seconds < fish.seconds * REACHED),
+        least(most(seconds, fish.shortest), fish.seconds),
+        fish.seconds,
+    )
+
+
+@each_block
+def stop_at_age(fish: Block, step: int, limit: int, age: float) -> None:
+    """At `age` times the row `limit`."""
+    until = fish[limit] * age
+    stop_after(fish, where(fish.age < until * REACHED, until - fish.age - fish.age_error, 0.0))
+
+
+@process(when=lambda world: world.scenario.time.substeps)
+def end_of_life(step: Step) -> None:
+    if step.substeps:
+        step.add(LIMIT, stop_at_age(ROW.lifetime, 1.0))
+
+
+@each_block
+def _begin(fish: Block, step: int, ticks: Pointer, shortest: float, substeps: bool) -> None:
+    remaining = tick(ticks, step, 0)[ENDS] - fish.late
+    fish.seconds = fish.remaining = where((fish.fate == SWIMMING) & (remaining > 0.0), remaining, 0.0)
+    fish.sum_x, fish.sum_y = 0.0, 0.0
+    if substeps:
+        fish.shortest = shortest
+        shorten(fish, fish.stride)
+
+
+@each_block
+def _whole_or_not_at_all(fish: Block, step: int, ticks: Pointer) -> None:
+    if tick(ticks, step, 0)[WHOLE]:
+        fish.seconds = where((fish.seconds < fish.remaining) | (fish.late > 0.0), 0.0, fish.seconds)
+
+
+@each_block
+def _judge(fish: Block, step: int, fineness: int, most_cells: float, swims: bool) -> None:
+    """The bend is how far the flow strayed from a steady change. The twist is how much its place mattered."""
+    cells = fish.seconds * fish[fineness]
+    error = most(
+        absolute(fish.bend_x) + absolute(fish.twist_x), absolute(fish.bend_y) + absolute(fish.twist_y)
+    )
+    pace = most(absolute(fish.sum_x + fish.own_x), absolute(fish.sum_y + fish.own_y))
+    excess = most(sqrt(error * cells * (1 / (3 * TOLERANCE))), pace * cells * (1 / most_cells))
+    if swims:
+        excess = most(
+            excess, most(absolute(fish.own_x), absolute(fish.own_y)) * cells * (1 / MOST_CELLS_OF_ITS_OWN)
+        )
+    longest = least(least(fish.stride * 2.0, _UNLIMITED), fish.seconds * _CAUTION / excess)
+    fish.stride = where(fish.seconds > 0.0, clamp(longest, fish.shortest, _UNLIMITED), fish.stride)
+    fish.seconds = where((excess > 1.0) & (fish.seconds > fish.shortest * 1.5), 0.0, fish.seconds)
+
+
+@each_block
+def _finish(fish: Block, step: int, ticks: Pointer, substeps: bool) -> None:
+    moved = fish.seconds > 0.0
+    fish.moves = where(moved, fish.moves + 1, fish.moves)
+    if substeps:
+        reached = moved & (fish.seconds >= fish.remaining)
+        fish.late = where(reached, tick(ticks, step, 0)[ENDS], fish.late + fish.seconds)
+        expired = (fish.fate == SWIMMING) & (fish.age >= fish.lifetime * REACHED)
+        fish.fate = where(expired, OUT_OF_TIME, fish.fate)

@@ -1,0 +1,126 @@
+"""From a model's vertical current to the flow across its levels, which is nothing at surface and floor.
+
+Where levels follow the terrain, part of a true vertical velocity only keeps the water on its sloping level.
+That part is taken out here, and the animal follows the level itself. The tide's part is left to the step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from migrata.core.compiling import kernel
+from migrata.migration.engine.frames import Filling, put
+from migrata.migration.engine.levels import layers_of, levels_of
+from migrata.migration.engine.parts import Points, Sea
+from migrata.ocean import Levels
+
+_AT_THE_END = 1e-6  # of the column, or metres: a level this near the surface or the floor lies on it
+
+
+class Flow(NamedTuple):
+    """The horizontal current of the same record: the first `members` of a `frame`."""
+
+    frame: np.ndarray
+    members: int
+    on_faces: bool
+
+
+def fill_vertical(filling: Filling, flow: Flow, member: int) -> None:
+    """Metres a second up, at the points that hold the horizontal current."""
+    sea, world, levels = filling.part.sea, filling.world, levels_of(filling.world, "up")
+    points = filling.part.faces if flow.on_faces else filling.part.nodes
+    up = _read(sea, filling, flow.on_faces)
+    if levels is None:
+        put(filling.frame, points.slots, member, up)
+        return
+    across, count = world.ocean.up_is_across_levels, len(up)
+    if across and not levels.follows_terrain and levels.depths[0] == 0 and "surface" in world.ocean.fields:
+        # Under a linear free surface, the same variable holds the tide too: all of it at the top.
+        calm = points.at.plan("calm, over 0", lambda: _calm(sea, points, flow.on_faces))
+        up = up - up[0] * np.maximum(1 - levels.depths[:count, None] / calm, 0)
+    put(filling.frame, points.slots, member, up)
+    if levels.follows_terrain and not across:
+        slopes = points.at.plan(("slopes", count), lambda: _slopes(sea, levels, count, points, flow))
+        _add_descent(
+            filling.frame, points.slots, member, flow.frame, _among_currents(sea, levels, flow), slopes
+        )
+    ends = points.at.plan(("ends", count), lambda: _ends(sea, levels, count, points, flow.on_faces))
+    filling.frame.reshape(-1, filling.frame.shape[2])[ends, member] = 0
+
+
+def _read(sea: Sea, filling: Filling, on_faces: bool) -> np.ndarray:
+    world, part = sea.world, filling.part
+    layers, faces = layers_of(levels_of(world, "up"), filling), world.ocean.on_faces
+    if on_faces and faces and "up" in faces.fields:
+        return faces.read_at("up", filling.record, part.faces.at, layers)
+    up = world.ocean.read_at("up", filling.record, part.nodes.at, layers)
+    return sea.domain.to_triangles(up, part.nodes.at, part.faces) if on_faces else up
+
+
+def _calm(sea: Sea, points: Points, on_faces: bool) -> np.ndarray:
+    depth = np.maximum(sea.calm_depth, _AT_THE_END)
+    return sea.domain.to_triangles(depth, None, points) if on_faces else points.at.cut(depth)
+
+
+def _ends(sea: Sea, levels: Levels, count: int, points: Points, on_faces: bool) -> np.ndarray:
+    """Where among a frame's values are those on the surface or, over terrain, on the floor."""
+    if not levels.follows_terrain:
+        return points.slots * count if levels.depths[0] < _AT_THE_END else points.slots[:0]
+    if levels.centres.shape[1] <= 2:
+        shares = np.broadcast_to(levels.centres[:count, :1], (count, len(points.slots)))
+    elif on_faces:
+        shares = sea.domain.to_triangles(levels.depths[:count], None, points)
+    else:
+        shares = levels.at(points.at).depths[:count]
+    level, point = np.nonzero(np.abs(shares - 0.5) > 0.5 - _AT_THE_END)
+    return points.slots[point] * count + level
+
+
+def _slopes(sea: Sea, levels: Levels, count: int, points: Points, flow: Flow) -> np.ndarray:
+    """[point, level, member]: the metres that each level falls, for a unit of each member of the flow."""
+    assert levels.terrain is not None
+    ocean = sea.world.ocean
+    if ("terms", levels) not in sea.fixed:
+        sea.fixed["terms", levels] = np.nan_to_num(ocean.fill(levels.terrain.calm)).astype(np.float32)
+    terms = sea.fixed["terms", levels]
+    if ocean.c_grid:
+        slopes = ocean.c_grid.steps_across(terms, points.at)
+    else:
+        slopes = sea.domain.slopes_of(terms, points, flow.on_faces)
+    return np.einsum("kt,tpm->pkm", levels.centres[:count], slopes, order="C", optimize=True).astype(
+        np.float32, "C"
+    )
+
+
+def _among_currents(sea: Sea, levels: Levels, flow: Flow) -> np.ndarray:
+    """For each level, where it lies among those of the horizontal current."""
+    currents = levels_of(sea.world, "east")
+    if currents is None:
+        return np.zeros(len(levels), np.float32)
+    places = np.interp(levels.usual_depths, currents.usual_depths, np.arange(len(currents)))
+    return np.minimum(
+        np.arange(len(levels)) if currents is levels else places, flow.frame.shape[1] - 1
+    ).astype(np.float32)
+
+
+@kernel
+def _add_descent(
+    frame: np.ndarray,
+    slots: np.ndarray,
+    member: int,
+    flow: np.ndarray,
+    places: np.ndarray,
+    slopes: np.ndarray,
+) -> None:
+    for point in range(len(slots)):
+        own, current = frame[slots[point]], flow[slots[point]]
+        for level in range(len(own)):
+            upper = int(places[level])
+            way = places[level] - np.float32(upper)
+            descent = np.float32(0)
+            for part in range(slopes.shape[2]):
+                speed = current[upper, part]
+                if way:
+                    speed += (current[upper + 1, part] - speed) * way
+                descent += speed * slopes[point, level, part]
+            own[level, member] += descent
