@@ -8,6 +8,7 @@ from migrata.migration.engine.catalogue import MEMORY, Catalogue, check_senses, 
 from migrata.migration.engine.declarations import ARRIVED, DIED, OUT_OF_TIME, SWIMMING, Quantity
 from migrata.migration.engine.recording import Recording, records_at_once
 from migrata.migration.engine.run import NO_GENES, Engine
+from migrata.migration.engine.state import State, Watcher
 from migrata.migration.engine.steering import Steering, following
 from migrata.migration.engine.swim import Meter
 
@@ -23,7 +24,9 @@ __all__ = [
     "Meter",
     "Quantity",
     "Recording",
+    "State",
     "Steering",
+    "Watcher",
     "check_senses",
     "following",
     "processes",

@@ -10,7 +10,7 @@ from migrata.migration.engine.tile import TILE, block, single
 from migrata.migration.engine.vectors.access import address, load, store
 from migrata.migration.engine.vectors.lanes import LANES, Pointer, any_lane, inline, present, where
 
-RELEASED, AT_SEA, ASTRAY = range(3)
+RELEASED, AT_SEA, FINISHED, ASTRAY = range(4)
 POSITION_ROWS = 4
 """A record starts with these: the cell and the offset of x, then of y."""
 
@@ -22,8 +22,9 @@ class Batch(NamedTuple):
     per_tile: int
     faces: np.ndarray  # int32: where the domain placed each
     numbers: np.ndarray  # int64: the place of each among the outcomes
-    counts: np.ndarray  # int64 [tile, 8]: RELEASED so far, AT_SEA, how it went ASTRAY, and padding
+    counts: np.ndarray  # int64 [tile, 8]: RELEASED so far, AT_SEA, FINISHED, how it went ASTRAY, padding
     parked: np.ndarray  # float32 [tile, kept row, TILE]: tiles that wait for the next frames
+    finished: np.ndarray  # likewise, where the swim is watched: those that have met their fate
     sums: np.ndarray  # the outcomes, as float64 [fish, value]
     values: np.ndarray  # and as float32
 
@@ -76,10 +77,11 @@ def release(batch: Batch, layout: Layout, index: int, tile: Pointer, step: int, 
 
 @inline
 def retire(
-    batch: Batch, layout: Layout, count: int, tile: Pointer, step: int, trail: Trail, ended: bool
-) -> int:
+    batch: Batch, layout: Layout, index: int, tile: Pointer, step: int, trail: Trail, ended: bool
+) -> None:
     """Take out the fish that have met their fate, or all if the run has `ended`. The last fills each gap."""
     sums = len(layout.sums)
+    count = batch.counts[index, AT_SEA]
     for at in range((count - 1) // LANES * LANES, -1, -LANES):
         if not (ended or any_lane((block(tile, at).fate > SWIMMING) | (block(tile, at).last_step <= step))):
             continue
@@ -91,6 +93,9 @@ def retire(
                 fish.fate = fish.fate or OUT_OF_TIME
                 if trail.every:
                     _write(tile, column, step, trail, POSITION_ROWS)
+                for kept in range(len(layout.kept) if len(batch.finished) else 0):
+                    batch.finished[index, kept, batch.counts[index, FINISHED]] = fish[layout.kept[kept]]
+                batch.counts[index, FINISHED] += 1
             fish.steps = step - fish.first_step
             for value in range(sums):
                 batch.sums[fish.number, value] = (
@@ -103,7 +108,7 @@ def retire(
             for kept in range(len(layout.kept) if column < count else 0):
                 fish[layout.kept[kept]] = last[layout.kept[kept]]
             last.fate, last.last_step = SWIMMING, 2**31 - 1
-    return count
+    batch.counts[index, AT_SEA] = count
 
 
 @inline

@@ -58,6 +58,7 @@ class Process:
         fields: What it needs of the ocean.
         when: Whether a world turns it on.
         lacks: What a world lacks for it, with the cure; or nothing.
+        together: Whether its animals depend on each other, so that all must swim in one batch.
     """
 
     plan: Callable[[Any], None]
@@ -66,6 +67,7 @@ class Process:
     fields: tuple[str, ...] = ()
     when: Callable[[World], object] = lambda world: False
     lacks: Callable[[World], str] = lambda world: ""
+    together: bool = False
 
 
 PROCESSES: list[Process] = []

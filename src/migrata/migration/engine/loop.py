@@ -13,6 +13,7 @@ from migrata.core.compiling import cached
 from migrata.migration.engine.columns import (
     ASTRAY,
     AT_SEA,
+    FINISHED,
     RELEASED,
     Batch,
     Layout,
@@ -95,22 +96,22 @@ def _advance(
 ) -> None:
     """Take each tile in turn through the steps, in this thread's own room.
 
-    At the run's last instant fish sense, but do not move. A tile that goes astray stays as it was.
+    Fish join and leave for the step that follows, too, so that a State shows those that will take it. At the
+    run's last instant fish sense, but do not move. A tile that goes astray stays as it was.
     """
     tile, genes, counts = address(room, 0), address(room, program.genes_at), batch.counts
     for index in tiles:
         park(batch, layout, index, tile, True)
         single(tile, SIDEWAYS).astray = single(tile, DEEPER).astray = 0
-        released, at_sea = counts[index, RELEASED], counts[index, AT_SEA]
+        before = counts[index, RELEASED], counts[index, AT_SEA], counts[index, FINISHED]
         step, next_release, ended = steps[0], steps[0], False
-        while step < steps[1] and not _astray(tile):
+        while step <= steps[1] and not _astray(tile):
             if step == next_release:
                 next_release = release(batch, layout, index, tile, step, program.step_seconds)
-            counts[index, AT_SEA] = count = retire(
-                batch, layout, counts[index, AT_SEA], tile, step, trail, ended
-            )
-            if not count:
-                step = next_release if next_release > step else steps[1]
+            retire(batch, layout, index, tile, step, trail, ended)
+            count = counts[index, AT_SEA]
+            if not count or step == steps[1]:
+                step = next_release if next_release > step else steps[1] + 1
                 continue
             _run(program.sensing, tile, genes, count, step)
             ended = step == program.last_step
@@ -122,7 +123,7 @@ def _advance(
                 step += 1
         counts[index, ASTRAY] = _astray(tile)
         if counts[index, ASTRAY]:
-            counts[index, RELEASED], counts[index, AT_SEA] = released, at_sea
+            counts[index, RELEASED], counts[index, AT_SEA], counts[index, FINISHED] = before
         else:
             park(batch, layout, index, tile, False)
 

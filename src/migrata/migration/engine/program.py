@@ -9,6 +9,7 @@ from migrata.migration.engine.columns import Layout
 from migrata.migration.engine.genes import load_genes
 from migrata.migration.engine.kernels import Operation
 from migrata.migration.engine.loop import Program
+from migrata.migration.engine.state import Kept
 from migrata.migration.engine.step import STEER, Step
 from migrata.migration.engine.tile import ROW, TILE
 from migrata.migration.engine.vectors.lanes import LANES
@@ -38,6 +39,7 @@ class CompiledStep:
         )
         self.version = step.forcing.version
         self.frames = list(step.frames.values())
+        self.watchers = step.watchers
 
         outcomes = [quantity for quantity in step.quantities if quantity.outcome]
         sums = {"x": (ROW.cell_x, ROW.offset_x), "y": (ROW.cell_y, ROW.offset_y)}
@@ -48,6 +50,11 @@ class CompiledStep:
 
         integers = {row for row, integer in rows.values() if integer}
         starts = [np.int32(v).view(np.float32) if row in integers else v for row, v in step.starts.items()]
+        names = {row: name for name, (row, _) in rows.items()}
+        self.kept = {
+            names.get(row, f"row_{row}"): Kept(place, row in integers)
+            for place, row in enumerate(step.starts)
+        }
         self.layout = Layout(
             _rows(step.starts),
             np.array(starts, np.float32),

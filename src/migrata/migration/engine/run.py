@@ -1,5 +1,6 @@
 """The engine: one world, compiled for any fish and any behaviour."""
 
+import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from migrata.migration.engine.forcing import Forcing
 from migrata.migration.engine.kernels import Operation
 from migrata.migration.engine.program import CompiledStep
 from migrata.migration.engine.recording import Recording
+from migrata.migration.engine.state import Watcher
 from migrata.migration.engine.steering import Steering
 from migrata.migration.engine.step import STEER, Step
 from migrata.migration.engine.swim import Meter, Swim
@@ -80,7 +82,14 @@ class Engine:
             step.hold(ROW.swim_east, ROW.swim_north)
         return step
 
+    @property
+    def together(self) -> bool:
+        """Whether the animals depend on each other."""
+        return any(process.together for process in self.catalogue.turned_on())
+
     def batch_size(self, genes: int) -> int:
+        if self.together:
+            return sys.maxsize
         # Each batch streams the fields anew, so large fields call for large batches.
         ocean = self.world.ocean
         streamed = (
@@ -100,6 +109,7 @@ class Engine:
         route: bool = False,
         held: bool = False,
         recording: Recording | None = None,
+        watchers: Sequence[Watcher] = (),
         on_step: Callable[[int], None] = lambda step: None,
     ) -> np.ndarray:
         """The outcome of each FISH: `x`, `y`, `age`, `steps`, `fate`, `ground`, and its other last states.
@@ -117,7 +127,9 @@ class Engine:
         outcomes = np.zeros(len(fish), step().outcome)
         if len(fish):
             per_tile = self._per_tile(len(fish), genomes.shape[1])
-            swim = Swim(self.world, self.domain, self.forcing, step, genomes, self.threads, self.meter)
+            swim = Swim(
+                self.world, self.domain, self.forcing, step, genomes, self.threads, self.meter, watchers
+            )
             rows = [self.catalogue.row(name) for name in recorded]
             swim.run(swim.lay_out(fish, outcomes, per_tile, bool(recording)), recording, rows, on_step)
         self.meter.waiting += time.perf_counter() - called - (self.meter.seconds - busy)

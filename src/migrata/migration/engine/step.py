@@ -8,6 +8,7 @@ from migrata.migration.engine.declarations import Process, Quantity
 from migrata.migration.engine.forcing import Forcing
 from migrata.migration.engine.frames import Frames
 from migrata.migration.engine.kernels import Operation
+from migrata.migration.engine.state import Watcher
 
 SENSE, STEER, BEGIN, LIMIT, STOP, JUDGE = 0, 10, 12, 14, 25, 55
 SHIFT, KICK, TOUCH, DRY, DISPLACE, DIVE, LIVE = 60, 62, 64, 65, 70, 80, 90
@@ -62,6 +63,7 @@ class Step:
         self.starts: dict[int, float] = {}  # by row, for all that is kept
         self.frames: dict[Hashable, Frames] = {}
         self.shared: dict[Hashable, Any] = {}  # what several processes may ask for
+        self.watchers: list[Watcher] = []  # a step may be planned anew in mid-swim, so they remember nothing
         self._phases: list[tuple[int, Operation, bool]] = []
 
     def include(self, process: Process) -> None:

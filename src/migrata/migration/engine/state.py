@@ -1,0 +1,93 @@
+"""The animals between two windows of steps, and the watchers that are shown them there."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from migrata.core.compiling import kernel
+from migrata.migration.world import World
+
+
+class Kept(NamedTuple):
+    """Where a quantity lies among the kept rows."""
+
+    place: int
+    integer: bool
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """What some animals keep from step to step, when `step` is about to begin.
+
+    `state["depth"]` is a copy of one quantity, and `state["depth"] = values` writes it back. The animals
+    are in no fixed order: `state["number"]` gives the place of each among the fish of the swim.
+
+    Attributes:
+        rows: float32 [tile, kept row, column], of which the columns from `firsts` to `ends` are these.
+        finished: Those that have met their fate since this watcher was last called, as they then were.
+    """
+
+    world: World
+    step: int
+    kept: Mapping[str, Kept]
+    rows: np.ndarray
+    firsts: np.ndarray
+    ends: np.ndarray
+    finished: "State | None" = None
+
+    @cached_property
+    def _count(self) -> int:
+        return int((self.ends - self.firsts).sum())
+
+    def __len__(self) -> int:
+        return self._count
+
+    def tiled(self, name: str) -> np.ndarray:
+        """A view [tile, column] of a quantity, for a kernel that would rather not copy it."""
+        place, integer = self.kept[name]
+        return (self.rows.view(np.int32) if integer else self.rows)[:, place]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        place, integer = self.kept[name]
+        values = np.empty(len(self), np.float32)
+        _copy(self.rows, place, self.firsts, self.ends, values, False)
+        return values.view(np.int32) if integer else values
+
+    def __setitem__(self, name: str, values: np.ndarray | float) -> None:
+        place, integer = self.kept[name]
+        values = np.array(np.broadcast_to(values, len(self)), np.int32 if integer else np.float32)
+        _copy(self.rows, place, self.firsts, self.ends, values.view(np.float32), True)
+
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The x and y in the domain of `world`."""
+        return (
+            np.add(self["cell_x"], self["offset_x"], dtype=float),
+            np.add(self["cell_y"], self["offset_y"], dtype=float),
+        )
+
+
+class Watcher(NamedTuple):
+    """`call` gets the State at each step that is a multiple of `every`, and when the swim ends.
+
+    Those that are released in that step are already there, and those that have met their fate are not.
+    """
+
+    call: Callable[[State], None]
+    every: int
+
+
+@kernel
+def _copy(
+    rows: np.ndarray, place: int, firsts: np.ndarray, ends: np.ndarray, values: np.ndarray, back: bool
+) -> None:
+    done = 0
+    for tile in range(len(rows)):
+        row = rows[tile, place, firsts[tile] : ends[tile]]
+        flat = values[done : done + len(row)]
+        source, target = (flat, row) if back else (row, flat)
+        for column in range(len(row)):
+            target[column] = source[column]
+        done += len(row)
