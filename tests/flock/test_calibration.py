@@ -119,7 +119,7 @@ def test_mutation_changes_at_most_one_gene():
 def test_a_stored_fit_opens_and_a_newer_one_is_refused(tmp_path):
     stored = Path(__file__).parent / "stored" / "fit.json"
     assert flock.Fit.open(stored.parent).genes.compass == 4
-    (tmp_path / "fit.json").write_text(json.dumps(json.loads(stored.read_text()) | {"format_version": 3}))
+    (tmp_path / "fit.json").write_text(json.dumps(json.loads(stored.read_text()) | {"format_version": 4}))
     with pytest.raises(InputError, match="newer migrata"):
         flock.Fit.open(tmp_path)
 

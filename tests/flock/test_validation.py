@@ -110,3 +110,18 @@ def test_the_manuals_worked_example(cli, tmp_path, monkeypatch):
     follow("flock.md", "A worked example", cli)
     speed = json.loads((tmp_path / "fit/summary.json").read_text())["genes"]["speed"]
     assert speed["estimate"] == pytest.approx(15, abs=0.5) and speed["verdict"] == "determined"
+
+
+def test_in_an_arena_another_trial_on_the_same_clock_is_unseen(tmp_path):
+    def trial(seed):
+        moves = np.random.default_rng(seed).normal([0.3, 0], 0.03, (4, 200, 2)).cumsum(axis=1)
+        xy = (moves + [[[0, 1.5 * sheep]] for sheep in range(4)]).reshape(-1, 2)
+        table = pd.DataFrame({"id": np.arange(800) // 200, "time_s": np.arange(800) % 200 / 5})
+        return tracks.read(table.assign(x=xy[:, 0] + 400, y=xy[:, 1]), arena="m")
+
+    fit = flock.calibrate(trial(0), loft=(500, 2), replicates=1, generations=5)
+    assert fit.summary()["loft"] == {"x": 500, "y": 2, "given": True}
+    fit.save(tmp_path / "fit")
+    flock.validate(tmp_path / "fit", trial(1), simulations=1).save(tmp_path / "check")
+    with pytest.raises(InputError, match="already seen"):
+        flock.validate(fit, trial(0), simulations=1)

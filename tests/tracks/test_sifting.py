@@ -123,7 +123,8 @@ def test_gpx_tracks_of_one_name_in_two_files(tmp_path, name, day, animals):
     for file, (lat, date) in {"rex": (47.7, 1), "fido": (47.73, day)}.items():
         points = "".join(POINT.format(lat, 9 + minute * 1e-4, date, minute, "") for minute in range(5))
         (tmp_path / f"{file}.gpx").write_text(GPX.format(name, points))
-    found = tracks.describe([tmp_path / "rex.gpx", tmp_path / "fido.gpx"]).summary()
+    pattern = "{animal}" if name == "Dog" else None
+    found = tracks.describe([tmp_path / "rex.gpx", tmp_path / "fido.gpx"], file_names=pattern).summary()
     assert (found["animals"], found["median_speed_m_s"]) == (animals, pytest.approx(0.125, abs=0.001))
 
 

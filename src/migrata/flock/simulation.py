@@ -12,7 +12,7 @@ import xarray as xr
 
 from migrata import tracks
 from migrata.core import geometry
-from migrata.core.errors import InputError, counted, option
+from migrata.core.errors import InputError, command, counted, option
 from migrata.core.progress import Progress, silent
 from migrata.flock.model import rules
 from migrata.flock.reading.flights import MAX_BIRDS, MAX_STEP, MIN_STEP, Flight, flights_in
@@ -23,7 +23,7 @@ from migrata.flock.settings.genes import PAPER, PAPER_STEP, Genes
 from migrata.io import cf
 from migrata.report import Result, files_among
 from migrata.tracks import Tracks, movement
-from migrata.tracks.describing import figure
+from migrata.tracks.describe import figure
 from migrata.tracks.table import epoch_seconds
 
 EXAMPLE_RELEASE, EXAMPLE_LOFT = (8.94, 47.52), (8.86, 47.47)
@@ -130,7 +130,8 @@ def simulate(
     if isinstance(genes, str | Path):
         genes = read_genes(genes) if inputs[0].suffix.lower() == ".toml" else Fit.open(genes)
     if isinstance(genes, Fit):
-        loft, terrain = genes.loft if loft is None else loft, terrain or genes.terrain
+        loft = genes.loft if loft is None and not genes.arena else loft
+        terrain = terrain or genes.terrain
         genes = genes.genes
     genes = Genes.from_dict(genes.to_dict() | dict(changes or {}), source="Genes")
     limits = {
@@ -148,6 +149,11 @@ def simulate(
         if release is not None:
             raise InputError(f"Give tracks to start from or {option('release')}, not both.")
         read = tracks.read(like)
+        if read.arena:
+            raise InputError(
+                "Simulated flights are on the Earth. For an arena, use "
+                f"{command('flock validate', 'flock.validate')}."
+            )
         inputs += read.files
         notes += read.notes
         middle = geometry.centre(read.fixes["lon"], read.fixes["lat"])

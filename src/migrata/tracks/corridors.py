@@ -40,8 +40,9 @@ class Corridors:
             # The narrower axis, so that a long thin corridor is not blurred by its own length.
             narrow = np.sqrt(max(np.linalg.eigvalsh(np.cov(xy.T, bias=True))[0], 0))
             bandwidth = max(
-                float(narrow * (count or len(xy)) ** (-1 / 6)), float((high - low).max()) / CELLS_ACROSS, 1.0
+                float(narrow * (count or len(xy)) ** (-1 / 6)), float((high - low).max()) / CELLS_ACROSS
             )
+            bandwidth = bandwidth or 1.0
         low, high = low - 4 * bandwidth, high + 4 * bandwidth
         cell = (high - low).max() / CELLS_ACROSS
         x, y = (np.arange(start, end + cell, cell) for start, end in zip(low, high, strict=True))

@@ -15,6 +15,12 @@ _SHIFTED_POSITIONS = 4_000
 _FEW = 32  # animals, among which it is quickest to measure every pair
 _OUT_OF_REACH = 5  # times the width of a track
 _IN_SIGHT = 100.0  # metres
+_BRIDGED = 3  # usual intervals; across a longer gap, a straight line says little of where an animal was
+# Beating every shift is a test at 2.5%. These shares of the shifts' median ask that the effect be large too.
+_CLOSER = 0.5
+_MORE_ORDERED = 0.8
+_FAR_CLOSER = 0.15
+_IN_COMPANY = 0.2  # of a track's width, within which like headings are not just the season's
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ def snapshots(
     after = np.minimum(before + 1, end.T - 1)
     gap = np.where(after > before, seconds[after] - seconds[before], np.nan)
     elapsed = instants[:, None] - seconds[before]
-    bridged = (gap <= 3 * interval) & (elapsed >= -slack) & (elapsed <= gap + slack)
+    bridged = (gap <= _BRIDGED * interval) & (elapsed >= -slack) & (elapsed <= gap + slack)
     known = bridged | (np.abs(elapsed) <= slack) | (np.abs(gap - elapsed) <= slack)
     start = places.take(before, axis=0)
     move = places.take(after, axis=0) - start
@@ -174,11 +180,11 @@ def association(shots: Snapshots, rng: np.random.Generator) -> dict[str, float |
         np.array([measures(rng.integers(counts)) for _ in range(shifts)]),
     )
     usual = np.median(shifted, axis=0)
-    beyond_all = (observed <= shifted.min(axis=0)) & (observed < usual * [0.5, 0.8] - 1e-6)
+    beyond_all = (observed <= shifted.min(axis=0)) & (observed < usual * [_CLOSER, _MORE_ORDERED] - 1e-6)
     # In single file a small shift brings two animals closer still, so a wide margin is enough by itself.
-    closer = beyond_all[0] or observed[0] < 0.15 * usual[0]
+    closer = beyond_all[0] or observed[0] < _FAR_CLOSER * usual[0]
     # The seasons turn distant migrants at one time too.
-    together = closer or (beyond_all[1] and observed[0] < shots.width / 5)
+    together = closer or (beyond_all[1] and observed[0] < _IN_COMPANY * shots.width)
     return {"neighbour_distance_chance_m": usual[0], "together": bool(together)}
 
 

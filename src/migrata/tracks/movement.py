@@ -5,9 +5,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pyproj
+from scipy.ndimage import median_filter
 
 from migrata.core.compiling import kernel
 from migrata.core.geometry import wrap_longitude
+from migrata.tracks.groups import squared
 from migrata.tracks.scales import RESTING, travel_speed
 from migrata.tracks.table import TRACK, Tracks
 
@@ -15,17 +17,21 @@ LOOP_SECONDS = 60.0
 LOOP_SPEED = 1.0  # m/s, or less for slow animals; below it, a turn is the jitter of a tag at rest
 LOOP_REVERSAL = 45.0  # degrees back the other way, which end a loop
 _SHORT = 0.2  # degrees; a shorter step's length is right to one part in a million
+_SUSTAINED = 8  # steps
+_MOST_SPEEDS = 200_000
+_FIXES_A_LOOP = 8  # fewer cannot show that an animal went round
 _EARTH = pyproj.Geod(ellps="WGS84")
 
 
 def steps(tracks: Tracks) -> pd.DataFrame:
-    """For each fix, the step that ends at it: `step_m`, `step_s`, `speed_m_s`, `heading_deg` and `turn_deg`.
+    """For each fix, the step that ends at it: its length, time, speed, heading, turn, and if it is `moving`.
 
-    Steps are WGS84 geodesics. Headings run clockwise from north, and a turn to the right is positive. A step
-    of no length has neither.
+    Steps are WGS84 geodesics, or straight lines in an arena. Headings run clockwise from north, or from the
+    top of an arena, and a turn to the right is positive. A step of no length has neither.
     """
-    lon, lat, seconds = (tracks.fixes[name].to_numpy() for name in ("lon", "lat", "seconds"))
-    heading, arrival, length = _geodesics(np.roll(lon, 1), np.roll(lat, 1), lon, lat)
+    positions = tracks.fixes[tracks.axes].to_numpy().T
+    seconds = tracks.fixes["seconds"].to_numpy()
+    heading, arrival, length = _between(tracks, np.roll(positions, 1, axis=1), positions)
     duration = np.round(seconds - np.roll(seconds, 1), 6)
     length[tracks.bounds[:-1]] = duration[tracks.bounds[:-1]] = np.nan
     heading[~(length > 0)] = arrival[~(length > 0)] = np.nan
@@ -36,7 +42,42 @@ def steps(tracks: Tracks) -> pd.DataFrame:
         "heading_deg": heading + 360 * (heading < 0),
         "turn_deg": wrap_longitude(heading - np.roll(arrival, 1)),
     }
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns | {"moving": _on_the_move(tracks, columns["speed_m_s"])}, copy=False)
+
+
+def travel_speed_of(moves: pd.DataFrame) -> float:
+    """The `travel_speed` of the steps that are on the move."""
+    moving = moves["moving"].to_numpy()
+    return travel_speed(moves["step_m"].to_numpy()[moving], moves["step_s"].to_numpy()[moving])
+
+
+def _between(
+    tracks: Tracks, starts: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if not tracks.arena:
+        return _geodesics(*starts, *ends)
+    right, up = ends - starts
+    heading = np.degrees(np.arctan2(right, -up if tracks.arena.y_down else up))
+    return heading, heading.copy(), np.hypot(right, up)
+
+
+def _on_the_move(tracks: Tracks, step_speeds: np.ndarray) -> np.ndarray:
+    """A mask of the steps in which an animal travels, rather than rests.
+
+    Speed is taken over several steps, in which the jitter of a tag at rest comes to nothing however long it
+    lasts. Where animals never rest, nearly every step passes.
+    """
+    sizes = np.diff(tracks.bounds)
+    rows = np.arange(len(step_speeds))
+    before = np.maximum(rows - _SUSTAINED // 2, np.repeat(tracks.bounds[:-1], sizes))
+    after = np.minimum(rows + _SUSTAINED // 2, np.repeat(tracks.bounds[1:] - 1, sizes))
+    seconds = tracks.fixes["seconds"].to_numpy()
+    made_good = np.sqrt(squared(tracks.places[after] - tracks.places[before]))
+    # The median of neighbours removes what a single wild fix adds.
+    speeds = median_filter(made_good / np.maximum(seconds[after] - seconds[before], 1e-6), 5)
+    sample = speeds[:: 1 + len(speeds) // _MOST_SPEEDS]
+    travel = np.quantile(sample, 0.5, weights=sample, method="inverted_cdf") if sample.any() else 0.0
+    return (speeds >= RESTING * travel) & (step_speeds > RESTING * travel)
 
 
 def _geodesics(
@@ -101,10 +142,11 @@ def per_track(tracks: Tracks, moves: pd.DataFrame, loop_seconds: float) -> tuple
     track = np.repeat(np.arange(len(first)), np.diff(bounds))
     medians = moves[["step_s", "step_m", "speed_m_s"]].groupby(track).median()
     path = moves["step_m"].groupby(track).sum().to_numpy()
-    beeline = _EARTH.inv(*(end[name].to_numpy() for end in (first, last) for name in ("lon", "lat")))[2]
-    dense = medians["step_s"].to_numpy() <= loop_seconds / 8
+    beeline = _between(tracks, first[tracks.axes].to_numpy().T, last[tracks.axes].to_numpy().T)[2]
+    kilometre = 1 if tracks.arena else 1000
+    dense = medians["step_s"].to_numpy() <= loop_seconds / _FIXES_A_LOOP
     series = fixes["seconds"].to_numpy(), moves["turn_deg"].to_numpy(), moves["speed_m_s"].to_numpy()
-    slowest = loop_speed(travel_speed(moves["step_m"].to_numpy(), moves["step_s"].to_numpy()))
+    slowest = loop_speed(travel_speed_of(moves))
     closing = [
         low + loops(series[0][low:high], series[1][low:high], series[2][low:high], loop_seconds, slowest)
         for (low, high), countable in zip(pairwise(bounds), dense, strict=True)
@@ -121,11 +163,13 @@ def per_track(tracks: Tracks, moves: pd.DataFrame, loop_seconds: float) -> tuple
             median_interval_s=medians["step_s"],
             median_step_m=medians["step_m"],
             median_speed_m_s=medians["speed_m_s"],
+            moving_speed_m_s=moves["speed_m_s"].where(moves["moving"]).groupby(track).median(),
+            share_moving=moves["moving"].groupby(track).sum() / moves["step_s"].groupby(track).count(),
             median_abs_turn_deg=moves["turn_deg"].abs().groupby(track).median(),
-            path_km=path / 1000,
-            beeline_km=beeline / 1000,
+            path_km=path / kilometre,
+            beeline_km=beeline / kilometre,
             sinuosity=path / np.where(beeline > 0, beeline, np.nan),
             loops=pd.Series(np.bincount(track[closed], minlength=len(first)), dtype="Int64").where(dense),
         )
     )
-    return table, fixes.iloc[closed][[*TRACK, "time", "seconds", "lon", "lat"]].reset_index(drop=True)
+    return table, fixes.iloc[closed][[*TRACK, "time", "seconds", *tracks.axes]].reset_index(drop=True)

@@ -1,6 +1,7 @@
 """The report page of `migrata tracks describe`."""
 
 import colorsys
+import re
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,21 @@ import shapely
 
 from migrata.report import COLOURS, Map, Page, label, new_chart, new_panels, page_of
 from migrata.tracks import groups, leadership, movement
+from migrata.tracks.arena_chart import ArenaChart
 from migrata.tracks.corridors import LEVELS, Corridors
-from migrata.tracks.describing import Description, distance, figure
+from migrata.tracks.describe import Description, figure
+from migrata.tracks.flocking import FLIGHT_COLUMNS
 from migrata.tracks.table import REASONS
 
 MAP_TRACKS, MAP_POINTS, LEGEND_ANIMALS = 200, 60_000, 20
+_MAP_LOOPS = 2000
 _CHARTED_STEPS = 200_000
 _CHANCE = {"neighbour_distance_m": "neighbour_distance_chance_m", "polarisation": "polarisation_chance"}
 _HEADINGS = {
     "median_interval_s": "interval, s",
     "median_step_m": "step, m",
-    "median_speed_m_s": "speed, m/s",
+    "moving_speed_m_s": "moving speed, m/s",
+    "share_moving": "share moving",
     "median_abs_turn_deg": "turn, °",
     "path_km": "path, km",
     "beeline_km": "beeline, km",
@@ -34,31 +39,36 @@ _HEADINGS = {
 
 @page_of.register
 def _(found: Description) -> Page:
-    page, steps = found.page("Tracks"), found.steps.iloc[:: 1 + len(found.steps) // _CHARTED_STEPS]
-    _headlines(page, found, steps)
-    areas = " and ".join(figure(found.corridors.area_km2(level)) for level in LEVELS)
-    drawn = f" {MAP_TRACKS} of {len(found.animals):,} tracks are drawn." * (len(found.animals) > MAP_TRACKS)
+    page = found.page("Tracks")
+    steps = _plain(found, found.steps.iloc[:: 1 + len(found.steps) // _CHARTED_STEPS])
+    _headlines(page, found, steps[steps["moving"]])
+    areas = " and ".join(figure(found.corridor_area(level)) for level in LEVELS)
+    caption = _in_units(found, f"Shaded corridors hold 50% and 95% of the fixes, in {areas} km².")
+    if len(found.animals) > MAP_TRACKS:
+        caption += f" {MAP_TRACKS} of {len(found.animals):,} tracks are drawn."
     page.section("Where they went")
-    page.figure(_map(found), f"Shaded corridors hold 50% and 95% of the fixes, in {areas} km².{drawn}", 620)
+    page.figure(_map(found), caption, 620)
     page.section("How they moved")
     if steps["step_m"].count():
-        page.figure(_distributions(steps), "All steps but the top 1%. Right turns are positive.", 300)
-    page.table(
-        _readable(found.animals.drop(columns=["start", "duration_s"])), "Interval to turn are medians."
-    )
+        page.figure(_distributions(found, steps), "All steps but the top 1%. Right turns are positive.", 300)
+    animals = _plain(found, found.animals).drop(columns=["start", "duration_s", "median_speed_m_s"])
+    page.table(_readable(found, animals), "The interval, step, speed and turn are medians.")
     if len(found.flock):
         page.section("How they kept together")
         caption = "Polarisation is 1 when all head the same way. Dotted lines are what chance gives."
-        page.figure(_flock(found.flock, found.flights), caption, 440)
-        flights = found.flights.drop(columns="pair_distance_m")
+        flights = _plain(found, found.flights)
+        if len(flights) > len(COLOURS):
+            caption += f" The first {len(COLOURS)} of {len(flights)} flights are drawn."
+        page.figure(_flock(found, _plain(found, found.flock), flights), caption, 440)
+        flights = flights.drop(columns="pair_distance_m")
         flights["together"] = flights["together"].map({True: "yes", False: "no"})
-        page.table(_readable(flights), "Medians over animals and time.")
+        page.table(_readable(found, flights), "Medians over animals and time.")
     if len(found.pairs):
         caption = (
             "Mean time by which each animal turns before its mates, with its standard error over periods. "
             "By chance, the first in rank may lead by as much as the dotted line."
         )
-        page.figure(_leaders(found.leaders), caption)
+        page.figure(_leaders(_plain(found, found.leaders), found.units.time), caption)
     page.section("Rows read")
     rows = [("kept", len(found.steps))] + [(REASONS[why], n) for why, n in found.tracks.dropped.items() if n]
     page.table(pd.DataFrame(rows, columns=["rows", "count"]), formats={"count": ","})
@@ -67,40 +77,50 @@ def _(found: Description) -> Page:
 
 
 def _headlines(page: Page, found: Description, steps: pd.DataFrame) -> None:
-    summary = found.figures()
-    for name, key, unit in (("Median step", "step_m", "m"), ("Median speed", "speed_m_s", "m/s")):
-        if steps[key].count():
+    summary = found.medians
+    for name, key, unit in (
+        ("step", "step_m", found.units.length),
+        ("speed", "speed_m_s", found.units.speed),
+    ):
+        if len(steps):
             low, high = map(figure, steps[key].quantile([0.25, 0.75]))
-            page.headline(
-                name, f"{figure(summary[f'median_{key}'])} {unit}", f"half lie between {low} and {high}"
-            )
+            value = f"{figure(summary[f'moving_{key}'])} {unit}"
+            page.headline(f"Median {name} on the move", value, f"half lie between {low} and {high}")
     if np.isfinite(summary["median_sinuosity"]):
         page.headline("Median sinuosity", figure(summary["median_sinuosity"]), "path length over beeline")
-    if summary["loops"] is not None:
-        page.headline("Loops", f"{summary['loops']:,}", f"full turns within {found.loop_seconds:g} s")
+    if found.animals["loops"].count():
+        page.headline(
+            "Loops", f"{len(found.loops):,}", f"full turns within {found.loop_seconds:g} {found.units.time}"
+        )
     if found.flights["polarisation"].count():
         observed, chance = found.flights[["polarisation", "polarisation_chance"]].median()
         page.headline("Polarisation", f"{observed:.2f}", f"{chance:.2f} with random headings")
 
 
 def _methods(found: Description) -> str:
+    units = found.units
+    kind, plane = (
+        ("straight lines", "") if found.tracks.arena else ("WGS84 geodesics", " in an equal-area projection")
+    )
     sentences = [
-        "Steps are WGS84 geodesics between successive fixes of one animal on one flight.",
+        f"Steps are {kind} between successive fixes of one animal on one flight.",
+        "An animal is on the move while it makes good over an eighth of the speed at which half of all the "
+        "distance is covered.",
         "Of fixes at one time, the one with the best Argos class or least error was kept, or else the first.",
     ]
     if limit := found.settings.get("max_speed"):
-        sentences.append(f"Fixes were removed, worst first, until no step exceeded {limit:g} m/s.")
-    elif not found.settings.get("keep_outliers"):
+        sentences.append(f"Fixes were removed, worst first, until no step exceeded {limit:g} {units.speed}.")
+    elif not (found.settings.get("keep_outliers") or found.tracks.arena):
         sentences.append(
             "Fixes that left their track much faster than the animals ever travelled were removed."
         )
     sentences += [
         "Sinuosity is path length over the distance from first fix to last.",
-        f"A loop is a turn of 360° to one side within {found.loop_seconds:g} s, at "
-        f"{figure(movement.loop_speed(found.travel_speed))} m/s or more and with no reversal of "
+        f"A loop is a turn of 360° to one side within {found.loop_seconds:g} {units.time}, at "
+        f"{figure(movement.loop_speed(found.travel_speed))} {units.speed} or more and with no reversal of "
         f"{movement.LOOP_REVERSAL:g}°.",
         "Corridors are contours of a Gaussian kernel density of the fixes (bandwidth "
-        f"{distance(found.corridors.bandwidth)}) in an equal-area projection.",
+        f"{found.distance(found.corridors.bandwidth)}){plane}.",
     ]
     if len(found.flock):
         sentences.append(
@@ -111,15 +131,30 @@ def _methods(found: Description) -> str:
     if len(found.pairs):
         sentences.append(
             "Leadership is the delay that maximises the directional correlation of a pair (Nagy et al. 2010) "
-            f"within {distance(found.flights['pair_distance_m'].median())} of each other. It was tested by "
-            f"shuffling the animals within each of {leadership.PERIODS} periods."
+            f"within {found.distance(found.column(found.flights, 'pair_distance_m').median())} of each "
+            f"other. It was tested by shuffling the animals within each of {leadership.PERIODS} periods."
         )
     return " ".join(sentences)
 
 
-def _readable(table: pd.DataFrame) -> pd.DataFrame:
+def _plain(found: Description, table: pd.DataFrame) -> pd.DataFrame:
+    """A table under the names that it would have in metres and seconds."""
+    names = [*_HEADINGS, *FLIGHT_COLUMNS, "seconds", "step_m", "step_s", "speed_m_s", "median_speed_m_s"]
+    return table.rename(columns={found.named(name): name for name in [*names, "duration_s", "lead_error_s"]})
+
+
+def _in_units(found: Description, text: str) -> str:
+    if arena := found.tracks.arena:
+        units = {"m/s": arena.speed, "km": arena.length, "m": arena.length, "s": arena.time}
+        return re.sub(r"(?<= )(?:m/s|k?m|s)(?=$|²)", lambda unit: units[unit[0]], text)
+    return text
+
+
+def _readable(found: Description, table: pd.DataFrame) -> pd.DataFrame:
     table = table.drop(columns="flight") if table["flight"].eq("").all() else table
-    return table.dropna(axis=1, how="all").rename(columns=_HEADINGS)
+    return table.dropna(axis=1, how="all").rename(
+        columns={name: _in_units(found, text) for name, text in _HEADINGS.items()}
+    )
 
 
 def _colours(count: int) -> list[str]:
@@ -146,9 +181,9 @@ def _draw_corridors(chart: Map, corridors: Corridors) -> None:
 
 def _map(found: Description) -> go.Figure:
     fixes, bounds = found.tracks.fixes, found.tracks.bounds
-    points = fixes[["lon", "lat"]].to_numpy()
+    points = fixes[found.tracks.axes].to_numpy()
     lon, lat = points[:: 1 + len(points) // MAP_POINTS].T
-    chart = Map(lon, lat, margin=0.12)
+    chart = ArenaChart(found.tracks.arena) if found.tracks.arena else Map(lon, lat, margin=0.12)
     if not found.synthetic:
         chart.add_land()
     _draw_corridors(chart, found.corridors)
@@ -167,14 +202,19 @@ def _map(found: Description) -> go.Figure:
     chart.points(*points[bounds[shown.index]].T, name="start", marker=marker)
     if len(found.loops):
         marker = {"color": "#222", "size": 5, "symbol": "x"}
-        chart.points(found.loops["lon"][:2000], found.loops["lat"][:2000], name="loop", marker=marker)
+        chart.points(
+            *found.loops[found.tracks.axes].to_numpy()[:: 1 + len(found.loops) // _MAP_LOOPS].T,
+            name="loop",
+            marker=marker,
+        )
     return chart.figure
 
 
-def _distributions(steps: pd.DataFrame) -> go.Figure:
+def _distributions(found: Description, steps: pd.DataFrame) -> go.Figure:
     chart = new_panels(cols=3, shared_yaxes=True, horizontal_spacing=0.04)
     titles = {"step_m": "Step, m", "speed_m_s": "Speed, m/s", "turn_deg": "Turn, °"}
     for column, (name, title) in enumerate(titles.items(), start=1):
+        title = _in_units(found, title)
         values = steps[name].dropna()
         if len(values):
             top = values.abs().quantile(0.99, interpolation="higher") or 1
@@ -191,11 +231,13 @@ def _distributions(steps: pd.DataFrame) -> go.Figure:
     return chart.update_layout(showlegend=False, bargap=0, yaxis_title="Share of steps")
 
 
-def _flock(flock: pd.DataFrame, medians: pd.DataFrame) -> go.Figure:
+def _flock(found: Description, flock: pd.DataFrame, medians: pd.DataFrame) -> go.Figure:
     chart = new_panels(rows=2, shared_xaxes=True, vertical_spacing=0.06)
     flights = list(flock.groupby("flight", sort=False))[: len(COLOURS)]
     longest = max(np.ptp(rows["seconds"]) for _, rows in flights)
     unit, size = ("Minutes", 60) if longest < 2e4 else ("Hours", 3600) if longest < 3e5 else ("Days", 86400)
+    if found.units.time != "s":
+        unit, size = "Frames", 1
     for colour, (name, rows) in zip(COLOURS, flights, strict=False):
         rows = rows.drop(columns="flight").assign(seconds=rows["seconds"] - rows["seconds"].min())
         binned = rows.groupby(np.arange(len(rows)) // (1 + len(rows) // 300)).median()
@@ -209,12 +251,12 @@ def _flock(flock: pd.DataFrame, medians: pd.DataFrame) -> go.Figure:
             ends = binned["seconds"].iloc[[0, -1]] / size
             dotted = {"line": {"color": colour, "width": 1, "dash": "dot"}, "showlegend": False}
             chart.add_scatter(row=row, col=1, x=ends, y=[chance] * 2, name="chance", mode="lines", **dotted)
-    chart.update_yaxes(title="Neighbour, m", type="log", dtick=1, row=1)
+    chart.update_yaxes(title=f"Neighbour, {found.units.length}", type="log", dtick=1, row=1)
     chart.update_yaxes(title="Polarisation", range=[0, 1.05], row=2)
     return chart.update_xaxes(title=f"{unit} from the start", row=2)
 
 
-def _leaders(leaders: pd.DataFrame) -> go.Figure:
+def _leaders(leaders: pd.DataFrame, unit: str) -> go.Figure:
     chart = new_chart()
     flights = leaders.groupby("flight", sort=False)
     for colour, (flight, rows) in zip(COLOURS, flights, strict=False):
@@ -227,4 +269,4 @@ def _leaders(leaders: pd.DataFrame) -> go.Figure:
             chart.add_hline(chance, line={"color": colour, "width": 1, "dash": "dot"})
     order = leaders.groupby("animal")["lead_s"].mean().sort_values(ascending=False).index.map(label)
     chart.update_xaxes(type="category", categoryarray=list(order), title="Animal")
-    return chart.update_layout(yaxis_title="Lead, s", scattermode="group")
+    return chart.update_layout(yaxis_title=f"Lead, {unit}", scattermode="group")

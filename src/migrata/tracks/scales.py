@@ -3,6 +3,7 @@
 import numpy as np
 
 _MOST_STEPS = 200_000
+_WILDEST = 0.99  # quantile; faster steps weigh no more than this one
 RESTING = 1 / 8  # of the travel speed; slower than this, a heading is the jitter of a tag at rest
 
 
@@ -15,5 +16,5 @@ def travel_speed(lengths: np.ndarray, durations: np.ndarray) -> float:
         return 0.0
     speeds = lengths[moved] / durations[moved]
     # Each step counts as long as the usual one, so that a gap or a wild fix cannot outweigh the rest.
-    weights = np.minimum(speeds, np.quantile(speeds, 0.99))
+    weights = np.minimum(speeds, np.quantile(speeds, _WILDEST))
     return float(np.quantile(speeds, 0.5, weights=weights, method="inverted_cdf"))

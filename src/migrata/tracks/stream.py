@@ -95,7 +95,8 @@ class LineReader:
             # One batch of lines is too few to choose the animal's column by its values.
             empty = without_dbase_types(Table(pd.DataFrame(columns=cells, dtype="str"), self._source))
             known = [*empty.candidates(roles.ANIMAL), empty.find(*roles.UNSURE_ANIMAL_NAMES.split())]
-            self._layout = self._layout.model_copy(update={"animal": self._layout.animal or known[0]})
+            if not (self._layout.animal or "animal" in (self._layout.columns or {})):
+                self._layout = self._layout.model_copy(update={"animal": known[0]})
         if not self._header or cells == self._header:
             return None
         if len(cells) == len(self._header) and len(line) <= MAX_LINE_BYTES:

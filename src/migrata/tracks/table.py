@@ -11,7 +11,9 @@ import pandas as pd
 
 from migrata.core import geometry
 from migrata.core.errors import counted
+from migrata.tracks.arena import Arena
 
+_MOST_CENTRED = 500_000  # fixes; more would not move the projection
 TRACK = ["flight", "animal"]
 REASONS = {
     "unreadable": "that cannot be read",
@@ -22,6 +24,7 @@ REASONS = {
     "outside_period": "outside the period",
     "duplicate": "at a repeated time",
     "too_fast": "too fast to reach",
+    "outside_journey": "before the departure or after the arrival",
 }
 
 
@@ -36,6 +39,7 @@ class Tracks:
             `argos_class` and `error_m`, the standard deviation of the position along one axis.
         dropped: The number of other rows, by reason.
         notes: How the files were read, and which of their columns were not used.
+        arena: The units of tracks in an arena or tank, whose fixes have `x` and `y` for `lon` and `lat`.
     """
 
     fixes: pd.DataFrame
@@ -44,21 +48,37 @@ class Tracks:
     settings: Mapping[str, Any] = field(default_factory=dict)
     synthetic: bool = False
     notes: tuple[str, ...] = ()
+    arena: Arena | None = None
+
+    @property
+    def axes(self) -> list[str]:
+        """The columns of the positions."""
+        return ["x", "y"] if self.arena else ["lon", "lat"]
+
+    @cached_property
+    def projection(self) -> Any:
+        """What takes the positions to a plane, in metres or the arena's unit."""
+        some = self.fixes[self.axes].to_numpy()[:: 1 + len(self.fixes) // _MOST_CENTRED]
+        return self.arena or geometry.local_projection(*some.T)
 
     @cached_property
     def bounds(self) -> np.ndarray:
         """Track `i` is the rows from `bounds[i]` up to `bounds[i + 1]`."""
-        flight, animal = (self.fixes[name].astype("category").cat.codes.to_numpy() for name in TRACK)
-        return np.flatnonzero(np.r_[True, (np.diff(flight) != 0) | (np.diff(animal) != 0), True])
+        return track_bounds(self.fixes)
 
     @cached_property
     def places(self) -> np.ndarray:
-        """The fixes in metres from the Earth's centre, by [fix, xyz]."""
+        """The fixes in metres from the Earth's centre, or in the arena, by [fix, xyz]."""
+        if self.arena:
+            return np.column_stack([self.fixes[self.axes], np.zeros(len(self.fixes))])
         return geometry.on_ellipsoid(self.fixes["lon"].to_numpy(), self.fixes["lat"].to_numpy())
 
     def to_frame(self) -> pd.DataFrame:
         """The fixes as `read` takes them back: with `time`, or with `seconds` where there is no date."""
         frame = self.fixes.drop(columns="seconds" if self.fixes["time"].notna().all() else "time")
+        if self.arena:
+            lengths = {axis: f"{axis}_{self.arena.length}" for axis in self.axes}
+            frame = frame.rename(columns={"seconds": self.arena.named("seconds"), **lengths})
         return frame.assign(synthetic=True) if self.synthetic else frame
 
     def summary(self) -> dict[str, Any]:
@@ -75,12 +95,19 @@ class Tracks:
 
     def __repr__(self) -> str:
         counts = self.summary()
-        text = f"{counts['fixes']:,} {'synthetic ' * self.synthetic}fixes"
+        noun = "fix" if counts["fixes"] == 1 else "fixes"
+        text = f"{counts['fixes']:,} synthetic {noun}" if self.synthetic else f"{counts['fixes']:,} {noun}"
         text += f" of {counted(counts['animals'], 'animal')}"
         if counts["flights"] > 1:
             text += f" on {counts['flights']} flights"
         losses = [f"{count:,} {REASONS[reason]}" for reason, count in self.dropped.items() if count]
         return f"{text}. Dropped: {', '.join(losses) or 'none'}."
+
+
+def track_bounds(fixes: pd.DataFrame) -> np.ndarray:
+    """The row at which each track of sorted fixes starts, and then their number."""
+    flight, animal = (fixes[name].astype("category").cat.codes.to_numpy() for name in TRACK)
+    return np.flatnonzero(np.r_[True, (np.diff(flight) != 0) | (np.diff(animal) != 0), True])
 
 
 def epoch_seconds(times: pd.Series) -> np.ndarray:

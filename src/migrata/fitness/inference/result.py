@@ -19,7 +19,7 @@ from migrata.fitness.inference.observations import Observations, read_observatio
 from migrata.fitness.inference.ranges import WeightSet, explore
 from migrata.fitness.vertical.habitat import PARTS, STAGES, Habitat, as_habitat
 from migrata.fitness.vertical.water_column import Column
-from migrata.io.tables import Source, TableOptions
+from migrata.io.tables import Source, TableOptions, said_once
 from migrata.report import Result, files_among
 
 LEAST_EXPLAINED = 0.5
@@ -262,7 +262,7 @@ def _read(
             "The habitat has two stages, but the records do not say whose they are. Add a column 'stage', "
             f"or {option('stages', list(STAGES))}."
         )
-    return records, notes
+    return records, said_once(notes)
 
 
 def _stages_in_paths(tables: Sequence[Source]) -> list[str]:

@@ -12,7 +12,7 @@ import pyproj
 import tomli_w
 
 from migrata import tracks
-from migrata.core import geometry, versions
+from migrata.core import versions
 from migrata.core.errors import InputError, counted, option
 from migrata.core.progress import Progress, silent
 from migrata.flock.calibration import verdicts
@@ -26,7 +26,8 @@ from migrata.flock.settings.options import Options
 from migrata.io import runs
 from migrata.io.files import to_json
 from migrata.report import Result, files_among
-from migrata.tracks.describing import figure
+from migrata.tracks.arena import Arena
+from migrata.tracks.describe import figure
 
 MAIN_GENES = ("compass", "alignment", "cohesion", "speed")
 
@@ -83,7 +84,10 @@ class Calibration(Result):
             **self.source.counts,
             "preset": self.options.preset,
             "replicates": len(self.replicates),
-            "loft": {"lon": self.fit.loft[0], "lat": self.fit.loft[1], "given": self.source.loft_given},
+            "loft": {
+                **dict(zip("xy" if self.fit.arena else ("lon", "lat"), self.fit.loft, strict=True)),
+                "given": self.source.loft_given,
+            },
             "genes": self.table.set_index("gene").to_dict("index"),
             "undetermined": list(self.table["gene"][open_genes]),
             "refitted_on_whole_flights": self.refitted,
@@ -158,13 +162,11 @@ def calibrate(
         15
     """
     chosen = Options.from_dict(options, source="Calibration")
-    given = None if loft is None else places.place(loft, "loft")
     read = tracks.read(sources)
-    middle = geometry.centre(read.fixes["lon"], read.fixes["lat"])
-    projection = geometry.local_projection(*middle)
+    given = None if loft is None else places.home_in(read, loft)
+    projection = read.projection
     flights = flights_in(read, projection)
     if given:
-        places.check_loft(given, *middle)
         home, certain = np.array(projection(*given)), True
     else:
         home, certain = places.where_they_end(*np.concatenate([flight.ends() for flight in flights], axis=1))
@@ -233,6 +235,7 @@ def calibration_from(
         replicates=tuple(map(Genes.from_array, replicates)),
         walk=calibrator.walk(),
         seen=calibrator.seen(projection),
+        arena=isinstance(projection, Arena),
         synthetic=source.counts["synthetic"],
     )
     frame = pd.DataFrame(

@@ -63,10 +63,11 @@ class Follower:
             raise InputError(
                 f"The paper's algorithm steers for the loft from its first step. Give {option('loft')}."
             )
-        if self._layout.max_speed:
-            raise InputError(
-                f"{option('max_speed')} needs whole tracks. Remove it: the stream skips wild fixes by itself."
-            )
+        for name in ("max_speed", "trim", "where", "file_names", "arena", "pixel_size"):
+            if getattr(self._layout, name):
+                raise InputError(
+                    f"{option(name)} needs whole tracks. Remove it, or read the file once it ends."
+                )
         self._terrain = Path(terrain).resolve() if terrain else None
         self._threads, self._source = threads, source
         self._reader = LineReader(self._layout, source)

@@ -10,7 +10,7 @@ import pyproj
 from scipy.signal import lfilter
 
 from migrata.core import geometry
-from migrata.core.errors import InputError, command
+from migrata.core.errors import InputError, command, listing, option
 from migrata.flock.model import rules
 from migrata.flock.model.whole_flights import count_loops
 from migrata.tracks import Tracks, groups
@@ -200,7 +200,11 @@ def airborne(positions: np.ndarray, step: float, cruising: float) -> np.ndarray:
 
 def flights_in(tracks: Tracks, projection: pyproj.Proj) -> list[Flight]:
     """The flights in some tracks, each from the instant at which its flock took off."""
-    files, records = ", ".join(map(str, tracks.files)) or "The table", []
+    files = listing(tracks.files) or "The table"
+    if tracks.arena and (tracks.arena.length, tracks.arena.time) != ("m", "s"):
+        cure = f"Give {option('pixel_size')} and {option('fps')}, where the table is in pixels or frames."
+        raise InputError(f"the flock model needs metres and seconds. {cure}", files)
+    records = []
     for name, fixes in tracks.fixes.groupby("flight", observed=True):
         times = np.unique(fixes["seconds"])
         part = np.searchsorted(times[1:][np.diff(times) > LONGEST_PAUSE], fixes["seconds"], side="right")
@@ -238,7 +242,7 @@ def _record(name: str, fixes: pd.DataFrame, step: float, projection: pyproj.Proj
     clock = step * np.arange(int((fixes["seconds"].max() - start) / step + 1.001))
     columns = []
     for rows in birds.values():
-        xy = np.column_stack(projection(rows["lon"].to_numpy(), rows["lat"].to_numpy()))
+        xy = np.column_stack(projection(*rows.filter(["lon", "lat", "x", "y"]).to_numpy().T))
         columns.append(
             on_clock(rows["seconds"].to_numpy() - start, xy, rows["measured"].to_numpy(), clock, step)
         )

@@ -9,6 +9,7 @@ import pyproj
 from migrata.core.errors import InputError
 from migrata.core.inputs import note_reading
 from migrata.flock.model.rules import World
+from migrata.tracks.arena import Arena
 
 LANDING, LANDING_SECONDS = 100.0, 10.0  # metres from the loft, or seconds of travel if that is nearer
 MARGIN = 5000.0  # metres of terrain kept around the tracks
@@ -25,6 +26,8 @@ def world_with(
     terrain: Path | None, projection: pyproj.Proj, loft: np.ndarray, xy: np.ndarray, speed: float
 ) -> World:
     """The loft, and the contours around it and around the points `xy`, all in `projection`."""
+    if terrain and isinstance(projection, Arena):
+        raise InputError("an arena has no place on a map of the terrain. Leave it out.", terrain)
     world = World(float(loft[0]), float(loft[1]), float(landing_distance(speed)))
     if terrain is None:
         return world

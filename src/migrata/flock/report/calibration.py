@@ -38,7 +38,7 @@ def page(found: Calibration) -> Page:
     report.figure(_fitness(found), f"The median and quartiles of {whose}, by time since the release.", 300)
     report.section("The flights")
     routes = found.source.routes
-    chart = map_with_loft(routes, found.fit.loft)
+    chart = map_with_loft(routes, found.fit.loft, found.fit.arena)
     draw = chart.lines if np.isnan(routes).any() else chart.points
     draw(*routes.T, name="flights", line={"width": 1, "color": COLOURS[0]}, marker={"size": 3})
     report.figure(

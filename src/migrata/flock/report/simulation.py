@@ -6,7 +6,9 @@ import pandas as pd
 from migrata.flock.settings.genes import UNITS
 from migrata.flock.simulation import Simulation
 from migrata.report import COLOURS, Map, Page, page_of
-from migrata.tracks.describing import figure
+from migrata.tracks.arena import Arena
+from migrata.tracks.arena_chart import ArenaChart
+from migrata.tracks.describe import figure
 
 MODEL = (
     "The model extends that of Oloo and Wallentin (2017). At each step a bird turns by the sum of capped "
@@ -17,10 +19,10 @@ MODEL = (
 )
 
 
-def map_with_loft(points: np.ndarray, loft: tuple[float, float]) -> Map:
+def map_with_loft(points: np.ndarray, loft: tuple[float, float], arena: bool = False) -> Map:
     """A map that frames these longitudes and latitudes, with the loft marked above whatever is drawn."""
     lon, lat = np.vstack([points, loft]).T
-    chart = Map(lon, lat, margin=0.15)
+    chart = ArenaChart(Arena()) if arena else Map(lon, lat, margin=0.15)
     chart.points(*loft, name="loft", marker={"symbol": "star", "size": 13, "color": "#222"}, zorder=5)
     return chart
 

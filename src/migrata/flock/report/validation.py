@@ -11,7 +11,8 @@ from migrata.flock.validation.measures import Habits
 from migrata.flock.validation.models import CALIBRATED, KEEP_GOING, MODELS, RANDOM
 from migrata.flock.validation.result import OBSERVED, Validation
 from migrata.report import COLOURS, Page, new_panels, page_of
-from migrata.tracks.describing import figure
+from migrata.tracks.arena import Arena
+from migrata.tracks.describe import figure
 
 COLOUR = dict(zip(MODELS, COLOURS, strict=False)) | {OBSERVED: "#222222"}
 FRAMES = 150
@@ -146,7 +147,11 @@ def _habits(found: Validation) -> go.Figure:
 def _animation(found: Validation) -> go.Figure:
     flights = {name: found.examples[name] for name in (OBSERVED, *MODELS[:2])}
     routes = {name: flight.routes(found.projection) for name, flight in flights.items()}
-    chart = map_with_loft(np.vstack([routes[OBSERVED], routes[CALIBRATED]]), found.settings["loft"])
+    chart = map_with_loft(
+        np.vstack([routes[OBSERVED], routes[CALIBRATED]]),
+        found.settings["loft"],
+        isinstance(found.projection, Arena),
+    )
     for name, route in routes.items():
         line = {"color": COLOUR[name], "width": 1.4 if name == OBSERVED else 0.7}
         chart.lines(*route.T, name=name, legendgroup=name, showlegend=False, line=line, opacity=0.7)

@@ -12,7 +12,7 @@ from migrata.core.settings import RelativePath, Settings
 from migrata.core.versions import Format
 from migrata.flock.settings.genes import Genes
 
-FIT_FORMAT = Format(version=2)  # the keys that version 1 lacks have defaults
+FIT_FORMAT = Format(version=3)  # the keys that earlier versions lack have defaults
 FIT_FILE = "fit.json"
 
 
@@ -34,6 +34,7 @@ class Fit(Settings):
         terrain: The terrain model, if one was used.
         walk: The steps and turns of the null models.
         seen: A sample of the fixes fitted to, as seconds, longitude and latitude.
+        arena: Whether the tracks were in an arena, so that places are x and y in metres.
         synthetic: Whether the flights were.
     """
 
@@ -44,6 +45,7 @@ class Fit(Settings):
     terrain: RelativePath | None = None
     walk: Walk
     seen: tuple[tuple[float, float, float], ...]
+    arena: bool = False
     synthetic: bool = False
 
     @classmethod

@@ -10,8 +10,7 @@ import pandas as pd
 import pyproj
 
 from migrata import tracks
-from migrata.core import geometry
-from migrata.core.errors import InputError, counted, option
+from migrata.core.errors import InputError, counted, listing, option
 from migrata.core.progress import Progress, silent
 from migrata.core.threads import thread_count
 from migrata.flock.calibration.calibrator import SOCIAL_RANGES
@@ -34,6 +33,11 @@ from migrata.tracks.corridors import Corridors
 OBSERVED = "observed"
 TERMS = [name for name in NAMES if name not in {*SOCIAL_RANGES, "speed", "circling_time"}]
 BANDWIDTH = 0.02  # of the diagonal of the real flight's bounding box
+_TOGETHER = 0.3  # of the landing distance: 3 s of travel, and 30 m at most
+_MATCHING = 0.1  # of the fitted fixes at those times, since they are a sample of all the fitted flights
+_FEWEST_MATCHES = 3
+_ROUNDING = 0.01  # metres; a fit keeps its fixes to seven decimals of a degree
+_ROUNDING_IN_ARENA = 1e-5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -148,12 +152,12 @@ def validate(
     inputs = [fit_file(fit)] if isinstance(fit, str | Path) else []
     fit = Fit.open(fit) if isinstance(fit, str | Path) else fit.fit if isinstance(fit, Calibration) else fit
     read = tracks.read(sources)
-    middle = geometry.centre(read.fixes["lon"], read.fixes["lat"])
-    projection = geometry.local_projection(*middle)
-    home = places.place(fit.loft if loft is None else loft, "loft")
-    places.check_loft(home, *middle)
+    if loft is None and fit.arena != bool(read.arena):
+        raise InputError(f"Only one of the fit and these tracks is in an arena. Give their {option('loft')}.")
+    projection = read.projection
+    home = places.home_in(read, fit.loft if loft is None else loft)
     flights = flights_in(read, projection)
-    _refuse_seen(flights, fit, projection)
+    doubts = _check_unseen(flights, fit, read) if fit.arena == bool(read.arena) else []
     terrain = Path(terrain).resolve() if terrain else fit.terrain
     xy = np.concatenate([flight.positions[::10].reshape(-1, 2) for flight in flights])
     models = Models(fit, world_with(terrain, projection, np.array(projection(*home)), xy, fit.genes.speed))
@@ -191,26 +195,42 @@ def validate(
         counts=counts,
         settings=settings | {"simulations": simulations, "seed": seed},
         inputs=files_among(*inputs, *read.files, terrain),
-        notes=[*read.notes, *notes],
+        notes=[*read.notes, *doubts, *notes],
         synthetic=read.synthetic or fit.synthetic,
     )
 
 
-def _refuse_seen(flights: list[Flight], fit: Fit, projection: pyproj.Proj) -> None:
-    seconds, lon, lat = np.reshape(fit.seen, (-1, 3)).T
-    xy = np.column_stack(projection(lon, lat))
-    together = 0.3 * landing_distance(fit.genes.speed)
+def _check_unseen(flights: list[Flight], fit: Fit, read: tracks.Tracks) -> list[str]:
+    """Refuse a flight that the fit saw, and give a note on any that it may have seen.
+
+    Mates of the fitted birds, on the same flight, are no more independent than they are. But clocks without
+    a date all start alike, and in one arena every trial keeps near the last, so there only the very same
+    fixes are proof.
+    """
+    seconds, *place = np.reshape(fit.seen, (-1, 3)).T
+    xy = np.column_stack(read.projection(*place))
+    together = _TOGETHER * landing_distance(fit.genes.speed)
+    dated = read.fixes["time"].notna().all()
+    doubtful = []
     for flight in flights:
         instants = np.round((seconds - flight.start) / flight.step).astype(int)
         during = (instants >= 0) & (instants < len(flight.positions))
-        # Mates of the fitted birds, on the same flight, are no more independent than they are.
-        near = (
-            np.linalg.norm(flight.positions[instants[during]] - xy[during, None], axis=-1) < together
-        ).any(axis=1)
-        if near.sum() >= max(3, during.sum() / 10):
+        offsets = np.linalg.norm(flight.positions[instants[during]] - xy[during, None], axis=-1)
+        nearest = np.fmin.reduce(offsets, axis=1)
+        mates = (nearest < together).sum() >= max(_FEWEST_MATCHES, _MATCHING * during.sum())
+        rounding = _ROUNDING_IN_ARENA if read.arena else _ROUNDING
+        if (mates and dated) or (nearest < rounding).sum() >= _FEWEST_MATCHES:
             raise InputError(
                 f"The fit has already seen '{flight.name}'. Validate on flights that were left out of it."
             )
+        if mates:
+            doubtful.append(flight.name)
+    if not doubtful:
+        return []
+    return [
+        f"{listing(doubtful)} kept near a fitted flight, on a clock with no date. If they are the same "
+        "flight, this is no independent test."
+    ]
 
 
 def _free_flights(

@@ -2,7 +2,7 @@
 
 from migrata.io.tables import roles
 from migrata.io.tables.catches import read_catches
-from migrata.io.tables.cells import BadRows
+from migrata.io.tables.cells import BadRows, said_once
 from migrata.io.tables.columns import (
     animal_column,
     flagged_rows,
@@ -39,6 +39,7 @@ __all__ = [
     "read_times",
     "roles",
     "rows_where",
+    "said_once",
     "time_column",
     "without_flagged",
     "write_csv",

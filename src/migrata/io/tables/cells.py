@@ -35,6 +35,19 @@ def hint(key: str, value: object, section: str | None) -> str:
     return f"{section}.{key}{typed}".lstrip(".")
 
 
+def said_once(notes: Iterable[str]) -> list[str]:
+    """Several tables' notes, with those that say the same made into one.
+
+    >>> said_once(["a.csv: 1 column not used (z).", "b.csv: 1 column not used (z)."])
+    ['a.csv, b.csv: 1 column not used (z).']
+    """
+    sources: dict[str, dict[str, None]] = {}
+    for note in notes:
+        source, _, text = note.partition(": ")
+        sources.setdefault(text, {})[source] = None
+    return [f"{listing(names, 3)}: {text}" for text, names in sources.items()]
+
+
 @dataclass
 class Usage:
     """What has been done with a table. Tables that are cut from it share this.

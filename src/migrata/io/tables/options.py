@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator
 
-from migrata.core.errors import InputError, suggestion
+from migrata.core.errors import InputError, listing, suggestion
 from migrata.core.settings import Settings
 from migrata.io.tables.cells import hint
 from migrata.io.tables.columns import rows_where
@@ -58,14 +58,14 @@ class TableOptions(Settings):
         [sheet] = self._sheets([source], section) if alone else [self.sheet and self.sheet[0]]
         table = self._opened(source, sheet or None, section)
         if alone:
-            self._check_columns([table])
+            self.check_columns([table], table.source)
         return self._applied(table, alone)
 
     def read_tables(self, *sources: Source, section: str | None = None) -> list[Table]:
         """Read several tables. An option applies to each that has the column which it names."""
         sheets = self._sheets(list(sources), section)
         tables = [self._opened(source, sheet, section) for source, sheet in zip(sources, sheets, strict=True)]
-        self._check_columns(tables)
+        self.check_columns(tables, listing(table.source for table in tables))
         return [self._applied(table, alone=len(tables) == 1) for table in tables]
 
     def _sheets(self, sources: list[Source], section: str | None) -> list[str | None]:
@@ -83,12 +83,13 @@ class TableOptions(Settings):
             return read_file(Path(source), sheet, self.encoding, self.separator, section)
         return as_table(source)
 
-    def _check_columns(self, tables: list[Table]) -> None:
+    def check_columns(self, tables: list[Table], source: str) -> None:
+        """Refuse an option that names a column of none of these tables."""
         wanted = [*(name for names in (self.columns or {}).values() for name in names), *(self.where or ())]
         for name in wanted:
-            if not any(_columns_in(table, name) for table in tables):
+            if name not in (self.ignore or ()) and not any(_columns_in(table, name) for table in tables):
                 cure = suggestion(name, [column for table in tables for column in table.columns])
-                raise InputError(f"there is no column '{name}'. {cure}", tables[0].source)
+                raise InputError(f"there is no column '{name}'. {cure}", source)
 
     def _applied(self, table: Table, alone: bool) -> Table:
         table = table.without(missing=self.missing or ())

@@ -119,6 +119,8 @@ def fit_behaviour(
             f"A fit runs forward in time, on legs of time.step or more. Change [time], or {option('leg')}."
         )
     observed = tracks.read(observed, **layout)
+    if observed.arena:
+        raise InputError("Tracks in an arena have no place in an ocean. Give longitudes and latitudes.")
     world = World.of(scenario, ocean)
     engine = Engine(world, threads=threads)
     model = Model.of(world, rule, speed, diffusivity)

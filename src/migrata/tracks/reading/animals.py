@@ -13,6 +13,7 @@ from migrata.io import tables
 from migrata.io.tables import Role, Table, name_key, roles
 from migrata.io.tables.cells import MISSING
 from migrata.io.tables.names import name_words
+from migrata.stats.likeness import codes
 from migrata.tracks.reading.layout import Layout
 from migrata.tracks.reading.reach import FASTEST_RETURN
 
@@ -31,6 +32,11 @@ _TAG = Role(
 _DEVICE_DEFAULT = r"(?i)(?:active log|(?:current |new |unnamed )?track|untitled|gps ?log|log|route)\b.*"
 _LONGER = 3  # how many times longer mixing animals must make their path, for it to be told from chance
 _ROWS_CHECKED = 50_000
+CLASHING = (
+    0.3  # of fixes at the time of another; two tracks on one clock give a half, and a logger's slips few
+)
+FEWEST_CLASHES = 5
+_MOST_TAKING_TURNS = 20
 
 
 def one_label(label: str, rows: int) -> pd.Categorical:
@@ -72,6 +78,29 @@ def settled(table: Table, column: str, rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
+def check_unshared_times(table: Table, rows: pd.DataFrame) -> None:
+    """Refuse named animals that are in several places at once, if another column tells those rows apart."""
+    rows = rows.iloc[: len(table)].assign(row=np.arange(len(table)))
+    # Two animals are enough to tell.
+    rows = rows[(rows["animal"].cat.codes < 2).to_numpy() & np.isfinite(rows["lon"] + rows["seconds"])]
+    if "argos_class" in rows or not (
+        len(rows["animal"].cat.categories) > 1 or table.usage.used & set(table.candidates(ANIMAL))
+    ):
+        return
+    rows = rows.drop_duplicates(["flight", "animal", "seconds", "lon", "lat"])
+    instant = codes(rows["flight"], rows["animal"], rows["seconds"]) if len(rows) else np.zeros(0, int)
+    if len(rows) < FEWEST_CLASHES or 1 - (instant.max() + 1) / len(rows) <= CLASHING:
+        return
+    for name in (name for name in table.unused if table.columns.count(name) == 1):
+        cells = table.cells[name].iloc[rows["row"]]
+        if cells.nunique() <= len(rows) / 4 and codes(instant, cells).max() + 1 == len(rows):
+            raise InputError(
+                f"an animal is in several places at one time, each under another '{name}'. If that names the "
+                f"trial or flight, add {option('flight', name)}.",
+                table.source,
+            )
+
+
 def check_unmixed(table: Table, layout: Layout, rows: pd.DataFrame) -> None:
     """Refuse a table with no sure column of animals, if its rows fall into the tracks of several."""
     if layout.animal or len(rows) != len(table) or set(table.candidates(ANIMAL)) & table.usage.used:
@@ -80,7 +109,7 @@ def check_unmixed(table: Table, layout: Layout, rows: pd.DataFrame) -> None:
     within = rows.groupby(["flight", "animal"], observed=True).ngroup().to_numpy()
     for name, groups in _groupings(table.select(np.arange(len(rows))), rows):
         if _are_several(rows, groups, within):
-            cure = f"Add {option('animal', name)}, or {option('ignore', [name])} if it is one animal."
+            cure = f"Add {option('animal', name)}, or {option('flight', name)} if it is one animal's flights."
             raise InputError(
                 f"these rows cannot be one animal's, and fall into tracks by '{name}'. {cure}"
                 if name
@@ -105,7 +134,7 @@ def _groupings(table: Table, rows: pd.DataFrame) -> Iterator[tuple[str, np.ndarr
     lengths = geometry.great_circle(lon[1:], lat[1:], lon[:-1], lat[:-1])
     if len(lengths) > 8 and np.median(lengths - FASTEST_RETURN * np.diff(seconds)) > 0:
         turns = rows["seconds"].rank(method="first").fillna(0).to_numpy(int)
-        yield from (("", turns % count) for count in range(2, min(len(rows) // 4, 20) + 1))
+        yield from (("", turns % count) for count in range(2, min(len(rows) // 4, _MOST_TAKING_TURNS) + 1))
 
 
 def _are_several(rows: pd.DataFrame, groups: np.ndarray, within: np.ndarray | int = 0) -> bool:
@@ -127,27 +156,39 @@ def _are_several(rows: pd.DataFrame, groups: np.ndarray, within: np.ndarray | in
     order = np.lexsort((seconds, within))
     switches = (np.diff(groups[whole][order]) != 0).sum()
     interleaved = switches >= 2 * len(np.unique(within << 32 | groups[whole])) - 1
-    return interleaved and (mixed > _LONGER * apart or clashes - clashes_apart > 0.3 * len(lon))
+    return interleaved and (mixed > _LONGER * apart or clashes - clashes_apart > CLASHING * len(lon))
 
 
 def told_apart(parts: list[pd.DataFrame], files: list[str], notes: list[str]) -> list[pd.DataFrame]:
-    """The rows of each file, with the file's name added to an animal's where another animal shares it."""
+    """The rows of each file, with the file's name added to any name that is a device's default.
+
+    Other names are one animal in every file. Where their tracks deny that, the user is asked.
+    """
     names = pd.Series([name for part in parts for name in part["animal"].unique()])
-    clashing = []
-    for name in names[names.duplicated()].unique():
+    defaults = []
+    for name in filter(None, names[names.duplicated()].unique()):
+        if re.fullmatch(_DEVICE_DEFAULT, name):
+            defaults.append(name)
+            continue
         own = [part[part["animal"] == name] for part in parts]
-        rows, file = pd.concat(own), np.repeat(np.arange(len(own)), [len(part) for part in own])
-        flights = pd.factorize(rows["flight"].astype("str"))[0]
-        if name and (re.fullmatch(_DEVICE_DEFAULT, name) or _are_several(rows, file, flights)):
-            clashing.append(name)
-    if not clashing:
+        rows = pd.concat(own)
+        file = np.repeat(np.arange(len(own)), [len(part) for part in own])
+        if _are_several(rows, file, pd.factorize(rows["flight"].astype("str"))[0]):
+            folder = "/*" if any("/" in each for each in files) else ""
+            raise InputError(
+                f"'{name}' has separate tracks at the same times in several files. If each file is a flight "
+                f"or trial, add {option('file_names', '{flight}' + folder)}. If the files hold different "
+                f"animals, add {option('file_names', '{animal}' + folder)}.",
+                listing(files),
+            )
+    if not defaults:
         return parts
     notes.append(
-        f"In each file, {listing(map(repr, clashing))} is another animal, and is named after the file."
+        f"{listing(map(repr, defaults))} is a device's name for any track, so each has its file's too."
     )
     return [
         part.assign(
-            animal=part["animal"].cat.rename_categories({name: f"{name} ({file})" for name in clashing})
+            animal=part["animal"].cat.rename_categories({name: f"{name} ({file})" for name in defaults})
         )
         for part, file in zip(parts, files, strict=True)
     ]

@@ -1,11 +1,17 @@
 """What a user can say about a tracking file where it does not speak for itself."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from migrata.core.settings import UtcTime
+from migrata.core.errors import InputError, option
+from migrata.core.settings import Metres, UtcTime
 from migrata.io.tables import TableOptions
+
+Length = Annotated[Metres, Field(gt=0)]
+Position = Annotated[
+    tuple[float, float], BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given)
+]
 
 
 class Layout(TableOptions):
@@ -20,6 +26,14 @@ class Layout(TableOptions):
         x: The column of longitudes or eastings.
         y: The column of latitudes or northings.
         crs: The coordinate system of `x` and `y`, such as "EPSG:32632".
+        arena: The unit of `x` and `y` in an arena or tank: "m", "cm", "mm", or "px" for an image's pixels.
+        pixel_size: The length that a pixel stands for, such as "0.4 mm".
+        fps: Frames a second, where the time is a count of frames.
+        file_names: What the files' names say, as in "{flight}_{animal}" or "{flight}/*".
+        trim: Keep each track from where it leaves its release until it reaches its loft, each within this
+            distance, such as "200 m".
+        trim_from: The release, as a longitude and a latitude. By default, each track's first fix.
+        trim_to: The loft. By default, each track's last fix.
         date_order: For dates such as 01/02/2024.
         zone: The zone of times that state none.
         time_unit: The unit of a clock that counts, such as "s", "ms" or "cs".
@@ -36,6 +50,13 @@ class Layout(TableOptions):
     x: str | None = None
     y: str | None = None
     crs: str | None = None
+    arena: Literal["m", "cm", "mm", "px"] | None = None
+    pixel_size: Length | None = None
+    fps: float | None = Field(None, gt=0)
+    file_names: str | None = None
+    trim: Length | None = None
+    trim_from: Position | None = None
+    trim_to: Position | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     zone: str | None = None
     time_unit: str | None = None
@@ -44,3 +65,13 @@ class Layout(TableOptions):
     max_speed: float | None = Field(None, gt=0)
     keep_outliers: bool = False
     skip_bad_rows: bool = False
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.crs and (self.arena or self.pixel_size):
+            raise InputError(f"an arena has no place on the Earth. Remove {option('crs')}")
+        if self.pixel_size and self.arena not in (None, "px"):
+            raise InputError(f"{option('pixel_size')} is for pixels. Remove it, or {option('arena')}")
+        if (self.trim_from or self.trim_to) and not self.trim:
+            raise InputError(f"say how near counts as there, as with {option('trim', '200 m')}")
+        return self

@@ -11,7 +11,16 @@ POOR_CLASSES = ("0", "A", "B", "Z")
 # Costa et al. (2010): 68% of the fixes of seals at sea lay within these distances, in metres, of GPS fixes.
 _WITHIN_68 = {"G": 50.0, "3": 490.0, "2": 1010.0, "1": 1200.0, "0": 4180.0, "A": 6190.0, "B": 10280.0}
 _RADIUS_68 = np.sqrt(-2 * np.log(1 - 0.68))  # of a circular normal, in standard deviations
-_NUMBERED = {"-1": "A", "-2": "B", "-3": "Z", "-9": "Z", "4": "G"}
+_SPELLINGS = {
+    "-1": "A",
+    "-2": "B",
+    "-3": "Z",
+    "-9": "Z",
+    "GPS": "G",
+    "FASTGPS": "G",
+    "FASTLOC": "G",
+    "F": "G",
+}
 
 _CLASS = Role(
     "argos_class", "the Argos class", "argos_class argos_lc lc location_class loc_class argos_location_class"
@@ -55,18 +64,29 @@ def of_fixes(table: Table) -> dict[str, np.ndarray | pd.Categorical]:
 def _classes(table: Table) -> pd.Categorical | None:
     for name in (*table.candidates(_CLASS), *table.candidates(_QUALITY)):
         codes, written = pd.factorize(table.present(name))
-        names = (
-            written.str.upper()
-            .str.replace(r"^LC?\W?|\.0$", "", regex=True)
-            .map(lambda text: _NUMBERED.get(text, text))
-        )
-        places = pd.Index(ARGOS_CLASSES).get_indexer(names)
+        names = written.str.upper().str.replace(r"^LC?\W?(?=.$)|\.0$", "", regex=True).map(_class_named)
+        places = np.r_[pd.Index(ARGOS_CLASSES).get_indexer(names), -1][codes]
         # A `quality` of 1, 2 and 3 alone may rank the other way.
-        sure = name in table.candidates(_CLASS) or written.isin(["A", "B", "Z"]).any() or table.find("ptt")
-        if sure and len(names) and np.r_[places, 0][codes].min() >= 0:
+        telling = written.isin(["A", "B", "Z"]).any() or table.find("ptt")
+        known = (places >= 0).sum() > (codes >= 0).sum() / 2
+        if name in table.candidates(_CLASS) or (telling and known):
+            # Wildlife Computers' GPS rows have their count of satellites here.
+            if (kind := table.find("type")) and (
+                gps := table.cells[kind].str.contains("(?i)gps|fastloc")
+            ).any():
+                table.require(kind)
+                places[gps.to_numpy()] = 0
+            if (strange := (places < 0) & (codes >= 0)).any():
+                labels = (f"'{label}'" for label in written[np.unique(codes[strange])])
+                table.note(f"fixes keep no class where '{name}' is no Argos class", *labels)
             table.require(name)
-            return pd.Categorical.from_codes(np.r_[places, -1][codes], ARGOS_CLASSES, ordered=True)
+            return pd.Categorical.from_codes(places, ARGOS_CLASSES, ordered=True)
     return None
+
+
+def _class_named(text: str) -> str:
+    """A GPS fix may have its count of satellites for a class, which takes four or more."""
+    return "G" if text.isdecimal() and int(text) >= 4 else _SPELLINGS.get(text, text)
 
 
 def _metres(table: Table, role: Role) -> np.ndarray:

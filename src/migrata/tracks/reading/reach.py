@@ -8,7 +8,11 @@ FASTEST = 100.0  # m/s, beyond any animal's ground speed
 FASTEST_RETURN = 35.0  # m/s there and back, when no wind can help both ways
 SLOWEST_LIMIT = 1.0  # m/s, within the reach of nearly any tracked animal
 _WINDOW = 7  # fixes, whose median ignores up to three wild ones
-_RARE = 0.01
+_RARE = 0.01  # of the fixes, or three; a trip that is made more often is a habit
+_POOR_LEEWAY = 3  # times the usual top speed; Argos' poor classes err by kilometres, so less is forgiven
+_LEEWAY = 10  # times the very top speed, beyond any sprint of an animal that is seen to travel
+_NOISE_STEPS = 10  # short steps off the track, within which a fix may be the tag's ordinary error
+_NOISE_RANGE = (20, 10_000)  # metres: the errors of GPS, and of Argos class B
 
 
 def unreachable(
@@ -24,14 +28,14 @@ def unreachable(
     if not (steps > SLOWEST_LIMIT).any():
         return wild
     usual, top = _sustained_speeds(places, seconds, track, steps)
-    poor_limit = max(3 * usual, SLOWEST_LIMIT)
-    limit = max(min(10 * top, FASTEST), poor_limit)
+    poor_limit = max(_POOR_LEEWAY * usual, SLOWEST_LIMIT)
+    limit = max(min(_LEEWAY * top, FASTEST), poor_limit)
     fast = np.flatnonzero(steps > (poor_limit if poor.any() else min(limit, max(FASTEST_RETURN, poor_limit))))
     near = np.unique((fast[:, None] + np.arange(-2, 4)).clip(0, len(lon) - 1))
     lengths = steps * np.diff(seconds)
     if not len(near):
         return wild
-    noise = np.clip(10 * np.quantile(lengths[lengths > 0], 0.25, method="lower"), 20, 10_000)
+    noise = np.clip(_NOISE_STEPS * np.quantile(lengths[lengths > 0], 0.25, method="lower"), *_NOISE_RANGE)
     suspects = near[_off_track(places, track, near) > noise]
     before, after = _speeds_from_the_rest(places, seconds, track, suspects)
     speed = np.fmax(before, after)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from migrata.core.errors import InputError, option
 from migrata.tracks.reading import reach
+from migrata.tracks.reading.animals import CLASHING, FEWEST_CLASHES
 from migrata.tracks.reading.layout import Layout
 from migrata.tracks.reading.quality import ARGOS_CLASSES, POOR_CLASSES
 from migrata.tracks.table import REASONS, TRACK
@@ -38,13 +39,13 @@ def sifted(rows: pd.DataFrame, layout: Layout, source: str) -> tuple[pd.DataFram
     seconds = rows["seconds"].to_numpy()
     order = np.lexsort((*_worseness(rows), seconds, track))
     repeated = np.r_[False, (np.diff(track[order]) == 0) & (np.diff(seconds[order]) == 0)]
-    if repeated.mean() > 0.3 and "argos_class" not in rows:  # Argos may give two solutions for each fix
+    if repeated.mean() > CLASHING and "argos_class" not in rows:  # Argos may give two solutions for each fix
         _refuse_merged(rows.iloc[order], repeated, source)
     order = order[~repeated]
     series = rows["lon"].to_numpy()[order], rows["lat"].to_numpy()[order], seconds[order], track[order]
     if layout.max_speed:
         fast = reach.faster_than(*series, layout.max_speed)
-    elif layout.keep_outliers:
+    elif layout.keep_outliers or "x" in rows:  # the default filter's scales are those of the open air
         fast = np.zeros(len(order), bool)
     else:
         classes = rows.get("argos_class")
@@ -74,7 +75,7 @@ def _in_natural_order(labels: pd.Series) -> pd.Series:
 def _refuse_merged(rows: pd.DataFrame, repeated: np.ndarray, source: str) -> None:
     """Many different places at one time are several animals, or times cut short, rather than duplicates."""
     clashes = repeated & np.r_[False, (np.diff(rows["lon"]) != 0) | (np.diff(rows["lat"]) != 0)]
-    if clashes.mean() > 0.3 and clashes.sum() >= 5:
+    if clashes.mean() > CLASHING and clashes.sum() >= FEWEST_CLASHES:
         raise InputError(
             f"{clashes.sum():,} of {len(rows):,} fixes put an animal in two places at one time. Name the "
             f"columns that tell them apart with {option('animal')}, {option('flight')} or {option('time')}, "
