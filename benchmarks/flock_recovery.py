@@ -9,7 +9,7 @@ import pandas as pd
 
 from migrata import flock
 from migrata.flock.calibration.result import MAIN_GENES
-from migrata.flock.demonstration import FAR_START, TRUTH
+from migrata.flock.demo import FAR_START, TRUTH
 
 WEAK_START = flock.Genes(alignment=4, cohesion=4, compass=1, map=0, vision=20, speed=8, speed_spread=2)
 CASES = {

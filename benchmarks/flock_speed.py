@@ -9,7 +9,7 @@ import time
 
 from migrata import flock, tracks
 from migrata.core.threads import thread_count
-from migrata.flock.demonstration import TRUTH
+from migrata.flock.demo import TRUTH
 
 if len(sys.argv) > 1:
     flight = tracks.read(sys.argv[1])

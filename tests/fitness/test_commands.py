@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from migrata import fitness
-from migrata.fitness.competition.result import DEMO_HABITAT
+from migrata.fitness.competition.compete import DEMO_HABITAT
 from tests.fitness.cases import ROOT, example, normal_traits, play
 from tests.manual import follow
 

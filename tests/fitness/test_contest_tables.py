@@ -53,7 +53,7 @@ def test_even_wins_and_many_draws_give_no_weight():
         (ROWS.assign(remark=["", "", "tie"]), "'remark' may be the outcome"),
         (ROWS.assign(was_decided=[1, 1, 0]), "'was_decided' may be whether"),
         (ROWS.assign(outcome=[1, 1, 0]), "is not clear"),
-        (ROWS.assign(draws=[1, 2, 3]), "call the count of wins"),
+        (ROWS.assign(draws=[1, 2, 3]), "no column is known to count wins"),
         (ROWS.assign(winner=["A", "draw", "B"], loser=["B", "A", "A"]), "'draw' is no contestant"),
         (ROWS.assign(draw=True), "Every contest is a draw"),
         (SIDES, "does not say who won"),

@@ -197,7 +197,6 @@ SIZES = {"strategy": list("ABC"), "size": [1, 2, 3]}
         (SIZES | {"strategy": list("ABA")}, ["AB"], {}, "line 3: 'A' has a row already"),
         (SIZES | {"size": ["1", "2", "3o"]}, ["AB"], {}, "'3o'"),
         (SIZES | {"size": [1, 1, 1]}, ["AB"], {}, "never differ"),
-        (SIZES | {"m^2": [1, 2, 4]}, ["AB"], {}, "product of traits"),
         (SIZES | {c: [1, 2, 3] for c in "defghijk"}, ["AB"], {"degree": 5}, "limit of 300 terms"),
     ],
 )

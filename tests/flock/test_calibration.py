@@ -11,7 +11,7 @@ from migrata.flock.calibration.refitting import Refitting
 from migrata.flock.calibration.result import MAIN_GENES
 from migrata.flock.calibration.search import Plan
 from migrata.flock.calibration.windows import Evidence, whole_flight
-from migrata.flock.demonstration import FAR_START
+from migrata.flock.demo import FAR_START
 from migrata.flock.model.rules import World
 from migrata.flock.model.scoring import Scorer, printed_fitness
 from migrata.flock.model.whole_flights import measure

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from migrata import maturation
 from migrata.maturation.cohorts.schedule import Schedule
 from migrata.maturation.model.design import Design
-from migrata.maturation.synthetic import MATURATION_AGES, MATURATION_SHARES, maturation_shares
+from migrata.maturation.simulate import MATURATION_AGES, MATURATION_SHARES, maturation_shares
 
 TRUE_MEAN = MATURATION_SHARES @ MATURATION_AGES
 

@@ -76,7 +76,7 @@ def test_labelled_fish_get_their_held_out_predictions(fitted):
 def test_odd_fish_and_unseen_ages_are_flagged(fitted):
     table = maturation.simulate(100, ages=6, labelled=0)
     table.loc[5, "radius_6"] += 9
-    table = pd.concat([table, maturation.simulate(1, ages=11, labelled=0)])
+    table = pd.concat([table, maturation.simulate(1, ages=11, labelled=0).assign(fish=101)])
     found = maturation.predict(fitted.model, table)
     flags = found.predictions["flag"]
     assert list(flags.index[flags != ""]) == [5, 100]

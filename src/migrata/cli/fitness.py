@@ -55,6 +55,9 @@ def learn(
     burn_in: Annotated[
         float, typer.Option(help="Share of a record of abundances to ignore at its start.")
     ] = 0.5,
+    advantage: Annotated[
+        bool | None, typer.Option(help="Fit the advantage of being first or at home. Default: where due.")
+    ] = None,
     seed: Seed = 0,
     synthetic: Synthetic = False,
     overwrite: Overwrite = False,
@@ -65,7 +68,13 @@ def learn(
 
     tables = (None, traits) if contests is None else (traits, contests)
     columns = {"features": common.comma_list(features), "categorical": common.comma_list(categorical)}
-    options = {"degree": _degree(degree), "ridge": ridge, "burn_in": burn_in, "seed": seed}
+    options = {
+        "degree": _degree(degree),
+        "ridge": ridge,
+        "burn_in": burn_in,
+        "advantage": advantage,
+        "seed": seed,
+    }
     _run(fitness.learn, out, overwrite, *tables, **columns, **options, **reading, synthetic=synthetic)
 
 

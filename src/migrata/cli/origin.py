@@ -106,9 +106,44 @@ def isoscape(
     """Predict otolith d18O by group and year, from temperature and salinity."""
     from migrata import origin
     from migrata.core.settings import parse_overrides
+    from migrata.origin.run import isoscape_settings
 
-    chosen = origin.study.isoscape_settings(settings, parse_overrides(overrides or []))
+    chosen = isoscape_settings(settings, parse_overrides(overrides or []))
     common.carry_out(partial(origin.isoscape, chosen), out, overwrite)
+
+
+@app.command()
+@reads_tables
+def interpolate(
+    context: typer.Context,
+    samples: Annotated[Path, typer.Argument(help="Table of samples, with lon and lat.")],
+    tracer: Annotated[str, _option("Column to map.", "COL")],
+    out: Out,
+    covariate: Annotated[
+        list[str] | None,
+        _option(
+            "A grid that the tracer follows, or a column and the value to map at; repeatable.", "NAME=FILE"
+        ),
+    ] = None,
+    within: Range = None,
+    surface: Annotated[str | None, _option("Default: where the samples are.", "land|sea|both")] = None,
+    cell: Annotated[float | None, _option("Side of a cell. Default: about 20,000 cells.", "DEGREES")] = None,
+    max_depth: Annotated[str | None, _option('Of water samples. Default: "50 m".', "DEPTH")] = None,
+    folds: Folds = None,
+    keep_outliers: KeepOutliers = False,
+    synthetic: Synthetic = False,
+    seed: Seed = None,
+    threads: Threads = None,
+    overwrite: Overwrite = False,
+    **reading: Any,
+) -> None:
+    """Make an isoscape, and a map of its error, from samples at points."""
+    from migrata import origin
+
+    given = grouped_pairs("--covariate", covariate, "elevation=dem.tif")
+    options = _settings(context, origin.InterpolationSettings) | _range(within) | reading
+    options["covariates"] = {name: values[-1] for name, values in given.items()}
+    common.carry_out(partial(origin.interpolate, samples, threads=threads, **options), out, overwrite)
 
 
 @app.command()
@@ -248,6 +283,10 @@ def _mapping(tissue: list[str] | None, within: str | None) -> dict[str, Any]:
             )
         line = dict(zip(("intercept", "slope", "sd"), numbers, strict=False))
         options["tissue"][column] = {"fit": True} if text == "fit" else line
-    if within:
-        options["range"] = {"box": comma_list(within)} if within.count(",") == 3 else {"file": within}
-    return options
+    return options | _range(within)
+
+
+def _range(within: str | None) -> dict[str, Any]:
+    if not within:
+        return {}
+    return {"range": {"box": comma_list(within)} if within.count(",") == 3 else {"file": within}}

@@ -1,11 +1,15 @@
 """What is selection maximising? Fitness from rankings, and the best daily vertical migration."""
 
 from migrata.fitness import report as report
-from migrata.fitness.competition.result import Competition, compete
-from migrata.fitness.inference.result import InferredWeights, infer
-from migrata.fitness.ranking.result import Abilities, LearnedFitness, learn
+from migrata.fitness.competition.compete import compete
+from migrata.fitness.competition.result import Competition
+from migrata.fitness.inference.infer import infer
+from migrata.fitness.inference.result import InferredWeights
+from migrata.fitness.ranking.learn import learn
+from migrata.fitness.ranking.result import Abilities, LearnedFitness
 from migrata.fitness.vertical.habitat import Habitat
-from migrata.fitness.vertical.result import BestPath, optimise
+from migrata.fitness.vertical.optimise import optimise
+from migrata.fitness.vertical.result import BestPath
 from migrata.fitness.vertical.stages import growth_rate
 
 __all__ = [

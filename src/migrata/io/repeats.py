@@ -156,19 +156,20 @@ def chosen_rows(table: Table, repeats: Repeats, how: str | None, key: str) -> np
 
 
 def one_value_each(
-    table: Table, values: np.ndarray, repeats: Repeats, how: str | None, key: str
+    table: Table, values: np.ndarray, repeats: Repeats, how: str | None, key: str | None
 ) -> np.ndarray:
     """Each animal's values: the summary that `how` names, or the mean of its `chosen_rows`."""
-    values = np.where(chosen_rows(table, repeats, how, key)[:, None], values, np.nan)
+    values = np.where(chosen_rows(table, repeats, how, key or "")[:, None], values, np.nan)
     summary = how if how in SUMMARIES else "mean"
     if (again := ~repeats.first).any():
         parts = [name for name in table.columns if re.search(_PART, name_words(name))]
         example = f"{parts[0]}={table.cells[parts[0]].min()}" if parts and not how else None
         which = f" with {how}" if how and how not in SUMMARIES else ""
+        otherwise = f"; {table.hint(key, example)} chooses otherwise" if key else ""
         table.note(
             f"{counted(again.sum(), 'row')} with an earlier name in '{','.join(repeats.columns)}' (line "
             f"{listing(table.lines[again], 3)}). Each name has the {summary} of its rows{which}, which "
-            f"leaves {repeats.first.sum():,}; {table.hint(key, example)} chooses otherwise."
+            f"leaves {repeats.first.sum():,}{otherwise}."
         )
     return pd.DataFrame(values).groupby(repeats.animal).agg(summary).to_numpy()
 

@@ -11,6 +11,7 @@ from migrata.io.repeats import Repeats, core_rows, one_value_each
 from migrata.io.tables import Role, Table, label_key, roles
 from migrata.stats.outliers import wild_residuals
 
+SITE = Role("site", "the site", "site site_id")
 COHORT = Role("cohort", "the year class", "cohort year_class")
 # In assignR's tables, `Source_quality` says how the origin is known, and rules no row out.
 FLAG = replace(roles.FLAG, resembles=rf"^(?!source quality).*(?:{roles.FLAG.resembles})")

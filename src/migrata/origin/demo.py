@@ -12,9 +12,9 @@ import xarray as xr
 from migrata.core.progress import Progress
 from migrata.core.settings import read_toml
 from migrata.io import cf
-from migrata.origin.isoscapes.build import isoscape
+from migrata.origin.isoscapes.isoscape import isoscape
 from migrata.origin.isoscapes.raster import Raster
-from migrata.origin.study import Study, StudySettings, run
+from migrata.origin.run import Study, StudySettings, run
 
 NORTHERN_SHARE = {2011: 0.6, 2012: 0.35, 2013: 0.15, 2014: 0.05}
 _JUVENILES, _ADULTS, _AGE_0 = 40, 150, 25  # in a year: of each group, in all, of each group

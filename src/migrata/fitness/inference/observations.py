@@ -9,6 +9,7 @@ import pandas as pd
 
 from migrata.core.errors import InputError, option
 from migrata.fitness.depths import read_depths
+from migrata.fitness.inference import hauls
 from migrata.fitness.inference.echograms import Echogram
 from migrata.fitness.inference.solar_time import solar_clock
 from migrata.fitness.vertical.habitat import STAGES
@@ -26,7 +27,8 @@ from migrata.io.tables import (
 
 MAX_ECHOGRAM_CELLS = 50_000_000
 _DEPTH_BIN = re.compile(r"(?i)(?:(?:amp|sv|mvbs|echo|depth|bin|x|z|d)[ _]?)?-?(\d+(?:[.,]\d+)?)[ _]?m?")
-_ADRIFT_M = 1.5
+_ADRIFT_M = 1.5  # as deep as a floating tag reads in waves
+_SHARING_TIMES = 0.6  # of the rows; three depths at a time give two thirds, and a tag's repeats far fewer
 _STAGE_NAMES = dict.fromkeys(("juvenile", "juveniles", "juv", "j"), "juvenile")
 _STAGE_NAMES |= dict.fromkeys(("adult", "adults", "ad", "a"), "adult")
 STAGE = Role(
@@ -36,8 +38,10 @@ STAGE = Role(
     resembles=".",
     holds=lambda cells: cells.str.fullmatch("(?i)juveniles?|adults?").any(),
 )
-CATCH = Role("count", "the catch", "count abundance catch cpue", option="count")
-SERIES = Role("series", "the series of hauls", "series profile cast")
+CATCH = Role(
+    "count", "the catch", "count abundance catch cpue density count_m3 abundance_m3 ind_m3", option="count"
+)
+ECHO = Role("echo", "the strength of the echo", "sv sv_db sv_mean backscatter echo amp amplitude")
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Observations:
 
     @property
     def name(self) -> str:
-        return Path(self.source).name + f", {self.stage}" * bool(self.stage)
+        return ", ".join(filter(None, [Path(self.source).name, self.stage]))
 
 
 def read_observations(
@@ -85,7 +89,7 @@ def _by_stage(table: Table, count: str | None) -> list[tuple[str, Table, str | N
     own = {stage: [c for c in table.columns if stage in name_key(c)] for stage in STAGES}
     if count or any(len(columns) != 1 for columns in own.values()):
         return [("", table, count)]
-    if table.candidates(roles.DEPTH):
+    if table.candidates(roles.DEPTH) or hauls.has_layers(table):
         return [(stage, table, column) for stage, [column] in own.items()]
     return [
         (
@@ -103,7 +107,7 @@ def _reduced(table: Table, zone: str | None, longitude: float | None, count: str
     days, dated = solar_clock(table, zone, longitude)
     count = table.require(count) if count else table.column(CATCH)
     bins = {c: float(m[1].replace(",", ".")) for c in table.columns if (m := _DEPTH_BIN.fullmatch(c))}
-    echo = table.find("sv", "sv_db", "sv_mean", "backscatter", "echo", "amp", "amplitude")
+    echo = table.column(ECHO)
     if len(bins) >= 4 and not count:
         strength = pd.DataFrame({column: _echoes(table, column) for column in bins}).rename(columns=bins)
         return _from_echogram(table, strength.set_axis(days), dated)
@@ -114,7 +118,10 @@ def _reduced(table: Table, zone: str | None, longitude: float | None, count: str
                 f"{table.source} has over {MAX_ECHOGRAM_CELLS:,} times by depths. Bin it coarser."
             )
         return _from_echogram(table, cells.pivot_table("echo", "day", "depth"), dated)
-    return _from_hauls(table, days, dated, count) if count else _from_tag(table, days, dated)
+    if not count and (table.candidates(roles.DEPTH) or not hauls.has_layers(table)):
+        return _from_tag(table, days, dated)
+    samples, notes = hauls.mean_depths(table, days, dated, count or table.needed(CATCH))
+    return Observations(table.source, "hauls", samples, dated, notes=notes)
 
 
 def _echoes(table: Table, column: str) -> np.ndarray:
@@ -139,12 +146,13 @@ def _from_tag(table: Table, days: np.ndarray, dated: bool) -> Observations:
     if (
         table.find("series", "profile")
         or full_grid
-        or (dated and not animal and samples["day"].duplicated().mean() > 0.6)
+        or (dated and not animal and samples["day"].duplicated().mean() > _SHARING_TIMES)
     ):
         others = [column for column in table.columns if column not in table.candidates(roles.DEPTH)]
         raise InputError(
             f"{table.source} has several depths at a time, as net hauls do. Name the column of counts with "
-            f"{option('count')} (such as '{others[-1]}'), or for several tags add a column 'id'."
+            f"{option('count')} (such as '{others[-1]}'), or that of several tags' animals with "
+            f"{table.naming(roles.ANIMAL)}."
         )
     notes = []
     if blank := int(samples["depth_m"].isna().sum()):
@@ -164,44 +172,3 @@ def _from_tag(table: Table, days: np.ndarray, dated: bool) -> Observations:
     if samples["animal"].nunique() > 1:
         notes.append(f"The records of {samples['animal'].nunique()} animals are pooled.")
     return Observations(table.source, "tag", samples.loc[~adrift, ["day", "depth_m"]], dated, notes=notes)
-
-
-def _from_hauls(table: Table, days: np.ndarray, dated: bool, count: str) -> Observations:
-    hauls = pd.DataFrame(
-        {"day": days, "depth": read_depths(table, False), "count": table.numbers(count, unit="count")}
-    )
-    table.refuse(hauls["count"] < 0, count, "cannot be negative.")
-    if series := table.column(SERIES):
-        table.refuse(table.text(series).isna(), series, "names no series. Fill it in.")
-    groups = (
-        hauls.assign(series=table.text(series).to_numpy() if series else days)
-        .dropna()
-        .groupby("series", sort=False)
-    )
-    rows = [
-        _centre(group, dated) for _, group in groups if group["depth"].nunique() > 1 and group["count"].any()
-    ]
-    if not rows:
-        raise InputError(
-            f"{table.source}: no series of hauls has a catch and two depths or more. Add a column 'series' "
-            "that says which hauls make up one profile."
-        )
-    skipped = len(groups) - len(rows)
-    notes = [f"{skipped} series with no catch, or with one depth, are left out."] if skipped else []
-    samples = pd.DataFrame(rows, columns=["day", "depth_m", "count_weighted_depth_m"])
-    return Observations(table.source, "hauls", samples, dated, notes=notes)
-
-
-def _centre(hauls: pd.DataFrame, dated: bool) -> tuple[float, float, float]:
-    """A series' time, and its mean depth with and without weighting each haul by the layer it stands for."""
-    day = (
-        hauls["day"].mean() if dated else np.angle(np.exp(2j * np.pi * hauls["day"]).sum()) / (2 * np.pi) % 1
-    )
-    counts = hauls.groupby("depth")["count"].mean()
-    depths = counts.index.to_numpy()
-    edges = np.r_[
-        max(1.5 * depths[0] - depths[1] / 2, 0),
-        (depths[1:] + depths[:-1]) / 2,
-        1.5 * depths[-1] - depths[-2] / 2,
-    ]
-    return day, np.average(depths, weights=counts * np.diff(edges)), np.average(depths, weights=counts)

@@ -5,18 +5,21 @@ import pandas as pd
 
 from migrata.core import sun
 from migrata.core.errors import InputError, option
-from migrata.io.tables import Table, read_positions, roles, time_column
+from migrata.io.tables import Role, Table, read_positions, roles, time_column
 from migrata.io.tables.zones import zone_in
 
+_SOLAR_HOUR = Role("hour", "the local solar hour", "solar_hour local_solar_hour")
+_DAY = Role("day", "the number of the day", "day")
 _TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[AaPp][Mm])?"
 _OFFSET = r"(?:\dZ|:\d\d(?:\.\d+)? ?[-+]\d\d(?::?\d\d)?| UTC| GMT)$"
 
 
 def solar_clock(table: Table, zone: str | None, longitude: float | None) -> tuple[np.ndarray, bool]:
     """Solar time in days, whose fraction is the time of day; and whether the whole days are known."""
-    hour = table.find("solar_hour", "local_solar_hour")
-    if hour or (table.find("hour") and not table.candidates(roles.TIME) and not table.find("year")):
-        return _solar_hours(table, hour or table.require("hour"))
+    if table.candidates(_SOLAR_HOUR):
+        return _solar_hours(table, table.needed(_SOLAR_HOUR))
+    if table.find("hour") and not table.candidates(roles.TIME) and not table.find("year"):
+        return _solar_hours(table, table.require("hour"))
     table, column = time_column(table)
     column = column or table.needed(roles.TIME)
     text, solar = table.cells[column], (zone or "").lower() == "solar"
@@ -36,7 +39,7 @@ def _days(times: pd.Series) -> np.ndarray:
 
 
 def _solar_hours(table: Table, column: str) -> tuple[np.ndarray, bool]:
-    hours, day = table.numbers(column, allow_missing=False), table.find("day")
+    hours, day = table.numbers(column, allow_missing=False), table.column(_DAY)
     table.refuse((hours < 0) | (hours > 24), column, "must be from 0 to 24.")
     return hours / 24 + (np.floor(table.numbers(day, allow_missing=False)) if day else 0), day is not None
 
@@ -62,7 +65,8 @@ def _longitudes(table: Table, longitude: float | None) -> np.ndarray:
     values = pd.Series(given).ffill().bfill()
     if values.isna().all() and longitude is None:
         raise InputError(
-            f"solar time needs a longitude. Add a column 'lon', or {option('longitude')}.", table.source
+            f"solar time needs a longitude. Give {option('longitude')}, or {table.naming(roles.LON)}.",
+            table.source,
         )
     values = values.fillna(longitude or 0.0)
     if not values.between(-180, 360).all():

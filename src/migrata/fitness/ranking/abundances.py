@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from scipy.special import ndtri, stdtr
 
 from migrata.core.errors import InputError, option
 from migrata.fitness.ranking.traits import named_columns
-from migrata.io.tables import Role, Table, name_key, roles, time_column
+from migrata.io.tables import Role, Table, name_key, read_catches, roles, time_column
 
 TIME = roles.TIME.preferring(
     "date+time time day date generation year t week month hour passage transfer census"
@@ -22,7 +22,11 @@ ABUNDANCE = Role(
 )
 STRATEGY = Role("strategy", "the strategy", "strategy id name strain genotype clone species")
 MAX_COMPARISONS = 500_000_000
+MAX_STRATEGIES = 5000
 ERROR_RATE = 0.05
+# Under drift most strategies die out in the end, so these stricter levels keep the overall rate near that.
+_DRIFTING_OUT = ERROR_RATE / 25
+_WITH_A_DEATH = 0.1  # of the error rate
 _FEWEST_TIMES = 4
 
 
@@ -43,13 +47,13 @@ def rank_pairs(times: np.ndarray, logs: np.ndarray, burn_in: float) -> tuple[np.
     last_counted = len(times) - 1 - (~np.isnan(logs))[::-1].argmax(axis=0)
     died_out = (last_seen >= 0) & (last_seen < last_counted)
     driven_out = died_out & (
-        _chance_of_drifting_out(times, logs, last_seen) < ERROR_RATE / 25 if died_out.any() else False
+        _chance_of_drifting_out(times, logs, last_seen) < _DRIFTING_OUT if died_out.any() else False
     )
     winners, losers, undecided = [], [], 0
     for one in range(logs.shape[1] - 1):
         others = np.arange(one + 1, logs.shape[1])
         # One that drifts out falls on its way, so the test of a pair with a death must be stricter.
-        rate = ERROR_RATE * np.where(died_out[one] | died_out[others], 0.1, 1)
+        rate = ERROR_RATE * np.where(died_out[one] | died_out[others], _WITH_A_DEATH, 1)
         verdict = _trend(times[late], values[late, [one]] - values[late, others], rate)
         # A pair that was not together for long after the burn-in is judged on all the time that it had.
         early = (present[late, [one]] & present[late, others]).sum(axis=0) < _FEWEST_TIMES
@@ -91,7 +95,7 @@ def _chance_of_drifting_out(times: np.ndarray, logs: np.ndarray, last_seen: np.n
     wander = np.diff(roots, axis=0) / np.sqrt(np.diff(times))[:, None]
     if len(times) == 2 or np.isnan(wander).all():
         return np.zeros(len(last_seen))
-    spread = np.nanmedian(np.abs(wander)) / 0.6745  # the median, since selection moves some far
+    spread = np.nanmedian(np.abs(wander)) / ndtri(0.75)  # the median, since selection moves some far
     first = np.isfinite(logs).argmax(axis=0)
     lifetime = times[np.minimum(last_seen + 1, len(times) - 1)] - times[first]
     return np.exp(-np.exp(logs[first, range(len(first))]) / np.maximum(2 * spread**2 * lifetime, 1e-30))
@@ -103,10 +107,10 @@ def read_pairs(table: Table, burn_in: float) -> pd.DataFrame:
     pairs, undecided, untested = [], 0, False
     for _, trial in records.groupby("trial", sort=False):
         times, strategies = trial["time"].nunique(), trial["strategy"].nunique()
-        if times * strategies**2 > 2 * MAX_COMPARISONS or strategies > 5000:
+        if times * strategies**2 > 2 * MAX_COMPARISONS or strategies > MAX_STRATEGIES:
             raise InputError(
-                f"{table.source} is over the limit of 5,000 strategies, or {MAX_COMPARISONS:,} pairs times "
-                "censuses. Thin the censuses, or split the strategies with a column 'trial'."
+                f"{table.source} is over the limit of {MAX_STRATEGIES:,} strategies, or {MAX_COMPARISONS:,} "
+                "pairs times censuses. Thin the censuses, or split the strategies with a column 'trial'."
             )
         if times < 2 or strategies < 2:
             raise InputError(f"{table.source} needs two strategies and two times, at least, in each trial.")
@@ -143,20 +147,24 @@ def _records(table: Table) -> pd.DataFrame:
     base["trial"] = np.asarray(table.labels(trial)) if trial else ""
     if table.candidates(ABUNDANCE) and table.candidates(STRATEGY):
         names = pd.Series(np.asarray(table.labels(table.needed(STRATEGY)))).replace("", None)
-        records = base.assign(strategy=names, abundance=table.numbers(table.needed(ABUNDANCE), unit="count"))
+        records = base.assign(strategy=names, abundance=read_catches(table, table.needed(ABUNDANCE)).values)
     else:
+        # A census's effort is the same for all its strategies, so it cancels from their ratios.
+        if not table.column(roles.EFFORT):
+            table.ask_about(roles.EFFORT)
         columns = [column for column in named_columns(table) if column not in table.usage.used]
         columns = [c for c in columns if table.cells[c].str.contains(r"\d").any()]  # not remarks
         columns = [column for column in columns if name_key(column) not in ("total", "sum")]
         if len(columns) < 2:
-            raise InputError(f"{table.source} needs a column per strategy, or 'strategy' and 'abundance'.")
+            cure = f"Or name two with {table.naming(STRATEGY)} and {table.naming(ABUNDANCE)}."
+            raise InputError(f"{table.source} needs a column of abundances for each strategy. {cure}")
         records = pd.concat(
             [base.assign(strategy=c, abundance=table.numbers(c, unit="count")) for c in columns]
         )
     problems = {
         "has no strategy. Name it.": records["strategy"].isna(),
         "has a negative abundance. Give counts or densities, not their logarithms.": records["abundance"] < 0,
-        "repeats a time. Add a column 'trial' to tell replicates apart.": records.duplicated(
+        f"repeats a time. Tell replicates apart with {table.naming(TRIAL)}.": records.duplicated(
             ["trial", "time", "strategy"]
         ),
     }

@@ -17,6 +17,9 @@ class Contests:
 
     A trait that changes between contests is in `winner_traits` and `loser_traits` only. These have a
     column for each of `features`. In a contest that was `drawn`, the two sides are interchangeable.
+
+    Where one side is `favoured`, by being "first" or at "home", `side` is 1 if that was the winner, -1 if
+    it was the loser, and 0 on neutral ground.
     """
 
     traits: pd.DataFrame
@@ -26,6 +29,8 @@ class Contests:
     winner_traits: np.ndarray
     loser_traits: np.ndarray
     drawn: np.ndarray
+    side: np.ndarray | None = None
+    favoured: str = ""
     left_out: int = 0
     synthetic: bool = False
     notes: list[str] = field(default_factory=list)
@@ -54,6 +59,10 @@ class Contests:
     def decisive_share(self) -> float:
         """Draws vary less than wins and losses do, so every variance is smaller by this factor."""
         return 1 - float(self.drawn.mean())
+
+    def with_side(self, terms: np.ndarray) -> np.ndarray:
+        """Differences in terms, a row for each contest, and then the `side` where there is one."""
+        return terms if self.side is None else np.column_stack([terms, self.side])
 
     def record(self) -> pd.DataFrame:
         """Each strategy's wins, losses and draws."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg import block_diag
 from scipy.special import chdtrc, expit
 
 from migrata.core.errors import listing, option
@@ -14,7 +15,10 @@ from migrata.fitness.ranking.separation import Cone
 from migrata.fitness.ranking.terms import Polynomial
 from migrata.stats.intervals import t_margin
 
-_TANGLED = 0.9
+_TANGLED = 0.9  # the correlation of two estimates at which each has five times the variance it would alone
+_RIDGE_BITES = 0.01  # of the penalty, in log-likelihood
+_LEAST_INFORMATION = 0.01  # a twenty-fifth of what one even contest tells
+_LEVEL = 0.05
 MANY_STRATEGIES = 30  # with fewer, the scatter between them is too rough to use as it stands
 MAX_RANGED_TERMS = 50  # each range takes four linear programs
 
@@ -32,13 +36,16 @@ class Estimates:
 def estimate(
     contests: Contests, polynomial: Polynomial, design: logistic.Design, fitted: np.ndarray, ridge: float
 ) -> Estimates:
-    names, expansion = np.array(polynomial.names), polynomial.to_raw()
+    """Any advantage of a side is the table's last row."""
+    extra = [] if contests.side is None else [contests.favoured]
+    names = np.array([*polynomial.names, *extra])
+    expansion = block_diag(polynomial.to_raw(), np.eye(len(extra)))
     cone = Cone(
         np.vstack([design.rows, -design.rows[contests.drawn]]) if contests.drawn.any() else design.rows,
         fitted,
     )
     separable = cone.is_open()
-    while not separable and 1e-20 < ridge <= logistic.RIDGE and ridge * fitted @ fitted > 0.01:
+    while not separable and 1e-20 < ridge <= logistic.RIDGE and ridge * fitted @ fitted > _RIDGE_BITES:
         # Scaled weights are large where upsets are rare or a trait has outliers, and the ridge would bite.
         ridge = 1e-6 / (fitted @ fitted)
         fitted = logistic.fit(design.rows, contests.drawn, ridge, fitted)
@@ -93,7 +100,7 @@ def estimate(
             "weights hold for others."
         )
     table = table.assign(low=weights - half, high=weights + half, standard_error=error)
-    notes += _tangled(names, plain, (half > np.abs(weights)), len(polynomial.traits))
+    notes += _tangled(names, plain, (half > np.abs(weights)), len(polynomial.traits) + len(extra))
     return Estimates(table, separation, reference, notes)
 
 
@@ -111,11 +118,13 @@ def _between_few(
     weighted = signs * (chance * (1 - chance))
     total, shared = (weighted @ signs.T).toarray(), weighted @ rows
     sizes, directions = np.linalg.eigh(total - shared @ inverse @ shared.T)
-    left = np.flatnonzero(sizes > max(1e-9 * total.max(), 0.01))  # the fit has taken up the other directions
+    left = np.flatnonzero(
+        sizes > max(1e-9 * total.max(), _LEAST_INFORMATION)
+    )  # the fit has taken up the other directions
     surplus = signs @ (1 - contests.drawn / 2 - chance) @ directions[:, left]
     luck = contests.decisive_share
     misfit = np.sum(surplus**2 / sizes[left]) / luck
-    if not len(left) or chdtrc(len(left), misfit) > 0.05:
+    if not len(left) or chdtrc(len(left), misfit) > _LEVEL:
         return 0 * inverse, len(left)
     variance, pull = luck * (misfit - len(left)) / sizes[left].sum(), inverse @ shared.T
     return luck * inverse + variance * pull @ pull.T, len(left)

@@ -24,11 +24,11 @@ def read_contests(
     Without `features`, every trait is used; with none of them, the contests come with no trait.
     """
     table = without_flagged(as_table(contests))
-    listed = table.find(*outcomes.WINNER, *outcomes.LOSER) or (
-        table.find(*outcomes.FIRST) and table.find(*outcomes.SECOND)
-    )
-    if listed or not abundances.has_times(table):
-        pairs = outcomes.read_outcomes(table)
+    favoured = ""
+    if outcomes.matrix_names(table):
+        pairs = outcomes.read_matrix(table)
+    elif outcomes.has_sides(table) or not abundances.has_times(table):
+        pairs, favoured = outcomes.read_outcomes(table)
     else:
         pairs = abundances.read_pairs(table, burn_in)
     codes, names = pd.factorize(pd.concat([pairs["winner"], pairs["loser"]]))
@@ -90,6 +90,8 @@ def read_contests(
         winner_traits=both[0, kept],
         loser_traits=both[1, kept],
         drawn=pairs["drawn"].to_numpy()[kept],
+        side=pairs["side"].to_numpy()[kept] if favoured else None,
+        favoured=favoured,
         left_out=int((~kept).sum()),
         synthetic=table.synthetic or trait_table.synthetic,
         notes=[*notes, *trait_table.account(roles.FLAG, pools_species=True), *table.account(roles.FLAG)],
@@ -134,6 +136,8 @@ def _positions(names: pd.Index, strategies: pd.Index) -> np.ndarray:
 
 
 def _id_column(table: Table, names: pd.Index) -> str:
+    if abundances.STRATEGY.key in table.chosen:
+        return table.needed(abundances.STRATEGY)
     wanted = names.map(label_key)
     hits = {c: int(wanted.isin(table.cells[c].drop_duplicates().map(label_key)).sum()) for c in table.columns}
     if not any(hits.values()):

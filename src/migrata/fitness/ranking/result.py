@@ -1,26 +1,32 @@
-"""A fitness of traits, or an ability for each strategy, learned from contests."""
+"""What `learn` returns."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from migrata.core.errors import InputError, option
-from migrata.core.progress import Progress, silent
-from migrata.core.threads import serial_algebra
-from migrata.fitness.ranking import abilities, logistic, validation
+from migrata.fitness.ranking import validation
 from migrata.fitness.ranking.contests import Contests
-from migrata.fitness.ranking.estimates import estimate
-from migrata.fitness.ranking.reading import read_contests
-from migrata.fitness.ranking.terms import Polynomial, fits_in_memory
-from migrata.io.tables import Source, TableOptions, as_table
-from migrata.report import Result, files_among
+from migrata.fitness.ranking.terms import Polynomial
+from migrata.io.tables import Source, as_table
+from migrata.report import Result
 
-MAX_DEGREE = 6
-Degree = int | Literal["auto"]
+
+class Advantage(NamedTuple):
+    """What being "first" or at "home" adds to the log-odds of winning, with its 95% interval."""
+
+    side: str
+    weight: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        share, low, high = expit(self[1:])
+        interval = "not determined" if np.isnan(low) else f"{low:.0%} to {high:.0%}"
+        return f"Between equals, the {self.side} side wins {share:.0%} ({interval})."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,11 +37,13 @@ class Ranking(Result):
         weights: `term`, `weight`, `low`, `high` and `standard_error`, in log-odds of winning.
         held_out: The predictions of contests by fits that did not see them.
         separation: "none", or "partial" or "complete" where some or all contests have no upset.
+        advantage: That of being first or at home, where it has a term.
     """
 
     weights: pd.DataFrame
     held_out: validation.HeldOut
     separation: str
+    advantage: Advantage | None = None
 
     def __post_init__(self) -> None:
         notes = [*self.contests.notes, *self.notes]
@@ -84,10 +92,11 @@ class Ranking(Result):
             return "There are too few strategies to test the fitness on ones that it never saw."
         low, high = self.held_out.interval
         unseen = "strategies" if self.held_out.unseen_strategies else "contests"
+        null = "the side alone" if self.advantage else "chance"
+        ending = "." if low > self.held_out.chance else f": not clearly better than {null}."
         return (
             f"On {unseen} never seen, it picks the winner in {self.accuracy:.1%} of contests (95% interval "
-            f"{low:.1%} to {high:.1%}; chance is 50%)"
-            + ("." if low > 0.5 else ": not clearly better than chance.")
+            f"{low:.1%} to {high:.1%}; {null} gives {self.held_out.chance:.0%}){ending}"
         )
 
     def answer(self) -> list[str]:
@@ -99,7 +108,8 @@ class Ranking(Result):
             for row in shown.itertuples()
         ]
         more = [f"  and {len(self.weights) - len(shown)} more"] if len(shown) < len(self.weights) else []
-        return [self._heading(), *rows, *more, self.verdict()]
+        side = [str(self.advantage)] if self.advantage else []
+        return [self._heading(), *rows, *more, *side, self.verdict()]
 
     def figures(self) -> dict[str, Any]:
         table = self.weights.set_index("term")
@@ -109,8 +119,9 @@ class Ranking(Result):
             "undetermined": list(table.index[table["low"].isna()]),
             "accuracy": self.accuracy,
             "accuracy_interval": self.held_out.interval,
-            "chance_accuracy": 0.5,
-            "better_than_chance": self.held_out.interval[0] > 0.5,
+            "advantage": self.advantage and self.advantage._asdict() | {"wins": expit(self.advantage.weight)},
+            "chance_accuracy": self.held_out.chance,
+            "better_than_chance": self.held_out.interval[0] > self.held_out.chance,
             "log_loss": self.held_out.log_loss,
             "chance_log_loss": np.log(2),
             "contests": len(self.contests),
@@ -192,136 +203,3 @@ class LearnedFitness(Ranking):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return super().tables() | {"models.csv": self.models}
-
-
-def learn(
-    traits: Source | None,
-    contests: Source,
-    *,
-    features: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    degree: Degree = 1,
-    ridge: float = logistic.RIDGE,
-    burn_in: float = 0.5,
-    seed: int = 0,
-    synthetic: bool = False,
-    progress: Progress = silent,
-    **reading: Any,
-) -> LearnedFitness | Abilities:
-    """Fit P(win) = 1 / (1 + exp(loser's fitness - winner's fitness)), with fitness polynomial in the traits.
-
-    Args:
-        traits: A table with a row for each strategy: its name, and its traits. With no traits in it, or
-            with None, each strategy gets an ability of its own.
-        contests: A table of winners, losers and draws, or of abundances through time.
-        features: The traits to use. By default, every column of numbers or of a few recurring labels.
-        categorical: Columns of numbers that stand for categories.
-        degree: The most traits in a product. "auto" takes 2 or 3 only if unseen strategies clearly prefer it.
-        ridge: The penalty on the squares of the scaled weights.
-        burn_in: The share of a record of abundances to ignore at its start.
-        seed: Deals the strategies into test groups.
-        synthetic: Labels the results as synthetic.
-        progress: Called with a task, the part done and its total.
-        **reading: The keys of `TableOptions`, such as `columns` and `where`.
-
-    Returns:
-        The weights in log-odds, with 95% intervals, and the accuracy on what the fit never saw.
-
-    Example:
-        >>> traits = pd.DataFrame({"strategy": ["big", "small"], "size": [3, 1]})
-        >>> sides = {"winner": ["big", "small"], "loser": ["small", "big"]}
-        >>> contests = pd.DataFrame({**sides, "count": [30, 10]})
-        >>> round(learn(traits, contests).summary()["weights"]["size"], 3)
-        0.549
-    """
-    if not 0 <= burn_in < 1:
-        raise InputError(f"{option('burn_in')} is a share of the record, from 0 to below 1, not {burn_in}.")
-    features, categorical = (
-        [names] if isinstance(names, str) else names for names in (features, categorical)
-    )
-    options = TableOptions.from_dict(reading, source="learn")
-    *described, results = options.read_tables(*(one for one in (traits, contests) if one is not None))
-    data = read_contests(described[0] if described else None, results, features or None, categorical, burn_in)
-    if data.drawn.all():
-        raise InputError("Every contest is a draw, so nothing tells the strategies apart.")
-    learned = learn_from(data, degree, ridge, seed, progress) if data.used else _learn_abilities(data, seed)
-    settings = learned.settings | {"burn_in": burn_in, "categorical": list(categorical)} | options.to_dict()
-    return replace(
-        learned,
-        settings=settings,
-        inputs=files_among(traits, contests),
-        synthetic=synthetic or data.synthetic,
-    )
-
-
-def _learn_abilities(contests: Contests, seed: int) -> Abilities:
-    with serial_algebra():
-        table, unbounded, notes = abilities.estimate_abilities(contests)
-        held_out = abilities.hold_out_contests(contests, seed)
-    separation = "partial" if unbounded else "none"
-    return Abilities(
-        weights=table, held_out=held_out, separation=separation, settings={"seed": seed}, notes=notes
-    )
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    polynomial: Polynomial
-    design: logistic.Design
-    fitted: np.ndarray
-    held_out: validation.HeldOut
-
-
-def learn_from(
-    contests: Contests, degree: Degree, ridge: float, seed: int, progress: Progress
-) -> LearnedFitness:
-    if degree != "auto" and degree not in range(1, MAX_DEGREE + 1):
-        raise InputError(
-            f"{option('degree')} must be a whole number from 1 to {MAX_DEGREE}, or auto, not {degree}."
-        )
-    if not 1e-8 <= ridge < np.inf:
-        raise InputError(
-            f"{option('ridge')} must be 1e-8 or more, not {ridge}: without one, a fit may never end."
-        )
-    degrees = [1, *(k for k in (2, 3) if fits_in_memory(contests, k))] if degree == "auto" else [degree]
-    best, scores = None, []
-    with serial_algebra():
-        for k in degrees:
-            tried = _try(contests, k, ridge, seed, progress)
-            held_out = tried.held_out
-            scores.append(
-                (k, len(tried.design.basis), held_out.accuracy, *held_out.interval, held_out.log_loss)
-            )
-            if best is None or held_out.beats(best.held_out):
-                best = tried
-        assert best is not None
-        estimates = estimate(contests, best.polynomial, best.design, best.fitted, ridge)
-    return LearnedFitness(
-        weights=estimates.table,
-        models=pd.DataFrame(scores, columns=["degree", "terms", "accuracy", "low", "high", "log_loss"]),
-        held_out=best.held_out,
-        polynomial=best.polynomial,
-        separation=estimates.separation,
-        reference=estimates.reference,
-        rank=len(best.fitted),
-        condition_number=best.design.condition,
-        settings={
-            "features": [trait.name for trait in contests.used],
-            "degree": degree,
-            "ridge": ridge,
-            "seed": seed,
-        },
-        notes=estimates.notes,
-    )
-
-
-def _try(contests: Contests, degree: int, ridge: float, seed: int, progress: Progress) -> _Candidate:
-    polynomial = Polynomial.of(contests, degree)
-    design = logistic.Design.of(polynomial.differences(contests)) if contests.features else None
-    if design is None or not design.rows.size:
-        raise InputError(
-            f"Winners and losers never differ in these traits. Name others with {option('features')}."
-        )
-    fitted = logistic.fit(design.rows, contests.drawn, ridge)
-    held_out = validation.hold_out(contests, design.rows, fitted, ridge, seed, progress)
-    return _Candidate(polynomial, design, fitted, held_out)

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from migrata.core.errors import InputError
 from migrata.io.tables import Table, label_key, name_key, roles
 from migrata.io.tables.cells import MISSING
 from migrata.io.tables.names import name_words
@@ -30,10 +29,6 @@ class Trait:
     @classmethod
     def of(cls, name: str, cells: pd.Series, categorical: bool) -> Self:
         """`cells` are the contestants' own, so that no level is one that never took part."""
-        if "*" in name or "^" in name:
-            raise InputError(
-                f"The trait '{name}' would be read as a product of traits. Rename the column without * or ^."
-            )
         filled = _filled(cells)
         if filled.empty or (_holds_numbers(filled) and not categorical):
             return cls(name)
@@ -42,7 +37,8 @@ class Trait:
 
     @property
     def terms(self) -> list[str]:
-        return [f"{self.name}={level}" for level in self.levels[1:]] if self.levels else [self.name]
+        name = self.name.replace("*", "×").replace("^", "")  # in a term, these mark products
+        return [f"{name}={level}" for level in self.levels[1:]] if self.levels else [name]
 
     def read(self, table: Table, column: str | None = None) -> np.ndarray:
         """A column for each of `terms`, with NaN in a row whose cell is blank or of no known level."""

@@ -33,6 +33,13 @@ class HeldOut:
         return float(np.nanmean(self.hits)) if self.tested else np.nan
 
     @property
+    def chance(self) -> float:
+        """The accuracy of a guess, or of always backing the side that wins more often."""
+        if self.contests.side is None:
+            return 0.5
+        return float(1 + abs(self.contests.side[~self.contests.drawn].mean())) / 2
+
+    @property
     def log_loss(self) -> float:
         known = self.margins[~np.isnan(self.margins)]
         return float(np.logaddexp(0, -known).mean()) if self.tested else np.nan
@@ -50,7 +57,7 @@ class HeldOut:
     def beats(self, other: "HeldOut") -> bool:
         """Whether this calls more contests right than `other`, beyond doubt."""
         gain = self.hits - other.hits
-        return bool(self.tested and np.nanmean(gain) > 1.96 * self._error(gain))
+        return bool(self.tested and np.nanmean(gain) > t_margin(self._error(gain), np.inf))
 
     def _error(self, values: np.ndarray) -> float:
         deviations = np.nan_to_num(values - np.nanmean(values))
@@ -60,7 +67,7 @@ class HeldOut:
         if not self.unseen_strategies:
             return float(np.sqrt(2 * alone) / self.tested)
         variance = 2 * max(shared, alone)
-        widening = t_margin(1, self.contests.contestants - 1) / 1.96
+        widening = t_margin(1, self.contests.contestants - 1) / t_margin(1, np.inf)
         return float(widening * np.sqrt(variance) / self.tested)
 
 

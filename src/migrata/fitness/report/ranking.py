@@ -33,9 +33,10 @@ def learning_page(learned: LearnedFitness) -> Page:
     weights_table(page, learned)
     page.section(
         "What the data cannot tell",
-        f"The differences between rivals span {learned.rank} of the {len(learned.weights)} terms, with a "
-        f"condition number of {learned.condition_number:.3g}. Any increasing function of this fitness ranks "
-        "the strategies in the same order, and a trait that predicts winning need not cause it.",
+        f"The differences between rivals span {learned.rank} of the "
+        f"{len(learned.weights) + bool(learned.advantage)} terms, with a condition number of "
+        f"{learned.condition_number:.3g}. Any increasing function of this fitness ranks the strategies in "
+        "the same order, and a trait that predicts winning need not cause it.",
     )
     if held_out.tested:
         page.section("Strategies never seen")
@@ -65,9 +66,9 @@ def abilities_page(found: Abilities) -> Page:
         found.strategies.sort_values("fitness", ascending=False), "Each strategy's ability and record."
     )
     page.methods(
-        "Abilities were those of the Bradley and Terry (1952) model, with a mean of zero and a draw as half "
-        "a win for each side. Intervals came from its information matrix. Each tenth of the contests was "
-        "predicted from the others."
+        "Abilities were those of the Bradley and Terry (1952) model, with a mean of zero, "
+        f"{_side_term(found)}, and a draw as half a win for each side. Intervals came from its information "
+        "matrix. Each tenth of the contests was predicted from the others."
     )
     return page
 
@@ -75,7 +76,16 @@ def abilities_page(found: Abilities) -> Page:
 def accuracy_headline(page: Page, learned: Ranking) -> None:
     if learned.held_out.tested:
         low, high = learned.held_out.interval
-        page.headline("Accuracy, held out", f"{learned.accuracy:.1%}", f"{low:.1%} to {high:.1%}; chance 50%")
+        page.headline(
+            "Accuracy, held out",
+            f"{learned.accuracy:.1%}",
+            f"{low:.1%} to {high:.1%}; chance {learned.held_out.chance:.0%}",
+        )
+    if side := learned.advantage:
+        share, low, high = expit(side[1:])
+        page.headline(
+            f"The {side.side} side wins", f"{share:.0%}", f"between equals; {low:.0%} to {high:.0%}"
+        )
 
 
 def weights_table(page: Page, learned: LearnedFitness) -> None:
@@ -102,11 +112,15 @@ def methods(learned: LearnedFitness) -> str:
     return (
         f"Fitness was a polynomial of degree {learned.degree} in {', '.join(learned.polynomial.traits)}, "
         f"fitted to {len(learned.contests):,} ranked pairs by logistic regression on differences in its "
-        f"terms, with no intercept and a ridge of at most {learned.settings['ridge']:g} on the scaled "
-        f"weights (the single-layer network of Kuzenkov, Morozov and Kuzenkova 2021). {intervals} "
+        f"terms, with {_side_term(learned)} and a ridge of at most {learned.settings['ridge']:g} on the "
+        f"scaled weights (the single-layer network of Kuzenkov, Morozov and Kuzenkova 2021). {intervals} "
         f"Strategies were dealt into {group_count(learned.contests)} groups, and each contest was predicted "
         "from the contests that involved neither contestant's group."
     )
+
+
+def _side_term(learned: Ranking) -> str:
+    return f"a term for the {learned.advantage.side} side" if learned.advantage else "no intercept"
 
 
 def _effects(learned: LearnedFitness) -> go.Figure:

@@ -13,8 +13,9 @@ import pyproj
 from migrata.core import geometry
 from migrata.core.errors import InputError, option
 from migrata.core.progress import Progress, silent
+from migrata.flock.calibration.calibrate import calibration_from
 from migrata.flock.calibration.calibrator import Calibrator
-from migrata.flock.calibration.result import Calibration, Source, calibration_from
+from migrata.flock.calibration.result import Calibration, Source
 from migrata.flock.reading.flights import AT_REST
 from migrata.flock.reading.live import GRACE, LiveFlight
 from migrata.flock.reading.terrain import landing_distance, world_with

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from migrata.flock.settings.genes import UNITS
-from migrata.flock.simulation import Simulation
+from migrata.flock.simulate import Simulation
 from migrata.report import COLOURS, Map, Page, page_of
 from migrata.tracks.arena import Arena
 from migrata.tracks.arena_chart import ArenaChart

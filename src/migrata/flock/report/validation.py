@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from migrata.core import geometry
-from migrata.flock.demonstration import Demonstration
+from migrata.flock.demo import Demonstration
 from migrata.flock.report.simulation import MODEL, map_with_loft
 from migrata.flock.validation import measures
 from migrata.flock.validation.measures import Habits

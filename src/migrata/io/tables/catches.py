@@ -17,10 +17,14 @@ _CAUGHT = r"\b(?:counts?|catch|caught|n|no|number|individuals)\b"
 
 
 class Catches(NamedTuple):
-    """`per_effort` is false where the values are all that was caught, with no effort to divide them by."""
+    """`per_effort` is false where the values are all that was caught, with no effort to divide them by.
+
+    `per_area` is true for a density that is stated per square metre, and so sums up a whole layer.
+    """
 
     values: np.ndarray
     per_effort: bool
+    per_area: bool = False
 
 
 def read_catches(table: Table, name: str) -> Catches:
@@ -32,7 +36,7 @@ def read_catches(table: Table, name: str) -> Catches:
     heading = f"{name} {table.units.get(name, '')}".replace("/", " per ")
     told = roles.EFFORT.key in table.chosen
     if not told and re.search(_PER_EFFORT, name_words(heading)):
-        return Catches(values, True)
+        return Catches(values, True, bool(re.search(r"m ?2$", name_words(heading))))
     raw = bool(re.search(_CAUGHT, name_words(name))) or not (values % 1 > 0).any()
     column = table.column(roles.EFFORT)
     if column is None:

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from migrata.joins.otoliths.chemistry import Chemistry
 from migrata.joins.otoliths.locations import Locations
-from migrata.joins.otoliths.recording import VirtualOtoliths
+from migrata.joins.otoliths.record import VirtualOtoliths
 from migrata.joins.otoliths.routes import Routes
 from migrata.migration.report.methods import model_sentences
 from migrata.migration.report.sea_map import sea_map

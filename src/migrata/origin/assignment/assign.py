@@ -18,9 +18,9 @@ from migrata.origin.assignment.misfit import isoscape_misfit
 from migrata.origin.assignment.odds import Regions
 from migrata.origin.assignment.reading import read_animals
 from migrata.origin.assignment.result import Assignment
-from migrata.origin.assignment.validation import validated
+from migrata.origin.assignment.validate import validated
 from migrata.origin.columns import in_order
-from migrata.origin.isoscapes.build import MAX_VALUES
+from migrata.origin.isoscapes.isoscape import MAX_VALUES
 from migrata.origin.isoscapes.result import EVERY
 from migrata.report import files_among
 

@@ -17,6 +17,7 @@ from migrata.origin.assignment.atlas import Atlas
 from migrata.origin.assignment.reading import Known, read_known
 from migrata.origin.assignment.settings import MapSettings, Tissue
 from migrata.origin.assignment.tissue import Calibration, TissueModel
+from migrata.origin.interpolation.result import Interpolation
 from migrata.origin.isoscapes.reading import isoscape_file, read_field
 from migrata.origin.isoscapes.result import Isoscape
 from migrata.origin.notes import Notes
@@ -24,7 +25,7 @@ from migrata.report import files_among
 from migrata.stats.intervals import mean_interval
 from migrata.stats.outliers import line_residuals
 
-Isoscapes = Mapping[str, str | Path | Isoscape]
+Isoscapes = Mapping[str, str | Path | Isoscape | Interpolation]
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,10 @@ def set_up(
             raise InputError(
                 f"A tissue line is given for '{name}', which has no isoscape. {suggestion(name, isoscapes)}"
             )
-    fields = {name: read_field(source, notes) for name, source in isoscapes.items()}
+    fields = {
+        name: read_field(source if isinstance(source, str | Path) else source.dataset, notes)
+        for name, source in isoscapes.items()
+    }
     atlas = Atlas(fields, settings, notes)
     known_table, sample_table = _tables(settings, known, samples)
     animals = None if known_table is None else read_known(known_table, atlas, settings, notes)
@@ -141,7 +145,7 @@ def set_up(
             residuals = line_residuals(animals.mean[:, tracer], animals.animals.values[:, tracer])
             columns.refuse_wild(animals.animals.table, name, residuals)
     paths = {
-        name: isoscape_file(source) for name, source in isoscapes.items() if not isinstance(source, Isoscape)
+        name: isoscape_file(source) for name, source in isoscapes.items() if isinstance(source, str | Path)
     }
     record = settings.to_dict() | {"synthetic": settings.synthetic or atlas.synthetic}
     record["isoscapes"] = {name: str(paths.get(name, "in memory")) for name in isoscapes}

@@ -18,8 +18,8 @@ from migrata.origin.notes import UNLIKE, Notes
 from migrata.stats.likeness import codes, joined
 
 _GROUP = Role("group", "the group", "assigned group")
-_SITE = Role("site", "the site", "site site_id")
 _SUBREGION = Role("subregion", "the subregion", "subregion")
+_BY_CHANCE = 0.2  # of other animals might share a cell and a rounded value with an isoscape's samples
 _FEWEST_SETS = 3  # to hold out in turn
 
 
@@ -57,8 +57,9 @@ def read_animals(
     values = columns.read_tracers(table, atlas.tracers)
     scales = references.scales_of(table, atlas.tracers, values)
     for name, field, scale in zip(atlas.tracers, atlas.fields, scales, strict=True):
-        if field.individual_sd and name not in settings.tissue:
-            references.check_standard(table.source, name, scale, "VPDB", "an otolith isoscape is")
+        if field.scale and name not in settings.tissue:
+            check = references.check_same if field.samples else references.check_standard
+            check(table.source, name, scale, field.scale, "its isoscape is")
     cohort_column = _column(table, settings.cohort, columns.COHORT)
     if cohort_column and table.text(cohort_column).isna().all():  # as `classify` leaves it without cohorts
         cohort_column = None
@@ -190,7 +191,7 @@ def read_known(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes) 
                 )
         flag[np.isnan(mean[:, 0]) & (flag == "")] = "origin off the isoscape"
         flag[np.isnan(lon + lat)] = "no position"
-    if site_column := _column(table, settings.site, _SITE):
+    if site_column := _column(table, settings.site, columns.SITE):
         labels = columns.read_labels(table, site_column)
         site = np.where(labels == "", len(table) + site, pd.factorize(labels)[0])
     if subregion is not None:
@@ -205,6 +206,18 @@ def read_known(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes) 
         )
     subregion = None if subregion is None else subregion[kept]
     animals = animals[kept]
+    for field, values in zip(atlas.fields, animals.values.T, strict=True):
+        if (
+            np.mean(
+                [pair in field.samples for pair in zip(cell[kept].tolist(), values.tolist(), strict=True)]
+            )
+            > _BY_CHANCE
+        ):
+            raise InputError(
+                "the isoscape was made from these animals, so they cannot test it. Its own report has their "
+                f"held-out scores. Leave out {option('known')}, or give other animals.",
+                table.source,
+            )
     individual = codes(animals.ids)
     unit = joined(individual, codes(site[kept]))
     if unit.max() + 1 < _FEWEST_SETS <= min(individual.max(), codes(site[kept]).max()) + 1:

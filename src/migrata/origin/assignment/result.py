@@ -12,7 +12,7 @@ from migrata.core.errors import InputError, listing, option, suggestion
 from migrata.io.runs import RunFolder
 from migrata.origin.assignment.heat_maps import DESCRIPTION, Maps
 from migrata.origin.assignment.odds import odds_between, odds_table
-from migrata.origin.assignment.validation import Validation
+from migrata.origin.assignment.validate import Validation
 from migrata.origin.notes import Notes
 from migrata.report import Result
 

@@ -1,7 +1,7 @@
 """The regular longitude-latitude grid on which every map lies, and its GeoTIFF form."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from migrata.core.inputs import note_reading
 from migrata.io import cf
 
 MAX_CELLS = 25_000_000
+INTERPOLATED = {"sd_of": "one sample"}  # marks an isoscape whose sd holds all the scatter
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ class Raster:
         return dataset
 
     @contextmanager
-    def geotiff(self, path: Path, names: Sequence[str], synthetic: bool = False) -> Iterator[Any]:
+    def geotiff(
+        self, path: Path, names: Sequence[str], synthetic: bool = False, tags: Mapping[str, str] | None = None
+    ) -> Iterator[Any]:
         """A function that writes one band of a GeoTIFF, given its number from 0 and its values."""
         north = self.south + self.height * self.shape[0]
         layout = {"height": self.shape[0], "width": self.shape[1], "count": len(names), "interleave": "band"}
@@ -115,11 +118,17 @@ class Raster:
             rasterio.open(path, "w", "GTiff", **layout, **place, **storage) as file,
         ):
             file.descriptions = tuple(names)
-            file.update_tags(**versions.GRID.stamp, synthetic=str(synthetic).lower())
+            file.update_tags(**versions.GRID.stamp, **(tags or {}), synthetic=str(synthetic).lower())
             yield lambda band, values: file.write(values[::-1].astype(np.float32), band + 1)
 
-    def write_geotiff(self, path: Path, bands: dict[str, np.ndarray], synthetic: bool = False) -> None:
-        with self.geotiff(path, list(bands), synthetic) as write:
+    def write_geotiff(
+        self,
+        path: Path,
+        bands: dict[str, np.ndarray],
+        synthetic: bool = False,
+        tags: Mapping[str, str] | None = None,
+    ) -> None:
+        with self.geotiff(path, list(bands), synthetic, tags) as write:
             for band, values in enumerate(bands.values()):
                 write(band, values)
 

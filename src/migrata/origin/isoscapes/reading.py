@@ -1,9 +1,10 @@
 """Isoscapes as they arrive, from a GeoTIFF or from `isoscape`, and maps of the prior."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -13,8 +14,8 @@ from migrata.core.errors import InputError, command, listing
 from migrata.core.inputs import note_reading
 from migrata.io.tables.names import name_words
 from migrata.origin.isoscapes.oxygen import PRESETS
-from migrata.origin.isoscapes.raster import Raster, read_geotiff
-from migrata.origin.isoscapes.result import EVERY, Isoscape
+from migrata.origin.isoscapes.raster import INTERPOLATED, Raster, read_geotiff
+from migrata.origin.isoscapes.result import EVERY
 from migrata.origin.notes import Notes
 
 _VARIANCE = r"(?<![a-z])(?:var(?!\d)|variance|mse)(?![a-z])|(?:pred|resp|resid|krig\w*)var|sigma ?2"
@@ -28,8 +29,9 @@ _NEITHER = (
 class Field:
     """One tracer's `mean` and `sd` as (group, cohort, lat, lon).
 
-    Empty `groups` or `cohorts` mean that one layer serves them all. Only an otolith isoscape knows the
-    scatter among individuals, and the cells in which its equation is `extrapolated`.
+    Empty `groups` or `cohorts` mean that one layer serves them all. Only an isoscape of ours knows the
+    scatter among individuals, the cells in which its equation is `extrapolated`, its reference `scale`, and
+    the cell and value of any `samples` that it was made from.
     """
 
     raster: Raster
@@ -42,6 +44,8 @@ class Field:
     individual_sd: float | None
     synthetic: bool
     extrapolated: np.ndarray
+    scale: str | None = None
+    samples: frozenset[tuple[int, float]] = frozenset()
 
     def on(self, raster: Raster) -> Self:
         """The mean and sd at the centres of another grid's cells."""
@@ -49,7 +53,7 @@ class Field:
             return self
         mean, sd = (self.raster.sample(values, *raster.centres()) for values in (self.mean, self.sd))
         extrapolated = self.raster.sample(self.extrapolated, *raster.centres()) > 0
-        return replace(self, raster=raster, mean=mean, sd=sd, extrapolated=extrapolated)
+        return replace(self, raster=raster, mean=mean, sd=sd, extrapolated=extrapolated, samples=frozenset())
 
     def layer(self, group: int, cohort: int) -> tuple[np.ndarray, np.ndarray]:
         """The mean and sd, flat."""
@@ -59,10 +63,10 @@ class Field:
         return values[group if self.groups else 0, cohort if self.cohorts else 0].ravel()
 
 
-def read_field(source: str | Path | Isoscape, notes: Notes) -> Field:
+def read_field(source: str | Path | xr.Dataset, notes: Notes) -> Field:
     """An isoscape from a GeoTIFF, from `isoscape.nc` or its folder, or from memory."""
-    if isinstance(source, Isoscape):
-        return _from_dataset(source.dataset)
+    if isinstance(source, xr.Dataset):
+        return _from_dataset(source)
     path = isoscape_file(source)
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
@@ -74,7 +78,8 @@ def read_field(source: str | Path | Isoscape, notes: Notes) -> Field:
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as NetCDF: {error}. Make it again.") from None
     dataset = versions.GRID.read(dataset, path)
-    if "individual_sd" not in dataset.attrs or not {"d18o", "d18o_sd", "area", "sea"} <= set(dataset):
+    otolith = "individual_sd" in dataset.attrs and {"d18o", "d18o_sd", "area", "sea"} <= set(dataset)
+    if not otolith and not {"mean", "sd", "sample_cell"} <= set(dataset):
         raise InputError(
             f"{path} was not made by {command('origin isoscape', 'origin.isoscape')}. Give other "
             "isoscapes as GeoTIFF."
@@ -87,6 +92,12 @@ def isoscape_file(source: str | Path) -> Path:
 
 
 def _from_dataset(dataset: xr.Dataset) -> Field:
+    if "sample_cell" in dataset:
+        field = _one_layer(Raster.of(dataset), dataset["mean"].values, dataset["sd"].values, dataset.attrs)
+        samples = zip(
+            dataset["sample_cell"].values.tolist(), dataset["sample_value"].values.tolist(), strict=True
+        )
+        return replace(field, samples=frozenset(samples))
     groups, cohorts = ([str(name) for name in dataset[axis].values] for axis in ("group", "cohort"))
     ranges = {equation.citation: equation.celsius for equation in PRESETS.values()}
     coldest, warmest = ranges.get(dataset.attrs.get("fractionation", "")) or (-np.inf, np.inf)
@@ -102,12 +113,13 @@ def _from_dataset(dataset: xr.Dataset) -> Field:
         float(dataset.attrs["individual_sd"]),
         "synthetic" in dataset.attrs,
         (temperature < coldest) | (temperature > warmest),
+        "VPDB",
     )
 
 
 def read_prior(path: Path, raster: Raster, notes: Notes) -> np.ndarray:
     """Relative abundance per area in each cell of a grid. Where the file has none, it is 0."""
-    own, bands, _, _ = _geotiff(path, notes)
+    own, bands, _, _ = read_bands(path, notes)
     if len(bands) > 1 or (bands < 0).any():
         raise InputError("a prior has one band, of abundance or probability, with no value below 0.", path)
     prior = own.averaged(np.nan_to_num(bands[0]), raster)
@@ -116,15 +128,15 @@ def read_prior(path: Path, raster: Raster, notes: Notes) -> np.ndarray:
     return prior / prior.max()
 
 
-def _geotiff(path: Path, notes: Notes) -> tuple[Raster, np.ndarray, list[str], bool]:
-    """The grid, the bands, their names, and whether they are synthetic."""
+def read_bands(path: Path, notes: Notes) -> tuple[Raster, np.ndarray, list[str], dict[str, str]]:
+    """A GeoTIFF's grid, its bands, their names, and its tags."""
     raster, bands, names, tags = read_geotiff(path)
     versions.GRID.read(tags, path)
     undeclared = (np.abs(bands) > 1e30) | np.isin(bands, (-999, -9999, -32768))
     if undeclared.any():
         notes.append(f"{path.name}: cells holding {bands[undeclared][0]:g} are read as having no data.")
         bands[undeclared] = np.nan
-    return raster, bands, names, tags.get("synthetic") == "true"
+    return raster, bands, names, tags
 
 
 def _mean_and_sd(
@@ -151,7 +163,7 @@ def _mean_and_sd(
 
 
 def _from_geotiff(path: Path, notes: Notes) -> Field:
-    raster, bands, names, synthetic = _geotiff(path, notes)
+    raster, bands, names, tags = read_bands(path, notes)
     mean, sd = _mean_and_sd(path, bands, names, notes)
     if (sd < 0).any():
         raise InputError(
@@ -161,6 +173,19 @@ def _from_geotiff(path: Path, notes: Notes) -> Field:
         notes.append(
             f"{path.name}: {lacking:,} cells have a mean but no standard deviation, and are not mapped."
         )
-    mean, sd = np.where(np.isnan(sd), np.nan, mean)[None, None], sd[None, None]
-    nowhere = np.zeros(mean.shape, bool)
-    return Field(raster, mean, sd, raster.area, np.isfinite(mean[0, 0]), [], [], None, synthetic, nowhere)
+    return _one_layer(raster, np.where(np.isnan(sd), np.nan, mean), sd, tags)
+
+
+def _one_layer(raster: Raster, mean: np.ndarray, sd: np.ndarray, tags: Mapping[str, Any]) -> Field:
+    individual = None
+    if INTERPOLATED.items() <= tags.items():
+        # Only the sum of the two variances matters, so the least is called the individuals'.
+        individual = float(np.nanmin(sd))
+        sd = np.sqrt(np.maximum(sd**2 - individual**2, 0))
+    layers = mean[None, None], sd[None, None]
+    synthetic = tags.get("synthetic") == "true"
+    nowhere = np.zeros(layers[0].shape, bool)
+    scale = tags.get("reference_scale")
+    return Field(
+        raster, *layers, raster.area, np.isfinite(mean), [], [], individual, synthetic, nowhere, scale
+    )

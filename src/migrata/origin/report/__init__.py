@@ -5,11 +5,12 @@ from functools import partial
 from typing import Any
 
 from migrata.origin.assignment.result import Assignment
-from migrata.origin.assignment.validation import Validation
+from migrata.origin.assignment.validate import Validation
 from migrata.origin.classification.result import Classification
+from migrata.origin.interpolation.result import Interpolation
 from migrata.origin.isoscapes.result import Isoscape
-from migrata.origin.report import assignment, classification, isoscapes, validation
-from migrata.origin.study import Study
+from migrata.origin.report import assignment, classification, interpolation, isoscapes, validation
+from migrata.origin.run import Study
 from migrata.report import Page, Result, page_of
 
 
@@ -21,6 +22,7 @@ def _page(title: str, draw: Callable[[Any, Page], str], result: Result) -> Page:
 
 page_of.register(Classification, partial(_page, "classification", classification.draw))
 page_of.register(Isoscape, partial(_page, "otolith isoscape", isoscapes.draw))
+page_of.register(Interpolation, partial(_page, "isoscape from samples", interpolation.draw))
 page_of.register(Assignment, partial(_page, "maps", assignment.draw))
 page_of.register(Validation, partial(_page, "validation", validation.draw))
 

@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from migrata.origin.assignment.validation import Validation
+from migrata.origin.assignment.validate import Validation
 from migrata.origin.report.charts import against_diagonal, colour
 from migrata.report import GREY, Page, error_bars, label, new_chart
 

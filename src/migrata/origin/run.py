@@ -26,7 +26,7 @@ from migrata.origin.assignment.settings import MapSettings
 from migrata.origin.classification.classify import classify
 from migrata.origin.classification.result import Classification
 from migrata.origin.classification.settings import ClassifySettings
-from migrata.origin.isoscapes.build import isoscape
+from migrata.origin.isoscapes.isoscape import isoscape
 from migrata.origin.isoscapes.result import Isoscape
 from migrata.origin.isoscapes.settings import IsoscapeSettings
 from migrata.origin.notes import Notes

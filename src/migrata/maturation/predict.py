@@ -1,4 +1,4 @@
-"""Fit a model to labelled fish, and predict the rest."""
+"""`predict`: a fitted model's answers for more fish."""
 
 from pathlib import Path
 
@@ -9,70 +9,17 @@ from migrata.core.errors import InputError, listing, option
 from migrata.core.progress import Progress, silent
 from migrata.core.threads import serial_algebra
 from migrata.maturation.cohorts.estimates import estimate_cohorts
-from migrata.maturation.cohorts.growth import growth_spread
 from migrata.maturation.model import validation
-from migrata.maturation.model.design import UNKNOWN, Design, Sample, plan
-from migrata.maturation.model.discriminant import Discriminant
+from migrata.maturation.model.design import UNKNOWN, Design, Sample
 from migrata.maturation.model.fitted import Model, model_path
-from migrata.maturation.model.network import Network
-from migrata.maturation.model.overlap import overlap_curve
-from migrata.maturation.model.pooled import Pooled
 from migrata.maturation.reading.rings import Source, read_scales, size_offsets
 from migrata.maturation.reading.scales import Scales
-from migrata.maturation.result import Fit, Prediction
-from migrata.maturation.settings import Layout, Options
+from migrata.maturation.result import Prediction
+from migrata.maturation.settings import Layout
 from migrata.report import files_among
 
-REPLICATES = 40
 UNUSUAL, UNSEEN_AGE = "rings unlike the labelled fish's", "capture age not among the labelled fish"
 _UNUSUAL_CHANCE, _OTHER_UNIT, _OTHER_GROWTH, _FEWEST_AT_AGE = 0.001, np.log(2), np.log(1.15), 2
-
-
-def fit(
-    table: Source, layout: Layout | None = None, options: Options | None = None, progress: Progress = silent
-) -> Fit:
-    """Fit and cross-validate every model on a table's labelled fish, and predict its other fish.
-
-    Args:
-        table: Ring measurements: a path, a DataFrame, or the result of `read_scales`.
-        layout: Names of columns and what they hold, where the table does not make that plain.
-        options: Choices in fitting and cross-validation.
-        progress: Called as the work goes on.
-
-    Returns:
-        The model, its held-out scores, each fish's prediction, and each year class's schedule.
-
-    Example:
-        >>> fit("scales.csv", Layout(unit="mm")).cohorts.means  # doctest: +SKIP
-    """
-    layout, options = layout or Layout(), options or Options()
-    design, scales = plan(read_scales(table, layout), options)
-    sample = design.sample(scales)
-    known = sample.label != UNKNOWN
-    labelled = sample[known]
-    held_out_by, units, folds = validation.make_folds(
-        scales.fish[known], labelled, options, bool(layout.sample)
-    )
-    # The matrices are small, and one thread sums them in one order on every machine.
-    with serial_algebra():
-        answers = validation.cross_validate(design, labelled, folds, options, progress=progress)
-        scores = validation.score_table(design, labelled, answers, units)
-        model = _fit_model(design, sample, scales, scores, options, progress)
-        predicted = _predict(model, scales, sample, options.seed, progress, answers)
-        overlap = overlap_curve(design, labelled)
-    return Fit(
-        **predicted,
-        settings={"layout": layout.to_dict(), "options": options.to_dict()},
-        seed=options.seed,
-        inputs=files_among(scales.path),
-        scores=scores,
-        confusion=validation.confusion_table(design, labelled, answers),
-        comparisons=validation.comparison_table(design, labelled, answers, units),
-        overlap=overlap,
-        profiles=_ring_profiles(design, labelled),
-        held_out_by=held_out_by,
-        folds=len(np.unique(folds)),
-    )
 
 
 def predict(
@@ -109,36 +56,12 @@ def predict(
             + (f", or their unit with {option('unit')}." if model.unit else ".")
         )
     with serial_algebra():
-        predicted = _predict(model, scales, model.design.sample(scales), seed, progress)
+        predicted = predictions_of(model, scales, model.design.sample(scales), seed, progress)
     inputs = files_among(path, scales.path)
     return Prediction(**predicted, settings={"layout": layout.to_dict()}, seed=seed, inputs=inputs)
 
 
-def _fit_model(
-    design: Design, sample: Sample, scales: Scales, scores: pd.DataFrame, options: Options, progress: Progress
-) -> Model:
-    labelled = sample[sample.label != UNKNOWN]
-    pooled, rng, replicates = Pooled.fit(design, labelled), np.random.default_rng(options.seed), []
-    for done in range(1, REPLICATES + 1):
-        replicates.append(pooled.resampled(design, labelled, rng))
-        progress("Bootstrapping", done, REPLICATES)
-    overall = scores[scores["capture_age"] == "all"].drop(columns="capture_age").set_index("model")
-    return Model(
-        design,
-        pooled,
-        Discriminant.fit(design, labelled, options.priors == "equal"),
-        Network.fit(design, labelled, rng),
-        tuple(replicates),
-        labelled_by_age=design.counts(labelled).sum(axis=1),
-        typical_widths=np.nanmedian(_widths(design, labelled), axis=0),
-        growth_spread=growth_spread(design, pooled, sample, scales.fish["year_class"].to_numpy(float)),
-        unit=scales.unit,
-        synthetic=scales.synthetic,
-        scores=overall.to_dict("index"),
-    )
-
-
-def _predict(
+def predictions_of(
     model: Model,
     scales: Scales,
     sample: Sample,
@@ -233,24 +156,3 @@ def _warnings(model: Model, scales: Scales, flags: np.ndarray, known: np.ndarray
             "mean age or ogive is given. Label some older fish."
         )
     return tuple(warnings)
-
-
-def _widths(design: Design, sample: Sample) -> np.ndarray:
-    return np.where(design.used[sample.group], np.exp(sample.log_widths), np.nan)
-
-
-def _ring_profiles(design: Design, labelled: Sample) -> pd.DataFrame:
-    """Geometric mean widths by class and ring, with 95% intervals."""
-    logs = pd.DataFrame(np.log(_widths(design, labelled)), columns=range(1, design.most_rings + 1))
-    rings = logs.assign(label=labelled.label).melt("label", var_name="ring").dropna()
-    found = rings.groupby(["label", "ring"])["value"].agg(["size", "mean", "sem"]).reset_index()
-    return pd.DataFrame(
-        {
-            "label": np.array(design.class_names)[found["label"]],
-            "ring": found["ring"].astype(int),
-            "fish": found["size"],
-            "width": np.exp(found["mean"]),
-            "low": np.exp(found["mean"] - 1.96 * found["sem"]),
-            "high": np.exp(found["mean"] + 1.96 * found["sem"]),
-        }
-    )

@@ -6,10 +6,12 @@ from typing import Any
 import pandas as pd
 
 from migrata.core.progress import Progress, silent
-from migrata.flock.calibration.result import MAIN_GENES, Calibration, calibrate
+from migrata.flock.calibration.calibrate import calibrate
+from migrata.flock.calibration.result import MAIN_GENES, Calibration
 from migrata.flock.settings.genes import Genes
-from migrata.flock.simulation import EXAMPLE_LOFT, Simulation, simulate
-from migrata.flock.validation.result import Validation, validate
+from migrata.flock.simulate import EXAMPLE_LOFT, Simulation, simulate
+from migrata.flock.validation.result import Validation
+from migrata.flock.validation.validate import validate
 from migrata.io import runs
 from migrata.report import Result
 

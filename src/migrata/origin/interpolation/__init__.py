@@ -1,0 +1,1 @@
+"""An isoscape from samples at points."""
