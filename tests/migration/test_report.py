@@ -21,7 +21,7 @@ from migrata.migration.coastline import Coastline
 from migrata.migration.evolution.verdict import ranked, verdict
 from migrata.migration.report import rasters, sampling
 from migrata.migration.report.answer import median_interval
-from migrata.migration.report.routes import Routes
+from migrata.migration.report.routes import RouteSample
 from migrata.migration.report.sea_map import sea_map
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.world import World
@@ -107,7 +107,7 @@ def test_arrival_by_site_wave_and_stretch(two_waves):
 
 
 def test_dots_are_where_the_fish_are_on_the_day(two_waves):
-    under_way, arrived, stopped = Routes.of(two_waves).dots(2)
+    under_way, arrived, stopped = RouteSample.of(two_waves).dots(2)
     np.testing.assert_allclose(under_way[0], np.full(10, 1 + 2 * DAY / DEGREE), atol=1e-3)
     np.testing.assert_allclose(arrived[0], np.full(10, 3), atol=0.04)
     assert not len(stopped[0])
@@ -116,7 +116,7 @@ def test_dots_are_where_the_fish_are_on_the_day(two_waves):
 def test_routes_from_a_file_are_those_from_memory(ocean, tmp_path):
     scenario = seas.scenario(release__count=700, transport__diffusivity="200 m2/s")
     held, streamed = (
-        Routes.of(migration.simulate(scenario, ocean=ocean, trajectory_file=file, threads=1))
+        RouteSample.of(migration.simulate(scenario, ocean=ocean, trajectory_file=file, threads=1))
         for file in (None, tmp_path / "routes.nc")
     )
     assert held.values["lon"].shape == (300, 6)

@@ -98,7 +98,8 @@ def paper(
     """Run every experiment of Alrabeei, Rahman and Subbey, and set the figures beside theirs."""
     from migrata import migration
 
-    settings, chosen = read_scenario(scenario, overrides, None), _seeds(seeds)
+    settings = read_scenario(scenario, overrides, None)
+    chosen = _seeds(seeds)
     options: dict[str, Any] = {"threads": threads, "finished": out / runs.FINISHED, "scheduler": scheduler}
     verb = partial(migration.paper, settings, seeds=chosen, **options)
     result = common.carry_out(verb, out, overwrite, scenario, resume=resume, keeps=runs.FINISHED)

@@ -63,7 +63,9 @@ def cached(
 
 class _Cache(caching.NullCache):
     def __init__(self, function: Callable[..., Any], variant: str, options: dict[str, Any]) -> None:
-        self._function, self._variant, self._options = function, variant, options
+        self._function = function
+        self._variant = variant
+        self._options = options
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         if (stored := cache.read(self._name(signature, context))) is None:
@@ -101,7 +103,8 @@ def _source_digests(reached: set[str]) -> dict[str, str]:
 
     Overloads are found by type, so imported modules that use Numba count, and what an overload's own imports.
     """
-    digests, waiting = dict[str, str](), list(reached)
+    digests = dict[str, str]()
+    waiting = list(reached)
     while waiting:
         if (name := waiting.pop()) not in digests:
             source = _source_of(name)

@@ -44,7 +44,8 @@ def about(source: object) -> Iterator[None]:
 def command_line(arguments: Sequence[str]) -> Iterator[None]:
     """Within the block, messages speak of flags instead of keywords."""
     global _arguments
-    previous, _arguments = _arguments, arguments
+    previous = _arguments
+    _arguments = arguments
     try:
         yield
     finally:
@@ -103,4 +104,4 @@ def listing(items: Iterable[object], most: int = 6) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'s' * bool(count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

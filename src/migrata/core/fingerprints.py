@@ -15,7 +15,8 @@ from migrata.core import cache
 
 _SCALARS = frozenset((type(None), bool, int, float, complex, str, bytes))
 _LARGE = 5_000_000  # bytes
-_SAMPLES, _SAMPLE_BYTES = 64, 2**16
+_SAMPLES = 64
+_SAMPLE_BYTES = 2**16
 _SETTLED = 2  # seconds, within which a second change might get the same time stamp
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
@@ -44,7 +45,8 @@ def sampled_checksum(path: Path) -> str:
     """A labelled SHA-256 of a large file's size and of 64 even samples of it. A small file's is whole."""
     if path.is_dir():
         parts = sorted(part for part in path.rglob("*") if part.is_file())
-        sizes, some = [part.stat().st_size for part in parts], parts[:: len(parts) // _SAMPLES + 1]
+        sizes = [part.stat().st_size for part in parts]
+        some = parts[:: len(parts) // _SAMPLES + 1]
         return "sampled:" + fingerprint(sizes, [sampled_checksum(part) for part in some])
     if (size := path.stat().st_size) < _LARGE:
         return _sha256(path)

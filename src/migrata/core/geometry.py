@@ -26,7 +26,8 @@ def unit_vectors(lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
 
 def on_ellipsoid(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     """Earth-centred coordinates on WGS84, in metres, along a new last axis."""
-    up, squashed = unit_vectors(lon, lat), 1 - 0.00669437999014
+    up = unit_vectors(lon, lat)
+    squashed = 1 - 0.00669437999014
     up *= 6_378_137.0 / np.sqrt(1 - (1 - squashed) * up[..., 2:] ** 2)
     up[..., 2] *= squashed
     return up

@@ -45,7 +45,8 @@ def parallel_map(
 def _in_order(
     work: Callable[[Item], Outcome], items: Iterable[Item], threads: int, ahead: int
 ) -> Iterator[Outcome]:
-    pool, pending = ThreadPoolExecutor(threads, "migrata"), deque[Future[Outcome]]()
+    pool = ThreadPoolExecutor(threads, "migrata")
+    pending = deque[Future[Outcome]]()
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -69,7 +70,8 @@ def share_out(work: Callable[[int, int, int], None], pieces: int, threads: int, 
     Each thread takes less as less is left, so that all finish together however uneven the pieces are. The
     threads last from call to call, which suits short, repeated work.
     """
-    lock, taken = threading.Lock(), 0
+    lock = threading.Lock()
+    taken = 0
 
     def carry_on(thread: int) -> None:
         nonlocal taken

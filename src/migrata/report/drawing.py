@@ -151,7 +151,8 @@ def _panels(
 
 
 def _style_axis(axes: Axes, side: str, style: Mapping[str, Any], scale: Scale) -> None:
-    axis, is_log = getattr(axes, f"{side}axis"), style.get("type") == "log"
+    axis = getattr(axes, f"{side}axis")
+    is_log = style.get("type") == "log"
     if is_log:
         axes.set(**{f"{side}scale": "log"})
     limits = getattr(axes, f"get_{side}lim")()
@@ -231,7 +232,8 @@ def _decoration(
             for name, own in zip((x, y), in_data, strict=True)
         )
         if "text" in part:
-            ha, va = part.get("xanchor", "center"), part.get("yanchor", "center").replace("middle", "center")
+            ha = part.get("xanchor", "center")
+            va = part.get("yanchor", "center").replace("middle", "center")
             shift = part.get("xshift", 0) * POINTS, part.get("yshift", 0) * POINTS
             colour = rgba(part.get("font", {}).get("color", "black"))
             place: Any = across[0], up[0]

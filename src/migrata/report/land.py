@@ -7,7 +7,9 @@ from importlib import resources
 import numpy as np
 import shapely
 
-LAND, LAKE, ISLAND_IN_LAKE = 1, 2, 3
+LAND = 1
+LAKE = 2
+ISLAND_IN_LAKE = 3
 _ANTARCTICA = 5
 _RESOLUTIONS = {"c": 25.0, "l": 5.0, "i": 0.0}  # the finest detail of each set, in km
 

@@ -181,10 +181,8 @@ class Map:
         middle = self._unproject(np.zeros(1), np.zeros(1))[0][0]
         lon = middle + geometry.wrap_longitude(lon - middle)
         # A narrow map has room for fewer labels.
-        meridians, parallels = (
-            _round_values(lon, 8 * len(x) / len(y)),
-            _round_values(lat, 14 * len(y) / len(x)),
-        )
+        meridians = _round_values(lon, 8 * len(x) / len(y))
+        parallels = _round_values(lat, 14 * len(y) / len(x))
         along_lat = np.linspace(np.nanmin(lat), np.nanmax(lat), 60)
         along_lon = np.linspace(np.nanmin(lon), np.nanmax(lon), 60)
         style: dict[str, Any] = {
@@ -205,14 +203,18 @@ def _without_cuts(points: np.ndarray, box: tuple[float, float, float, float]) ->
 
 
 def _round_values(degrees: np.ndarray, room: float) -> np.ndarray:
-    low, high, most = np.nanmin(degrees), np.nanmax(degrees), min(max(room, 3), 7)
+    low = np.nanmin(degrees)
+    high = np.nanmax(degrees)
+    most = min(max(room, 3), 7)
     spacing = next((spacing for spacing in _SPACINGS if (high - low) / spacing <= most), _SPACINGS[-1])
     return np.arange(np.ceil(low / spacing), np.floor(high / spacing) + 1) * spacing
 
 
 def _edge_ticks(values: np.ndarray, degrees: np.ndarray, positions: np.ndarray, sides: str) -> dict[str, Any]:
     """Labels where lines of the graticule meet one edge of the map."""
-    places, texts, unbroken = [], [], np.abs(np.diff(degrees)) < 180
+    places = []
+    texts = []
+    unbroken = np.abs(np.diff(degrees)) < 180
     for value in values:
         crossings = np.flatnonzero(((degrees[:-1] - value) * (degrees[1:] - value) <= 0) & unbroken)
         if crossings.size:

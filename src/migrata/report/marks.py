@@ -61,7 +61,8 @@ class Scale:
     def __init__(self, axis: Style, series: Sequence[Any]) -> None:
         texts = [values for values in map(_as_index, series) if _kind(values) not in ("number", "empty")]
         kind = axis.get("type") or (_kind(texts[0]) if texts else "number")
-        self.is_date, self.names = kind == "date", list[str]()
+        self.is_date = kind == "date"
+        self.names = list[str]()
         if kind == "category":
             named = [axis.get("categoryarray", ()), *series]
             self.names = list(dict.fromkeys(str(name) for names in named for name in names if pd.notna(name)))
@@ -100,7 +101,8 @@ class Canvas:
     """Draws traces, and gathers the figure's legend and colour bars."""
 
     def __init__(self, figure: Figure, layout: Style) -> None:
-        self._figure, self._layout = figure, layout
+        self._figure = figure
+        self._layout = layout
         self._legend: dict[str, Any] = {}
         self._bars: dict[int, tuple[ScalarMappable, Style, list[Axes]]] = {}
         self._count = 0
@@ -124,7 +126,8 @@ class Canvas:
                 if "y" in trace
                 else trace.get("y0", 0) + trace.get("dy", 1) * np.arange(shape[1])
             )
-            colour, layer = COLOURS[self._count % len(COLOURS)], 2 + trace.get("zorder", 0) + order / 1e4
+            colour = COLOURS[self._count % len(COLOURS)]
+            layer = 2 + trace.get("zorder", 0) + order / 1e4
             self._count += 1
             if trace["type"] == "bar":
                 unit = 1 / 864e5 if (up if trace.get("orientation") == "h" else across).is_date else 1
@@ -154,7 +157,8 @@ class Canvas:
         if self._legend and self._layout.get("showlegend", True):
             title = self._layout.get("legend", {}).get("title", {}).get("text")
             columns = int(np.clip(110 // (max(map(len, self._legend)) + 7), 1, 8))
-            handles, names = list(self._legend.values()), list(self._legend)
+            handles = list(self._legend.values())
+            names = list(self._legend)
             self._figure.legend(
                 handles, names, loc="outside lower center", ncols=columns, title=title and plain(title)
             )
@@ -163,7 +167,9 @@ class Canvas:
         self, axes: Axes, trace: Style, x: np.ndarray, y: np.ndarray, colour: str, layer: float, below: Any
     ) -> Any:
         mode = trace.get("mode", "lines+markers" if len(x) < 20 else "lines")
-        line, marker, opacity = trace.get("line", {}), trace.get("marker", {}), trace.get("opacity", 1)
+        line = trace.get("line", {})
+        marker = trace.get("marker", {})
+        opacity = trace.get("opacity", 1)
         colour = next((c for c in (line.get("color"), marker.get("color")) if isinstance(c, str)), colour)
         common: dict[str, Any] = {"zorder": layer, "rasterized": len(x) > _MANY}
         look: dict[str, Any] = {"linestyle": "none"}
@@ -202,13 +208,12 @@ class Canvas:
     ) -> dict[str, Any]:
         faces = self._colours(axes, marker, colour, opacity)
         symbol = marker["symbol"] if isinstance(marker.get("symbol"), str) else "circle"
-        shape, outline = _SYMBOLS.get(symbol.split("-")[0], "o"), marker.get("line", {})
+        shape = _SYMBOLS.get(symbol.split("-")[0], "o")
+        outline = marker.get("line", {})
         edges = faces if "open" in symbol else self._colours(axes, outline, "#444444", opacity)
         width = np.max(outline.get("width", "open" in symbol or shape == "|")) * POINTS
-        faces, sizes = (
-            (0 * faces if "open" in symbol else faces),
-            np.atleast_1d(marker.get("size", 6)) * POINTS,
-        )
+        faces = 0 * faces if "open" in symbol else faces
+        sizes = np.atleast_1d(marker.get("size", 6)) * POINTS
         paint = {"c": edges} if shape == "|" else {"facecolors": faces, "edgecolors": edges}
         axes.scatter(x, y, sizes.astype(float) ** 2, marker=shape, linewidths=width, **paint, **common)
         if not len(faces):
@@ -227,12 +232,14 @@ class Canvas:
         stacks: dict[float, float],
         unit: float,
     ) -> Patch | None:
-        lying, mode = trace.get("orientation") == "h", self._layout.get("barmode", "group")
+        lying = trace.get("orientation") == "h"
+        mode = self._layout.get("barmode", "group")
         places, lengths = (y, x) if lying else (x, y)
         gaps = np.diff(np.unique(places[np.isfinite(places)]))
         room = (gaps.min() if len(gaps) else 1) * (1 - self._layout.get("bargap", 0.2))
         if mode == "group" and among[1] > 1 and len(places) > 1:
-            places, room = places + room * ((among[0] + 0.5) / among[1] - 0.5), room / among[1]
+            places = places + room * ((among[0] + 0.5) / among[1] - 0.5)
+            room = room / among[1]
         base = np.broadcast_to(np.asarray(trace.get("base", 0), float), len(places))
         if mode in ("stack", "relative") and "base" not in trace:
             base = np.array([stacks.get(place, 0) for place in places])
@@ -248,7 +255,8 @@ class Canvas:
         """A heat map, or a contour around the values beyond a constraint."""
         z = np.array(pd.DataFrame(trace["z"]).to_numpy(float, na_value=np.nan))
         if trace["type"] == "contour":
-            level, shade = trace["contours"]["value"], rgba(trace.get("fillcolor", "rgba(0,0,0,0)"))
+            level = trace["contours"]["value"]
+            shade = rgba(trace.get("fillcolor", "rgba(0,0,0,0)"))
             line = line_style(trace.get("line", {}), "black")
             if np.nanmin(z) < level < np.nanmax(z):
                 axes.contourf(x, y, z, [level, np.inf], colors=[shade])

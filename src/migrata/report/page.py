@@ -75,13 +75,16 @@ class Page:
 
     def save(self, path: Path) -> None:
         with replacing(path) as partial:
-            partial.write_text(self.html(), encoding="utf-8")
+            self._stream().dump(str(partial), encoding="utf-8")
 
     def html(self) -> str:
+        return "".join(self._stream())
+
+    def _stream(self) -> Any:
         library = resources.files("plotly").joinpath("package_data", "plotly.min.js")
         plotly_js = library.read_text(encoding="utf-8") if self.pictures else ""
         parts = {"plotly": plotly_js, "version": metadata.version("migrata")}
-        return _template("page.html").render(**self._head, blocks=self._blocks, **parts)
+        return _template("page.html").stream(**self._head, blocks=self._blocks, **parts)
 
     def excerpt(self, png: str | None, files: list[str]) -> str:
         """The top of the page with one picture, in base64, as a fragment for a notebook."""

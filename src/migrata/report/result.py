@@ -98,7 +98,8 @@ class Result(ABC):
         Example:
             >>> result.save("runs/first")
         """
-        grids, seed = self.grids(), getattr(self, "seed", self.settings.get("seed"))
+        grids = self.grids()
+        seed = getattr(self, "seed", self.settings.get("seed"))
         streamed = [grid.name for grid in grids.values() if isinstance(grid, Path)]
         for path in changed_since(map(Path, self.inputs), self._as_read):
             if path.exists():

@@ -38,7 +38,8 @@ def bootstrap_means(
     sizes = np.bincount(codes)
     sums = np.zeros((len(sizes), values[0].size))
     np.add.at(sums, codes, values.reshape(len(values), -1))
-    means, step = [], max(_WEIGHTS_AT_ONCE // len(sizes), 1)
+    means = []
+    step = max(_WEIGHTS_AT_ONCE // len(sizes), 1)
     for done in range(0, replicates, step):
         weights = bootstrap_weights(len(sizes), rng, min(step, replicates - done), bayesian=bayesian)
         means.append(weights @ sums / (weights @ sizes)[:, None])

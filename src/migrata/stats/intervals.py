@@ -12,7 +12,8 @@ Z95 = NormalDist().inv_cdf(0.975)
 def wilson(successes: ArrayLike, trials: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
     """Wilson's (1927) interval for a binomial share. With no trials it is 0 to 1."""
     z = NormalDist().inv_cdf(0.5 + level / 2)
-    hits, total = np.asarray(successes, float), np.asarray(trials, float)
+    hits = np.asarray(successes, float)
+    total = np.asarray(trials, float)
     centre = (hits + z * z / 2) / (total + z * z)
     half = z * np.sqrt(hits * (total - hits) / np.maximum(total, 1) + z * z / 4) / (total + z * z)
     return np.where(hits > 0, centre - half, 0.0), np.where(hits < total, centre + half, 1.0)
@@ -26,7 +27,8 @@ def percentile_interval(replicates: ArrayLike, level: float = 0.95) -> tuple[np.
 
 def weighted_quantiles(values: ArrayLike, weights: ArrayLike, shares: list[float]) -> np.ndarray:
     """With equal weights they are NumPy's usual ones, which interpolate."""
-    values, weights = np.asarray(values), np.asarray(weights)
+    values = np.asarray(values)
+    weights = np.asarray(weights)
     if np.ptp(weights) == 0:
         return np.quantile(values, shares)
     return np.quantile(values, shares, weights=weights, method="inverted_cdf")
@@ -54,7 +56,8 @@ def mean_interval(
 def standard_error(values: ArrayLike, groups: ArrayLike | None = None) -> float:
     """The standard error of a mean. With groups it is clustered, but never below that of single values."""
     values = np.asarray(values, float)
-    deviations, count = values - values.mean(), len(values)
+    deviations = values - values.mean()
+    count = len(values)
     variance = deviations @ deviations * count / max(count - 1, 1)
     if groups is not None:
         sums = np.bincount(np.unique(np.asarray(groups), return_inverse=True)[1], deviations)

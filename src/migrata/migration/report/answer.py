@@ -97,7 +97,8 @@ class Answer:
         return page
 
     def _displacement(self, title: str, who: str) -> Page:
-        result, sample = self._result, self._sample
+        result = self._result
+        sample = self._sample
         km = geometry.great_circle(*sample[["start_lon", "start_lat", "lon", "lat"]].to_numpy().T) / 1000
         low, middle, high = (
             f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in deciles(km, sample["weight"])

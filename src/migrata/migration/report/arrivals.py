@@ -155,13 +155,15 @@ def _grain(result: Simulation) -> str:
 
 
 def _dates_chart(result: Simulation, sample: pd.DataFrame, arrived: pd.DataFrame) -> go.Figure:
-    (starts, names), clock = _waves(result, sample), result.world.clock
+    starts, names = _waves(result, sample)
+    clock = result.world.clock
     first = arrived["ended"].min().floor(_grain(result))
     seconds = (arrived["ended"] - first).dt.total_seconds().to_numpy()
     # A whole number of steps to a bar, or the bars would beat against the steps.
     unit = max(clock.step, 86400) if _grain(result) == "D" else clock.step
     width = unit * max(np.ceil(seconds.max() / unit / 100), 1)
-    bins, wave = (seconds // width).astype(int), _wave_of(result, arrived, starts)
+    bins = (seconds // width).astype(int)
+    wave = _wave_of(result, arrived, starts)
     middles = first + pd.to_timedelta((np.arange(bins.max() + 1) + 0.5) * width, unit="s")
     weights = arrived["final_weight"].to_numpy()
     span = f"{width / 86400:g} d" if width >= 86400 else spelt(width)

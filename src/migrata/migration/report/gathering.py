@@ -117,7 +117,8 @@ def _pictures(
 
 def _by_pixel(result: Simulation, sea: SeaMap, counts: np.ndarray) -> np.ndarray:
     """Animals per km2. Cells smaller than a pixel are pooled, or the picture would miss most of them."""
-    domain, raster = result.world.ocean.domain, sea.raster
+    domain = result.world.ocean.domain
+    raster = sea.raster
     km2 = domain.cell_area / 1e6
     small = km2 < raster.pixel_km**2
     shown = np.nan_to_num(raster.cells(np.where(small, 0, counts / km2)))

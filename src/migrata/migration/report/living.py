@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from migrata.migration.report import charts
-from migrata.migration.report.routes import Routes
+from migrata.migration.report.routes import RouteSample
 from migrata.migration.report.sampling import deciles, sample_note
 from migrata.migration.simulation.fates import LIVING, STATUSES
 from migrata.migration.simulation.result import Simulation
@@ -49,11 +49,12 @@ def add_stages(page: Page, result: Simulation) -> None:
             chart.add_bar(name=label(stage), x=dates, y=animals.sel(stage=stage).to_numpy())
         page.figure(chart, "The animals that were alive and under way on each date, by stage.", 320)
     stages = list(result.fish["stage"].cat.categories)
-    _add_shares(page, result, "Last stage of the survivors", stages, result.last_stages())
+    _add_shares(page, result, "Last stage of the survivors", stages, result.last_stages)
 
 
-def add_depth(page: Page, result: Simulation, sample: pd.DataFrame, routes: Routes) -> None:
-    chart, text = _through_time(result, routes, "depth", "Depth (m)"), ""
+def add_depth(page: Page, result: Simulation, sample: pd.DataFrame, routes: RouteSample) -> None:
+    chart = _through_time(result, routes, "depth", "Depth (m)")
+    text = ""
     living = sample[sample["status"].isin(LIVING)]
     if "depth" in living and living["final_weight"].any():
         low, middle, high = deciles(living["depth"], living["final_weight"])
@@ -69,7 +70,7 @@ def add_depth(page: Page, result: Simulation, sample: pd.DataFrame, routes: Rout
         page.figure(chart.update_yaxes(range=[chart.layout["yaxis"]["range"][1], 0]), caption, 300)
 
 
-def add_temperature(page: Page, result: Simulation, sample: pd.DataFrame, routes: Routes) -> None:
+def add_temperature(page: Page, result: Simulation, sample: pd.DataFrame, routes: RouteSample) -> None:
     if "mean_temperature" not in sample or sample["mean_temperature"].isna().all():
         return
     felt = sample.dropna(subset="mean_temperature")
@@ -79,10 +80,8 @@ def add_temperature(page: Page, result: Simulation, sample: pd.DataFrame, routes
         f"The median animal averaged {middle:.1f} °C on its way, "
         f"and the middle 80% from {low:.1f} to {high:.1f} °C.",
     )
-    share, arrived = (
-        felt["weight"] / felt["weight"].sum(),
-        felt["final_weight"] * felt["arrived"] / felt["weight"].sum(),
-    )
+    share = felt["weight"] / felt["weight"].sum()
+    arrived = felt["final_weight"] * felt["arrived"] / felt["weight"].sum()
     parts = {"Arrived": arrived, "Did not arrive": share - arrived} if arrived.any() else {"All": share}
     series = {name: (felt["mean_temperature"], shares) for name, shares in parts.items()}
     chart = charts.histograms(series, "Mean temperature (°C)", COLOURS, stacked=True)
@@ -130,7 +129,7 @@ def _add_shares(page: Page, result: Simulation, title: str, names: list[str], sh
     )
 
 
-def _through_time(result: Simulation, routes: Routes, name: str, title: str) -> go.Figure | None:
+def _through_time(result: Simulation, routes: RouteSample, name: str, title: str) -> go.Figure | None:
     """The median and the middle 80% of a recorded value."""
     values = routes.values.get(name, np.empty((0, 0)))
     if np.isfinite(values).any(axis=0).sum() < 2:
@@ -142,7 +141,8 @@ def _through_time(result: Simulation, routes: Routes, name: str, title: str) -> 
     ranks = np.array([(held < share * held[-1]).sum(axis=0) for share in (0.1, 0.5, 0.9)])
     low, middle, high = np.take_along_axis(np.take_along_axis(values, order, axis=0), ranks, axis=0)
     dates = result.world.clock.times(routes.elapsed).astype(str).tolist()
-    least, most = float(np.nanmin(low)), float(np.nanmax(high))
+    least = float(np.nanmin(low))
+    most = float(np.nanmax(high))
     margin = max(0.05 * (most - least), 0.05)  # or the bars would stretch the axis to 0
     chart = new_chart(
         [], "", title, bargap=0, yaxis={"zeroline": False, "range": [least - margin, most + margin]}

@@ -80,11 +80,13 @@ def model_sentences(world: World, behaviour: str, evolved: Evolution | None = No
 
 
 def sea_sentence(world: World) -> str:
-    scenario, ocean = world.scenario, world.ocean
+    scenario = world.scenario
+    ocean = world.ocean
     used = [Path(file).name for files in ocean.sources.values() for file in files]
     source = listing(dict.fromkeys(used), most=3) if ocean.settings.files else "a dataset in memory"
     cell = ocean.domain.spacing / 1000
-    layer, depth = ocean.settings.depth, ""
+    layer = ocean.settings.depth
+    depth = ""
     if scenario.fish.depth_curve:
         depth = f", at depths that followed the daily curve in {scenario.fish.depth_curve.name}"
     elif world.has_depth:
@@ -102,7 +104,8 @@ def sea_sentence(world: World) -> str:
 
 
 def _behaviour(world: World, kind: str, evolved: Evolution | None) -> str:
-    settings, speed = world.scenario.behaviour, world.scenario.fish.speed
+    settings = world.scenario.behaviour
+    speed = world.scenario.fish.speed
     text = _RULES.get(kind, "They steered by a custom rule.")
     if kind == "passive" and world.has_depth:
         text = "They did not swim horizontally."
@@ -116,22 +119,24 @@ def _behaviour(world: World, kind: str, evolved: Evolution | None) -> str:
             for name, value in settings.parameters.items()
             if not isinstance(value, tuple)
         ]
-        text = "They steered by a custom rule" + f", with {', '.join(fixed)}" * bool(fixed) + "."
+        text = f"They steered by a custom rule, with {', '.join(fixed)}." if fixed else text
     elif evolved and evolved.networks:
         network = evolved.networks.network
         text = (
             f"Each steered by a neural network with {counted(network.hidden, 'hidden unit')}, which sensed "
             f"{', '.join(sense.replace('_', ' ') for sense in network.senses)}, and chose "
             f"{'one of eight headings' if network.heading == 'eight' else 'any heading'}"
-            f"{' and a speed' * network.chooses_speed}{' and a depth' * network.chooses_depth}."
         )
+        text += " and a speed" if network.chooses_speed else ""
+        text += " and a depth." if network.chooses_depth else "."
     if speed and kind != "passive":
         text += f" Their full speed was {speed_text(speed)}."
     return text
 
 
 def _evolution(result: Evolution) -> list[str]:
-    settings, count = result.scenario.evolution, len(result.populations)
+    settings = result.scenario.evolution
+    count = len(result.populations)
     search = (
         "the genetic algorithm of Alrabeei, Rahman and Subbey (the best quarter as parents, one-point "
         "crossover, and a mutation chance of 0.01 a gene)"
@@ -140,7 +145,7 @@ def _evolution(result: Evolution) -> list[str]:
         f"each tried on {settings.trials} fish"
     )
     goal = "fitness levelled off" if settings.stop_at == "plateau" else f"{percent(settings.stop_at)} arrived"
-    energy = f", with a weight of {settings.energy_cost:g} on saving energy" * bool(settings.energy_cost)
+    energy = f", with a weight of {settings.energy_cost:g} on saving energy" if settings.energy_cost else ""
     which = "One population" if count == 1 else "A population for each release site"
     reward = _OBJECTIVES.get(result.objective, f"the objective '{result.objective}'")
     if result.objective == "reward":

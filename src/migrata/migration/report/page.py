@@ -14,8 +14,9 @@ from migrata.report import Page, page_of
 def _(result: Simulation) -> Page:
     """The report of a simulation or an evolution. A section with nothing to show is left out."""
     sample = sample_of(result)
-    drawn = routes.Routes.of(result)
-    answer, chart = Answer(result, sample), routes.map_for(result, drawn)
+    drawn = routes.RouteSample.of(result)
+    answer = Answer(result, sample)
+    chart = routes.map_for(result, drawn)
     page = answer.page()
     gathering.add_spawning(page, result, chart)
     routes.add_routes(page, result, drawn, chart)

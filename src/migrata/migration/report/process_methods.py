@@ -7,16 +7,20 @@ from migrata.migration.scenario.values import Response, Span
 from migrata.migration.simulation.wording import percent
 from migrata.migration.world import World
 
-_DAY, _MM_A_DAY = 86400, 8.64e7
+_DAY = 86400
+_MM_A_DAY = 8.64e7
+_WORTH_SAYING = 1e-4  # of a map's probability
 
 
 def release_sentences(world: World) -> list[str]:
-    release, releases, origins = world.scenario.release, world.releases, world.releases.origins
+    release = world.scenario.release
+    releases = world.releases
+    origins = world.releases.origins
     where = f"from {counted(len(origins.lon), 'position')}"
     if release.map:
         where = f"by the probabilities in {release.map.name} ({listing(origins.site_names)})"
         lost = max(area.lost for area in origins.areas if isinstance(area, MapArea))
-        where += f", less up to {percent(lost)} that lay off the model's sea," * bool(lost > 1e-4)
+        where += f", less up to {percent(lost)} that lay off the model's sea," if lost > _WORTH_SAYING else ""
     elif origins.areas:
         where = f"within {counted(len(origins.areas), 'area')}"
     elif release.schedule:
@@ -49,9 +53,8 @@ def life_sentences(world: World) -> list[str]:
     for stage, traits in zip(fish.stages, fish.by_stage, strict=True):
         own = [f"swam at up to {speed_text(stage.speed)}"] if stage.speed else []
         own += _traits(traits)
-        own += ["could settle"] * bool(
-            world.grounds and (stage is fish.stages[-1] if stage.settles is None else stage.settles)
-        )
+        if world.grounds and (stage is fish.stages[-1] if stage.settles is None else stage.settles):
+            own.append("could settle")
         sentences.append(
             f"In the stage {stage.name}{_until(stage)}, they {'; '.join(own) or 'had no traits of its own'}."
         )
@@ -59,9 +62,11 @@ def life_sentences(world: World) -> list[str]:
 
 
 def transport_sentences(world: World) -> list[str]:
-    transport, ground, fields = world.scenario.transport, world.scenario.ground, world.ocean.fields
+    transport = world.scenario.transport
+    ground = world.scenario.ground
+    fields = world.ocean.fields
     scheme = "fourth-order Runge-Kutta" if transport.scheme == "rk4" else "Euler"
-    currents = "Currents" + ", the vertical one included," * ("up" in fields)
+    currents = "Currents, the vertical one included," if "up" in fields else "Currents"
     sentences = [
         f"{currents} were integrated by the {scheme} scheme."
         if transport.currents
@@ -79,9 +84,8 @@ def transport_sentences(world: World) -> list[str]:
             "The waves' Stokes drift was added, decaying with depth after Breivik et al. (2016)."
         )
     coast = "stranded" if transport.coast == "strand" else "slid along it"
-    coast += ", while dispersion reflected off it" * bool(
-        transport.coast == "slide" and transport.diffusivity
-    )
+    if transport.coast == "slide" and transport.diffusivity:
+        coast += ", while dispersion reflected off it"
     sentences.append(
         f"An animal that met the coast {coast}, and one that left the ocean's data was followed no further."
     )
@@ -96,7 +100,8 @@ def transport_sentences(world: World) -> list[str]:
 
 def span_text(span: Span, factor: float = 1) -> str:
     between = " to " if span.low < 0 else "-"
-    return f"{span.low * factor:g}" + f"{between}{span.high * factor:g}" * (span.low != span.high)
+    low = f"{span.low * factor:g}"
+    return low if span.low == span.high else f"{low}{between}{span.high * factor:g}"
 
 
 def speed_text(speed: Span) -> str:
@@ -117,7 +122,7 @@ def _mixing(world: World) -> str:
 def _traits(traits: Traits) -> list[str]:
     found = []
     if growth := traits.growth:
-        warmth = f" plus {growth.per_degree * _MM_A_DAY:.4g} mm a day per °C" * bool(growth.per_degree)
+        warmth = f" plus {growth.per_degree * _MM_A_DAY:.4g} mm a day per °C" if growth.per_degree else ""
         limit = f", up to {growth.max_length * 100:g} cm" if growth.max_length else ""
         found.append(f"grew by {_amount(growth.rate, _MM_A_DAY, 'mm a day')}{warmth}{limit}")
     if traits.mortality:

@@ -12,22 +12,27 @@ from plotly.colors import cmocean
 from migrata.ocean import Ocean
 from migrata.report import Map
 
-THERMAL, MATTER = cmocean.thermal, cmocean.matter
+THERMAL = cmocean.thermal
+MATTER = cmocean.matter
 WATER = "#E3EEF6"
 _LAND, _SHORE, _OUTSIDE = "#DDD8CC", "#7C7666", "#FFFFFF"
-_ACROSS, _SHARPER, _SHADES = 360, 4, 64
+_ACROSS = 360
+_SHARPER = 4
+_SHADES = 64
 
 
-class Raster:
+class Pixels:
     """The pixels of a map, and where each lies in the ocean's domain."""
 
     def __init__(self, chart: Map, ocean: Ocean) -> None:
         x, y, lon, lat = chart.pixels(_ACROSS)
         size = float(x[1] - x[0])
-        self._ocean, self.pixel_km = ocean, size
+        self._ocean = ocean
+        self.pixel_km = size
         lon, lat = lon[::-1], lat[::-1]
         index = ocean.domain.to_index(lon, lat)
-        self.interpolate, self._cells = ocean.domain.interpolator(*index), ocean.domain.cell_at(*index)
+        self.interpolate = ocean.domain.interpolator(*index)
+        self._cells = ocean.domain.cell_at(*index)
         self.sea, self._land = ocean.sea_and_land(lon, lat)
         self.reaches_outside = not (self.sea | self._land).all()
         self._place = {"x": float(x[0]) - size / 2, "y": float(y[-1]) + size / 2}
@@ -39,7 +44,8 @@ class Raster:
 
     def sums(self, x: np.ndarray, y: np.ndarray, amounts: np.ndarray) -> np.ndarray:
         """Each pixel takes the sum of the amounts at the map positions within it."""
-        place, (rows, columns) = self._place, self.sea.shape
+        place = self._place
+        rows, columns = self.sea.shape
         span = [[0, place["sizey"]], [0, place["sizex"]]]
         return np.histogram2d(place["y"] - y, x - place["x"], (rows, columns), span, weights=amounts)[0]
 
@@ -54,7 +60,8 @@ class Raster:
         # A mesh has no nodes on land, which is all that lies off its triangles.
         shares = self.interpolate(np.array([ocean.land, ocean.land | ocean.sea], np.float32))
         on_land, known = np.where(np.isnan(shares), self._land, shares)
-        land, outside = _smooth_mask(on_land), ~_smooth_mask(known, blur=1, level=0.75)
+        land = _smooth_mask(on_land)
+        outside = ~_smooth_mask(known, blur=1, level=0.75)
         water = ~land & ~outside
         wet = np.pad(water, 1)
         shore = land & (wet[:-2, 1:-1] | wet[2:, 1:-1] | wet[1:-1, :-2] | wet[1:-1, 2:])
@@ -93,7 +100,8 @@ def _smooth_mask(share: np.ndarray, blur: float = 0, level: float = 0.5) -> np.n
 
 def _png(indices: np.ndarray, palette: np.ndarray, **options: int) -> str:
     """As a data address."""
-    picture, stream = Image.fromarray(indices), io.BytesIO()
+    picture = Image.fromarray(indices)
+    stream = io.BytesIO()
     picture.putpalette(palette.round().astype(np.uint8).tobytes())
     picture.save(stream, "PNG", compress_level=4, **options)
     return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()

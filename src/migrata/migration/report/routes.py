@@ -22,7 +22,7 @@ _DOTS = {"Under way": "#FFFFFF", "Arrived": "#00D6A0", "Stopped": "#FF4D6D"}
 
 
 @dataclass(frozen=True)
-class Routes:
+class RouteSample:
     """A few `fish`, and their `values` [fish, record] at the times `elapsed` (s into the run)."""
 
     fish: pd.DataFrame
@@ -30,8 +30,9 @@ class Routes:
     values: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, result: Simulation) -> "Routes":
-        fish, clock = sample_of(result, MOST_ROUTES, first_season=True), result.world.clock
+    def of(cls, result: Simulation) -> "RouteSample":
+        fish = sample_of(result, MOST_ROUTES, first_season=True)
+        clock = result.world.clock
         for moment, column in {"first": "released", "last": "ended"}.items():
             fish[moment] = (fish[column] - clock.times(np.zeros(1))[0]).dt.total_seconds().abs()
         every = result.scenario.record_steps or clock.steps
@@ -55,7 +56,8 @@ class Routes:
         """The positions of the fish that are under way, have arrived and have otherwise stopped."""
         fish = self.fish
         over = (fish["last"] <= self.elapsed[record] + 0.5).to_numpy()
-        arrived, swims = fish["arrived"].to_numpy(), (fish["status"] == "at_sea").to_numpy()
+        arrived = fish["arrived"].to_numpy()
+        swims = (fish["status"] == "at_sea").to_numpy()
         lon, lat = (
             np.where(over, fish[axis], self.values[axis][:, record] if self.values else np.nan)
             for axis in ("lon", "lat")
@@ -64,14 +66,14 @@ class Routes:
         return [(lon[group], lat[group]) for group in groups]
 
 
-def map_for(result: Simulation, routes: Routes) -> SeaMap:
+def map_for(result: Simulation, routes: RouteSample) -> SeaMap:
     ends = sample_of(result, 5000)[["lon", "lat"]]
     return SeaMap(
         result.world, *np.vstack([np.column_stack(routes.lines()), ends, landmarks(result.world)]).T
     )
 
 
-def add_routes(page: Page, result: Simulation, routes: Routes, chart: SeaMap) -> None:
+def add_routes(page: Page, result: Simulation, routes: RouteSample, chart: SeaMap) -> None:
     world = result.world
     total = world.releases.count
     whose = f"{len(routes.fish)} of the {total:,}" if len(routes.fish) < total else "all the"
@@ -93,8 +95,9 @@ def add_routes(page: Page, result: Simulation, routes: Routes, chart: SeaMap) ->
     page.figure(routes_figure(result, routes, chart), caption + blank, chart.height(170))
 
 
-def routes_figure(result: Simulation, routes: Routes, sea: SeaMap) -> go.Figure:
-    world, temperature = result.world, "temperature" in result.world.ocean.fields
+def routes_figure(result: Simulation, routes: RouteSample, sea: SeaMap) -> go.Figure:
+    world = result.world
+    temperature = "temperature" in result.world.ocean.fields
     records = thinned(len(routes.elapsed), MOST_FRAMES) if routes.values else np.array([-1])
     groups = [routes.dots(record) for record in records]
     dots = [[_positions(sea, *group) for group in frame] for frame in groups]
@@ -149,7 +152,7 @@ def _positions(sea: SeaMap, lon: np.ndarray, lat: np.ndarray) -> dict[str, Any]:
     return {"x": x, "y": y}
 
 
-def _trails(sea: SeaMap, routes: Routes, light: bool) -> go.Scatter:
+def _trails(sea: SeaMap, routes: RouteSample, light: bool) -> go.Scatter:
     if not routes.values:
         starts = routes.fish["start_lon"], routes.fish["start_lat"]
         return sea.trace(*starts, name="Start", mode="markers", marker={"color": "#9AA5AE", "size": 4})

@@ -65,12 +65,14 @@ def sample_note(result: Simulation, what: str = "This") -> str:
 
 def records_of(result: Simulation, rows: np.ndarray, records: np.ndarray) -> dict[str, np.ndarray]:
     """What was recorded of these fish that the report shows, as [fish, record]. `rows` ascend."""
-    recorded, names = result.recorded, ("lon", "lat", "temperature", "depth", "survival")
+    recorded = result.recorded
+    names = ("lon", "lat", "temperature", "depth", "survival")
     if recorded is None:
         return {}
     if not isinstance(recorded, Path):
         return {name: recorded[name][rows, records].to_numpy() for name in names if name in recorded}
-    found, neighbours = {}, np.split(rows, np.flatnonzero(np.diff(rows // _READ_AT_ONCE)) + 1)
+    found = {}
+    neighbours = np.split(rows, np.flatnonzero(np.diff(rows // _READ_AT_ONCE)) + 1)
     with NETCDF_LOCK, netCDF4.Dataset(recorded) as file:
         file.set_auto_maskandscale(False)
         for variable in (file[name] for name in names if name in file.variables):

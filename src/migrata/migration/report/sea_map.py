@@ -66,7 +66,8 @@ class SeaMap(Map):
     def __init__(self, world: World, lon: np.ndarray, lat: np.ndarray, with_sites: bool = True) -> None:
         frame_lon, frame_lat = _frame(world, lon, lat)
         super().__init__(frame_lon, frame_lat, margin=0)
-        self._world, self.raster = world, rasters.Raster(self, world.ocean)
+        self._world = world
+        self.raster = rasters.Pixels(self, world.ocean)
         self._coast = self.raster.image(self.raster.coast())
         self._coast["sizex"] *= 1 + 1e-9  # of two pictures in the very same place, Plotly draws only one
         self.figure.update_layout(images=self.images(None))
@@ -126,12 +127,14 @@ class SeaMap(Map):
 
 
 def _temperature(world: World, elapsed: float) -> np.ndarray:
-    ocean, clock = world.ocean, world.clock
+    ocean = world.ocean
+    clock = world.clock
     seconds, records = ocean.timeline(min(clock.start, clock.end), max(clock.start, clock.end))
     place = np.interp(
         elapsed if clock.direction > 0 else clock.duration - elapsed, seconds, np.arange(len(seconds))
     )
-    values, weight = ocean.read("temperature", records[int(place)]), np.float32(place % 1)
+    values = ocean.read("temperature", records[int(place)])
+    weight = np.float32(place % 1)
     if weight:
         values += weight * (ocean.read("temperature", records[int(place) + 1]) - values)
     return ocean.fill(values)

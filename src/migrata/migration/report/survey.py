@@ -20,7 +20,8 @@ _TITLES = {"distance_km": "Distance (km)", "along_coast_km": "Along the coast (k
 @page_of.register
 def survey_page(result: SurveyScore) -> Page:
     scores = result.scores.set_index("swimmer")
-    closest, own = scores.index[0], result.behaviour
+    closest = scores.index[0]
+    own = result.behaviour
     answer = (
         f"The closest to the survey is '{closest}', in {scores['closest_in'].iloc[0]:.0%} of resamplings."
     )
@@ -52,8 +53,7 @@ def add_agreement(page: Page, world: World, agreement: Agreement, own: str) -> N
         "Against the survey",
         "The earth mover's distance is how far the average fish would have to be moved to match the survey. "
         "Overlap runs from 0, for no fish in common, to 1."
-        + " Only the cells that were held out of the evolution are scored."
-        * agreement.held_out,
+        + (" Only the cells that were held out of the evolution are scored." if agreement.held_out else ""),
     )
     when = "were on the dates of the stations" if agreement.survey.dated else "ended"
     caption = (
@@ -69,7 +69,7 @@ def survey_methods(agreement: Agreement) -> str:
     survey = agreement.survey
     gathered = "summed" if survey.totals else "averaged, and multiplied by the area of sea,"
     when = "living fish on each station's date" if survey.dated else "final positions of the living fish"
-    when += ", within those cells alone," * (survey.settings.covers == "part")
+    when += ", within those cells alone," if survey.settings.covers == "part" else ""
     text = (
         f"The abundances in the survey's {len(survey.stations):,} rows were {gathered} in "
         f"{len(survey.cells):,} equal-area cells of {survey.settings.cell / 1000:g} km. They were compared "
@@ -86,7 +86,8 @@ def survey_methods(agreement: Agreement) -> str:
 
 
 def _map(world: World, agreement: Agreement, own: str) -> go.Figure:
-    cells, (lon, lat, amount) = agreement.cells, agreement.positions[own]
+    cells = agreement.cells
+    lon, lat, amount = agreement.positions[own]
     fish = np.column_stack([lon[amount > 0], lat[amount > 0]])
     fish = fish[spread(len(fish), _MOST_FISH)]
     chart = sea_map(world, *np.vstack([cells[["lon", "lat"]], fish]).T)

@@ -37,7 +37,8 @@ _MOST_SERIES = len(COLOURS)
 
 @page_of.register
 def sweep_page(result: Sweep) -> Page:
-    means, summary = result.means, result.summary()
+    means = result.means
+    summary = result.summary()
     name, title = next(iter(_shown(result).items()))
     show = percent if name == "arrived" else "{:.4g}".format
     lowest, highest = means.loc[[means[name].idxmin(), means[name].idxmax()]].to_dict("records")

@@ -158,7 +158,7 @@ class Connectivity:
             `site`, `ground`, and a column of shares for each value.
 
         Example:
-            >>> swept.connectivity.mean_by("year")  # doctest: +SKIP
+            >>> swept.connectivity.mean_by("year")
         """
         return self._named(self._shares.groupby(self.labels[key].to_numpy(), sort=False).mean().T)
 

@@ -9,7 +9,8 @@ from migrata.core.memory import check_memory
 from migrata.migration.world import World
 from migrata.ocean import Domain
 
-MOST_TIMES, MOST_VALUES = 60, 25_000_000
+MOST_TIMES = 60
+MOST_VALUES = 25_000_000
 """Of the concentration, unless `output.concentration` sets its interval."""
 
 
@@ -36,7 +37,8 @@ def per_km2(world: World, counts: np.ndarray, title: str) -> tuple[np.ndarray, d
 
 def concentration_steps(world: World) -> int:
     """Steps between maps of concentration, or 0. Stages, weights and a release over time ask for them."""
-    scenario, clock = world.scenario, world.clock
+    scenario = world.scenario
+    clock = world.clock
     if (given := scenario.output.concentration) is not None:
         return round(given / clock.step)
     if not (
@@ -52,7 +54,8 @@ class Concentration:
     """The animals under way in each cell, by time and stage, gathered as the run goes."""
 
     def __init__(self, world: World, every: int) -> None:
-        self._world, self._stages = world, [stage.name for stage in world.scenario.fish.stages] or ["all"]
+        self._world = world
+        self._stages = [stage.name for stage in world.scenario.fish.stages] or ["all"]
         self._steps = np.minimum(np.arange(0, world.clock.steps + every, every), world.clock.steps)
         shape = len(self._steps), len(self._stages), *world.ocean.domain.shape
         check_memory(12.0 * math.prod(shape), "The concentration", "Lengthen output.concentration.")
@@ -65,7 +68,8 @@ class Concentration:
             add_to_cells(self._counts[time], self._world.ocean.domain, x, y, amounts, stage)
 
     def dataset(self) -> xr.Dataset:
-        clock, values = self._world.clock, per_km2(self._world, self._counts, "animals under way")
+        clock = self._world.clock
+        values = per_km2(self._world, self._counts, "animals under way")
         found = self._world.ocean.domain.dataset({"concentration": (("time", "stage"), *values)})
         times = ("time", clock.times(clock.elapsed(self._steps)), {"standard_name": "time"})
         return found.assign_coords(time=times, stage=np.array(self._stages, object))

@@ -119,6 +119,7 @@ class Simulation(Result):
         """What its texts call the rows of `final`."""
         return "particles" if self.fates.weighted else self.noun
 
+    @cached_property
     def last_stages(self) -> Shares:
         """The share of all the animals that ended the run alive in each stage."""
         stage = self.fish["stage"].cat
@@ -149,7 +150,7 @@ class Simulation(Result):
             figures |= {"late": fates.late, "unfinished": fates.unfinished}
         if self.scenario.fish.stages:
             stages = self.fish["stage"].cat.categories
-            figures["stages"] = dict(zip(stages, self.last_stages().share.tolist(), strict=True))
+            figures["stages"] = dict(zip(stages, self.last_stages.share.tolist(), strict=True))
         return figures | ({} if self.moved is None else {"moved_releases": len(self.moved)})
 
     def answer(self) -> list[str]:

@@ -80,7 +80,8 @@ class SweepPlan(Settings):
 
     def runs(self, scenario: Scenario) -> list[Run]:
         """Every run. A key or a value that no scenario can have is refused here, before any work."""
-        first, found = scenario.seed, []
+        first = scenario.seed
+        found = []
         seeds = range(first, first + self.seeds) if isinstance(self.seeds, int) else self.seeds
         for (case, own), values, seed in itertools.product(
             (self.cases or {"": {}}).items(), itertools.product(*self.vary.values()), seeds

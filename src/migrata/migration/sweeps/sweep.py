@@ -60,7 +60,7 @@ def sweep(
 
     Example:
         >>> plan = {"vary": {"fish.speed": ["0.2 m/s", "0.4 m/s"]}, "seeds": 3}
-        >>> migration.sweep(scenario, plan).means  # doctest: +SKIP
+        >>> migration.sweep(scenario, plan).means
     """
     plan = SweepPlan.of(plan)
     planned = plan.runs(scenario)
@@ -72,7 +72,8 @@ def sweep(
     results: list[Rows | None] = [run["rows"] if run else None for run in kept]
     waiting = [number for number, rows in enumerate(results) if rows is None]
     jobs = [Job(planned[number].scenario, partial(measure, plan.by, rule)) for number in waiting]
-    errors, reused = [], len(planned) - len(waiting)
+    errors = []
+    reused = len(planned) - len(waiting)
     progress("Sweeping", reused, len(planned))
     ended = run_jobs(jobs, ocean=ocean, threads=threads, scheduler=scheduler, progress=progress)
     for done, (job, result) in enumerate(ended, start=reused + 1):
