@@ -175,3 +175,69 @@ def test_recoveries_are_read_as_people_write_them(tmp_path):
     path.write_text(header + "T1;2020-02-01;70;20;2020-01-25;71;21\n")
     with pytest.raises(InputError, match="line 2: the recapture is before the release"):
         tracks.read(path)
+
+
+def test_with_substeps_a_leg_lasts_exactly_as_long_as_it_did(stream):
+    scenario = seas.scenario(days=10, step="12 h", time__substeps=True, **seas.heading(0))
+    tags = recoveries(diffusivity=1e-6, count=20)
+    found = joins.fit_behaviour(scenario, tags, speed="0-1 m/s", ocean=stream, threads=1)
+    assert found.parameters["estimate"][0] == pytest.approx(0.2, rel=0.003)
+
+
+def oriented(aim, error, hours, count=120):
+    """Tags that swam for four days at 0.2 m/s in the stream, read hourly by NumPy and not by the engine."""
+    rng = np.random.default_rng(5)
+    start = rng.uniform(1, 3, count) + 1j * rng.uniform(-1, 1, count)
+    place = start.copy()
+    for hour in range(96):
+        if hour % hours == 0:
+            wrong, anywhere = rng.normal(0, np.radians(error), count), rng.uniform(0, 2 * np.pi, count)
+        way = aim(place)
+        stroke = np.where(way == 0, np.exp(1j * anywhere), way * np.exp(1j * wrong))
+        place += (0.05 + 0.2 * stroke) * 3600 / DEGREE
+    return pd.DataFrame(
+        {"tag": np.arange(count), "release_date": START, "release_lon": start.real, "release_lat": start.imag}
+        | {"recapture_date": START + pd.Timedelta(days=4), "recapture_lon": place.real}
+        | {"recapture_lat": place.imag}
+    )
+
+
+def test_tags_give_back_the_error_of_a_compass_and_how_long_it_lasts(stream):
+    compass = {"error": [0, 120], "interval": ["1 h", "48 h"]}
+    keys = {"behaviour__kind": "upstream", "compass": compass, "fish__speed": "0.2 m/s"}
+
+    found = fit(stream, oriented(lambda place: -np.ones(len(place)), error=55, hours=6), keys)
+
+    error, interval = found.parameters.itertuples()
+    assert error.low < 55 < error.high < error.low + 10
+    assert interval.low < 6 < interval.high < 2.5 * interval.low
+    assert found.scenario.compass.interval == pytest.approx(interval.estimate)
+
+
+def test_tags_give_back_a_sensing_distance(stream):
+    behaviour = {"kind": "homing", "sensing_distance": ["10 km", "400 km"]}
+    keys = {"behaviour": behaviour, "ground__polygon": seas.box(4, 5, -2.9, 2.9), "fish__speed": "0.2 m/s"}
+    tags = oriented(lambda place: (4 - place.real) * DEGREE < 220e3, error=0, hours=1)
+    scenario = seas.scenario(days=10, step="2 h", **keys)
+
+    found = joins.fit_behaviour(scenario, tags, ocean=stream, threads=1)
+
+    assert found.parameters["estimate"][0] == pytest.approx(220, abs=5)
+
+
+def test_tracks_give_back_the_value_that_a_kinesis_seeks():
+    ocean = seas.sea(temperature=lambda x, y, t: 3 * x)
+    true = {"kind": "kinesis", "sense": "temperature", "preferred": 6.3, "tolerance": 0.5}
+    keys = {"fish__speed": "0.3 m/s", "compass__interval": "3 h", "step": "3 h", "days": 4}
+    starts = [(lon, 0) for lon in np.linspace(1.5, 2.7, 60)]
+    final = seas.swim(ocean, starts, behaviour=true, seed=7, **keys).final
+    tags = final[["id", "start_lon", "start_lat", "lon", "lat"]].set_axis(
+        ["tag", "release_lon", "release_lat", "recapture_lon", "recapture_lat"], axis=1
+    )
+    tags = tags.assign(release_date=START, recapture_date=START + pd.Timedelta(days=4))
+    scenario = seas.scenario(behaviour=true | {"preferred": [3, 9], "tolerance": [0.1, 2]}, **keys)
+
+    preferred, tolerance = joins.fit_behaviour(scenario, tags, ocean=ocean, threads=1).parameters.itertuples()
+
+    assert preferred.estimate == pytest.approx(6.3, abs=0.05)
+    assert tolerance.low < 0.5 < tolerance.high

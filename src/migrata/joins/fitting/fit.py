@@ -12,8 +12,9 @@ from migrata.core.errors import InputError, counted, option
 from migrata.core.progress import Progress, silent
 from migrata.joins.fitting.forecasts import Forecaster
 from migrata.joins.fitting.legs import FEWEST_GROUPS, legs_of
-from migrata.joins.fitting.unknowns import BEARING, Model
+from migrata.joins.fitting.unknowns import Model
 from migrata.migration import Scenario
+from migrata.migration.behaviour.behaviours import BEARING
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.engine import Engine, Steering
 from migrata.migration.release import keys
@@ -95,8 +96,8 @@ def fit_behaviour(
     """Find the parameters under which simulated animals end up where observed ones did.
 
     Args:
-        scenario: The sea and the behaviour. Whatever that leaves open is fitted: a rule's parameters that are
-            given as ranges, or a heading without a bearing. Its dates must cover the tracks.
+        scenario: The sea and the behaviour. Whatever that leaves open is fitted: parameters that are
+            given as [low, high], or a heading without a bearing. Its dates must cover the tracks.
         observed: Tracks or tag recoveries, as `tracks.read` takes them.
         speed: Also fit the swimming speed, within a range such as "0-0.5 m/s".
         diffusivity: Also fit the diffusivity, within a range such as "1-5000 m2/s".

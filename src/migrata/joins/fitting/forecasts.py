@@ -27,11 +27,7 @@ class Forecaster:
             lambda rung: engine.changed({"transport.diffusivity": f"{math.exp(rung * _RUNG)} m2/s"})
         )
         fish["x"], fish["y"] = _starts(world, legs, copies, rng)
-        # A fish starts at any moment but stops only after a whole step, so each leg is shifted to end there.
-        step, seconds = world.clock.step, legs["seconds"].to_numpy()
-        last = np.maximum(np.round((legs["start"].to_numpy() + seconds) / step), np.ceil(seconds / step))
-        fish["release"] = np.repeat(np.maximum(world.clock.elapsed(last) - seconds, 0), copies)
-        fish["lifetime"] = np.repeat(last + 0.5, copies) * step - fish["release"]
+        fish["release"], fish["lifetime"] = np.repeat(_times(world, legs), copies, axis=1)
         self._observed = geometry.unit_vectors(legs["lon"], legs["lat"])[:, None]
         self._end_errors = _errors(self._observed, legs["error_m"], copies, rng)
 
@@ -76,6 +72,18 @@ class Forecaster:
             return np.sqrt(np.einsum("lcd,lcd->lc", gaps, gaps)).mean(axis=1) * geometry.EARTH_RADIUS / 1000
 
         return apart(self._observed) - sum(apart(np.roll(ends, shift, axis=1)) for shift in (1, 2, 3)) / 6
+
+
+def _times(world: World, legs: pd.DataFrame) -> np.ndarray:
+    """The release and the lifetime of each leg's fish, in seconds."""
+    start, seconds = legs[["start", "seconds"]].to_numpy().T
+    if world.scenario.time.substeps:
+        return np.array([start, seconds])
+    # A fish starts at any moment but stops only after a whole step, so each leg is shifted to end there.
+    step = world.clock.step
+    last = np.maximum(np.round((start + seconds) / step), np.ceil(seconds / step))
+    release = np.maximum(world.clock.elapsed(last) - seconds, 0)
+    return np.array([release, (last + 0.5) * step - release])
 
 
 def _errors(places: np.ndarray, metres: pd.Series, copies: int, rng: np.random.Generator) -> np.ndarray:

@@ -8,18 +8,21 @@ import numpy as np
 from migrata.core import units
 from migrata.core.errors import InputError, about, option
 from migrata.migration.behaviour import behaviours
+from migrata.migration.behaviour.behaviours import BEARING
 from migrata.migration.behaviour.rules import Rule
-from migrata.migration.engine import NO_GENES, Steering, following
+from migrata.migration.engine import NO_GENES, Steering
 from migrata.migration.simulation.swimming import check_can_swim
 from migrata.migration.world import World
 from migrata.stats.intervals import percentile_interval
 
 MAX_UNKNOWNS = 10
-SPEED, DIFFUSIVITY, BEARING = "fish.speed", "transport.diffusivity", "behaviour.bearing"
+SPEED = "fish.speed"
+DIFFUSIVITY = "transport.diffusivity"
+_BY_RATIO = (DIFFUSIVITY, "compass.interval")  # whose ranges span orders of magnitude
 
 
 class Unknown(NamedTuple):
-    """A scenario key and the range to search. 0 to 1 spans the range, in logarithms for a diffusivity."""
+    """A scenario key and the range to search. 0 to 1 spans the range, for some in logarithms."""
 
     key: str
     low: float
@@ -27,7 +30,7 @@ class Unknown(NamedTuple):
     unit: str = ""
 
     def value(self, share: Any) -> Any:
-        if self.key == DIFFUSIVITY:
+        if self.key in _BY_RATIO:
             return self.low * (self.high / self.low) ** share
         return self.low + (self.high - self.low) * share
 
@@ -58,21 +61,10 @@ class Model:
     @classmethod
     def of(cls, world: World, rule: Rule | None, speed: str | None, diffusivity: str | None) -> Self:
         settings = world.scenario.behaviour
-        kind = "custom" if rule else settings.kind
-        given: dict[str, Any] = {}
-        if kind == "network":
+        if settings.kind == "network" and not rule:
             raise InputError("Tracks cannot determine a network's weights. Fit a heading, or a custom rule.")
-        if kind == "custom":
-            steering = behaviours.custom_steering(world, rule)
-            given = {f"behaviour.parameters.{name}": value for name, value in settings.parameters.items()}
-        elif kind == "heading":
-            steering, given = (
-                following(None),
-                {BEARING: (0, 360) if settings.bearing is None else settings.bearing},
-            )
-        else:
-            steering = behaviours.fixed_rule(world, kind).steering
-        unknowns = [Unknown(key, *span) for key, span in given.items() if isinstance(span, tuple)]
+        steering, genes = behaviours.parametric(world, rule)
+        unknowns = [Unknown(*gene) for gene in genes if gene.is_open]
         if speed and not steering.function:
             raise InputError(
                 f"Passive fish do not swim, so {option('speed')} has no effect. Change behaviour.kind."
@@ -83,14 +75,14 @@ class Model:
         unknowns += [_ranged(DIFFUSIVITY, diffusivity, "m2/s", "1-5000")] if diffusivity else []
         if not 0 < len(unknowns) <= MAX_UNKNOWNS:
             raise InputError(
-                f"There are {len(unknowns)} things to fit, and there must be 1 to {MAX_UNKNOWNS}. Give a "
-                "custom rule's parameters as [low, high], leave out a heading's bearing, or add "
+                f"There are {len(unknowns)} things to fit, and there must be 1 to {MAX_UNKNOWNS}. Give "
+                "parameters of the behaviour as [low, high], leave out a heading's bearing, or add "
                 f"{option('speed')} or {option('diffusivity')}."
             )
         remembers = bool(
             settings.memory or steering.senses & {"days", "temperature_yesterday", "degree_days"}
         )
-        return cls(steering, {key: np.mean(value) for key, value in given.items()}, unknowns, remembers)
+        return cls(steering, {gene.key: gene.low for gene in genes}, unknowns, remembers)
 
     def arguments(self, point: np.ndarray) -> tuple[Steering, np.ndarray, float | None, float | None]:
         """Those of `Forecaster.ends`, for a point of the unit cube."""

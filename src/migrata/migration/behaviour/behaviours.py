@@ -1,7 +1,8 @@
 """Behaviours: compiled steering, with the genes that each fish steers by."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from migrata.core.errors import InputError
 from migrata.migration.behaviour.network import Network
 from migrata.migration.behaviour.networks import Networks
 from migrata.migration.behaviour.rules import Rule, compile_rule, load_rule
-from migrata.migration.engine import NO_GENES, Steering, check_senses, following
+from migrata.migration.engine import NO_GENES, Steering, check_senses, following, orientation
 from migrata.migration.release import keys
 from migrata.migration.release.releases import Shoal
+from migrata.migration.scenario.behaviour import Orientation
+from migrata.migration.scenario.parameters import Given, bounds
 from migrata.migration.world import World
 
+BEARING = "behaviour.bearing"
 _BEARINGS = {"straight": "ground_bearing", "gradient": "gradient_bearing", "warmest": "warmest_bearing"}
 _GENOME = 10  # the purpose of a fish's draw of its genome
 
@@ -33,30 +37,60 @@ def from_scenario(world: World, rule: Rule | None = None, networks: Networks | N
     """The scenario's behaviour, unless a rule or networks are given."""
     settings = world.scenario.behaviour
     kind = "custom" if rule else "network" if networks else settings.kind
+    if kind == "heading" and settings.bearing is None:
+        raise InputError('kind = "heading" needs behaviour.bearing, in degrees clockwise from north.')
     if kind == "network":
+        _refuse_ranges(open_parameters(world, kind))
         networks = networks or (Networks.from_file(settings.networks) if settings.networks else None)
         return evolved(world, networks) if networks else unevolved(world)
+    steering, genes = parametric(world, rule)
+    _refuse_ranges(genes)
+    if not genes:
+        return Behaviour(kind, steering)
+    return inherited(kind, steering, [np.array([[gene.low for gene in genes]], np.float32)])
+
+
+def _refuse_ranges(genes: list[Given]) -> None:
+    for gene in genes:
+        if gene.is_open:
+            raise InputError(f"{gene.key} is a range, for evolve or fit. To simulate, give one value.")
+
+
+def parametric(world: World, rule: Rule | None = None) -> tuple[Steering, list[Given]]:
+    """The steering of the scenario's behaviour, which is no network, and what each of its genes is."""
+    settings = world.scenario.behaviour
+    kind = "custom" if rule else settings.kind
+    own: list[Given] = []
     if kind == "custom":
-        for name, value in settings.parameters.items():
-            if isinstance(value, tuple):
-                raise InputError(
-                    f"behaviour.parameters.{name} is a range, for evolve. To simulate, give one value."
-                )
-        genome = np.array([list(settings.parameters.values())], np.float32)
-        return inherited("custom", custom_steering(world, rule), [genome])
-    if kind == "heading":
-        if settings.bearing is None:
-            raise InputError('kind = "heading" needs behaviour.bearing, in degrees clockwise from north.')
-        return heading([settings.bearing])
-    return fixed_rule(world, kind)
+        steering = custom_steering(world, rule)
+        own = [
+            Given(f"behaviour.parameters.{name}", *bounds(v), "") for name, v in settings.parameters.items()
+        ]
+    elif kind == "heading":
+        steering = following(None)
+        own = [Given(BEARING, *bounds((0, 360) if settings.bearing is None else settings.bearing), "")]
+    else:
+        steering = fixed_rule(world, kind).steering
+    further = open_parameters(world, kind)
+    return replace(steering, inherits=tuple(gene.quantity for gene in further)), own + further
+
+
+def open_parameters(world: World, kind: str) -> list[Given]:
+    """The ready-made parameters that bear on fish of this kind, and are given as ranges."""
+    scenario = world.scenario
+    given = [] if kind == "passive" else [each for each in scenario.parameters.values() if each.is_open]
+    return [each for each in given if kind == scenario.behaviour.kind or not each.key.startswith("behaviour")]
 
 
 def fixed_rule(world: World, kind: str) -> Behaviour:
-    """`passive`, `straight`, `gradient` or `warmest`."""
+    """A behaviour without genes: `passive`, `straight`, `gradient`, `warmest` or an Orientation."""
     if kind == "passive":
         return Behaviour(kind, Steering())
-    check_senses(world, [_BEARINGS[kind]], f'kind = "{kind}"')
-    return Behaviour(kind, following(_BEARINGS[kind]))
+    if kind == "kinesis":
+        check_senses(world, [world.scenario.behaviour.sense or ""], "behaviour.sense")
+    steering = orientation(world, kind) if kind in get_args(Orientation) else following(_BEARINGS[kind])
+    check_senses(world, steering.senses, f'kind = "{kind}"')
+    return Behaviour(kind, steering)
 
 
 def heading(bearings: Sequence[float], of_site: np.ndarray | None = None) -> Behaviour:

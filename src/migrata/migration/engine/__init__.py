@@ -6,6 +6,7 @@
 from migrata.migration.engine import processes
 from migrata.migration.engine.catalogue import MEMORY, Catalogue, check_senses, row_of
 from migrata.migration.engine.declarations import ARRIVED, DIED, OUT_OF_TIME, SWIMMING, Quantity
+from migrata.migration.engine.orientations import orientation
 from migrata.migration.engine.recording import Recording, records_at_once
 from migrata.migration.engine.run import NO_GENES, Engine
 from migrata.migration.engine.state import State, Watcher
@@ -29,6 +30,7 @@ __all__ = [
     "Watcher",
     "check_senses",
     "following",
+    "orientation",
     "processes",
     "records_at_once",
     "row_of",

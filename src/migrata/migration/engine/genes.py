@@ -1,9 +1,11 @@
 """Each fish's genes, laid out so that a block loads one gene of all its fish at once."""
 
+import numpy as np
+
 from migrata.migration.engine.declarations import number_rows, working
-from migrata.migration.engine.kernels import each_tile
-from migrata.migration.engine.tile import block, single
-from migrata.migration.engine.vectors.access import address, gather_quads, store, transposed
+from migrata.migration.engine.kernels import each_block, each_tile
+from migrata.migration.engine.tile import Block, block, single
+from migrata.migration.engine.vectors.access import address, gather, gather_quads, store, transposed
 from migrata.migration.engine.vectors.lanes import LANES, Pointer, any_lane
 
 number_rows(working("genome_in_lane", integer=True))  # it stays with the column when fish move
@@ -31,3 +33,10 @@ def load_genes(tile: Pointer, count: int, step: int, genomes: Pointer, gene_coun
             for gene in range(copied, gene_count if one.genome != one.genome_in_lane else 0):
                 genes[gene * LANES + lane] = genomes[one.genome * gene_count + gene]
         fish.genome_in_lane = fish.genome
+
+
+@each_block
+def inherit(fish: Block, step: int, genomes: Pointer, rows: np.ndarray) -> None:
+    """Set some rows from `genomes` [genome, row]."""
+    for gene in range(len(rows)):
+        fish[rows[gene]] = gather(genomes, fish.genome * len(rows) + gene)

@@ -6,7 +6,7 @@ import numpy as np
 
 from migrata.core.memory import aligned
 from migrata.migration.engine.columns import Layout
-from migrata.migration.engine.genes import load_genes
+from migrata.migration.engine.genes import inherit, load_genes
 from migrata.migration.engine.kernels import Operation
 from migrata.migration.engine.loop import Program
 from migrata.migration.engine.state import Kept
@@ -37,6 +37,7 @@ class CompiledStep:
             spare_at=step.height * TILE,
             genes_at=(step.height + spare) * TILE,
         )
+        self._inherited = _rows(step.inherited)
         self.version = step.forcing.version
         self.frames = list(step.frames.values())
         self.watchers = step.watchers
@@ -69,10 +70,14 @@ class CompiledStep:
         program = self._program
         if not genomes.size:
             return program
-        self._loading = load_genes(
-            np.ascontiguousarray(genomes, np.float32), genomes.shape[1], program.genes_at
+        own, inherited = (
+            np.ascontiguousarray(part, np.float32)
+            for part in np.hsplit(genomes, [genomes.shape[1] - len(self._inherited)])
         )
-        loading = _addresses(self._loading)
+        self._loading = [load_genes(own, own.shape[1], program.genes_at)] if own.size else []
+        if inherited.size:
+            self._loading.append(inherit(inherited, self._inherited))
+        loading = [_addresses(operation) for operation in self._loading]
         return program._replace(
             acting=np.insert(program.acting, 0, loading, axis=0),
             substep=np.insert(program.substep, self._steers_again_at, loading, axis=0),

@@ -73,7 +73,10 @@ class Engine:
         for process in self.catalogue.turned_on():
             step.include(process)
         step.need(*sorted(self.catalogue.named(sense).name for sense in steering.senses))
-        step.need(*sorted(steering.sets), *wanted)
+        step.need(*sorted(steering.sets), *steering.needs, *steering.inherits, *wanted)
+        step.inherited = [self.catalogue.row(name) for name in steering.inherits]
+        if steering.function and steering.errs and self.world.scenario.compass.error:
+            step.need("compass_error")
         if steering.function:
             step.add(
                 STEER, Operation(lambda: steering.function, steering.constants), once=steering.counts_steps
@@ -142,7 +145,7 @@ class Engine:
         return outcomes
 
     def _step(self, steering: Steering, wanted: tuple[str, ...], held: bool) -> CompiledStep:
-        key = steering.function, steering.constants.ctypes.data, steering.senses, steering.sets, wanted, held
+        key = steering.identity, wanted, held
         if key not in self._compiled or self._compiled[key].version != self.forcing.version:
             if key not in self._compiled and len(self._compiled) == _STEPS_KEPT:
                 del self._compiled[next(iter(self._compiled))]

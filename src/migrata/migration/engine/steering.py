@@ -49,9 +49,15 @@ class Steering:
     senses: frozenset[str] = frozenset()
     constants: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
     sets: frozenset[str] = frozenset()  # any other quantities that it changes
-    counts_steps: bool = (
-        False  # it adds up what it has done, so it is asked once a step, not at each sub-step
-    )
+    counts_steps: bool = False  # it adds up what it has done, so it is asked once a step, not each sub-step
+    needs: tuple[str, ...] = ()  # quantities that it uses, other than senses
+    inherits: tuple[str, ...] = ()  # quantities that the last genes of a genome set
+    errs: bool = True  # whether the scenario's compass misleads it
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """The same for two that compile to the same step."""
+        return tuple(part.ctypes.data if part is self.constants else part for part in vars(self).values())
 
 
 @inline

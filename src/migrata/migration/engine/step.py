@@ -63,6 +63,7 @@ class Step:
         self.starts: dict[int, float] = {}  # by row, for all that is kept
         self.frames: dict[Hashable, Frames] = {}
         self.shared: dict[Hashable, Any] = {}  # what several processes may ask for
+        self.inherited: list[int] = []  # the rows that the last genes of a genome set
         self.watchers: list[Watcher] = []  # a step may be planned anew in mid-swim, so they remember nothing
         self._phases: list[tuple[int, Operation, bool]] = []
 

@@ -27,7 +27,7 @@ def heading_map(world: World, networks: Networks, moment: dt.datetime) -> xr.Dat
     start = min(moment, clock.end - step) if clock.direction > 0 else max(moment, clock.end - step)
     times = {"start": start, "end": start + step, "step": f"{abs(step.total_seconds())} s"}
     changes = {f"time.{key}": value for key, value in times.items()}
-    changes |= {"release.waves": [], "transport.diffusivity": "0 m2/s", "output": {}}
+    changes |= {"release.waves": [], "transport.diffusivity": "0 m2/s", "compass": {}, "output": {}}
     brief = World.of(world.scenario.changed(changes), world.ocean, like=[world], release_clock=clock)
     engine = Engine(brief, threads=1)
 

@@ -58,7 +58,7 @@ class Policy:
             math.hypot(frame.width / min(frame.per_x, 1), frame.height / min(frame.per_y, 1)) / 1000
         )
         constants[_TABLE:].view(np.uint8)[:] = NO_HEADING
-        return cls(Steering(_steering(), frozenset({"distance", "ground_east"}), constants))
+        return cls(Steering(_steering(), frozenset({"distance", "ground_east"}), constants, errs=False))
 
     @property
     def table(self) -> np.ndarray:

@@ -14,6 +14,7 @@ from migrata.migration.report.process_methods import (
     speed_text,
     transport_sentences,
 )
+from migrata.migration.report.steering_methods import orientation_sentence, steering_sentences
 from migrata.migration.seasons import HELD_OUT, TRAINING
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.wording import percent
@@ -106,7 +107,7 @@ def sea_sentence(world: World) -> str:
 def _behaviour(world: World, kind: str, evolved: Evolution | None) -> str:
     settings = world.scenario.behaviour
     speed = world.scenario.fish.speed
-    text = _RULES.get(kind, "They steered by a custom rule.")
+    text = _RULES.get(kind) or orientation_sentence(world, kind) or "They steered by a custom rule."
     if kind == "passive" and world.has_depth:
         text = "They did not swim horizontally."
     elif kind == "heading" and evolved:
@@ -131,7 +132,7 @@ def _behaviour(world: World, kind: str, evolved: Evolution | None) -> str:
         text += " and a depth." if network.chooses_depth else "."
     if speed and kind != "passive":
         text += f" Their full speed was {speed_text(speed)}."
-    return text
+    return " ".join([text, *steering_sentences(world, kind)])
 
 
 def _evolution(result: Evolution) -> list[str]:

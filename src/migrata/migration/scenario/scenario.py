@@ -8,17 +8,16 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from migrata.core import units
 from migrata.core.errors import InputError
 from migrata.core.settings import RelativePath, Seconds, Settings, UtcTime, in_unit, with_unit
+from migrata.migration.scenario.behaviour import BehaviourSettings, CompassSettings
 from migrata.migration.scenario.evolution import EvolutionSettings
 from migrata.migration.scenario.fish import FishSettings
+from migrata.migration.scenario.parameters import Given, bounds, parameters_in
 from migrata.migration.scenario.release import ReleaseSettings
 from migrata.migration.scenario.survey import SurveySettings
 from migrata.migration.scenario.values import Ages, Lengths, Ring, divides, exactly_one, rate_in
 from migrata.ocean import OceanSettings
 
 PAPER_SENSES = ("temperature", "temperature_yesterday", "salinity", "current_speed", "distance", "longitude")
-
-
-Kind = Literal["passive", "gradient", "warmest", "heading", "straight", "network", "custom"]
 
 
 class TimeSettings(Settings):
@@ -85,25 +84,6 @@ class GroundSettings(Settings):
         return self
 
 
-class BehaviourSettings(Settings):
-    kind: Kind = "passive"
-    bearing: float | None = None
-    networks: RelativePath | None = None
-    file: RelativePath | None = None
-    function: str | None = None
-    parameters: dict[str, float | tuple[float, float]] = Field(default_factory=dict)
-    memory: dict[str, float] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        for name, value in self.parameters.items():
-            if isinstance(value, tuple) and value[0] >= value[1]:
-                raise InputError(f"parameters.{name} must be a number, or [low, high] to be evolved")
-        if "kind" not in self.model_fields_set and (self.networks or self.file or self.bearing is not None):
-            raise InputError('kind is missing; add kind = "network", "custom" or "heading"')
-        return self
-
-
 class NetworkSettings(Settings):
     senses: Annotated[tuple[str, ...], Field(min_length=1, max_length=32)] | None = None
     hidden: int | None = Field(None, ge=1, le=512)
@@ -144,6 +124,7 @@ class Scenario(Settings):
     transport: TransportSettings = TransportSettings()
     ground: GroundSettings | None = None
     behaviour: BehaviourSettings = BehaviourSettings()
+    compass: CompassSettings = CompassSettings()
     network: NetworkSettings = NetworkSettings()
     evolution: EvolutionSettings = EvolutionSettings()
     survey: SurveySettings | None = None
@@ -176,6 +157,25 @@ class Scenario(Settings):
             if seconds < 0 or (time.step_is_given and seconds and not divides(time.step, seconds)):
                 raise InputError(f"output.{key} must be a whole number of time.step")
         return self
+
+    @model_validator(mode="after")
+    def _can_orient(self) -> Self:
+        if self.behaviour.kind != "kinesis":
+            return self
+        if self.time.backward:
+            raise InputError("a kinesis cannot be undone in a backward run; change behaviour.kind")
+        if not self.time.substeps and bounds(self.compass.interval)[0] * 3600 < self.time.step * 0.999:
+            raise InputError(
+                "a kinesis turns once in each compass.interval, which is shorter than time.step. "
+                "Lengthen the interval, or set time.substeps = true"
+            )
+        return self
+
+    @property
+    def parameters(self) -> dict[str, Given]:
+        """The numbers of its ready-made behaviours, by key."""
+        tables = ("behaviour", "compass")
+        return {given.key: given for name in tables for given in parameters_in(name, getattr(self, name))}
 
     @property
     def record_steps(self) -> int:
