@@ -1,5 +1,6 @@
 """Checksums of files, and of Python values by what they hold: functions, and all that they use, included."""
 
+import dis
 import functools
 import hashlib
 import sys
@@ -135,7 +136,8 @@ class Fingerprinter:
             yield from (value.__qualname__, getattr(value, "_fields", None) or members)
             return
         names = _of_code(value.__code__)[1]
-        used = [value.__globals__[name] for name in names if name in value.__globals__]
+        # An attribute, such as `fish.depth`, may share its name with a global that has nothing to do with it.
+        used = [value.__globals__[name] for name in _globals_of(value.__code__) if name in value.__globals__]
         for cell in value.__closure__ or ():
             with suppress(ValueError):  # not yet filled
                 used.append(cell.cell_contents)
@@ -162,6 +164,12 @@ def _of_code(code: CodeType) -> tuple[str, list[str]]:
     """The fingerprint of some code, wherever it stands, and every name that it looks up."""
     inner = (_of_code(part)[1] for part in code.co_consts if isinstance(part, CodeType))
     return fingerprint(code.co_code, code.co_names, code.co_consts), sorted(set(code.co_names).union(*inner))
+
+
+@functools.cache
+def _globals_of(code: CodeType) -> list[str]:
+    own = {each.argval for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return sorted(own.union(*(_globals_of(part) for part in code.co_consts if isinstance(part, CodeType))))
 
 
 def _state(value: Any) -> list[Any]:

@@ -32,6 +32,15 @@ def aligned(*shape: int) -> np.ndarray:
     return spare[skip : skip + size].reshape(shape)
 
 
+def reuse_freed_memory() -> None:
+    """Have large arrays that come and go with each record reuse one another's memory.
+
+    The GNU allocator hands memory back to the system, to be zeroed and mapped again, whenever more is free
+    than twice the largest array that it has seen freed, up to 32 MB. So it is shown one of that size.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 def free_memory() -> float:
     """The bytes that this process can still take, within the machine's, its cgroups' and its own limits."""
     room = [psutil.virtual_memory().available, *_room_in_cgroups()]

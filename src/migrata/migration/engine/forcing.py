@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from migrata.core.memory import check_memory
+from migrata.core.memory import check_memory, reuse_freed_memory
 from migrata.migration.engine.frames import Fill, Frames, Shape
 from migrata.migration.engine.parts import Part, Sea
 from migrata.migration.engine.ticks import Ticks
@@ -37,6 +37,7 @@ class Forcing:
 
     def __init__(self, world: World, domain: Any, keep: bool, reads_ahead: bool) -> None:
         ocean = world.ocean
+        reuse_freed_memory()
         self.sea = Sea(world, domain)
         self._keep = keep
         self._reads_ahead = reads_ahead

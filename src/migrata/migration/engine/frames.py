@@ -90,9 +90,9 @@ class Frames:
 def put(frame: np.ndarray, slots: np.ndarray, member: int, values: np.ndarray) -> None:
     """Copy `values` [level, point] into one member of a frame."""
     for point in range(len(slots)):
-        column = frame[slots[point]]
+        slot = np.uintp(slots[point])
         for level in range(len(values)):
-            column[level, member] = values[level, point]
+            frame[slot, level, np.uintp(member)] = values[level, point]
 
 
 @kernel
@@ -101,9 +101,9 @@ def put_vector(
 ) -> None:
     """The same for the first two members, turned by `turns` [point, axis, east or north]."""
     for point in range(len(slots)):
-        column = frame[slots[point]]
+        slot = np.uintp(slots[point])
         x_east, x_north = turns[point, 0, 0], turns[point, 0, 1]
         y_east, y_north = turns[point, 1, 0], turns[point, 1, 1]
         for level in range(len(east)):
-            column[level, 0] = x_east * east[level, point] + x_north * north[level, point]
-            column[level, 1] = y_east * east[level, point] + y_north * north[level, point]
+            frame[slot, level, 0] = x_east * east[level, point] + x_north * north[level, point]
+            frame[slot, level, 1] = y_east * east[level, point] + y_north * north[level, point]

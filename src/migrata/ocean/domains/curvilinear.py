@@ -28,12 +28,14 @@ class CurvilinearGrid(Grid):
         self._vectors = nodes = np.ascontiguousarray(nodes[:, columns])
         self.shape = nodes.shape[:2]
         self.periodic = self.shape[1] > 3 and _columns_within(nodes, 0, -1, 1.5)
-        sides = [np.linalg.norm(np.diff(nodes, axis=axis), axis=-1) for axis in (0, 1)]
+        sides = [np.sqrt(np.einsum("...k,...k", *[np.diff(nodes, axis=axis)] * 2)) for axis in (0, 1)]
         self._reach = float(sum(side.max() for side in sides))
-        self._low, extent = nodes.min(axis=(0, 1)), np.ptp(nodes, axis=(0, 1))
+        self._low, high = np.array([(nodes[..., axis].min(), nodes[..., axis].max()) for axis in range(3)]).T
+        extent = high - self._low
         self._box = max(extent.max() / _BOXES, 2 * max(np.median(side) for side in sides))
         self._guesses = np.full((extent / self._box).astype(int) + 1, -1, np.int32)
         self._guesses.ravel()[self._boxes(nodes.reshape(-1, 3))] = np.arange(nodes.size // 3)
+        _spread(self._guesses)
 
     def part(self, rows: np.ndarray, columns: np.ndarray) -> "CurvilinearGrid":
         return CurvilinearGrid(self.lon[np.ix_(rows, columns)], self.lat[np.ix_(rows, columns)])
@@ -80,13 +82,19 @@ class CurvilinearGrid(Grid):
         return KDTree(self._vectors.reshape(-1, 3), balanced_tree=False)
 
     def metres_per_index(self) -> np.ndarray:
+        return self._metres
+
+    @cached_property
+    def _metres(self) -> np.ndarray:
         nodes = self._vectors
         along_y, along_x = (np.gradient(nodes, axis=k, edge_order=1 + (nodes.shape[k] > 2)) for k in (0, 1))
         if self.periodic:
             along_x = (np.roll(nodes, -1, axis=1) - np.roll(nodes, 1, axis=1)) / 2
         metres = east_and_north(self.lon, self.lat, along_x, along_y)
         # Where nodes coincide, as at a grid's own poles, call the cell a metre wide.
-        metres[np.abs(np.linalg.det(metres)) < 1e-6] = np.eye(2)
+        area = metres[..., 0, 0] * metres[..., 1, 1] - metres[..., 0, 1] * metres[..., 1, 0]
+        metres[np.abs(area) < 1e-6] = np.eye(2)
+        metres.flags.writeable = False
         return metres
 
 
@@ -147,6 +155,15 @@ def _walk(nodes: np.ndarray, periodic: bool, points: np.ndarray, starts: np.ndar
             if size < 1e-7 or beyond > 2:
                 break
     return found
+
+
+def _spread(guesses: np.ndarray) -> None:
+    """The sea's surface may cut the corner of a box that holds no node. Give it a guess from beside it."""
+    for axis in range(3):
+        along = np.moveaxis(guesses, axis, 0)
+        before = along.copy()
+        np.copyto(along[1:], before[:-1], where=along[1:] < 0)
+        np.copyto(along[:-1], before[1:], where=along[:-1] < 0)
 
 
 def _columns_within(nodes: np.ndarray, first: int, second: int, cells: float) -> bool:

@@ -33,6 +33,7 @@ class _Cells(NamedTuple):
     faces: np.ndarray  # [cell, side]: where each is among its component's values
     per_metre: np.ndarray  # [cell, side]: the face's length over the cell's area; 0 off the sea
     beyond: np.ndarray  # [cell, side]: the flat index of the next cell
+    own: np.ndarray  # [cell]: and of the cell itself
 
 
 class CGrid:
@@ -62,9 +63,7 @@ class CGrid:
         if surface is not None and self.levels and self.levels.terrain:
             thickness = np.diff(self.levels.edges, axis=0).astype(np.float32)
             terms = self.levels.terrain.under(surface).reshape(2, -1).astype(np.float32)
-        _to_rates(
-            np.ascontiguousarray(u), np.ascontiguousarray(v), cells, at.flat, thickness, terms, rates, slots
-        )
+        _to_rates(u, v, cells, thickness, terms, rates, slots)
         return rates
 
     def steps_across(self, values: np.ndarray, at: Selection) -> np.ndarray:
@@ -77,13 +76,14 @@ class CGrid:
 
     def _cells(self, at: Selection) -> _Cells:
         faces = np.vstack([component.sides(at) for component in self._components]).T
-        return _Cells(np.ascontiguousarray(faces, np.int32), *(each.take(at.flat, 0) for each in self._sides))
+        per_metre, beyond = (each.take(at.flat, axis=0) for each in self._sides)
+        return _Cells(faces.astype(np.uint32, "C"), per_metre, beyond, at.flat.astype(np.uint32))
 
     @cached_property
     def _sides(self) -> tuple[np.ndarray, np.ndarray]:
         """`per_metre` and `beyond`, for every cell."""
         rows, columns = self._grid.shape
-        numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+        numbers = np.arange(rows * columns, dtype=np.uint32).reshape(rows, columns)
         across: Literal["wrap", "clip"] = "wrap" if self._grid.periodic else "clip"
         beyond = np.stack(
             [
@@ -110,34 +110,43 @@ def _to_rates(
     u: np.ndarray,
     v: np.ndarray,
     cells: _Cells,
-    flat: np.ndarray,
     thickness: np.ndarray,
     terms: np.ndarray,
     rates: np.ndarray,
     slots: np.ndarray,
 ) -> None:
     """A level is `thickness` [level, term] times `terms` [term, cell] thick; with none, all are alike."""
-    zero, half = np.float32(0), np.float32(0.5)
-    for cell in range(len(flat)):
-        own = rates[slots[cell]]
-        faces, scale = cells.faces[cell], cells.per_metre[cell]
-        if scale[0] == 0:
-            own[:] = 0
-            continue
+    closed, zero, half = np.float32(CLOSED), np.float32(0), np.float32(0.5)
+    faces, scale, beyond = cells.faces, cells.per_metre, cells.beyond
+    for cell in range(len(slots)):
+        slot, wet = np.uintp(slots[cell]), scale[cell, 0] > 0
         for level in range(len(u)):
-            west, east = u[level, faces[0]], u[level, faces[1]]
-            south, north = v[level, faces[2]], v[level, faces[3]]
-            if level and west == east == south == north == CLOSED:
-                own[level] = own[level - 1]  # in rock, the deepest water stands in
+            flows = (
+                u[level, faces[cell, 0]],
+                u[level, faces[cell, 1]],
+                v[level, faces[cell, 2]],
+                v[level, faces[cell, 3]],
+            )
+            if (
+                level
+                and flows[0] == closed
+                and flows[1] == closed
+                and flows[2] == closed
+                and flows[3] == closed
+            ):
+                for side in range(4):  # in rock, the deepest water stands in
+                    rates[slot, level, side] = rates[slot, level - 1, side]
                 continue
-            own[level, 0] = zero if west == CLOSED else west * scale[0]
-            own[level, 1] = zero if east == CLOSED else east * scale[1]
-            own[level, 2] = zero if south == CLOSED else south * scale[2]
-            own[level, 3] = zero if north == CLOSED else north * scale[3]
-        for level in range(len(u) if len(thickness) else 0):
-            first, second = thickness[level, 0], thickness[level, 1]
-            per_metre = half / (first * terms[0, flat[cell]] + second * terms[1, flat[cell]])
             for side in range(4):
-                beyond = cells.beyond[cell, side]
-                ratio = half + (first * terms[0, beyond] + second * terms[1, beyond]) * per_metre
-                own[level, side] *= ratio if ratio < _MOST_THICKENING else np.float32(_MOST_THICKENING)
+                rates[slot, level, side] = (
+                    flows[side] * scale[cell, side] if wet & (flows[side] != closed) else zero
+                )
+        for level in range(len(u) if len(thickness) and wet else 0):
+            first, second, own = thickness[level, 0], thickness[level, 1], cells.own[cell]
+            per_metre = half / (first * terms[0, own] + second * terms[1, own])
+            for side in range(4):
+                other = beyond[cell, side]
+                ratio = half + (first * terms[0, other] + second * terms[1, other]) * per_metre
+                rates[slot, level, side] *= (
+                    ratio if ratio < _MOST_THICKENING else np.float32(_MOST_THICKENING)
+                )

@@ -93,11 +93,11 @@ class Filler:
         return wider
 
     def within(self, values: np.ndarray, at: Selection) -> np.ndarray:
-        """[level, point] filled, for a selection that holds its own donors."""
+        """[level, point] filled, in place if it can be, for a selection that holds its own donors."""
         off_sea, donors = at.plan(self, lambda: self._within(at))
         if not len(off_sea):
             return values
-        filled = np.array(values)
+        filled = np.require(values, requirements=["W"])
         filled[:, off_sea] = donors.means(values.take(donors.points, axis=1))
         return filled
 

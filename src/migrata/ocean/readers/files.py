@@ -14,15 +14,13 @@ import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.core.inputs import FileState, changed_error
+from migrata.ocean.readers.packing import Packing
 
 NETCDF_LOCK = threading.RLock()
 """The NetCDF library is not thread-safe. Hold this to write NetCDF while another thread reads an ocean."""
 
 _MOST_OPEN = 8
 _MOST_CACHED_BYTES = 256 * 2**20
-# What NetCDF leaves in a value that was never written. Bytes have such a value only where they are packed.
-_DEFAULT_FILL = {"i2": -32767, "u2": 2**16 - 1, "i4": 1 - 2**31, "u4": 2**32 - 1}
-_DEFAULT_PACKED_FILL = _DEFAULT_FILL | {"i1": -127, "u1": 255}
 
 
 def find_paths(patterns: Iterable[Path | str]) -> list[Path]:
@@ -208,27 +206,9 @@ class Variable:
         return self.unpacked(self.raw(where), dtype)
 
     def unpacked(self, raw: np.ndarray, dtype: type = float) -> np.ndarray:
-        """NaN where missing. Valid ranges are ignored: files often have them wrong."""
-        unsigned = self.text("_Unsigned").lower() == "true" and raw.dtype.kind == "i"
-        defaults = _DEFAULT_PACKED_FILL if "scale_factor" in self.attrs else _DEFAULT_FILL
-        default = defaults.get(raw.dtype.str[1:], np.nan)
-        marks = [self.attrs.get("_FillValue", -1 if unsigned and default < 0 else default)]
-        marks = np.r_[np.ravel(marks), np.ravel(self.attrs.get("missing_value", np.nan))].astype(float)
-        with np.errstate(over="ignore", invalid="ignore"):
-            values: np.ndarray = (raw.astype(f"u{raw.itemsize}") if unsigned else raw).astype(dtype)
-        # Two quick passes spare most fields a search for each mark.
-        least = float(np.fmin.reduce(raw, axis=None)) if raw.size else 0.0
-        most = float(np.fmax.reduce(raw, axis=None)) if raw.size else 0.0
-        if raw.dtype.kind == "f" and max(most, -least) > 1e19:
-            np.copyto(values, np.nan, where=np.abs(raw) > np.float64(1e19))
-        for mark in set(marks[np.abs(marks) <= 1e19].tolist()):
-            mark = float(raw.dtype.type(mark)) if raw.dtype.kind == "f" else mark
-            if least <= mark <= most and (raw.dtype.kind == "f" or mark.is_integer()):
-                np.copyto(values, np.nan, where=raw == raw.dtype.type(mark))
-        if "scale_factor" in self.attrs:
-            values *= float(np.ravel(self.attrs["scale_factor"])[0])
-        if offset := float(np.ravel(self.attrs.get("add_offset", 0))[0]):
-            values += offset
+        """NaN where missing."""
+        values = np.empty(raw.shape, dtype)
+        Packing.of(self.attrs, raw.dtype).unpack(raw.reshape(1, -1), values.reshape(1, -1))
         return values
 
     def arranged(

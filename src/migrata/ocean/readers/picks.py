@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from migrata.ocean.readers.files import Variable
+from migrata.ocean.readers.packing import Packing
 
 _LEAST_GAP = 64  # points along an axis: a narrower gap is quicker to read than to skip
 _LEAST_GAP_ON_A_MESH = 20_000
@@ -13,8 +14,7 @@ _LEAST_GAP_ON_A_MESH = 20_000
 
 class _Box(NamedTuple):
     bounds: tuple[slice, ...]
-    members: np.ndarray  # which of the points it holds
-    within: np.ndarray  # their flat indices in it
+    runs: np.ndarray  # [run, 3]: the length of each, where it starts in the box, and where among the points
 
 
 class Picks:
@@ -23,6 +23,7 @@ class Picks:
     def __init__(self, dims: Sequence[str | None], indices: Sequence[np.ndarray]) -> None:
         self._dims = dims
         self._indices = indices
+        self._count = len(indices[0])
         self._boxes: dict[tuple[int, ...], list[_Box]] = {}
 
     def read(self, variable: Variable, where: Mapping[str, int | slice], level_dim: str | None) -> np.ndarray:
@@ -30,26 +31,27 @@ class Picks:
         chunks = variable.compressed_chunks()
         grain = tuple(chunks.get(dim or "", 1) for dim in self._dims)
         if grain not in self._boxes:
-            self._boxes[grain] = list(self._divide(np.arange(len(self._indices[0])), grain, 0))
-        boxes = self._boxes[grain]
-        parts = [self._read_box(variable, where, level_dim, box) for box in boxes]
-        if len(parts) == 1:
-            return variable.unpacked(parts[0], np.float32)
-        raw = np.empty((len(parts[0]), len(self._indices[0])), parts[0].dtype)
-        for box, part in zip(boxes, parts, strict=True):
-            raw[:, box.members] = part
-        return variable.unpacked(raw, np.float32)
-
-    def _read_box(
-        self, variable: Variable, where: Mapping[str, int | slice], level_dim: str | None, box: _Box
-    ) -> np.ndarray:
-        bounds = {dim: bound for dim, bound in zip(self._dims, box.bounds, strict=True) if dim}
-        if level_dim is None or level_dim != variable.dims[-1]:
-            raw = variable.arranged_raw((level_dim, *self._dims), {**where, **bounds})
-            return raw.reshape(len(raw), -1).take(box.within, axis=1)
-        # Each point's levels lie together, so skipping some would cost more than reading them.
-        raw = variable.arranged_raw((*self._dims, level_dim), {**where, **bounds, level_dim: slice(None)})
-        return raw.reshape(-1, raw.shape[-1]).take(box.within, axis=0)[:, where.get(level_dim, slice(None))].T
+            self._boxes[grain] = list(self._divide(np.arange(self._count), grain, 0))
+        # Where each point's levels lie together, skipping some would cost more than reading them.
+        in_columns = level_dim is not None and level_dim == variable.dims[-1]
+        values = None
+        for box in self._boxes[grain]:
+            bounds = {dim: bound for dim, bound in zip(self._dims, box.bounds, strict=True) if dim}
+            if in_columns:
+                raw = variable.arranged_raw(
+                    (*self._dims, level_dim), {**where, **bounds, str(level_dim): slice(None)}
+                )
+                levels = raw.shape[-1]
+                values = np.empty((self._count, levels), np.float32) if values is None else values
+                Packing.of(variable.attrs, raw.dtype).unpack(
+                    raw.reshape(1, -1), values.reshape(1, -1), box.runs * levels
+                )
+            else:
+                raw = variable.arranged_raw((level_dim, *self._dims), {**where, **bounds})
+                values = np.empty((len(raw), self._count), np.float32) if values is None else values
+                Packing.of(variable.attrs, raw.dtype).unpack(raw.reshape(len(raw), -1), values, box.runs)
+        assert values is not None
+        return values[:, where.get(str(level_dim), slice(None))].T if in_columns else values
 
     def _divide(self, members: np.ndarray, grain: tuple[int, ...], axis: int) -> Iterator[_Box]:
         """Part the points at wide gaps along each axis in turn, but never within a compressed chunk."""
@@ -73,4 +75,7 @@ class Picks:
         within = np.zeros(len(members), np.intp)
         for along, bound in zip(indices, bounds, strict=True):
             within = within * (bound.stop - bound.start) + (along - bound.start)
-        return _Box(bounds, members, within)
+        firsts = np.r_[0, 1 + np.flatnonzero((np.diff(within) != 1) | (np.diff(members) != 1))]
+        return _Box(
+            bounds, np.column_stack([np.diff(firsts, append=len(members)), within[firsts], members[firsts]])
+        )

@@ -1,0 +1,68 @@
+"""From the numbers that a file stores to the values that they stand for, in one compiled pass."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from migrata.core.compiling import kernel
+
+# What NetCDF leaves in a value that was never written. Bytes have such a value only where they are packed.
+_DEFAULT_FILL = {"i2": -32767, "u2": 2**16 - 1, "i4": 1 - 2**31, "u4": 2**32 - 1}
+_DEFAULT_PACKED_FILL = _DEFAULT_FILL | {"i1": -127, "u1": 255}
+_HUGE = 1e19  # anything larger is some program's mark for a missing value
+
+
+class Packing(NamedTuple):
+    """Valid ranges are ignored: files often have them wrong."""
+
+    kind: np.dtype  # as which the stored bits are read
+    marks: np.ndarray  # of that kind: the numbers that stand for no value
+    scale: float
+    offset: float
+
+    @classmethod
+    def of(cls, attrs: Mapping[str, Any], stored: np.dtype) -> Self:
+        stored = np.dtype("u1") if stored.kind == "b" else stored.newbyteorder("=")
+        unsigned = str(attrs.get("_Unsigned", "")).strip().lower() == "true" and stored.kind == "i"
+        default = (_DEFAULT_PACKED_FILL if "scale_factor" in attrs else _DEFAULT_FILL).get(
+            stored.str[1:], np.nan
+        )
+        fill = attrs.get("_FillValue", -1 if unsigned and default < 0 else default)
+        marks = np.r_[np.ravel(fill), np.ravel(attrs.get("missing_value", np.nan))].astype(float)
+        marks = marks[np.abs(marks) <= _HUGE]
+        if stored.kind != "f":
+            marks = marks[
+                (marks % 1 == 0) & (marks >= np.iinfo(stored).min) & (marks <= np.iinfo(stored).max)
+            ]
+        kind = np.dtype(f"u{stored.itemsize}") if unsigned else np.dtype("f4") if stored == "f2" else stored
+        scale, offset = (
+            float(np.ravel(attrs.get(key, usual))[0])
+            for key, usual in (("scale_factor", 1), ("add_offset", 0))
+        )
+        return cls(kind, np.unique(marks.astype(stored).astype(kind)), scale, offset)
+
+    def unpack(self, raw: np.ndarray, values: np.ndarray, runs: np.ndarray | None = None) -> None:
+        """Fill `values` [row, point] from `raw`: all of it, or `runs` of a length, a source and a target."""
+        runs = np.array([[raw.shape[1], 0, 0]]) if runs is None else runs
+        number = values.dtype.type
+        raw = np.require(raw, self.kind, ["C", "W"])
+        _unpack(raw, runs, self.marks, number(self.scale), number(self.offset), values)
+
+
+@kernel
+def _unpack(
+    raw: np.ndarray, runs: np.ndarray, marks: np.ndarray, scale: float, offset: float, values: np.ndarray
+) -> None:
+    number = values.dtype.type
+    nothing, huge = number(np.nan), number(_HUGE)
+    for row in range(len(raw)):
+        for run in range(len(runs)):
+            length, source, target = np.uintp(runs[run, 0]), np.uintp(runs[run, 1]), np.uintp(runs[run, 2])
+            for point in range(length):
+                value = number(raw[row, source + point])
+                values[row, target + point] = value * scale + offset if abs(value) <= huge else nothing
+            for mark in marks:
+                for point in range(length):
+                    missing = raw[row, source + point] == mark
+                    values[row, target + point] = nothing if missing else values[row, target + point]
