@@ -95,7 +95,12 @@ def _vertical_plane(step: Step, on_faces: bool) -> Plane:
         frame: np.ndarray = currents.values[filling.slot]
         fill_vertical(filling, Flow(frame, currents.shape.members, on_faces), member=0)
 
-    return changing_plane(step, "up", fill, Shape(currents.shape.points, len(levels) if levels else 1))
+    return changing_plane(
+        step,
+        "up",
+        fill,
+        Shape(currents.shape.points, len(levels), 1) if levels else Shape(currents.shape.points),
+    )
 
 
 @each_tile

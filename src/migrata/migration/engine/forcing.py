@@ -61,7 +61,7 @@ class Forcing:
         self._frames: dict[Hashable, Frames] = {}
         self._margin = 4 if keep else 1  # districts that an animal may cross in a window
         self._visited = nowhere
-        self._ready_parts: set[Part] = set()
+        self._ready_for: list[np.ndarray] = []  # the districts of the frames in the present window
         self._reading: Future[None] | None = None
 
     def frames(self, key: Hashable, shape: Shape, fill: Fill) -> Frames:
@@ -106,7 +106,7 @@ class Forcing:
         wanted = districts.round(near, self._margin) | (self._keep and self.part.districts)
         self._visited = self._visited | wanted
         whole = wanted.mean() > _MOST_OF_IT
-        moved_on = self._visited.sum() > 2 * wanted.sum()
+        moved_on = self._visited.sum() > 2 * wanted.sum() or not self.part.districts.any()
         self._change(Part(self.sea, None if whole else wanted, self.part.levels), whole or moved_on)
 
     def expect_levels(self, count: int) -> None:
@@ -117,13 +117,14 @@ class Forcing:
         """After some animals, which began the window in these cells, have left the part that was prepared."""
         if deeper:
             self.expect_levels(self.part.levels + max(self.part.levels // 4, 2))
-        elif sideways and self._ready_parts == {self.part}:
+        elif sideways and all(districts is self.part.districts for districts in self._ready_for):
             self._margin *= 2
             self.expect(cells)
         self.wait()
+        outdated = {id(districts) for districts in self._ready_for if districts is not self.part.districts}
         for frames in self._frames.values():
-            outdated = [part is not self.part and part in self._ready_parts for part in frames.parts]
-            frames.holds[np.logical_and(outdated, not frames.shape.everywhere)] = -1
+            if not frames.shape.everywhere:
+                frames.holds[[id(districts) in outdated for districts in frames.districts]] = -1
 
     def prepare(self, fields: Collection[Frames], first: int, end: int, reader: Executor) -> None:
         """Make ready the frames of these steps, and start on those of the next window."""
@@ -153,12 +154,13 @@ class Forcing:
 
     def _mark_ready(self, fields: Collection[Frames], first: int, end: int) -> None:
         needed = self._needed(fields, first, end)
-        held = (frames.parts[frame % frames.slots] for frames, frame in needed if not frames.shape.everywhere)
-        parts = {part for part in held if part} or {self.part}
-        if parts != self._ready_parts:
-            self._ready_parts = parts
-            common = np.logical_and.reduce(np.array([part.districts for part in parts]))
-            self.ready[:] = common[self.sea.domain.districts.of_cells]
+        held = [
+            frames.districts[frame % frames.slots] for frames, frame in needed if not frames.shape.everywhere
+        ]
+        distinct = {id(each): each for each in held or [self.part.districts] if each is not None}
+        if distinct.keys() != {id(each) for each in self._ready_for}:
+            self._ready_for = list(distinct.values())
+            self.ready[:] = np.logical_and.reduce(self._ready_for)[self.sea.domain.districts.of_cells]
 
     def _change(self, part: Part, afresh: bool) -> None:
         self.wait()

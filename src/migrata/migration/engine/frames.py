@@ -14,6 +14,7 @@ from migrata.core.memory import aligned, fits_in_memory
 from migrata.migration.engine.parts import Part
 from migrata.migration.world import World
 
+_DENSE = 0.25  # a part that is more than this share of the sea touches most pages of memory anyway
 _SPARE = 8  # floats: a value is loaded with those that follow it
 
 
@@ -43,7 +44,7 @@ class Shape(NamedTuple):
 
 
 class Frames:
-    """`values` are [slot, point, level, member]. Each slot `holds` a frame, for a part of the sea."""
+    """`values` are [slot, point, level, member]. Each slot `holds` a frame, for some `districts` or all."""
 
     def __init__(self, shape: Shape, fill: Fill, slots: int) -> None:
         self.shape = shape
@@ -54,7 +55,7 @@ class Frames:
 
     def forget(self) -> None:
         self.holds = np.full(self.slots, -1)
-        self.parts: list[Part | None] = [None] * self.slots
+        self.districts: list[np.ndarray | None] = [None] * self.slots
 
     def levels(self, part: Part) -> int:
         return self.shape.levels if self.shape.whole_columns else min(self.shape.levels, part.levels)
@@ -71,7 +72,7 @@ class Frames:
         if not fits_in_memory(2 * all_bytes):
             with tempfile.TemporaryFile() as backing:
                 store = np.asarray(np.memmap(backing, np.float32, "w+", shape=floats))
-        elif part.districts is None:
+        elif part.districts is None or part.districts.mean() > _DENSE:
             store = aligned(floats)
         else:
             # NumPy would ask for huge pages, each of which spans several rows of the grid.
@@ -83,7 +84,8 @@ class Frames:
         slot = frame % self.slots
         self.holds[slot] = -1
         self.fill(Filling(self.values[slot], slot, record, part))
-        self.holds[slot], self.parts[slot] = frame, part
+        self.holds[slot] = frame
+        self.districts[slot] = part.districts
 
 
 @kernel

@@ -59,9 +59,7 @@ class Part:
 
     @cached_property
     def _cells(self) -> np.ndarray | None:
-        """With one more ring, since an animal feels the nodes round its own cell."""
-        districts = self.sea.domain.districts if self.districts is not None else None
-        return districts and districts.grown(self.districts)[districts.of_cells]
+        return None if self.districts is None else self.sea.domain.cells_felt(self.districts)
 
     @cached_property
     def nodes(self) -> Points:

@@ -3,15 +3,17 @@
 from migrata.migration.engine.declarations import number_rows, working
 from migrata.migration.engine.kernels import each_tile
 from migrata.migration.engine.step import Stage, Step
-from migrata.migration.engine.tile import block, single
+from migrata.migration.engine.tile import ROW, block, single
 from migrata.migration.engine.vectors.access import gather
 from migrata.migration.engine.vectors.lanes import (
     LANES,
     Floats,
     Pointer,
+    absolute,
     any_lane,
     float_bits,
     inline,
+    most,
     present,
 )
 
@@ -24,7 +26,9 @@ def locate(step: Step, stage: Stage) -> None:
     if step.first_time("located", stage):
         step.domain.locate(step, stage)
         if step.forcing.part.districts is not None:
-            step.add(stage.sampling, _watch(step.forcing.ready, *step.domain.cell_row))
+            way = (ROW.ahead_x, ROW.ahead_y) if stage.ahead else (ROW.shift_x, ROW.shift_y)
+            halo = 0.0 if stage is step.now else step.domain.halo
+            step.add(stage.sampling, _watch(step.forcing.ready, *step.domain.cell_row, way, halo))
 
 
 def find_corners(step: Step, stage: Stage) -> None:
@@ -48,7 +52,19 @@ def report_astray(tile: Pointer, at: int, count: int, astray: Floats, how: int) 
 
 
 @each_tile
-def _watch(tile: Pointer, count: int, step: int, ready: Pointer, cell_row: int, halvings: int) -> None:
+def _watch(
+    tile: Pointer,
+    count: int,
+    step: int,
+    ready: Pointer,
+    cell_row: int,
+    halvings: int,
+    way: tuple[int, int],
+    halo: float,
+) -> None:
     for at in range(0, count, LANES):
-        cell = float_bits(block(tile, at)[cell_row]) >> halvings
-        report_astray(tile, at, count, gather(ready, cell) < 1.0, SIDEWAYS)
+        fish = block(tile, at)
+        far = most(absolute(fish[way[0]]), absolute(fish[way[1]]))
+        if not halo or any_lane(far >= halo):
+            unready = gather(ready, float_bits(fish[cell_row]) >> halvings) < 1.0
+            report_astray(tile, at, count, unready, SIDEWAYS)

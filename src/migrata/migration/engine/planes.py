@@ -26,12 +26,13 @@ Quads = tuple[Floats, Floats, Floats, Floats]
 
 
 class Plane(NamedTuple):
-    """Two fields side by side, as float32 [frame, node, level, 2]: one load fetches both, twice over."""
+    """float32 [frame, node, level, member]. One load fetches two fields, at two nodes or two levels."""
 
     frames: Pointer
     frame_size: int  # 0 for fields that never change
     ticks: Pointer
     levels: int
+    members: int = 2  # a lone field with levels has only one
 
 
 class Moment(NamedTuple):
@@ -49,7 +50,7 @@ def changing_plane(step: Step, key: Hashable, fill: Fill, shape: Shape | None = 
     """By default it has one level, at the domain's nodes."""
     frames = step.frames[key] = step.forcing.frames(key, shape or Shape(step.domain.nodes), fill)
     frame_size = frames.values[0].size if frames.shape.changes else 0
-    return Plane(frames.values, frame_size, step.ticks, frames.values.shape[2])
+    return Plane(frames.values, frame_size, step.ticks, *frames.values.shape[2:])
 
 
 def fixed_plane(step: Step, key: Hashable, pair: Callable[[], tuple[np.ndarray, ...]]) -> Plane:
@@ -118,9 +119,17 @@ def among_corners(fish: Block, when: Moment, node_size: int, offsets: Ints) -> Q
 
 
 @inline
-def at_node(fish: Block, when: Moment, levels: int, level_row: int, node: Ints, member: int) -> Floats:
+def between_levels(values: Quads, members: int, way: Floats) -> tuple[Floats, Floats]:
+    """A plane's first two members, from the four floats that begin at the level above."""
+    if members == 1:
+        return between(values[0], values[1], way), values[0]
+    return between(values[0], values[2], way), between(values[1], values[3], way)
+
+
+@inline
+def at_node(fish: Block, plane: Plane, when: Moment, level_row: int, node: Ints, member: int) -> Floats:
     """One of a plane's fields at a node, at the fish's depth. `level_row` is from `levels.level_row`."""
-    if levels == 1:
+    if plane.levels == 1:
         return transposed(quads_at(fish, when, node * 2 + member))[0]
-    values = transposed(quads_at(fish, when, (node * levels + to_ints(fish[level_row])) * 2 + member))
-    return between(values[0], values[2], fish[level_row + 1])
+    offsets = (node * plane.levels + to_ints(fish[level_row])) * plane.members + member
+    return between_levels(transposed(quads_at(fish, when, offsets)), plane.members, fish[level_row + 1])[0]

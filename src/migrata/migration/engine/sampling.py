@@ -12,6 +12,7 @@ from migrata.migration.engine.places import find_corners, locate
 from migrata.migration.engine.planes import (
     Plane,
     among_corners,
+    between_levels,
     changing_plane,
     fixed_plane,
     moment,
@@ -21,7 +22,6 @@ from migrata.migration.engine.step import SHIFT, Stage, Step
 from migrata.migration.engine.tile import ROW, Block, block
 from migrata.migration.engine.vectors.access import transposed
 from migrata.migration.engine.vectors.lanes import LANES, Pointer, float_bits, to_ints
-from migrata.migration.engine.vectors.maths import between
 
 
 def plane_of(step: Step, names: Sequence[str], wanted: Sequence[str] = ()) -> Plane:
@@ -40,7 +40,9 @@ def plane_of(step: Step, names: Sequence[str], wanted: Sequence[str] = ()) -> Pl
                 values = world.ocean.read_at(name, filling.record, at, layers_of(levels, filling))
                 put(filling.frame, slots, member, values)
 
-    plane = changing_plane(step, tuple(names), fill, Shape(step.domain.nodes, len(levels) if levels else 1))
+    plane = changing_plane(
+        step, tuple(names), fill, Shape(step.domain.nodes, len(levels), len(names)) if levels else None
+    )
     for name in wanted or names:
         forcing.want(name, step.frames[tuple(names)])
     return plane
@@ -91,11 +93,8 @@ def _in_columns(
     when = moment(plane, step, half_steps)
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        values, down = (
-            among_corners(fish, when, 2 * plane.levels, to_ints(fish[level]) * 2),
-            fish[level + WAY],
-        )
-        fish[first], fish[second] = between(values[0], values[2], down), between(values[1], values[3], down)
+        values = among_corners(fish, when, plane.members * plane.levels, to_ints(fish[level]) * plane.members)
+        fish[first], fish[second] = between_levels(values, plane.members, fish[level + WAY])
 
 
 @each_block
@@ -108,9 +107,8 @@ def of_cell(
         values = transposed(quads_at(fish, when, cell * 2))
         fish[first], fish[second] = values[0], values[1]
         return
-    values = transposed(quads_at(fish, when, (cell * plane.levels + to_ints(fish[level])) * 2))
-    fish[first] = between(values[0], values[2], fish[level + WAY])
-    fish[second] = between(values[1], values[3], fish[level + WAY])
+    values = transposed(quads_at(fish, when, (cell * plane.levels + to_ints(fish[level])) * plane.members))
+    fish[first], fish[second] = between_levels(values, plane.members, fish[level + WAY])
 
 
 @each_block

@@ -50,6 +50,6 @@ def distinct(flat: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     present = np.zeros(size, bool)
     present[flat] = True
     found = np.flatnonzero(present)
-    places = np.empty(size, np.intp)
-    places[found] = np.arange(len(found))
-    return found, places[flat]
+    places = np.empty(size, np.int32)
+    places[found] = np.arange(len(found), dtype=np.int32)
+    return found, places.take(flat)

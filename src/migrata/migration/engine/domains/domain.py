@@ -64,6 +64,7 @@ class Domain(ABC):
     nodes: int  # in a plane
     cells: int
     cell_row: tuple[int, int]  # the row that names the cell where a fish was located, and its spare low bits
+    halo: float  # how far from a prepared district, in its own units, an animal may look with no check
     fineness_row: int  # cells in a unit of the domain's coordinates, at the smallest that this step has met
     quantities: tuple[Quantity, ...] = ()  # the domain's own rows
 
@@ -77,6 +78,10 @@ class Domain(ABC):
     @property
     @abstractmethod
     def districts(self) -> Districts: ...
+
+    @abstractmethod
+    def cells_felt(self, districts: np.ndarray) -> np.ndarray:
+        """Flags for the cells of the flagged districts, and those whose nodes an animal there may feel."""
 
     @abstractmethod
     def cells_at(self, x: np.ndarray, y: np.ndarray, faces: np.ndarray) -> np.ndarray:

@@ -70,6 +70,7 @@ class GridDomain(Domain):
         self._shape = rows, columns + self._grid.periodic, self._grid.periodic
         self.nodes = self.cells = rows * self._shape[1]
         self.cell_row = ROW.node, 1
+        self.halo = 1.0
         self.fineness_row = ROW.one
 
     def arranged(self, values: np.ndarray) -> np.ndarray:
@@ -88,6 +89,11 @@ class GridDomain(Domain):
         return Districts(
             numbers, math.prod(shape), lambda flags: grown(flags.reshape(shape), periodic).ravel()
         )
+
+    def cells_felt(self, districts: np.ndarray) -> np.ndarray:
+        """The far corners of its square, and the neighbours of those or the `halo`."""
+        cells = districts[self.districts.of_cells].reshape(self._shape[:2])[:, : self._grid.shape[1]]
+        return self.arranged(grown(grown(cells, self._grid.periodic), self._grid.periodic))
 
     def cells_at(self, x: np.ndarray, y: np.ndarray, faces: np.ndarray) -> np.ndarray:
         return y.astype(np.int64) * self._shape[1] + x.astype(np.int64)
@@ -317,7 +323,7 @@ def _toward_warmest(
             x -= floor((x + 0.5) / (columns - 1)) * (columns - 1)
         column, row = clamp(x, 0.0, columns - 1.0), clamp(y, 0.0, rows - 1.0)
         node = to_ints(row) * columns + to_ints(column)
-        warmth = at_node(fish, moment(plane, step, 0), plane.levels, level_row, node, 0)
+        warmth = at_node(fish, plane, moment(plane, step, 0), level_row, node, 0)
         warmer, draw = is_warmer(fish, step, neighbour, warmth, best, best_draw)
         better = warmer & (column == x) & (row == y) & (gather(sea, node * 2) > 0.0)
         best, best_draw = where(better, warmth, best), where(better, draw, best_draw)

@@ -78,6 +78,7 @@ class MeshDomain(Domain):
         self._table = triangle_table(self._grounds.shores, self._corners)
         self.cells = len(self._corners)
         self.cell_row = ROW.triangle, 0
+        self.halo = 0.0
         self.fineness_row = ROW.fineness
 
     def arranged(self, values: np.ndarray) -> np.ndarray:
@@ -94,6 +95,9 @@ class MeshDomain(Domain):
         )
         touching = nodes @ nodes.T
         return Districts(numbers, int(numbers[-1]) + 1, lambda flags: touching @ flags > 0)
+
+    def cells_felt(self, districts: np.ndarray) -> np.ndarray:
+        return self.districts.grown(districts)[self.districts.of_cells]
 
     def cells_at(self, x: np.ndarray, y: np.ndarray, faces: np.ndarray) -> np.ndarray:
         return faces
@@ -316,7 +320,7 @@ def _toward_warmest(
     best, best_draw, best_x, best_y = splat(-math.inf), splat(0.0), splat(math.nan), splat(math.nan)
     for neighbour in range(slots):
         node, x, y, exists = transposed(gather_quads((around,), (fish.nearest * slots + neighbour) * 4)[0])
-        warmth = at_node(fish, moment(plane, step, 0), plane.levels, level_row, float_bits(node), 0)
+        warmth = at_node(fish, plane, moment(plane, step, 0), level_row, float_bits(node), 0)
         warmer, draw = is_warmer(fish, step, neighbour, warmth, best, best_draw)
         better = warmer & (exists > 0.0)
         best, best_draw = where(better, warmth, best), where(better, draw, best_draw)

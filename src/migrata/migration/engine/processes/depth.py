@@ -69,7 +69,9 @@ def _carry(step: Step) -> None:
     if step.held:
         return
     for stage in step.stages[1:]:
-        if on_terrain or "surface" in world.ocean.fields:
+        # The third stage is at the second's time, and very near its place.
+        repeats = stage.half_steps == 1 and stage is not step.stages[1]
+        if (on_terrain or "surface" in world.ocean.fields) and not repeats:
             find_column(step, stage)
         step.add(stage.sampling, _look_ahead(stage.ahead, direction, own_direction(step), rides))
     for stage in step.stages if upwells else ():

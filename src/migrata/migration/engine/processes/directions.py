@@ -112,10 +112,10 @@ def gradients_of_extra_fields(world: World) -> Iterator[Process]:
 def _slope(fish: Block, step: int, plane: Plane, level: int, member: int, east: int, north: int) -> None:
     """A field's change per km, or 0 where it is flat."""
     when = moment(plane, step, 0)
-    base = at_node(fish, when, plane.levels, level, fish.corner_0, member)
-    one = at_node(fish, when, plane.levels, level, fish.corner_1, member) - base
-    two = at_node(fish, when, plane.levels, level, fish.corner_2, member) - base
-    three = at_node(fish, when, plane.levels, level, fish.corner_3, member) - base
+    base = at_node(fish, plane, when, level, fish.corner_0, member)
+    one = at_node(fish, plane, when, level, fish.corner_1, member) - base
+    two = at_node(fish, plane, when, level, fish.corner_2, member) - base
+    three = at_node(fish, plane, when, level, fish.corner_3, member) - base
     along_x = one * fish.weight_1_x + two * fish.weight_2_x + three * fish.weight_3_x
     along_y = one * fish.weight_1_y + two * fish.weight_2_y + three * fish.weight_3_y
     per_km = where(absolute(one) + absolute(two) + absolute(three) > absolute(base) * _FLAT, 1000.0, 0.0)

@@ -18,10 +18,10 @@ from migrata.migration.world import World
 
 
 def read_with(world: World, field: str) -> tuple[str, ...]:
-    """The fields that share a plane with this one."""
+    """The fields that share a plane with this one. In depth each has its own, to take no more memory."""
     pair = ("temperature", "salinity")
     together = field in pair and all(name in world.ocean.fields for name in pair)
-    return pair if together and levels_of(world, pair[0]) is levels_of(world, pair[1]) else (field,)
+    return pair if together and not any(levels_of(world, name) for name in pair) else (field,)
 
 
 def _feel(field: str, row: int, step: Step) -> None:
