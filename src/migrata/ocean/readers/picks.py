@@ -58,7 +58,7 @@ class Picks:
         if axis == len(grain):
             yield self._box(members)
             return
-        chunk = self._indices[axis][members] // grain[axis]
+        chunk = self._along(axis, members) // grain[axis]
         used = np.flatnonzero(np.bincount(chunk))
         least = _LEAST_GAP if len(grain) > 1 else _LEAST_GAP_ON_A_MESH
         firsts = used[1:][(np.diff(used) - 1) * grain[axis] >= least]
@@ -69,8 +69,11 @@ class Picks:
         for number in range(len(firsts) + 1):
             yield from self._divide(members[stretch == number], grain, axis + 1)
 
+    def _along(self, axis: int, members: np.ndarray) -> np.ndarray:
+        return self._indices[axis] if len(members) == self._count else self._indices[axis][members]
+
     def _box(self, members: np.ndarray) -> _Box:
-        indices = [along[members] for along in self._indices]
+        indices = [self._along(axis, members) for axis in range(len(self._indices))]
         bounds = tuple(slice(int(along.min()), int(along.max()) + 1) for along in indices)
         within = np.zeros(len(members), np.intp)
         for along, bound in zip(indices, bounds, strict=True):

@@ -83,13 +83,17 @@ class Line:
             return flags
         return flags.take(self._beside[0], axis) | flags.take(self._beside[1], axis)
 
+    def stored(self, points: np.ndarray) -> np.ndarray:
+        """Where on the file's own axis are some of the points read."""
+        return points + int(self._needed[0]) if len(self.runs) == 1 else self._needed[points]
+
     def round_nodes(self, nodes: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """The one or two points, among those read, that give each node its value; and their weight."""
         if self._sides is None:
             return [(nodes, 1.0)]
         if not self.offset:
-            return [(self._sides[0][nodes], 1.0)]
-        return [(self._sides[0][nodes], self.offset), (self._sides[1][nodes], 1 - self.offset)]
+            return [(self._sides[0].take(nodes), 1.0)]
+        return [(self._sides[0].take(nodes), self.offset), (self._sides[1].take(nodes), 1 - self.offset)]
 
     def round_points(self, points: np.ndarray) -> list[np.ndarray]:
         """The one or two nodes beside each of some of the points read."""
@@ -151,24 +155,21 @@ class Picked:
         self._lines = rows, columns = placement.rows, placement.columns
         self._shape = nodes.shape
         shape = len(rows._needed), len(columns._needed)
-        row, column = np.divmod(nodes.flat, nodes.shape[1])
-        sides = [
-            (j * shape[1] + i, a * b)
-            for j, a in rows.round_nodes(row)
-            for i, b in columns.round_nodes(column)
-        ]
-        self._weights = [np.float32(weight) for _, weight in sides]
+        row, column = nodes.plan("indices", lambda: _indices(nodes.flat, nodes.shape[1]))
+        sides = [(j, i, a * b) for j, a in rows.round_nodes(row) for i, b in columns.round_nodes(column)]
+        self._weights = [np.float32(weight) for _, _, weight in sides]
+        flat = np.array([j * shape[1] + i for j, i, _ in sides])
         if len(sides) == 1:
-            points, self.sides = sides[0][0], None
+            points, self.sides, self._indices = flat[0], None, sides[0][:2]
         else:
-            points, self.sides = distinct(np.array([side for side, _ in sides]), shape[0] * shape[1])
-        self._indices = np.divmod(points, shape[1])
-        self._picks = Picks(
-            placement.dims, [rows._needed[self._indices[0]], columns._needed[self._indices[1]]]
-        )
+            points, self.sides = distinct(flat, shape[0] * shape[1])
+            self._indices = _indices(points, shape[1])
+        stored = [line.stored(along) for line, along in zip(self._lines, self._indices, strict=True)]
+        self._picks = Picks(placement.dims, stored)
         self.cut = Selection(points, shape).cut
-        absent_rows, absent_columns = ((line.before < 0) & (line.after < 0) for line in self._lines)
-        self._absent = np.flatnonzero(absent_rows[row] | absent_columns[column])
+        no_rows, no_columns = ((line.before < 0) & (line.after < 0) for line in self._lines)
+        some = no_rows.any() or no_columns.any()
+        self._absent = np.flatnonzero(no_rows[row] | no_columns[column] if some else [])
 
     def read(self, variable: Variable, where: Mapping[str, int | slice], level_dim: str | None) -> np.ndarray:
         return self._picks.read(variable, where, level_dim)
@@ -191,6 +192,12 @@ class Picked:
     def from_nodes(self, values: np.ndarray) -> np.ndarray:
         """The mean of the nodes beside each point."""
         return np.mean([nodes.cut(values) for nodes in self._beside], axis=0)
+
+
+def _indices(flat: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    flat = flat.astype(np.int32)
+    rows = flat // columns
+    return rows, flat - rows * columns
 
 
 def _shifted(positions: Positions, grid: Grid, dy: float, dx: float) -> Placement:

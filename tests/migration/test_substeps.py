@@ -1,0 +1,167 @@
+"""With no step given, results are those of closed forms, whatever is small or brief."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+
+from migrata.core.geometry import great_circle
+from migrata.ocean import Ocean
+from tests.migration import seas
+from tests.migration.seas import DAY, DEGREE
+from tests.ocean import meshes
+
+
+def disc(lon, lat, metres):
+    turns = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+    return (np.array([lon, lat]) + np.column_stack([np.cos(turns), np.sin(turns)]) * metres / DEGREE).tolist()
+
+
+def caught_by_a_disc(radius, downstream, current, diffusivity):
+    k, n = current / (2 * diffusivity), np.arange(30)
+    terms = np.where(n, 2, 1) * (-1.0) ** n * special.iv(n, k * radius) / special.kv(n, k * radius)
+    return (terms * special.kve(n, k * downstream)).sum()
+
+
+def steady_grid():
+    return seas.sea(lon=(0, 0.4), lat=(-0.1, 0.1), spacing=0.02, days=2, east=0.1)
+
+
+def steady_mesh():
+    return Ocean.from_dataset(meshes.ugrid(*meshes.lattice(lon=(0, 0.4), lat=(-0.1, 0.1)), u=0.1, v=0.0))
+
+
+@pytest.mark.parametrize("sea", [steady_grid, steady_mesh])
+@pytest.mark.parametrize("radius", [20, 100, 800])
+def test_a_small_reef_catches_its_share(sea, radius):
+    keys = {"release__count": 40_000, "transport__diffusivity": "10 m2/s", "output__every": "never"}
+    final = seas.swim(
+        sea(), [[0.1, 0]], 1.5, None, ground__polygon=disc(0.1 + 4000 / DEGREE, 0, radius), **keys
+    ).final
+    assert (final["status"] == "arrived").mean() == pytest.approx(
+        caught_by_a_disc(radius, 4000, 0.1, 10), rel=0.03
+    )
+
+
+@pytest.mark.parametrize("step", [None, "6 h"])
+def test_a_straight_edge_is_touched_between_steps(step):
+    """By reflection, twice as many have touched it as now lie beyond it."""
+    keys = {
+        "release__count": 20_000,
+        "transport__diffusivity": "20 m2/s",
+        "ground__polygon": seas.box(1.02, 3, -2, 2),
+    }
+    final = seas.swim(seas.sea(), days=1, step=step, output__every="never", **keys).final
+    assert (final["status"] == "arrived").mean() == pytest.approx(
+        special.erfc(0.02 * DEGREE / np.sqrt(80 * DAY)), rel=0.03
+    )
+
+
+def test_a_shear_disperses_as_taylor_found():
+    ocean = seas.sea(depths=np.linspace(0, 20, 11), floor=20, east=lambda x, y, t, z: 0.04 * (10 - z))
+    keys = {
+        "release__count": 6000,
+        "release__depth": "0-20 m",
+        "transport__vertical_diffusivity": "0.05 m2/s",
+    }
+    final = seas.swim(ocean, [[2, 0]], days=2, step=None, output__every="never", **keys).final
+    assert final["lon"].std() * DEGREE == pytest.approx(
+        np.sqrt(2 * 0.8**2 * 20**2 / (120 * 0.05) * 2 * DAY), rel=0.03
+    )
+
+
+def test_mixing_in_an_even_current_takes_no_more_moves_than_it_needs():
+    """The same random numbers are drawn only if the same moves are made."""
+    ocean = seas.sea(depths=np.linspace(0, 200, 11), floor=200, east=0.2)
+    keys = {"release__count": 50, "release__depth": "100 m", "transport__vertical_diffusivity": "0.01 m2/s"}
+    by_default, by_hours = (seas.swim(ocean, days=2, step=step, **keys).final for step in (None, "1 h"))
+    pd.testing.assert_frame_equal(by_default, by_hours, atol=1e-4)
+
+
+def test_a_small_fast_eddy_in_a_slow_sea_keeps_its_animals():
+    def spin(x, y):
+        return 2e-3 * DEGREE * np.exp(-(x**2 + y**2) / 0.012**2)
+
+    ocean = seas.sea(
+        lon=(-0.2, 0.2),
+        lat=(-0.2, 0.2),
+        spacing=0.002,
+        days=1,
+        east=lambda x, y, t: -y * spin(x, y),
+        north=lambda x, y, t: x * spin(x, y),
+    )
+    points = np.column_stack([np.linspace(0.002, 0.012, 20), np.zeros(20)])
+    final = seas.swim(ocean, points, days=1, step=None).final
+    np.testing.assert_allclose(
+        great_circle(0, 0, final["lon"], final["lat"]), points[:, 0] * DEGREE, rtol=0.03
+    )
+
+
+@pytest.mark.parametrize("window", ["2-3 h", "130-131 min"])
+def test_a_brief_window_is_met_whenever_an_animal_was_released(window):
+    release = {"points": [[1, 0]], "rate": "37 per day", "until": seas.START + pd.Timedelta(days=1)}
+    ground = {"polygon": seas.box(0, 2, -1, 1), "window": window}
+    final = seas.swim(seas.sea(east=0.01), days=2, step=None, release=release, ground=ground).final
+    assert (final["status"] == "arrived").all()
+    np.testing.assert_allclose(final["days"], (120 if window == "2-3 h" else 130) / 1440, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("ends", "hours"),
+    [
+        ({"until_age": "100 min"}, 5 / 3),
+        ({"until_degree_days": 0.5}, 2.4),
+        ({"until_length": "10.3 mm"}, 7.2),
+    ],
+)
+def test_a_stage_begins_and_a_life_ends_on_time(ends, hours):
+    """Only the second stage swims, so the way that it makes tells how long it lasted."""
+    stages = [{"name": "egg", "speed": "0 m/s", **ends}, {"name": "larva", "until_age": "620 min"}]
+    fish = {"fish__stages": stages, "fish__length": "10 mm", "fish__growth": {"rate": "1 mm/d"}}
+    final = seas.swim(seas.sea(), days=1, step=None, **seas.heading(90), **fish).final.iloc[0]
+    assert final["days"] == pytest.approx(620 / 1440, abs=2e-5)
+    assert (final["lon"] - 1) * DEGREE == pytest.approx(0.5 * (620 * 60 - hours * 3600), abs=2)
+
+
+def test_sub_steps_follow_the_records_that_fall_within_a_step():
+    """The current changes at each record, and the run starts between two, so every step spans one."""
+    hours = np.arange(13)
+    data = seas.dataset(
+        lon=(0, 0.5),
+        lat=(-0.01, 0.01),
+        spacing=0.002,
+        days=12,
+        east=lambda x, y, t: 0.5 + 0.4 * (-1) ** (t // DAY),
+    )
+    data["time"] = np.datetime64("2019-12-31T23:40", "ns") + hours.astype("m8[h]")
+    final = seas.swim(Ocean.from_dataset(data), [[0.01, 0]], days=7 / 24, step=None).final
+    seconds = np.linspace(1200, 1200 + 7 * 3600, 100_001)
+    way = np.trapezoid(np.interp(seconds, hours * 3600, 0.5 + 0.4 * (-1) ** hours), seconds)
+    assert (final["lon"][0] - 0.01) * DEGREE == pytest.approx(way, abs=0.5)
+
+
+def test_a_rule_with_a_memory_is_asked_once_a_step():
+    def count(senses, parameters, memory):
+        memory.calls += 1
+        return 90.0
+
+    keys = {"behaviour": {"kind": "custom", "memory": {"calls": 0}}, "fish__speed": "9 m/s"}
+    result = seas.swim(seas.sea(), days=0.25, step=None, rule=count, **keys)
+    assert result.fish["calls"][0] == 6
+    assert (result.final["lon"][0] - 1) * DEGREE == pytest.approx(9 * 6 * 3600, rel=1e-5)
+
+
+def test_sub_steps_depend_on_no_other_animal_and_no_thread():
+    keys = {
+        "days": 1,
+        "step": None,
+        "transport__diffusivity": "10 m2/s",
+        "ground__polygon": disc(0.13, 0, 150),
+    }
+    keys |= {"release": {"points": [[0.1, 0]], "count": 700}} | seas.heading(80, "0-0.3 m/s")
+    few, many = (
+        seas.swim(steady_grid(), **keys | {"release": {"points": [[0.1, 0]], "count": 90}}),
+        seas.swim(steady_grid(), threads=3, **keys),
+    )
+    assert 0 < (few.final["status"] == "arrived").mean() < 1
+    pd.testing.assert_frame_equal(few.final, many.final[:90], check_exact=True)
