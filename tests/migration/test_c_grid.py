@@ -59,7 +59,7 @@ def test_an_overturning_cloud_stays_even_for_each_cubic_metre(tmp_path):
     x, depth = random.uniform(0.51, 28.49, 30_000), random.uniform(0, 90, 30_000)
 
     def floor(x):
-        return np.interp(x, np.arange(30), data["h"][2])
+        return np.interp(np.clip(x, 1, 28), np.arange(30), data["h"][2])
 
     x, depth = x[depth < floor(x)], depth[depth < floor(x)]
     starts = release(tmp_path, x * SPACING, 2 * SPACING, depth)
@@ -134,8 +134,7 @@ def test_real_files_agree_with_parcels(shared, tmp_path, sea):
     apart = great_circle(*ours[["lon", "lat"]].values.T, *ends) / np.median(
         great_circle(*theirs[["lon", "lat"]].values.T, *ends)
     )
-    print(sea, len(ours), np.quantile(apart, [0.5, 0.9, 1]))
-    assert len(ours) > 25 and np.median(apart) < 0.01 and np.quantile(apart, 0.9) < 0.05
+    assert len(ours) > 25 and np.median(apart) < 0.01 and np.quantile(apart, 0.9) < 0.02
     if depth is not None:
         assert (
             np.abs(ours["depth"] - theirs["end_depth"].values).median()

@@ -47,13 +47,14 @@ def test_a_cloud_over_a_slope_stays_even_for_each_cubic_metre(tmp_path, sea, mix
         np.random.default_rng(1).uniform(1e-5, [WIDE - 1e-5, TALL - 1e-5, 100], (40_000, 3)),
         columns=["lon", "lat", "depth"],
     )
-    cloud = cloud[cloud["depth"] < floor(np.clip(cloud["lon"], 0.005, WIDE - 0.005)) - 1e-3]
-    cloud = cloud[cloud["depth"] < floor(cloud["lon"])]
+    ocean = sea()
+    beneath = ocean.sample(cloud["lon"], cloud["lat"], seas.START)["floor"]
+    cloud = cloud[cloud["depth"] < beneath]
     cloud.to_csv(tmp_path / "cloud.csv", index=False)
     transport = {"diffusivity": "50 m2/s", "vertical_diffusivity": mixing}
 
     final = seas.swim(
-        sea(),
+        ocean,
         step=None,
         release={"file": str(tmp_path / "cloud.csv")},
         transport=transport,

@@ -60,7 +60,7 @@ RUNS = {
     "z levels": (lambda: Ocean.from_dataset(analytic.regular(depths=DEPTHS, **WATER)), DIVING),
     "a layer of ROMS": (
         lambda: roms(depth="0-12 m"),
-        {"behaviour__kind": "temperature", "fish__speed": "0.4 m/s"},
+        {"behaviour__kind": "warmest", "fish__speed": "0.4 m/s"},
     ),
     "ROMS": (roms, DIVING),
     "a mesh": (mesh, DIVING),
@@ -77,7 +77,7 @@ def test_a_part_of_the_sea_gives_what_the_whole_does(monkeypatch, run, step):
 
     def swim(small_sea, threads):
         monkeypatch.setattr(forcing, "SMALL_SEA", small_sea)
-        return seas.swim(ocean, [[0.6, 60.4], [2.4, 61.1]], days=2, step=step, threads=threads, **keys)
+        return seas.swim(ocean, [[0.6, 60.4], [2.3, 61.1]], days=2, step=step, threads=threads, **keys)
 
     whole = swim(np.inf, 1)
     assert not widened
@@ -93,7 +93,7 @@ def test_a_far_site_changes_no_track():
     )
     keys = {"days": 2, "step": None, "release__count": 20, "transport__diffusivity": "5 m2/s"}
     alone, both = (
-        seas.swim(ocean, points, **keys).final for points in ([[0.1, 60.2]], [[0.1, 60.2], [2.4, 61.1]])
+        seas.swim(ocean, points, **keys).final for points in ([[0.1, 60.2]], [[0.1, 60.2], [2.3, 61.1]])
     )
     pd.testing.assert_frame_equal(both[:20], alone, check_exact=True)
 

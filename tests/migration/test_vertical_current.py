@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from migrata import migration
 from migrata.ocean import Ocean
 from tests.migration import seas
 from tests.migration.seas import DEGREE
 from tests.ocean import meshes
 
 TIDE = 2 * np.pi / 44712
-HOURS = np.arange(26) * 3600.0
+TIMES = np.arange(101) * 900.0
 DOWN = {"units": "m", "positive": "down"}
 
 
@@ -19,14 +20,14 @@ def basin(w, levels, name="wo", dim="depth", **more):
     data = seas.dataset(
         lon=(0, 1), lat=(-0.5, 0.5), days=2, depths=[2.5, 7.5, 12.5, 17.5], floor=20, north=0.01, **more
     )
-    data = data.interp(time=np.datetime64("2020-01-01", "ns") + HOURS.astype("m8[s]"))
+    data = data.interp(time=np.datetime64("2020-01-01", "ns") + TIMES.astype("m8[s]"))
     plane = ("time", "latitude", "longitude")
     data["zos"] = (
         plane,
-        np.broadcast_to(2 * np.sin(TIDE * HOURS)[:, None, None], (26, 11, 11)),
+        np.broadcast_to(2 * np.sin(TIDE * TIMES)[:, None, None], (101, 11, 11)),
         {"units": "m"},
     )
-    values = w(HOURS[:, None, None, None], np.array(levels, float)[:, None, None]) + np.zeros((11, 11))
+    values = w(TIMES[:, None, None, None], np.array(levels, float)[:, None, None]) + np.zeros((11, 11))
     data[name] = ("time", dim, *plane[1:]), values, {"units": "m/s"}
     return Ocean.from_dataset(data.assign_coords({dim: (dim, np.array(levels, float), DOWN)}))
 
@@ -118,8 +119,6 @@ def test_an_animal_keeps_its_share_down_a_mesh_s_slope(on, share):
     ],
 )
 def test_files_in_the_models_own_layouts(shared, case, files, column, right):
-    from migrata import migration
-
     folder = shared(f"cases/coast/{case}")
     scenario = migration.Scenario.from_file(folder / "s.toml").changed({"ocean.files": str(folder / files)})
     assert migration.simulate(scenario).final[column][0] == pytest.approx(right, rel=0.005)

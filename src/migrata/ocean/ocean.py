@@ -350,7 +350,8 @@ class Ocean:
         It is the floor under terrain-following levels, or the files' floor, or else the foot of the deepest
         level that holds water.
         """
-        for field in self._fields.values():
+        # On a mesh, the floor beneath levels that lie on faces has been averaged twice.
+        for field in () if self._contents.faces and "floor" in self._fields else self._fields.values():
             if field.levels and (depth := field.levels.calm_depth()) is not None:
                 return np.where(self.land, np.nan, depth).astype(np.float32)
         wet_depth = self._contents.wet_depth

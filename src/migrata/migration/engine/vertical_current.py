@@ -81,7 +81,9 @@ def _slopes(sea: Sea, levels: Levels, count: int, points: Points, flow: Flow) ->
     assert levels.terrain is not None
     ocean = sea.world.ocean
     if ("terms", levels) not in sea.fixed:
-        sea.fixed["terms", levels] = np.nan_to_num(ocean.fill(levels.terrain.calm)).astype(np.float32)
+        terms = levels.terrain.under(0.0)
+        terms = np.nan_to_num(ocean.fill(terms / terms.sum(axis=0))) * sea.calm_depth
+        sea.fixed["terms", levels] = terms.astype(np.float32)
     terms = sea.fixed["terms", levels]
     if ocean.c_grid:
         slopes = ocean.c_grid.steps_across(terms, points.at)

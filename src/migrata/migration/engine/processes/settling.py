@@ -123,7 +123,9 @@ def _touch_one(fish: Block, edges: Edges, cell: float) -> None:
     east, north = to_x * fish.x_east + to_y * fish.y_east, to_x * fish.x_north + to_y * fish.y_north
     variance = 2 * fish.horizontal_diffusivity * fish.seconds * (east * east + north * north) / (gap * gap)
     if fish.touching_lot < np.exp(-2 * fish.clear_of_grounds * gap / variance):
-        further = 1 + _INSIDE * min(size, cell) / gap
+        # Within the ground is beyond the edge, as seen from where the move began.
+        inward = (fish.shift_x + to_x) * to_x + (fish.shift_y + to_y) * to_y
+        further = 1 + math.copysign(_INSIDE * min(size, cell), inward) / gap
         fish.shift_x += to_x * further
         fish.shift_y += to_y * further
         fish.kick_x = fish.kick_y = 0.0

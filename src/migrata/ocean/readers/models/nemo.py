@@ -9,6 +9,9 @@ _VERTICAL_NAMES = ("vovecrtz", "woce")
 
 
 def _amend(file: File) -> None:
+    for variable in file.variables.values():
+        if "depthw" in variable.dims or variable.name in _VERTICAL_NAMES:  # see `wzv` in sshwzv.F90
+            variable.attrs[WITH_THE_LEVELS] = True
     # The names outlive regridding, which replaces `nav_lon`.
     native = any(name.startswith("nav_lon") for name in file.variables)
     if not native and any(name.lower() in ("lon", "longitude") for name in file.variables):
@@ -18,8 +21,6 @@ def _amend(file: File) -> None:
             variable.attrs[ON_FACES] = "after"
         if native or ON_FACES in variable.attrs:
             variable.attrs[ZERO_IS_LAND] = True
-        if "depthw" in variable.dims or variable.name in _VERTICAL_NAMES:  # see `wzv` in sshwzv.F90
-            variable.attrs[WITH_THE_LEVELS] = True
 
 
 MODEL = Model(
