@@ -207,7 +207,7 @@ class Variable:
 
     def unpacked(self, raw: np.ndarray, dtype: type = float) -> np.ndarray:
         """NaN where missing."""
-        values = np.empty(raw.shape, dtype)
+        values: np.ndarray = np.empty(raw.shape, dtype)
         Packing.of(self.attrs, raw.dtype).unpack(raw.reshape(1, -1), values.reshape(1, -1))
         return values
 
