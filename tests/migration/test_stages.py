@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy import stats
 
 from migrata import InputError, migration
 from migrata.migration.engine import run
@@ -34,6 +35,55 @@ def test_each_stage_ends_in_its_own_way_and_has_its_own_traits():
     np.testing.assert_allclose(result.fish["final_weight"], 100 * np.exp(-0.5 * hatch), rtol=1e-4)
     np.testing.assert_allclose(result.fish["degree_days"], [30, 60], rtol=1e-4)
     assert result.fish["stage"].tolist() == ["fry"] * 2
+
+
+@pytest.mark.parametrize(
+    "ends",
+    [
+        {"until_age": "2-4 d"},
+        {"until_degree_days": [10, 20]},
+        {"until_degree_days": "2-4", "degree_day_base": "4 C"},
+        {"until_degree_days": [14, 28], "degree_day_base": -2},
+        {"until_length": "6-8 mm", "growth": {"rate": "1 mm/d"}},
+    ],
+)
+def test_a_stage_ends_evenly_over_its_range(ends):
+    fish = {"length": "4 mm", "stages": [{"name": "egg", **ends}]}
+    result = seas.swim(seas.sea(), step=None, release__count=2000, fish=fish)
+    assert stats.kstest(result.final["days"], stats.uniform(2, 2).cdf).pvalue > 0.01
+    assert migration.Scenario.from_dict(result.settings).fish == result.scenario.fish
+
+
+def test_an_early_developer_is_early_in_every_stage():
+    stages = [
+        {"name": "egg", "until_age": "1-2 d", "mortality": "1 per day"},
+        {"name": "larva", "until_age": "1.5-4.5 d"},
+    ]
+    result = seas.swim(seas.sea(), step=None, release__count=50, release__weight=1, fish__stages=stages)
+    hatched = -np.log(result.fish["final_weight"])
+    np.testing.assert_allclose(hatched - 1, (result.final["days"] - 1.5) / 3, atol=1e-3)
+
+
+def test_each_stage_sums_degree_days_above_its_own_base_and_none_below():
+    stages = [
+        {"name": "egg", "until_degree_days": 3},
+        {"name": "larva", "until_degree_days": 4.1, "degree_day_base": 4},
+    ]
+    ocean = seas.sea(temperature=lambda x, y, t: 5 + 4 * y)
+    fish = {"degree_day_base": 2, "stages": stages}
+    result = seas.swim(ocean, [[1, 0], [1, -1]], step=None, fish=fish)
+    np.testing.assert_allclose(result.final["days"], [2.1, 5], rtol=1e-4)
+    np.testing.assert_allclose(result.fish["degree_days"], [4.1, 0], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("later", "problem"),
+    [([35, 40], "would end before it began"), ([60, 50], r"nor \[low, high\]"), (0, "above 0")],
+)
+def test_ranges_of_development_must_follow_each_other(later, problem):
+    stages = [{"name": "a", "until_degree_days": [30, 45]}, {"name": "b", "until_degree_days": later}]
+    with pytest.raises(InputError, match=problem):
+        seas.scenario(fish__stages=stages)
 
 
 @pytest.mark.parametrize(("early", "days"), [(None, 2), (True, 0)])

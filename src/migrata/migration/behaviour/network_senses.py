@@ -94,7 +94,8 @@ def _values(world: World, sense: str) -> ArrayLike:
         case "days" | "date":
             return [0, days]
         case "degree_days":
-            return [0, days * np.nanmean(_field(world, "temperature").clip(0))]
+            base = min(traits.degree_day_base or 0 for traits in world.scenario.fish.by_stage)
+            return [0, days * np.nanmean((_field(world, "temperature") - base).clip(0))]
         case "stage":
             return [0, len(world.scenario.fish.by_stage) - 1]
         case "depth" if world.has_depth:

@@ -50,14 +50,15 @@ def life_sentences(world: World) -> list[str]:
     sentences = [f"Their length was {span_text(fish.length, 100)} cm."] if fish.length else []
     if not fish.stages:
         return sentences + [f"They {trait}." for trait in _traits(fish)]
-    for stage, traits in zip(fish.stages, fish.by_stage, strict=True):
+    for number, (stage, traits) in enumerate(zip(fish.stages, fish.by_stage, strict=True)):
         own = [f"swam at up to {speed_text(stage.speed)}"] if stage.speed else []
         own += _traits(traits)
-        if world.grounds and (stage is fish.stages[-1] if stage.settles is None else stage.settles):
+        if world.grounds and number in world.scenario.settling_stages:
             own.append("could settle")
-        sentences.append(
-            f"In the stage {stage.name}{_until(stage)}, they {'; '.join(own) or 'had no traits of its own'}."
-        )
+        did = "; ".join(own) or "had no traits of its own"
+        sentences.append(f"In the stage {stage.name}{_until(stage, traits)}, they {did}.")
+    if any(stage.end and stage.end[1].low < stage.end[1].high for stage in fish.stages):
+        sentences.append("Each animal drew one place within those ranges, evenly, and kept it for life.")
     return sentences
 
 
@@ -152,9 +153,13 @@ def _amount(given: float | Span | Response | tuple[Response, ...], factor: float
     return " plus ".join(_amount(response, factor, unit) for response in given)
 
 
-def _until(stage: Stage) -> str:
+def _until(stage: Stage, traits: Traits) -> str:
     if not stage.end:
         return ""
     measure, limit = stage.end
-    ends = {"age": f"an age of {limit / _DAY:.4g} days", "length": f"a length of {limit * 1000:.4g} mm"}
-    return f", until {ends.get(measure, f'{limit:g} degree-days')}"
+    ends = {
+        "age": f"an age of {span_text(limit, 1 / _DAY)} days",
+        "length": f"a length of {span_text(limit, 1000)} mm",
+        "degree_days": f"{span_text(limit)} degree-days above {traits.degree_day_base or 0:g} °C",
+    }
+    return f", until {ends[measure]}"

@@ -4,11 +4,11 @@ import math
 from functools import partial
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from migrata.core import units
 from migrata.core.errors import InputError
-from migrata.core.settings import Metres, RelativePath, Seconds, Settings, in_unit, with_unit
+from migrata.core.settings import Metres, RelativePath, Settings, in_unit, with_unit
 from migrata.io.tables import TableOptions
 from migrata.migration.scenario.values import (
     Lengths,
@@ -18,6 +18,7 @@ from migrata.migration.scenario.values import (
     as_text,
     per,
     response,
+    span,
     span_or_response,
 )
 
@@ -35,6 +36,34 @@ def _rate(number: Any) -> PlainValidator:
 
 
 Mortality = Annotated[float | tuple[Response, ...], _rate(partial(per, unit="s-1")), as_text("s-1")]
+
+
+def _end(unit: str, given: Any) -> Span:
+    """One value or a range. Degree-days have no unit, and their range is [low, high] or "35-45"."""
+    if not unit and isinstance(given, list | tuple) and len(given) == 2:
+        given = f"{given[0]} to {given[1]}"
+    try:
+        found = span(given, unit) if unit else span(f"{given} m", "m")._replace(unit="")
+    except InputError:
+        if unit:
+            raise
+        raise InputError(f"{given!r} is neither a number, such as 40, nor [low, high]") from None
+    if not found.low:
+        raise InputError(f"{given!r} must be above 0")
+    return found
+
+
+def _end_as_typed(end: Span) -> Any:
+    if not end.unit:
+        return end.low if end.low == end.high else [end.low, end.high]
+    return f"{end.low!r} {end.unit}" if end.low == end.high else f"{end.low!r} to {end.high!r} {end.unit}"
+
+
+def _celsius(given: Any) -> Any:
+    return units.quantity(given, "C") if isinstance(given, str) else given
+
+
+_AS_TYPED = PlainSerializer(_end_as_typed)
 
 
 class Growth(Settings):
@@ -73,6 +102,7 @@ class Traits(Settings):
     egg: Egg | None = None
     preferred_depth: Annotated[Span | Response, span_or_response("m"), as_text("m")] | None = None
     vertical_speed: Speeds | None = None
+    degree_day_base: Annotated[float, BeforeValidator(_celsius), Field(ge=-10, le=40)] | None = None
 
     @model_validator(mode="after")
     def _floats_one_way(self) -> Self:
@@ -86,12 +116,15 @@ class Traits(Settings):
 
 
 class Stage(Traits):
-    """It ends at an age, a sum of degree-days or a length, each counted from release."""
+    """It ends at an age, a sum of degree-days or a length, each counted from release.
+
+    Where that is a range, an animal has the same place within it in every stage.
+    """
 
     name: str
-    until_age: Annotated[Seconds, Field(gt=0)] | None = None
-    until_degree_days: float | None = Field(None, gt=0)
-    until_length: Annotated[Metres, Field(gt=0)] | None = None
+    until_age: Annotated[Span, PlainValidator(partial(_end, "s")), _AS_TYPED] | None = None
+    until_degree_days: Annotated[Span, PlainValidator(partial(_end, "")), _AS_TYPED] | None = None
+    until_length: Annotated[Span, PlainValidator(partial(_end, "m")), _AS_TYPED] | None = None
     settles: bool | None = None  # by default, the last stage alone
 
     @model_validator(mode="after")
@@ -101,7 +134,7 @@ class Stage(Traits):
         return self
 
     @property
-    def end(self) -> tuple[str, float] | None:
+    def end(self) -> tuple[str, Span] | None:
         """The quantity that ends it, and its value then."""
         ends = {"age": self.until_age, "degree_days": self.until_degree_days, "length": self.until_length}
         return next(((measure, limit) for measure, limit in ends.items() if limit), None)
@@ -142,7 +175,8 @@ class FishSettings(Traits, TableOptions):
 
     @model_validator(mode="after")
     def _stages_end(self) -> Self:
-        reached = {"length": self.length.low if self.length else 0.0}
+        shortest = self.length.low if self.length else 0.0
+        reached = {"length": (shortest, shortest)}
         if len({stage.name for stage in self.stages}) < len(self.stages):
             raise InputError("two stages have the same name")
         for stage, traits in zip(self.stages, self.by_stage, strict=False):
@@ -151,19 +185,20 @@ class FishSettings(Traits, TableOptions):
                     f"the stage '{stage.name}' never ends. "
                     "Give it until_age, until_degree_days or until_length"
                 )
-            if stage.until_length and not _grows_to(stage.until_length, traits.growth):
+            if stage.until_length and not _grows_to(stage.until_length.high, traits.growth):
                 raise InputError(
                     f"the stage '{stage.name}' never ends, since its fish do not grow to its until_length. "
                     "Give it a growth that does"
                 )
             if stage.end:
                 measure, limit = stage.end
-                if limit <= reached.get(measure, 0):
+                low, high = reached.get(measure, (0, 0))
+                if limit.low <= low or limit.high <= high:
                     raise InputError(
                         f"the stage '{stage.name}' would end before it began. "
                         f"Count until_{measure} from release"
                     )
-                reached[measure] = limit
+                reached[measure] = limit.low, limit.high
         return self
 
 

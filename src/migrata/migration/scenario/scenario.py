@@ -178,6 +178,16 @@ class Scenario(Settings):
         return {given.key: given for name in tables for given in parameters_in(name, getattr(self, name))}
 
     @property
+    def settling_stages(self) -> list[int]:
+        """The numbers of the stages that can settle on a ground. By default that is the last."""
+        stages = self.fish.stages
+        return [
+            number
+            for number, stage in enumerate(stages)
+            if (stage is stages[-1] if stage.settles is None else stage.settles)
+        ]
+
+    @property
     def record_steps(self) -> int:
         """Steps between recorded positions, or 0 for none. By default that is about a day."""
         every = self.output.every

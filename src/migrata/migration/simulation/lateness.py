@@ -22,15 +22,11 @@ def lateness(world: World, fish: pd.DataFrame) -> dict[str, np.ndarray]:
         return {}
     window = world.scenario.ground.window
     stages = world.scenario.fish.stages
-    settling = [
-        number
-        for number, stage in enumerate(stages)
-        if (stage is stages[-1] if stage.settles is None else stage.settles)
-    ]
+    settling = world.scenario.settling_stages
     last = stages[settling[-1]] if settling else None
     if not (window or (last and last.end)):
         return {}
-    oldest = min(window.high if window else math.inf, (last and last.until_age) or math.inf)
+    oldest = min((ages.high for ages in (window, last and last.until_age) if ages), default=math.inf)
     released = fish["released"].to_numpy()
     time_left = np.abs(
         (world.clock.times(np.array(world.clock.duration)) - released) / np.timedelta64(1, "s")

@@ -56,7 +56,7 @@ def _mean_seconds_recorded(world: World) -> float:
     fish = world.releases.draw(0, some).fish
     seconds = np.minimum(world.clock.duration - fish["release"], fish["lifetime"])
     if settings.stages and settings.stages[-1].until_age:
-        seconds = np.minimum(seconds, settings.stages[-1].until_age)
+        seconds = np.minimum(seconds, settings.stages[-1].until_age.high)
     mortality = min(one.mortality if isinstance(one.mortality, float) else 0 for one in settings.by_stage)
     if mortality and not world.releases.weighted:
         seconds = -np.expm1(-mortality * seconds) / mortality

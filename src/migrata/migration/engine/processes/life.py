@@ -2,24 +2,33 @@
 
 import math
 
-from migrata.migration.engine.declarations import DIED, OUT_OF_TIME, SWIMMING, process, state, total
+from migrata.migration.engine import noise
+from migrata.migration.engine.declarations import DIED, OUT_OF_TIME, SWIMMING, process, state, total, working
 from migrata.migration.engine.kernels import Operation, each_block
 from migrata.migration.engine.processes.body import DAY, add_to, integrate
-from migrata.migration.engine.processes.substeps import REACHED, stop_after, stop_at_age
-from migrata.migration.engine.processes.traits import by_stage, set_trait
+from migrata.migration.engine.processes.substeps import REACHED, stop_after
+from migrata.migration.engine.processes.traits import by_stage, set_in_stage, set_trait
 from migrata.migration.engine.step import LIMIT, LIVE, SENSE, STOP, Step
 from migrata.migration.engine.tile import ROW, Block
-from migrata.migration.engine.vectors.lanes import where
+from migrata.migration.engine.vectors.lanes import Floats, inline, splat, where
 from migrata.migration.engine.vectors.maths import exp
 from migrata.migration.scenario.fish import Growth
 
+_DEVELOPMENT = noise.stream("development")
+Ends = tuple[float, float]
+
 
 @process(
-    total("degree_days", "K d", "Temperature above 0 C, summed over days", sensed=True, column="degree_days"),
+    total(
+        "degree_days", "K d", "Degrees above the base, summed over days", sensed=True, column="degree_days"
+    ),
+    *working("above_base"),
     needs=("temperature",),
 )
 def degree_days(step: Step) -> None:
-    step.add(LIVE, integrate(ROW.degree_days, ROW.temperature, 1 / DAY, 0.0))
+    for number, traits in by_stage(step):
+        step.add(SENSE + 1, _above_base(ROW.above_base, number, traits.degree_day_base or 0.0))
+    step.add(LIVE, integrate(ROW.degree_days, ROW.above_base, 1 / DAY, 0.0))
 
 
 @process(
@@ -31,24 +40,23 @@ def stages(step: Step) -> None:
     for number, stage in enumerate(stages):
         if stage.end:
             measure, limit = stage.end
+            ends = float(limit.low), float(limit.high)
             step.catalogue.check([measure], f"The stage '{stage.name}'")
             step.need(measure)
-            row, last = step.catalogue.row(measure), stage is stages[-1]
-            step.add(SENSE, _end_stage(float(number), row, limit * REACHED, last))
+            step.add(SENSE, _end_stage(float(number), step.catalogue.row(measure), ends, stage is stages[-1]))
             if step.substeps:
-                step.add(LIMIT, _stop_at_the_end(step, float(number), measure, limit))
-    for number, stage in enumerate(stages):
-        settles = stage is stages[-1] if stage.settles is None else stage.settles
-        set_trait(step, "ready_to_settle", float(number), float(settles))
+                step.add(LIMIT, _stop_at_the_end(step, float(number), measure, ends))
+    for number in range(len(stages)):
+        set_trait(step, "ready_to_settle", float(number), float(number in step.scenario.settling_stages))
 
 
-def _stop_at_the_end(step: Step, stage: float, measure: str, limit: float) -> Operation:
+def _stop_at_the_end(step: Step, stage: float, measure: str, ends: Ends) -> Operation:
     """A move ends where the stage does."""
     if measure == "age":
-        return stop_at_age(ROW.one, float(limit))
+        return _stop_at_age(stage, ends)
     if measure == "degree_days":
-        return _stop_at_degree_days(stage, float(limit))
-    return _stop_at_length(stage, float(limit), _warmth_row(step))
+        return _stop_at_degree_days(stage, ends)
+    return _stop_at_length(stage, ends, _warmth_row(step))
 
 
 def _warmth_row(step: Step) -> int:
@@ -109,23 +117,42 @@ def mortality(step: Step) -> None:
 
 
 @each_block
-def _end_stage(fish: Block, step: int, stage: float, measure: int, limit: float, last: bool) -> None:
-    ends = (fish.stage == stage) & (fish[measure] >= limit)
+def _above_base(fish: Block, step: int, row: int, stage: float, base: float) -> None:
+    set_in_stage(fish, row, stage, fish.temperature - base, False)
+
+
+@inline
+def _own_end(fish: Block, ends: Ends) -> Floats:
+    """One lot serves every stage, so that an animal that develops early always does."""
+    if ends[0] == ends[1]:
+        return splat(ends[0])
+    return noise.lot(fish, _DEVELOPMENT) * (ends[1] - ends[0]) + ends[0]
+
+
+@each_block
+def _end_stage(fish: Block, step: int, stage: float, measure: int, ends: Ends, last: bool) -> None:
+    over = (fish.stage == stage) & (fish[measure] >= _own_end(fish, ends) * REACHED)
     if last:
-        fish.fate = where(ends, OUT_OF_TIME, fish.fate)
+        fish.fate = where(over, OUT_OF_TIME, fish.fate)
     else:
-        fish.stage = where(ends, stage + 1, fish.stage)
+        fish.stage = where(over, stage + 1, fish.stage)
 
 
 @each_block
-def _stop_at_degree_days(fish: Block, step: int, stage: float, limit: float) -> None:
-    stop_after(fish, where(fish.stage == stage, (limit - fish.degree_days) * DAY / fish.temperature, 0.0))
+def _stop_at_age(fish: Block, step: int, stage: float, ends: Ends) -> None:
+    stop_after(fish, where(fish.stage == stage, _own_end(fish, ends) - fish.age - fish.age_error, 0.0))
 
 
 @each_block
-def _stop_at_length(fish: Block, step: int, stage: float, limit: float, temperature: int) -> None:
+def _stop_at_degree_days(fish: Block, step: int, stage: float, ends: Ends) -> None:
+    seconds = (_own_end(fish, ends) - fish.degree_days) * DAY / fish.above_base
+    stop_after(fish, where(fish.stage == stage, seconds, 0.0))
+
+
+@each_block
+def _stop_at_length(fish: Block, step: int, stage: float, ends: Ends, temperature: int) -> None:
     rate = fish.growth_rate + fish.growth_per_degree * fish[temperature]
-    stop_after(fish, where(fish.stage == stage, (limit - fish.length) / rate, 0.0))
+    stop_after(fish, where(fish.stage == stage, (_own_end(fish, ends) - fish.length) / rate, 0.0))
 
 
 @each_block
