@@ -19,6 +19,7 @@ _VARIABLES = {
     "salinity": ("so", "sea_water_salinity", "1e-3"),
     "up": ("wo", "upward_sea_water_velocity", "m s-1"),
     "diffusivity": ("kz", "ocean_vertical_tracer_diffusivity", "m2 s-1"),
+    "horizontal_diffusivity": ("kh", "ocean_tracer_xy_laplacian_diffusivity", "m2 s-1"),
     "wind_east": ("u10", "eastward_wind", "m s-1"),
     "wind_north": ("v10", "northward_wind", "m s-1"),
     "stokes_east": ("ust", "sea_surface_wave_stokes_drift_x_velocity", "m s-1"),

@@ -47,6 +47,7 @@ _ATTRS = {
     "temp": {"standard_name": "sea_water_temperature", "units": "degC"},
     "w": {"standard_name": "upward_sea_water_velocity", "units": "m s-1"},
     "h": {"standard_name": "sea_floor_depth_below_geoid", "units": "m"},
+    "kh": {"standard_name": "ocean_tracer_xy_laplacian_diffusivity", "units": "m2 s-1"},
     "zeta": {"standard_name": "sea_surface_height_above_geoid", "units": "m"},
 }
 

@@ -193,6 +193,15 @@ def test_fvcoms_dates_are_in_the_zone_that_they_state():
     assert Ocean.from_dataset(data).times[0] == utc(2020, 1, 1, 5)
 
 
+def test_fvcoms_horizontal_mixing_lacks_its_coefficient_and_is_used_only_if_named():
+    data = bare(source="FVCOM").rename(ele="nv")
+    data["viscofh"] = ("time", "node"), np.full((3, len(LON)), 30.0), {"units": "m 2 s-1"}
+    with pytest.raises(InputError, match="without the model's coefficient"):
+        Ocean.from_dataset(data).require("horizontal_diffusivity")
+    named = Ocean.from_dataset(data, variables={"horizontal_diffusivity": "viscofh"})
+    assert (named.read("horizontal_diffusivity", 0) == 30).all()
+
+
 def test_adcirc_in_feet_and_with_the_winds_stress():
     x, y = pyproj.Proj("EPSG:32631")(LON, LAT)
     data = bare(model="ADCIRC").drop_vars(["lon", "lat"]).rename(ele="element", u="u-vel", v="v-vel")

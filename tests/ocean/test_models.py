@@ -104,6 +104,20 @@ def test_a_thinned_c_grid(every):
     assert [felt["east"], felt["north"]] == pytest.approx([0.406, 0.04], abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "like", "unit"),
+    [("diff3d", "temp", "meter2 second-1"), ("KHTR_h", "h", "m2 s-1"), ("ahtu_3d", "u", "m2/s")],
+)
+def test_a_horizontal_diffusivity_at_nodes_or_faces_but_never_a_biharmonic_one(name, like, unit):
+    data = analytic.roms(km=50, land=lambda lon, lat: lon > 25)
+    data[name] = data[like].dims, np.full(data[like].shape, 7.0), {"units": unit}
+    ocean = Ocean.from_dataset(data)
+    np.testing.assert_allclose(ocean.read("horizontal_diffusivity", 0)[ocean.sea], 7, rtol=1e-6)
+    data[name].attrs["units"] = "meter4 second-1"
+    with pytest.raises(InputError, match="meter4"):
+        Ocean.from_dataset(data).require("horizontal_diffusivity")
+
+
 def test_roms_quicksave_names():
     data = analytic.roms(km=40, **SHEAR).isel(s_rho=-1, drop=True)
     ocean = Ocean.from_dataset(data.rename(u="u_sur", v="v_sur", temp="temp_sur", salt="salt_sur"))

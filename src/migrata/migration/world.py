@@ -128,6 +128,7 @@ def _further_fields(scenario: Scenario, ocean: Ocean, has_depth: bool) -> list[s
     }
     demanded = {
         "diffusivity": transport.vertical_diffusivity == "files",
+        "horizontal_diffusivity": transport.diffusivity == "files",
         **dict.fromkeys(("wind_east", "wind_north"), transport.windage),
         **dict.fromkeys(("stokes_east", "stokes_north"), waves),
     }

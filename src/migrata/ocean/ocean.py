@@ -51,8 +51,9 @@ class Ocean:
     """Fields on a grid or a mesh, in standard units, read one record at a time.
 
     The fields are those that the files hold of `temperature` (C), `salinity`, the currents `east`, `north`
-    and `up` (m/s), the `floor` (m down), the `surface` (m up), the vertical `diffusivity` (m2/s),
-    `wind_east`, `wind_north`, `stokes_east`, `stokes_north` (m/s) and `wave_period` (s); and any extra ones.
+    and `up` (m/s), the `floor` (m down), the `surface` (m up), the vertical `diffusivity` and the
+    `horizontal_diffusivity` (m2/s), `wind_east`, `wind_north`, `stokes_east`, `stokes_north` (m/s) and
+    `wave_period` (s); and any extra ones.
 
     Attributes:
         domain: The grid or mesh. Arrays of node values have its `shape`.
@@ -310,6 +311,10 @@ class Ocean:
         values = blend(
             field, self._schedule.weights(field.clock, record), layers or self._layers(name, None), at
         )
+        return self.fill_at(values, at)
+
+    def fill_at(self, values: np.ndarray, at: Selection) -> np.ndarray:
+        """`fill` for [level, point] at some nodes, which must be `with_shore`."""
         return self._fill.within(values, at) if isinstance(self._fill, Filler) else values
 
     def with_shore(self, flags: np.ndarray) -> np.ndarray:

@@ -31,6 +31,7 @@ STANDARD_UNITS = {
     "surface": "m",
     "up": "m/s",
     "diffusivity": "m2/s",
+    "horizontal_diffusivity": "m2/s",
     "wind_east": "m/s",
     "wind_north": "m/s",
     "stokes_east": "m/s",
@@ -41,7 +42,7 @@ STANDARD_UNITS = {
 }
 FIELDS = tuple(STANDARD_UNITS)
 WIND_AND_WAVES = FIELDS[FIELDS.index("wind_east") :]
-OPTIONAL_FIELDS = ("surface", "up", "diffusivity", *WIND_AND_WAVES)  # which only some runs need
+OPTIONAL_FIELDS = FIELDS[FIELDS.index("surface") :]  # which only some runs need
 HELPERS = ("wet", "heights")  # variables that readers use, but which are no fields
 VECTORS = (("east", "north"), ("wind_east", "wind_north"), ("stokes_east", "stokes_north"))
 

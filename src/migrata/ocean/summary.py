@@ -21,6 +21,7 @@ FIELD_WORDS = {
     "north": "northward current",
     "up": "vertical current",
     "diffusivity": "vertical diffusivity",
+    "horizontal_diffusivity": "horizontal diffusivity",
     "floor": "sea floor",
     "surface": "height of the surface",
     "wave_period": "wave period",

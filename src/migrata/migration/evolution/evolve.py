@@ -99,7 +99,7 @@ def evolve(
     figures = {name: fates[name].arrival() | each.details for name, each in swimmers.items()}
     if optima:
         solved = seasons.swim({name: each.behaviour for name, each in optima.items()}, seed, **options)
-        pooled, noisy = seasons.pooled(solved), scenario.transport.diffusivity > 0
+        pooled, noisy = seasons.pooled(solved), bool(scenario.transport.diffusivity)
         doubt = ceiling.doubt_about(optima.values()) or ceiling.beaten(pooled, fates, noisy)
         name, refusal = (SOLVED, ceiling.not_optimal(doubt)) if doubt else (OPTIMAL, None)
         by_season[name], fates[name], figures[name] = solved, pooled, pooled.arrival()

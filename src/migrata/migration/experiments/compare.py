@@ -100,7 +100,7 @@ def compare(
             if name == OPTIMAL:
                 solved, best = fates, fish
             elif solved:
-                doubt = doubt or ceiling.beaten(solved, {name: fates}, scenario.transport.diffusivity > 0)
+                doubt = doubt or ceiling.beaten(solved, {name: fates}, bool(scenario.transport.diffusivity))
             runs.append({"behaviour": name, "seed": seed, **measure(fates, fish)})
             landed.append(landings(coast, fish).assign(behaviour=name, seed=seed))
             if not done:

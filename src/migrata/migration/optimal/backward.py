@@ -87,7 +87,7 @@ class _Stepper:
         self._lattice, frame, blocks = lattice, lattice.frame, len(lattice.nodes.known)
         self._spare, self._costs = lattice.last.copy(), np.zeros(lattice.last.size + 4, np.float32)
         self._threads = min(threads, blocks // _BLOCKS_A_THREAD + 1)
-        self._diffusivity = waters.world.scenario.transport.diffusivity
+        self._diffusivity = waters.world.scenario.transport.even_diffusivity
         self._chance = float(np.quantile(np.r_[0, lattice.chances.max(axis=0)[lattice.wet]], 0.9))
         self.apart = max(frame.width / frame.per_x, frame.height / frame.per_y)
 

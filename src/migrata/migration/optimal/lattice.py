@@ -194,7 +194,7 @@ def _nodes(
     jacobian = grid.interpolator(x, y)(np.moveaxis(grid.jacobian, (0, 1), (2, 3)))
     room = waters.room[(y + 1.5).astype(int), (x + waters.margin + 0.5).astype(int)]
     known = np.vstack([x + waters.margin, y + 1, *jacobian, room])
-    kick = math.sqrt(2 * waters.world.scenario.transport.diffusivity * waters.world.clock.step)
+    kick = math.sqrt(2 * waters.world.scenario.transport.even_diffusivity * waters.world.clock.step)
     blur = min(max(0.35, 2 * kick / apart), 0.7)  # nodes
     edge = _edge_points(waters, apart, inset=0.05 + blur * min(strong / speed, 1))
     near, targets = _targets(waters, edge, max(reach, 2 * apart), x, y, jacobian)

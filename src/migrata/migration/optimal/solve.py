@@ -101,6 +101,9 @@ def check_solvable(world: World) -> None:
         "a mortality that is the same everywhere. Give fish.mortality one value": isinstance(
             fish.mortality, tuple
         ),
+        "one diffusivity everywhere. Give transport.diffusivity a value": isinstance(
+            scenario.transport.diffusivity, str
+        ),
         "no Stokes drift. Set transport.stokes = false": "stokes_east" in world.ocean.fields,
         "fish that can swim. Raise fish.speed": not (fish.speed and fish.speed.high),
         "a speed that stays the same. Remove fish.growth, or give fish.speed in m/s": (

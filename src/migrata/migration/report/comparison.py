@@ -9,6 +9,7 @@ from migrata.migration.experiments.compare_measures import NEAR
 from migrata.migration.experiments.compare_result import Comparison
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.report.methods import solver_sentences
+from migrata.migration.report.process_methods import dispersion_sentence
 from migrata.migration.report.sea_map import landmarks, sea_map
 from migrata.migration.simulation.wording import arrival_text, percent
 from migrata.report import COLOURS, GREY, Page, label, new_chart, page_of
@@ -198,7 +199,7 @@ def _methods(result: Comparison) -> str:
     scenario, summary, solver = result.scenario, result.summary(), result.solver
     text = (
         f"We swam {summary['fish']:,} fish under each behaviour with migrata, in steps of "
-        f"{scenario.time.step / 3600:g} h and with a diffusivity of {scenario.transport.diffusivity:g} m²/s. "
+        f"{scenario.time.step / 3600:g} h. {dispersion_sentence(scenario.transport)} "
         "All behaviours had the same starts, sizes, speeds and random displacements, none of which had been "
         f"used in evolution. For each of {len(result.seeds)} seeds, networks and fish were made anew. "
         "Intervals are Student's over seeds, and for shares no narrower than Wilson's (1927). "

@@ -3,6 +3,7 @@
 from migrata.core.errors import counted, listing
 from migrata.migration.release.maps import MapArea
 from migrata.migration.scenario.fish import Stage, Traits
+from migrata.migration.scenario.scenario import TransportSettings
 from migrata.migration.scenario.values import Response, Span
 from migrata.migration.simulation.wording import percent
 from migrata.migration.world import World
@@ -72,9 +73,7 @@ def transport_sentences(world: World) -> list[str]:
         f"{currents} were integrated by the {scheme} scheme."
         if transport.currents
         else "Currents were left out.",
-        f"Dispersion was a random walk with a diffusivity of {transport.diffusivity:g} m²/s."
-        if transport.diffusivity
-        else "There was no dispersion.",
+        dispersion_sentence(transport),
     ]
     if world.has_depth:
         sentences.append(_mixing(world))
@@ -97,6 +96,22 @@ def transport_sentences(world: World) -> list[str]:
         window = f" {span_text(ground.window, 1 / _DAY)} days after its release" if ground.window else ""
         sentences.append(f"An animal arrived, and stayed, when it was within {which}{window}.")
     return sentences
+
+
+def dispersion_sentence(transport: TransportSettings) -> str:
+    if not transport.diffusivity:
+        return "There was no dispersion."
+    if transport.even_diffusivity:
+        return f"Dispersion was a random walk with a diffusivity of {transport.diffusivity:g} m²/s."
+    source = (
+        "the model's horizontal diffusivity"
+        if transport.diffusivity == "files"
+        else f"the diffusivity of Smagorinsky (1963), with a coefficient of {transport.smagorinsky:g}"
+    )
+    return (
+        f"Dispersion was a random walk under {source}. It had the drift that the gradient gives, and a "
+        "Metropolis-Hastings step."
+    )
 
 
 def span_text(span: Span, factor: float = 1) -> str:

@@ -1,13 +1,14 @@
 """A scenario: the sea, the dates, the fish and how they behave. docs/scenario.md describes every key."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from migrata.core import units
-from migrata.core.errors import InputError
-from migrata.core.settings import RelativePath, Seconds, Settings, UtcTime, in_unit, with_unit
+from migrata.core.errors import InputError, listing
+from migrata.core.settings import RelativePath, Seconds, Settings, UtcTime, with_unit
 from migrata.migration.scenario.behaviour import BehaviourSettings, CompassSettings
 from migrata.migration.scenario.evolution import EvolutionSettings
 from migrata.migration.scenario.fish import FishSettings
@@ -44,29 +45,52 @@ class TimeSettings(Settings):
         return self
 
 
-def _vertical_diffusivity(text: Any) -> float | str | None:
-    if text is None or str(text).lower() == "files":
-        return text and "files"
+def _diffusivity(words: tuple[str, ...], text: Any) -> float | str:
+    if (word := str(text).strip().lower()) in words:
+        return word
+    if word[:1].isalpha():
+        raise InputError(f'{text!r} is neither a value, such as "10 m2/s", nor one of {listing(words)}')
     if (value := units.quantity(text, "m2/s")) < 0:
         raise InputError(f"{text!r} cannot be negative")
     return value
 
 
+_DIFFUSIVITY_AS_TYPED = PlainSerializer(
+    lambda value: f"{value!r} m2/s" if isinstance(value, float) else value
+)
+
+
 class TransportSettings(Settings):
     scheme: Literal["rk4", "euler"] = "rk4"
-    diffusivity: Annotated[float, in_unit("m2/s"), with_unit("m2/s"), Field(ge=0)] = 0.0
+    diffusivity: Annotated[
+        float | Literal["files", "smagorinsky"],
+        PlainValidator(partial(_diffusivity, ("files", "smagorinsky"))),
+        _DIFFUSIVITY_AS_TYPED,
+    ] = 0.0
+    smagorinsky: float = Field(0.1, gt=0, le=10)
     coast: Literal["slide", "strand"] = "slide"
     currents: bool = True
     vertical_current: bool = True
     vertical_diffusivity: Annotated[
         float | Literal["files"] | None,
-        PlainValidator(_vertical_diffusivity),
-        PlainSerializer(lambda value: f"{value!r} m2/s" if isinstance(value, float) else value),
+        PlainValidator(lambda text: None if text is None else _diffusivity(("files",), text)),
+        _DIFFUSIVITY_AS_TYPED,
     ] = None
     windage: float = Field(0.0, ge=0, le=0.2)
     stokes: bool | None = None
     wave_period: Annotated[Seconds, Field(gt=0)] | None = None
     light_attenuation: Annotated[float, rate_in("m-1"), with_unit("m-1"), Field(ge=0)] = 0.1
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.diffusivity == "smagorinsky" and not self.currents:
+            raise InputError('"smagorinsky" needs the currents. Give diffusivity a value, such as "10 m2/s"')
+        return self
+
+    @property
+    def even_diffusivity(self) -> float:
+        """m2/s where it is the same everywhere, and otherwise 0."""
+        return self.diffusivity if isinstance(self.diffusivity, float) else 0.0
 
 
 class GroundSettings(Settings):

@@ -82,7 +82,7 @@ def _likely_reach(scenario: Scenario, ocean: Ocean) -> float:
         steady += speed.high * (fish.length.high if speed.unit == "BL/s" and fish.length else 1)
     walk = eddying * np.sqrt(clock.duration * min(clock.duration, _EDDY))
     return float(
-        _NEAR + steady * clock.duration + walk + 6 * np.sqrt(2 * transport.diffusivity * clock.duration)
+        _NEAR + steady * clock.duration + walk + 6 * np.sqrt(2 * transport.even_diffusivity * clock.duration)
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.models import MODELS
-from migrata.ocean.readers.models.model import WIND_HEIGHT, supply
+from migrata.ocean.readers.models.model import CAVEAT, WIND_HEIGHT, supply
 from migrata.ocean.settings import MAIN_FIELDS, Mask
 
 # What a variable gives, from best to worst. One that is in doubt is used only if the settings name it.
@@ -100,6 +100,13 @@ _KNOWN = {
             "ocean_vertical_salt_diffusivity ocean_vertical_tracer_diffusivity ocean_vertical_diffusivity "
             "ocean_vertical_heat_diffusivity ocean_vertical_eddy_diffusivity",
             "difvso difvho diffusivity vertical_diffusivity",
+        )
+    ],
+    "horizontal_diffusivity": [
+        (
+            WHOLE_COLUMN,
+            "ocean_tracer_xy_laplacian_diffusivity ocean_tracer_epineutral_laplacian_diffusivity",
+            "diftrxylo diftrelo horizontal_diffusivity",
         )
     ],
     "surface": [
@@ -223,7 +230,7 @@ def rank(variable: Variable, field: str) -> Rank | None:
     if field == "floor" and not (stated or common) and len(variable.dims) >= 2:
         is_described = re.search("bathymetry|relief", description(variable))
         return Rank(IN_DOUBT, 0, 0) if is_described else None
-    if field.startswith("wind") and (found := common or stated):
+    if (field.startswith("wind") or CAVEAT in variable.attrs) and (found := common or stated):
         return found._replace(kind=IN_DOUBT) if doubt(variable, field) else found
     if field not in MAIN_FIELDS:
         # Of two with one standard name, such as `zeta` and `zeta_detided`, the one with the usual name.
@@ -242,6 +249,8 @@ def rank(variable: Variable, field: str) -> Rank | None:
 
 def doubt(variable: Variable, field: str) -> str | None:
     """Why a variable that is named like a field may be something else."""
+    if caveat := variable.text(CAVEAT):
+        return caveat
     words = description(variable)
     described = f"is described as '{variable.text('long_name') or variable.text('standard_name')}'"
     if not field.startswith("wind"):

@@ -25,6 +25,7 @@ _RANGES = {
     **dict.fromkeys(("wind_east", "wind_north"), ((-60, 60), (-150, 150))),
     "up": ((-1, 1), (-5, 5)),
     "diffusivity": ((-0.1, 95), (-0.5, 5000)),
+    "horizontal_diffusivity": ((-0.1, 1e5), (-0.5, 1e6)),
     "surface": ((-9, 30), (-90, 900)),
     **dict.fromkeys(("wave_period", "mean_wave_period"), ((0, 40), (-0.5, 300))),
     "wave_height": ((0, 30), (-0.5, 90)),

@@ -9,9 +9,9 @@ from migrata.migration.engine.declarations import Quantity, process, working
 from migrata.migration.engine.parts import Districts, Points
 from migrata.migration.engine.places import locate
 from migrata.migration.engine.planes import Plane
-from migrata.migration.engine.step import Stage, Step
+from migrata.migration.engine.step import DISPLACE, SENSE, Stage, Step
 from migrata.migration.engine.tile import Block
-from migrata.migration.engine.vectors.lanes import Floats, inline
+from migrata.migration.engine.vectors.lanes import Floats, inline, most
 from migrata.migration.world import World
 
 _SAME_WARMTH = 1e-5  # C; smaller differences are float32 rounding
@@ -43,6 +43,14 @@ def in_metres(fish: Block, x: Floats, y: Floats) -> tuple[Floats, Floats]:
 @inline
 def along_axes(fish: Block, east: Floats, north: Floats) -> tuple[Floats, Floats]:
     return east * fish.x_east + north * fish.x_north, east * fish.y_east + north * fish.y_north
+
+
+@inline
+def squared_scale(fish: Block) -> Floats:
+    """The square of how far a metre goes along the domain's axis on which that is farther."""
+    along_x = fish.x_east * fish.x_east + fish.x_north * fish.x_north
+    along_y = fish.y_east * fish.y_east + fish.y_north * fish.y_north
+    return most(along_x, along_y)
 
 
 @inline
@@ -120,7 +128,7 @@ class Domain(ABC):
         """`nearest`."""
 
     @abstractmethod
-    def slopes(self, step: Step) -> None:
+    def slopes(self, step: Step, phase: int = SENSE) -> None:
         """`weight_N_x` and `weight_N_y`: how the weights from 1 on change along each axis."""
 
     @abstractmethod
@@ -140,11 +148,11 @@ class Domain(ABC):
         """`warmest_east` and `warmest_north`, likewise: to the warmest neighbour of the nearest node."""
 
     @abstractmethod
-    def displace(self, step: Step, strands: bool) -> None:
-        """At DISPLACE: move by (`shift_x`, `shift_y`), of which (`kick_x`, `kick_y`) is dispersion.
+    def displace(self, step: Step, strands: bool, phase: int = DISPLACE) -> None:
+        """Move by (`shift_x`, `shift_y`), of which (`kick_x`, `kick_y`) is dispersion.
 
-        That part reflects off the coast and off dry ground, and the rest slides.
-        See `coast.py` for what it must also set.
+        That part reflects off the coast and off dry ground, and is left as it was last turned.
+        The rest slides. See `coast.py` for what it must also set.
         """
 
     @abstractmethod

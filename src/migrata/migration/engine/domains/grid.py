@@ -129,8 +129,8 @@ class GridDomain(Domain):
     def nearest(self, step: Step, stage: Stage) -> None:
         step.add(stage.sampling, _nearest(self._shape[1]))
 
-    def slopes(self, step: Step) -> None:
-        step.add(SENSE, _slopes())
+    def slopes(self, step: Step, phase: int = SENSE) -> None:
+        step.add(phase, _slopes())
 
     def measure(self, step: Step, stage: Stage) -> None:
         if self._by_row is not None:
@@ -155,9 +155,9 @@ class GridDomain(Domain):
         sea = fixed_plane(step, "sea", lambda: (self.world.ocean.sea,))
         step.add(SENSE, _toward_warmest(plane, level_row, sea.frames, self._shape))
 
-    def displace(self, step: Step, strands: bool) -> None:
+    def displace(self, step: Step, strands: bool, phase: int = DISPLACE) -> None:
         flats = self._flats(step) if step.world.ocean.dries else Plane(step.ticks, 0, step.ticks, 0)
-        step.add(DISPLACE, _displace(self._clearance, self._shape[1], self._grounds.coast, flats, strands))
+        step.add(phase, _displace(self._clearance, self._shape[1], self._grounds.coast, flats, strands))
 
     def dry(self, step: Step, row: int) -> None:
         find_nearest(step, step.now)
@@ -367,7 +367,7 @@ def _displace(
             shift_x, shift_y = one.shift_x * 1.0, one.shift_y * 1.0
             from_x, from_y = one.cell_x * 1.0 + one.offset_x, one.cell_y * 1.0 + one.offset_y
             kick_x, kick_y, settles = one.kick_x * 1.0, one.kick_y * 1.0, one.may_settle > 0
-            to_x, to_y, one.fate, one.ground, used = walk(
+            to_x, to_y, one.fate, one.ground, used, one.kick_x, one.kick_y = walk(
                 coast,
                 tide_for(one, flats, step),
                 from_x,

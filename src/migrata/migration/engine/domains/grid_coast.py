@@ -37,8 +37,8 @@ def walk(
     kick_y: float,
     strands: bool,
     settles: bool,
-) -> tuple[float, float, int, int, float]:
-    """Move a fish by a shift in cells. Gives its position, fate, ground and the fraction of the step used.
+) -> tuple[float, float, int, int, float, float, float]:
+    """Move a fish by a shift in cells. Gives its place, fate, ground, the share of the step used, and kick.
 
     At the coast the kick, which is part of the shift, is reflected. If that still leads ashore the fish
     slides: it loses its motion into the coast until it reaches another cell. Dry ground is such a
@@ -82,4 +82,4 @@ def walk(
     # Stay inside the cell after rounding to float32.
     x, y = column + min(max(x, -0.499999), 0.499999), row + min(max(y, -0.499999), 0.499999)
     x = (x + columns) % columns if coast.periodic and x < 0 else x
-    return max(x, 0.0), max(y, 0.0), fate, ground, 1 - left
+    return max(x, 0.0), max(y, 0.0), fate, ground, 1 - left, kick_x, kick_y

@@ -164,8 +164,8 @@ class MeshDomain(Domain):
         find_corners(step, stage)
         step.add(stage.sampling, _nearest())
 
-    def slopes(self, step: Step) -> None:
-        step.add(SENSE, _slopes(self._table))
+    def slopes(self, step: Step, phase: int = SENSE) -> None:
+        step.add(phase, _slopes(self._table))
 
     def measure(self, step: Step, stage: Stage) -> None:
         locate(step, stage)
@@ -184,10 +184,10 @@ class MeshDomain(Domain):
         find_nearest(step, step.now)
         step.add(SENSE, _toward_warmest(plane, level_row, self._around, self._around.shape[1]))
 
-    def displace(self, step: Step, strands: bool) -> None:
+    def displace(self, step: Step, strands: bool, phase: int = DISPLACE) -> None:
         locate(step, step.now)
         flats = self._flats(step) if step.world.ocean.dries else Plane(step.ticks, 0, step.ticks, 0)
-        step.add(DISPLACE, _displace(self._table, self._grounds.shores, flats, strands))
+        step.add(phase, _displace(self._table, self._grounds.shores, flats, strands))
 
     def dry(self, step: Step, row: int) -> None:
         locate(step, step.now)
@@ -373,10 +373,11 @@ def _walk_one(fish: Block, shores: Shores, tide: Tide, strands: bool) -> None:
         complex(fish.shift_x * 1.0, fish.shift_y * 1.0),
         complex(fish.kick_x * 1.0, fish.kick_y * 1.0),
     )
-    fish.face, end, fish.fate, fish.ground, used = walk(
+    fish.face, end, fish.fate, fish.ground, used, kick = walk(
         shores, tide, fish.face, start, shift, kick, strands, fish.may_settle > 0
     )
     fish.cell_x, fish.cell_y = int(end.real), int(end.imag)
     fish.offset_x, fish.offset_y = end.real - fish.cell_x, end.imag - fish.cell_y
     fish.shift_x, fish.shift_y = (end - start).real, (end - start).imag
+    fish.kick_x, fish.kick_y = kick.real, kick.imag
     fish.seconds *= used

@@ -66,8 +66,8 @@ def walk(
     kick: complex,
     strands: bool,
     settles: bool,
-) -> tuple[int, complex, int, int, float]:
-    """Move a fish by a shift. Gives its triangle, place, fate, ground and the fraction of the step used.
+) -> tuple[int, complex, int, int, float, complex]:
+    """Move a fish by a shift. Gives its triangle, place, fate, ground, the share of the step used, and kick.
 
     At the coast the kick, which is part of the shift, is reflected. If that still leads ashore the fish
     slides: it loses its motion into the coast as far as the end of that side. Dry ground is such a coast,
@@ -98,7 +98,7 @@ def walk(
         if height < MARGIN / 2:  # it came in close by a corner
             place += (start + (along + apex) * (1 / 3) - place) * ((MARGIN - height) / (1 / 3 - height))
         if beyond == OPEN or (strands and beyond != _DRY):
-            return triangle, place, LEFT_DOMAIN if beyond == OPEN else STRANDED, ground, 1 - left
+            return triangle, place, LEFT_DOMAIN if beyond == OPEN else STRANDED, ground, 1 - left, kick
         seaward, turns = 1j * along * (1 / abs(along)), turns + 1
         rebound = seaward * (2 * max(-_dot(kick, seaward), 0.0))
         shift, kick = shift + rebound, kick + rebound
@@ -110,4 +110,4 @@ def walk(
             far_end = start + along if _dot(pace, along) > 0 else start
             # A little past the end, so that it is clear of this side when it goes on.
             sliding = (abs(_dot(far_end - place, along)) / abs(along) + MARGIN * abs(along)) / abs(pace)
-    return triangle, place, fate, ground, 1 - left if fate else 1.0
+    return triangle, place, fate, ground, 1 - left if fate else 1.0, kick

@@ -2,14 +2,15 @@
 
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import process, working
-from migrata.migration.engine.domains.domain import along_axes
+from migrata.migration.engine.domains.domain import along_axes, squared_scale
 from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.processes.body import set_row
 from migrata.migration.engine.processes.depth import find_column
 from migrata.migration.engine.processes.substeps import MOST_CELLS_OF_ITS_OWN, shorten
+from migrata.migration.engine.processes.uneven_dispersion import disperse_unevenly
 from migrata.migration.engine.step import KICK, LANDING, LIMIT, SENSE, Step
 from migrata.migration.engine.tile import ROW, Block
-from migrata.migration.engine.vectors.lanes import Floats, inline, most, sqrt, where
+from migrata.migration.engine.vectors.lanes import Floats, inline, sqrt, where
 
 _ON_THE_FLOOR = 1 + 1e-5  # rounding must not hold an animal that lies on a flat floor
 
@@ -20,11 +21,17 @@ _ON_THE_FLOOR = 1 + 1e-5  # rounding must not hold an animal that lies on a flat
     when=lambda world: world.scenario.transport.diffusivity,
 )
 def dispersion(step: Step) -> None:
-    step.add(SENSE, set_row(ROW.horizontal_diffusivity, step.scenario.transport.diffusivity))
-    if step.substeps:
-        step.add(LIMIT, _within_a_cell(step.domain.fineness_row))
-    step.add(KICK, _disperse())
-    if step.world.has_depth and not step.held:
+    diffusivity = step.scenario.transport.diffusivity
+    if step.held:
+        return
+    if isinstance(diffusivity, str):
+        disperse_unevenly(step)
+    else:
+        step.add(SENSE, set_row(ROW.horizontal_diffusivity, diffusivity))
+        step.add(KICK, _disperse())
+        if step.substeps:
+            step.add(LIMIT, _within_a_cell(step.domain.fineness_row))
+    if step.world.has_depth:
         find_column(step, LANDING)
         step.add(LANDING.summing, _turn_back_from_rock())
 
@@ -32,9 +39,7 @@ def dispersion(step: Step) -> None:
 @inline
 def spreading(fish: Block) -> Floats:
     """The variance that dispersion adds in a second, along the domain's axis on which that is greater."""
-    along_x = fish.x_east * fish.x_east + fish.x_north * fish.x_north
-    along_y = fish.y_east * fish.y_east + fish.y_north * fish.y_north
-    return most(along_x, along_y) * fish.horizontal_diffusivity * 2.0
+    return squared_scale(fish) * fish.horizontal_diffusivity * 2.0
 
 
 @each_block

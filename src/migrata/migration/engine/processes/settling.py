@@ -6,6 +6,7 @@ import numpy as np
 
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import process, state, working
+from migrata.migration.engine.domains.domain import squared_scale
 from migrata.migration.engine.kernels import each_block, each_tile
 from migrata.migration.engine.processes.dispersion import spreading
 from migrata.migration.engine.processes.substeps import REACHED, shorten, stop_at_age
@@ -66,13 +67,7 @@ def _may_settle(fish: Block, step: int, from_age: float) -> None:
 @inline
 def _pace(fish: Block) -> Floats:
     """The domain's units a second, by the current and at full speed."""
-    scale = sqrt(
-        most(
-            fish.x_east * fish.x_east + fish.x_north * fish.x_north,
-            fish.y_east * fish.y_east + fish.y_north * fish.y_north,
-        )
-    )
-    return absolute(fish.flow_x) + absolute(fish.flow_y) + fish.speed * scale
+    return absolute(fish.flow_x) + absolute(fish.flow_y) + fish.speed * sqrt(squared_scale(fish))
 
 
 @each_tile

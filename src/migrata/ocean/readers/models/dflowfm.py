@@ -1,15 +1,21 @@
 """D-Flow FM's map files: values on faces, under names that begin with the mesh's own."""
 
 import re
+from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from migrata.ocean.readers.files import File
+from migrata.ocean.domains.mesh import weighted_means
+from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.models.model import (
     PARTITION,
     WITH_STOKES_DRIFT,
     WITH_THE_LEVELS,
     Model,
+    Where,
+    computed,
     describe_mesh,
     mark,
     restate,
@@ -49,6 +55,50 @@ def _amend(file: File) -> None:
         restate(file, f"{mesh}_bldepth", standard_name="")
         restate(file, bed, standard_name="sea_floor_depth", positive="up")
     restate(file, f"{mesh}_flowelem_zcc", standard_name="migrata_heights")
+    _add_diffusivity(file, mesh)
+
+
+def _add_diffusivity(file: File, mesh: str) -> None:
+    """The model keeps it on the edges. A face takes the mean of its own."""
+    names = (f"{mesh}_{name}" for name in ("diu", "face_nodes", "edge_nodes"))
+    on_edges, faces, edges = map(file.variables.get, names)
+    if not (on_edges and faces and edges):
+        return
+    face_dim, edge_dim = faces.dims[0], edges.dims[0]
+
+    @cache
+    def sides() -> Any:
+        return (_corners(faces, edges) @ _corners(edges, edges).T == 2).astype(np.float32)
+
+    def read(where: Where) -> np.ndarray:
+        others = {dim: index for dim, index in where.items() if dim != face_dim}
+        axis = [dim for dim in on_edges.dims if not isinstance(others.get(dim), int)].index(edge_dim)
+        means = weighted_means(sides(), np.moveaxis(on_edges.values(others), axis, -1), skips_missing=True)
+        return np.moveaxis(means, -1, axis).take(np.arange(means.shape[-1])[where[face_dim]], axis)
+
+    sizes = {
+        face_dim if dim == edge_dim else dim: faces.sizes[face_dim] if dim == edge_dim else size
+        for dim, size in on_edges.sizes.items()
+    }
+    computed(
+        file,
+        f"{on_edges.name}_on_faces",
+        replace(on_edges, sizes=sizes),
+        read,
+        standard_name="ocean_tracer_xy_laplacian_diffusivity",
+        location="face",
+        coordinates="",
+    )
+
+
+def _corners(table: Variable, edges: Variable) -> Any:
+    """Sparse [face or edge, node]."""
+    from scipy.sparse import csr_array
+
+    nodes = table.values()
+    rows, columns = np.nonzero(nodes >= 0)
+    places = rows, nodes[rows, columns].astype(np.int64)
+    return csr_array((np.ones(len(rows)), places), shape=(len(nodes), int(edges.values().max()) + 1))
 
 
 def _amend_old_format(file: File) -> None:

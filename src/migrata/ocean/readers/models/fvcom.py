@@ -5,9 +5,13 @@ from contextlib import suppress
 import numpy as np
 
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.models.model import OPEN_NODES, Model, describe_mesh, restate
+from migrata.ocean.readers.models.model import CAVEAT, OPEN_NODES, Model, describe_mesh, restate
 
 _EPOCH = "1858-11-17"
+_WITHOUT_COEFFICIENT = (  # viscofh.F writes it, and adv_t.F multiplies it by NN_HVC
+    "is Smagorinsky's rule without the model's coefficient, and so is far too large. Use "
+    'transport.diffusivity = "smagorinsky", with that coefficient in transport.smagorinsky'
+)
 _MEANINGS = {
     "h": "sea_floor_depth",
     "zeta": "sea_surface_height",
@@ -41,6 +45,7 @@ def _amend(file: File) -> None:
         if any(word.startswith("proj=") for word in words):
             file.attrs.setdefault("proj4", " ".join(f"+{word}" for word in words))
     restate(file, "obc_nodes", **{OPEN_NODES: "true"})
+    restate(file, "viscofh", units="m2/s", **{CAVEAT: _WITHOUT_COEFFICIENT})
     _exact_times(file)
 
 
@@ -66,4 +71,7 @@ def _exact_times(file: File) -> None:
             file.variables["time"] = Variable("time", time.source, time.sizes, attrs, "f", exact)
 
 
-MODEL = Model(names={"wet": "wet_cells wet_nodes", "wave_period": "tpeak"}, amend=_amend)
+MODEL = Model(
+    names={"wet": "wet_cells wet_nodes", "wave_period": "tpeak", "horizontal_diffusivity": "viscofh"},
+    amend=_amend,
+)

@@ -22,6 +22,7 @@ POINTS = "migrata_points"  # "east-north", "grid" or "" for unknown, whatever th
 TURNED_FRAME = "migrata_turned_frame"  # a vector on a mesh that points by the model's own, moved, poles
 WIND_HEIGHT = "migrata_wind_height"  # such as "10 m"
 WITH_STOKES_DRIFT = "migrata_with_stokes_drift"  # whether a current includes it
+CAVEAT = "migrata_caveat"  # why a variable is not quite the field that it is named like
 PARTITION = "migrata_partition"  # of a file that is one part of a mesh: the program that merges them
 
 Where = Mapping[str, int | slice]

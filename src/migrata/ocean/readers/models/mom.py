@@ -30,7 +30,12 @@ def _amend(file: File) -> None:
 
 
 MODEL = Model(
-    names={"floor": "depth_ocean", "diffusivity": "Kd_salt Kd_heat", "surface": "eta_t"},
+    names={
+        "floor": "depth_ocean",
+        "diffusivity": "Kd_salt Kd_heat",
+        "horizontal_diffusivity": "KHTR_h",
+        "surface": "eta_t",
+    },
     centres=(("geolon", "geolat"), ("geolon_t", "geolat_t")),
     sea_masks="wet",
     face_masks=("wet_u", "wet_v"),

@@ -32,6 +32,7 @@ MODEL = Model(
         "floor": "bathy_metry",
         "up": "vovecrtz woce",
         "diffusivity": "votkeavt avt",
+        "horizontal_diffusivity": "ahtu_3d ahtu_2d",
         "surface": "sossheig",
     },
     surface_names={"temperature": "sosstsst", "salinity": "sosaline", "east": "ssu", "north": "ssv"},

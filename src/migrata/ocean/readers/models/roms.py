@@ -40,6 +40,7 @@ MODEL = Model(
         "north": "v",
         "up": "w",
         "diffusivity": "AKs AKt",
+        "horizontal_diffusivity": "diff3d",
         "surface": "zeta",
         "wet": "wetdry_mask_rho",
         "wave_period": "Pwave_top",
