@@ -49,7 +49,7 @@ def releases(folder):
         "Equal weights, no deaths": (one, REEF, "0 per day"),
         "Nearly all arrive, and 1 animal in 400 lives": (one, WALL, "4 per day"),
         "Nearly all arrive, and 1 in 50,000 lives": (one, WALL, "8 per day"),
-        "Survival that differs a hundredfold": (one, WALL, "15 per day"),
+        "A few lucky particles outweigh the rest": (one, WALL, "15 per day"),
         "A small reef, with deaths": (one, REEF, "2 per day"),
         "A reef that 2% of particles reach": (one, FAR_REEF, "1 per day"),
         "Deaths that follow the temperature": (one, WALL, BY_WARMTH),
