@@ -1,3 +1,4 @@
+import gsw
 import numpy as np
 import pytest
 
@@ -50,6 +51,12 @@ def test_impossible_values_are_refused(fields):
 def test_variables_are_found_by_standard_name_and_not_by_decoys():
     data = sea(temp=-20, u=9, v=9, sst=7).rename(thetao="a", so="b", uo="c", vo="d")
     data.sst.attrs = {"standard_name": "sea_surface_temperature", "units": "degC"}
+    assert Ocean.from_dataset(data).feel(1, 61, START) == pytest.approx(FELT)
+
+
+def test_absolute_salinity_becomes_practical():
+    data = sea(so=gsw.SR_from_SP(35))
+    data.so.attrs = {"standard_name": "sea_water_absolute_salinity", "units": "g kg-1"}
     assert Ocean.from_dataset(data).feel(1, 61, START) == pytest.approx(FELT)
 
 

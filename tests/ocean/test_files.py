@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 import sys
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from migrata.core.errors import InputError
-from migrata.ocean import open_ocean
+from migrata.ocean import NETCDF_LOCK, open_ocean
 from tests.ocean import analytic
 from tests.ocean.analytic import START
 from tests.ocean.seas import by_time, day, sea, utc, write
@@ -112,6 +113,13 @@ def test_threads_and_copies_read_what_one_thread_reads(tmp_path):
         together = list(pool.map(lambda job: ocean.read(*job), jobs))
     assert np.array_equal(together, [copy.read(*job) for job in jobs])
     assert ocean.read("east", 7)[2:-2, 2:-2] == pytest.approx(0.7, abs=1e-3)
+
+
+def test_an_ocean_that_is_collected_does_not_wait_for_the_lock(tmp_path):
+    """Zarr's own thread may collect it, while the lock's holder waits for a chunk."""
+    oceans = [open_ocean(write(sea(), tmp_path / "sea.nc"))]
+    with ThreadPoolExecutor(1) as pool, NETCDF_LOCK:
+        assert pool.submit(lambda: (oceans.clear(), gc.collect())).result(timeout=60)
 
 
 def test_what_is_read_may_be_changed(tmp_path):

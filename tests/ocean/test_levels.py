@@ -96,8 +96,11 @@ def test_the_top_few_s_levels_do_not_stand_in_for_the_rest():
 
 
 def test_a_depth_beneath_a_known_floor_takes_the_deepest_water():
-    data = column().assign(deptho=(("lat", "lon"), np.full((4, 5), 35.0), {"units": "m"}))
+    floor = np.where(np.isnan(column().thetao[0, -1]), 6, 25.0)
+    data = column().assign(deptho=(("lat", "lon"), floor, {"units": "m"}))
     assert Ocean.from_dataset(data, depth="100 m").read("temperature", 0)[1, 1] == 2
+    mean = (2 * 10 + 4.5 * 8 + 13.5 * 6 + 5 * 2) / 25  # the floor cuts the last cell short
+    assert Ocean.from_dataset(data, depth="0-40 m").read("temperature", 0)[1, 1] == pytest.approx(mean)
 
 
 def test_a_file_without_depth_is_used_as_it_is():
@@ -140,3 +143,31 @@ def test_s_levels_without_their_stretching_give_only_their_top():
         ocean.levels("temperature")
     with pytest.raises(InputError, match="need 'Cs_r'"):
         Ocean.from_dataset(data, depth="10 m")
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_s_levels_without_s_are_even_unless_some_were_cut(numbered):
+    whole = analytic.roms(km=90, temperature=lambda lon, lat, seconds, depth: 10 - 0.04 * depth)
+    data = whole.drop_vars(["s_rho", "s_w"])
+    data = data.assign_coords(s_rho=np.arange(1.0, 9)) if numbered else data
+    assert Ocean.from_dataset(data).read("temperature", 0, 50) == pytest.approx(8, abs=1e-4)
+    with pytest.raises(InputError, match="must run between -1 and 0"):
+        Ocean.from_dataset(data.isel(s_rho=slice(4)))
+
+
+@pytest.mark.parametrize("positive", ["up", "down"])
+def test_levels_above_the_datum_are_counted_from_the_tide_that_fills_them(positive):
+    heights = np.arange(-19.5, 3)
+    depths = np.c_[[2.0, 0, -3]] - heights  # at high, mean and low water
+    values = np.where(depths > 0, 20 - depths / 2, np.nan)[..., None, None]
+    data = sea(depths=heights if positive == "up" else -heights, thetao=values, so=None, uo=None, vo=None)
+    data.depth.attrs["positive"] = positive
+    ocean = Ocean.from_dataset(data)
+    for record in range(3):
+        assert ocean.read("temperature", record, 10) == pytest.approx(15)
+        assert ocean.read("temperature", record) == pytest.approx(19.75)
+
+
+def test_nemos_nominal_depths_over_terrain_serve_no_depth():
+    with pytest.raises(InputError, match="only nominal"):
+        Ocean.from_dataset(column().assign(ln_sco=1), depth="10 m")

@@ -356,7 +356,7 @@ def test_plain_names_of_the_floor_and_of_dry_flags():
 
 
 def test_a_setting_for_the_other_kind_of_domain_is_refused():
-    with pytest.raises(InputError, match=r"ocean\.zeros does not apply"):
-        Ocean.from_dataset(plain(), zeros="land")
+    with pytest.raises(InputError, match=r"ocean\.staggering does not apply"):
+        Ocean.from_dataset(plain(), staggering="roms")
     with pytest.raises(InputError, match=r"ocean\.open_rim does not apply"):
         Ocean.from_dataset(regular(), open_rim=True)

@@ -15,6 +15,7 @@ from migrata.core.errors import InputError, listing
 from migrata.ocean import summary
 from migrata.ocean.domains.domain import Domain
 from migrata.ocean.domains.grid import Grid
+from migrata.ocean.fields.bottom import Unbroken
 from migrata.ocean.fields.box import Within
 from migrata.ocean.fields.c_grid import CGrid
 from migrata.ocean.fields.coast import Filler
@@ -45,6 +46,12 @@ Depth = str | float | tuple[float, float] | None
 
 Time = dt.datetime | dt.date | np.datetime64 | str
 """Such as "2020-01-02T12:00". A time without a zone is UTC."""
+
+_WITHOUT_HOLES = {
+    "diffusivity": 'transport.vertical_diffusivity = "0.001 m2/s" or the like',
+    "stokes_east": "transport.stokes = false",
+    "surface": "ocean.variables.surface = false",
+}
 
 
 class Ocean:
@@ -107,11 +114,19 @@ class Ocean:
         # A field with fewer records than the rest would be read again for each of theirs.
         sparse = [name for name, field in self._timed.items() if 1 < len(field.clock) < len(self._schedule)]
         self._fields |= {name: Recent(self._fields[name]) for name in sparse}
+        self._fields |= {name: self._unbroken(name) for name in timed if name in _WITHOUT_HOLES}
         self.fields, self.records = tuple(self._fields), len(self._schedule)
         dates = [to_date(seconds) for seconds in self._schedule.seconds]
         self.times = dates if dates and not self._schedule.climatology else None
         self.months = np.array([date.month for date in dates]) if dates else None
         self.years = np.array([date.year for date in dates]) if self.times else None
+
+    def _unbroken(self, name: str) -> Field:
+        """A run could take a hole in these only for calm water."""
+        needed = self._contents.deep_sea if name == "surface" else self._contents.sea
+        cure = f", or set {_WITHOUT_HOLES[name]}"
+        # Waves may be missing in ice and by the shore, where there are none.
+        return Unbroken(self._fields[name], needed, name == "stokes_east", cure)
 
     def _is_needed(self, name: str) -> bool:
         return name not in OPTIONAL_FIELDS or name in self._opened.essential or name in self.settings.extra
@@ -289,7 +304,7 @@ class Ocean:
         field = self._field(name)
         if not field.levels or (name in self.settings.extra and self.settings.extra[name].depth):
             return None
-        field.check_reach(max(len(field.levels), 2))
+        field.check_reach([(0, np.inf)] if field.levels.follows_terrain else max(len(field.levels), 2))
         return field.levels
 
     def read_columns(self, name: str, record: int, count: int | None = None) -> np.ndarray:
@@ -432,6 +447,8 @@ class Ocean:
         for name in sorted(self.fields, key=lambda name: name not in ("floor", "surface")):
             field, layers = self._contents.fields[name], self._layers(name, depth)
             weights = self._weights(name, seconds, layers)
+            if weights and name == "surface" and self._layers("east", depth) != 1:
+                blend(self._unbroken(name), weights, 1)  # depths are counted from it
             if weights is None:
                 felt[name] = np.full(wet.shape, np.nan)
             elif name in WIND_AND_WAVES and isinstance(field, Resampled):

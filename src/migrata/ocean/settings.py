@@ -152,6 +152,7 @@ class Source(Settings):
     stamps: Literal["start", "middle", "end"] | None = None
     overlap: Literal["newest"] | None = None
     zeros: Literal["land", "water"] | None = None
+    holes: Literal["floor"] | None = None
     faces: str | None = None
 
     @property

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from migrata.core.errors import InputError
 from migrata.ocean.fields.coast import Donors
+from migrata.ocean.fields.dates import date_text
 from migrata.ocean.fields.field import Derived, Field
 from migrata.ocean.fields.levels import Layers
 from migrata.ocean.fields.selection import Selection, cut
@@ -36,6 +38,36 @@ class Dryness(Derived):
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
         return cut(self._is_dry(self.source.read(record, 1)) & self._sea, at).astype(np.float32)
+
+
+class Unbroken(Derived):
+    """A field for whose missing values nothing could stand in, so that they are refused where it is `needed`.
+
+    With `anywhere`, it is enough that a record has a value at one such node.
+    """
+
+    def __init__(
+        self, source: Field, needed: np.ndarray | None = None, anywhere: bool = False, cure: str = ""
+    ):
+        super().__init__(source)
+        self.needed = needed
+        self._anywhere = anywhere
+        self._cure = cure
+
+    def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
+        values = self.source.read(record, layers, at)
+        if self.needed is None or not np.isnan(values).any():
+            return values
+        holes = np.isnan(values).any(axis=0) & cut(self.needed, at)
+        if self._anywhere and not (np.isnan(values).all() and np.isnan(self.source.read(record, 1)).all()):
+            return values
+        if holes.any():
+            when = f" on {date_text(self.clock.seconds[record])}" if self.clock.stamps else ""
+            raise InputError(
+                f"{self.clock.label} has no values at {np.count_nonzero(holes):,} nodes of the sea{when}. "
+                f"Get whole files{self._cure}."
+            )
+        return values
 
 
 def from_the_water_beside(

@@ -82,6 +82,26 @@ def _at_shares(
     return found
 
 
+def beneath_the_surface(
+    values: np.ndarray, edges: np.ndarray, centres: np.ndarray, depths: np.ndarray
+) -> np.ndarray:
+    """At `depths` beneath the surface, from values [level, *shape] on levels that are fixed about a datum.
+
+    The surface is the top of the first cell that holds water. `edges` and `centres` are metres down.
+    """
+    planes = values.reshape(len(values), -1)
+    wet = np.isfinite(planes)
+    first = wet.argmax(axis=0)
+    heights = np.broadcast_to(-centres[: len(planes)].astype(np.float32), planes.shape[::-1])
+    wanted = np.broadcast_to(depths.astype(np.float32), (len(first), len(depths)))
+    top = -edges[first].astype(np.float32)
+    found = _at_shares(planes.T, heights, top, np.ones_like(top), wanted).T
+    # Rock and holes stay missing, on the levels where the files have them.
+    own = np.searchsorted(centres, depths)
+    found[~wet[own] & (own[:, None] > first)] = np.nan
+    return np.ascontiguousarray(found).reshape(len(depths), *values.shape[1:])
+
+
 def spread_down_and_up(values: np.ndarray) -> np.ndarray:
     """[level, point] with the nearest water standing in for levels above the surface or beneath the floor."""
     values = values.copy()

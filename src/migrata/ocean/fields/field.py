@@ -117,6 +117,7 @@ class Contents:
     grid_files: set[str] = field(default_factory=set)  # those that gave the domain, the coast or the levels
     whole: Domain | None = None  # the files' domain, where `domain` is only a part of it
     faces: "Contents | None" = None  # on a mesh: the fields that its files keep on faces, and the dry ones
+    deep_sea: np.ndarray | None = None  # where levels ride on the surface, and it cannot be dry
     c_grid: Any = None  # the `CGrid`, where the files keep the currents on a grid's faces
 
     @property

@@ -1,6 +1,8 @@
 """A mesh's fields on a lattice, for whatever needs rows and columns."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -43,7 +45,12 @@ def on_lattice(contents: Contents, spacing: float | None) -> Contents:
         fill=Filler(sea, False),
         fields=fields,
         dry=Moved(contents.dry, mover) if contents.dry else None,
-        wet_depth=None,
+        wet_depth=partial(_moved_depth, mover, contents.wet_depth) if contents.wet_depth else None,
+        deep_sea=None,
         faces=None,
         c_grid=None,
     )
+
+
+def _moved_depth(mover: Mover, depth: Callable[[], np.ndarray]) -> np.ndarray:
+    return mover(depth())

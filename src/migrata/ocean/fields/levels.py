@@ -44,12 +44,14 @@ class Levels:
         edges: The same for the top of each level's cell, and for the foot of the last.
         terrain: None for fixed levels.
         problem: Why only the top level can be used, if that is so.
+        reach: Over terrain, the metres to which they serve everywhere, where the lower levels were cut off.
     """
 
     centres: np.ndarray
     edges: np.ndarray
     terrain: Terrain | None = None
     problem: str | None = None
+    reach: float = np.inf
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -126,11 +128,17 @@ class Levels:
         return bisect_left(range(len(self) - 1), True, key=lambda level: shallowest(level) >= bottom) + 1
 
     def reduce(
-        self, values: np.ndarray, layers: Layers, surface: Surface = 0.0, rock: float = np.nan
+        self,
+        values: np.ndarray,
+        layers: Layers,
+        surface: Surface = 0.0,
+        rock: float = np.nan,
+        floor: np.ndarray | None = None,
     ) -> np.ndarray:
         """[layer, *shape], from the top `count(layers)` levels of `values`, which may be overwritten.
 
         Beneath the floor the deepest water stands in, unless `rock` gives the field's own levels a value.
+        A `floor` [*shape] in metres cuts the deepest cell short.
         """
         if isinstance(layers, int) and (len(values) == 1 or not np.isnan(values[-1]).any()):
             return values
@@ -141,10 +149,11 @@ class Levels:
         terms = self.terrain.under(surface) if self.terrain else np.ones((1, planes.shape[1]))
         terms = np.ascontiguousarray(terms.reshape(len(terms), -1), np.float32)
         centres, edges = self.centres.astype(np.float32), self.edges.astype(np.float32)
+        feet = np.full(len(wet), np.inf, np.float32) if floor is None else np.ravel(floor).astype(np.float32)
         found = [
             _at_depth(planes, centres, terms, top)
             if top == bottom
-            else _mean(planes, wet, edges, terms, top, bottom)
+            else _mean(planes, wet, feet, edges, terms, top, bottom)
             for top, bottom in ((float(top), float(bottom)) for top, bottom in layers)
         ]
         return np.reshape(found, (len(layers), *values.shape[1:]))
@@ -195,7 +204,13 @@ def _at_depth(values: np.ndarray, centres: np.ndarray, terms: np.ndarray, depth:
 
 @kernel
 def _mean(
-    values: np.ndarray, wet: np.ndarray, edges: np.ndarray, terms: np.ndarray, top: float, bottom: float
+    values: np.ndarray,
+    wet: np.ndarray,
+    floor: np.ndarray,
+    edges: np.ndarray,
+    terms: np.ndarray,
+    top: float,
+    bottom: float,
 ) -> np.ndarray:
     """A layer that lies wholly beneath the floor takes the deepest water."""
     total, water = np.zeros(len(wet)), np.zeros(len(wet))
@@ -203,7 +218,8 @@ def _mean(
     for level in range(len(values)):
         lower = _depths(edges[level + 1], terms)
         for point in range(len(wet)):
-            overlap = min(lower[point], bottom) - max(upper[point], top)
+            foot = min(lower[point], floor[point]) if floor[point] > upper[point] else lower[point]
+            overlap = min(foot, bottom) - max(upper[point], top)
             counts = (overlap > 0) & (level < wet[point])
             total[point] += overlap * values[level, point] if counts else 0.0
             water[point] += overlap if counts else 0.0

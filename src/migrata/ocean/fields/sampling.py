@@ -92,7 +92,13 @@ def sample_mesh(
     own = contents.faces if contents.faces and name in contents.faces.fields else contents
     field, shape = own.fields[name], place[0].shape
     interpolate, levels = own.domain.interpolator(place[0].ravel(), place[1].ravel()), field.levels
-    if isinstance(layers, int) or not levels or levels.calm_depth() is None or "floor" not in known:
+    if (
+        isinstance(layers, int)
+        or not levels
+        or levels.calm_depth() is None
+        or levels.reach < np.inf
+        or "floor" not in known
+    ):
         return interpolate(own.fill(blend(field, weights, layers)))[0].reshape(shape)
     water = np.nan_to_num(known["floor"]) + np.nan_to_num(known.get("surface", 0))
     here = sigma_levels(np.nan_to_num(interpolate(levels.depths)), water.ravel())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from migrata.ocean.settings import OceanSettings
 _NEAR_SURFACE = 10.0  # m: a top level this shallow stands for the surface
 _NEAR_LEVEL = 10.0  # m: how far from a file's only level it may stand in
 _UPPERMOST = 0.2  # a lone s-level within this share of the column from the surface is the model's top one
+_MOST_ODD_COLUMNS = 0.05  # of a mesh's, in which levels may seem to be cut though they are not
+_CUT = "holds only some of the model's terrain-following levels"
 _TRANSFORMS = {"ocean_s_coordinate_g1": 1, "ocean_s_coordinate_g2": 2, "OLD": 1, "NEW": 2}
 # ROMS's and CROCO's names for s, and for its stretching curve, at the cells' centres and between them.
 _S_LEVELS = {"s_rho": ("s_rho sc_r", "Cs_r Cs_rho"), "s_w": ("s_w sc_w", "Cs_w")}
@@ -28,10 +30,24 @@ class DepthAxis:
     dim: str
     top_first: bool
     levels: Levels
+    # Where a model also has cells above its datum, for the tide to fill: those of all, in metres down.
+    datum_edges: np.ndarray | None = field(default=None, kw_only=True)
+    datum_centres: np.ndarray = field(default_factory=lambda: np.empty(0), kw_only=True)
 
-    def top(self, count: int) -> dict[str, int | slice]:
-        """Where the top `count` levels lie, in the order in which they are stored."""
-        return {self.dim: slice(count) if self.top_first else slice(len(self.levels) - count, None)}
+    @property
+    def is_moving(self) -> bool:
+        """Whether the levels' heights come with each record."""
+        return False
+
+    @property
+    def size(self) -> int:
+        return len(self.datum_centres) or len(self.levels)
+
+    def top(self, count: int, skip: int = 0) -> dict[str, int | slice]:
+        """Where the top `count` levels but `skip` lie, in the order in which they are stored."""
+        return {
+            self.dim: slice(skip, count) if self.top_first else slice(self.size - count, self.size - skip)
+        }
 
 
 class DepthAxes:
@@ -63,7 +79,16 @@ class DepthAxes:
         own = known.get(dim)
         axis = named or (own if own and _is_depth(own) and own.text("units") else next(along, own))
         if len(left) == 1 and _follows_terrain(dim, own or axis):
-            return self._shared(self._over_terrain(file, dim, own or axis, known))
+            return self._shared(self._over_terrain(file, dim, variable.sizes[dim], own or axis, known))
+        if (
+            axis
+            and re.match("ocean_.*_coordinate", axis.text("standard_name"))
+            and "zlevel" not in axis.text("standard_name")
+        ):
+            raise InputError(
+                f"{axis} is an {axis.text('standard_name')}, which is not read here. Put the files on "
+                "fixed depths."
+            )
         if len(left) > 1 or not axis or not (named or _is_depth(axis)) or axis.size != variable.sizes[dim]:
             keys = " or ".join(self._settings.key(key) for key in ("axes.time", "axes.depth"))
             raise InputError(
@@ -76,11 +101,15 @@ class DepthAxes:
         """The depths in metres that a variable without levels stands for, or None for any."""
         for name in (*variable.dims, *variable.text("coordinates").split(), "depth"):
             axis = file.variables.get(name)
-            if not axis or axis.kind not in "fiu" or axis.size != 1:
+            if not axis or axis.kind not in "fiu":
+                continue
+            if axis.size != 1:
+                if _follows_terrain("", axis) and np.nanmedian(axis.values()) < -_UPPERMOST:  # by node
+                    return np.inf, np.inf
                 continue
             if _follows_terrain(name, axis):
                 known = {**self._variables, **file.variables}
-                levels = self._over_terrain(file, name, axis, known).levels
+                levels = self._over_terrain(file, name, 1, axis, known).levels
                 share, depth = levels.centres[0, 0], np.r_[levels.sampling_depths, np.nan][0]
                 if share > _UPPERMOST:
                     return (depth, depth) if np.isfinite(depth) else (np.inf, np.inf)
@@ -95,55 +124,94 @@ class DepthAxes:
         new = axis.levels
         for old in self._found:
             if old.centres.shape == new.centres.shape and np.allclose(old.centres, new.centres, rtol=1e-6):
-                return DepthAxis(axis.dim, axis.top_first, old)
+                return replace(axis, levels=old)
         self._found.append(new)
         return axis
 
     def _fixed(self, dim: str, axis: Variable, known: Mapping[str, Variable]) -> DepthAxis:
         unit = self._settings.units.get("depth")
-        scale = file_units.metres(axis, unit, "ocean.units.depth")
+        key = self._settings.key("units.depth")
+        scale = file_units.metres(axis, unit, key)
         stored = axis.values().ravel() * scale
-        depths = np.abs(stored)
-        steps = np.diff(depths)
-        if stored.min() < 0 < stored.max() or not ((steps > 0).all() or (steps < 0).all()):
-            raise InputError(f"{axis} does not run steadily down from the surface. Sort or correct it.")
-        if file_units.points_up(axis, unit) and stored.max() > 0:
+        is_up = file_units.points_up(axis, unit)
+        has_both_signs = stored.min() < 0 < stored.max()
+        if has_both_signs and is_up is None:
+            raise InputError(f'{axis} could be heights or depths. Set {key} = "m up" or "m down".')
+        if is_up and stored.min() >= 0:
             raise InputError(
-                f"{axis} counts upward, above the surface. If these are depths, "
-                'set ocean.units.depth = "m down".'
+                f'{axis} counts upward, above the surface. If these are depths, set {key} = "m down".'
             )
+        # Models that say "down" of negative heights are common, so one sign speaks for itself.
+        scale *= -1 if stored.max() <= 0 or (has_both_signs and is_up) else 1
+        depths = axis.values().ravel() * scale + 0.0
+        steps = np.diff(depths)
+        if not ((steps > 0).all() or (steps < 0).all()):
+            raise InputError(f"{axis} does not run steadily down from the surface. Sort or correct it.")
         centres = np.sort(depths)
         bounds = known.get(axis.text("bounds") or axis.text("edges"))
-        edges = np.unique(np.abs(bounds.values() * scale).round(3)) if bounds else np.empty(0)
+        edges = np.unique((bounds.values() * scale).round(3)) if bounds else np.empty(0)
+        edges = edges if has_both_signs else np.unique(np.abs(edges))
         if len(edges) != len(centres) + 1 or (centres < edges[:-1]).any() or (centres > edges[1:]).any():
-            first, last = centres[1] - centres[0], centres[-1] - centres[-2]
-            top = 0 if centres[0] <= max(first, _NEAR_SURFACE) else centres[0] - first / 2
+            first = centres[1] - centres[0]
+            last = centres[-1] - centres[-2]
+            top = 0 if 0 <= centres[0] <= max(first, _NEAR_SURFACE) else centres[0] - first / 2
             edges = np.r_[top, (centres[1:] + centres[:-1]) / 2, centres[-1] + last / 2]
         self.files.add(axis.source)
-        return DepthAxis(dim, bool(steps[0] > 0), Levels(centres[:, None], edges[:, None]))
+        above = int(np.searchsorted(centres, 0))
+        own_edges = np.r_[0, edges[above + 1 :]] if above else edges
+        is_nominal = "ln_sco" in known and known["ln_sco"].values().any()  # NEMO's switch
+        problem = "is on terrain-following levels, whose depths are only nominal" if is_nominal else None
+        found = DepthAxis(
+            dim, bool(steps[0] > 0), Levels(centres[above:, None], own_edges[:, None], None, problem)
+        )
+        return replace(found, datum_edges=edges, datum_centres=centres) if above else found
 
     def _over_terrain(
-        self, file: File, dim: str, axis: Variable | None, known: Mapping[str, Variable]
+        self, file: File, dim: str, size: int, axis: Variable | None, known: Mapping[str, Variable]
     ) -> DepthAxis:
         formula = _Formula(file, dim, axis, known, self._on_nodes)
-        s, problem = formula.s(), None
+        s = formula.s(size)
+        problem = None
         try:
-            curve, terrain = formula.curve(s), formula.terrain()
+            curve = formula.curve(s)
+            terrain = formula.terrain()
         except _Lacking as lack:
             # The top level can be read all the same.
-            curve, terrain = s, Terrain(np.full((2, 1), np.nan), np.full((2, 1), np.nan))
+            curve = s
+            terrain = Terrain(np.full((2, 1), np.nan), np.full((2, 1), np.nan))
             problem = f"is on terrain-following levels, whose depths need '{lack}'"
         self.files |= formula.files
         centres = np.sort(-np.column_stack([s, curve]), axis=0)
-        share = centres[:, 0]
-        if not problem and (
-            len(s) == 1 or share[0] > share[1] - share[0] or 1 - share[-1] > share[-1] - share[-2]
-        ):
-            problem = "holds only some of the model's terrain-following levels"
         edges = formula.edges(len(s))
         if edges is None:
             edges = np.vstack([[0, 0], (centres[1:] + centres[:-1]) / 2, [1, 1]])
-        return DepthAxis(dim, bool(s[0] > s[-1]), Levels(centres, edges, terrain, problem))
+        levels = Levels(centres, edges, terrain, problem)
+        return DepthAxis(
+            dim, bool(s[0] > s[-1]), levels if problem else as_far_as_cut(levels, centres[:, :1])
+        )
+
+
+def as_far_as_cut(levels: Levels, shares: np.ndarray, slack: float = 1.0) -> Levels:
+    """Terrain-following levels, with what they cannot serve if some were cut off.
+
+    They lie at `shares` [level, point] of the column. Whole ones leave no wider a gap at the surface or the
+    floor than, `slack` times, that between the two levels there.
+    """
+    steps = np.diff(shares, axis=0)
+    if len(shares) > 1:
+        apart = steps > 1e-6  # levels that hold no water repeat the nearest that does
+        first = np.take_along_axis(steps, apart.argmax(axis=0)[None], 0)[0]
+        last = np.take_along_axis(steps[::-1], apart[::-1].argmax(axis=0)[None], 0)[0]
+        has_two = apart.any(axis=0)
+    if len(shares) == 1 or np.mean(has_two & (shares[0] > slack * first + 1e-6)) > _MOST_ODD_COLUMNS:
+        return replace(levels, problem=_CUT)
+    is_cut = has_two & (1 - shares[-1] > slack * last + 1e-6)
+    if np.mean(is_cut) <= _MOST_ODD_COLUMNS:
+        return levels
+    assert levels.terrain is not None
+    foot = 1.5 * levels.centres[-1] - 0.5 * levels.centres[-2]
+    metres = np.tensordot(foot, levels.terrain.calm, axes=1).ravel()
+    return replace(levels, reach=float(np.nanmin(metres, where=is_cut & (metres > 0), initial=1e4)))
 
 
 def lone_level_notes(lone_level: tuple[float, float] | None) -> tuple[str, ...]:
@@ -176,6 +244,11 @@ def check_reach(
         raise InputError(
             f"{label} has one level, at {_place(lone_level[1])}, far from the depth asked for. Ask for no "
             "depth, or get files with more levels."
+        )
+    if levels and bottom > levels.reach:
+        raise InputError(
+            f"{label} {_CUT}, which reach only {levels.reach:.3g} m. Ask for no greater depth than that, "
+            "with ocean.depth, or get files with all the levels."
         )
     if levels is None or levels.follows_terrain:
         return
@@ -222,15 +295,28 @@ class _Formula:
                 return np.ravel(self._file.attrs[name]).astype(float)
         raise _Lacking(wanted[0] if wanted else term)
 
-    def s(self) -> np.ndarray:
+    def s(self, size: int) -> np.ndarray:
         for name in f"{self._own} {self._terms.get('s', '')} {self._s_names}".split():
             with suppress(_Lacking):
                 s = self._term("", name)
-                if ((s >= -1) & (s <= 0)).all():
+                if len(s) == size and ((s >= -1) & (s <= 0)).all():
                     return s
+        with suppress(_Lacking):
+            return self._even(size)
         raise InputError(
             f"{self._file.source}: '{self._dim}' must run between -1 and 0. Restore the model's own values."
         )
+
+    def _even(self, size: int) -> np.ndarray:
+        """ROMS's and CROCO's s, where their whole stretching curve shows that no level was cut off."""
+        curve = self._term("C", self._curve_names)
+        is_uneven = "Vstretching" in self._known and self._known["Vstretching"].values().max() == 5
+        if self._dim not in _S_LEVELS or is_uneven or len(curve) != size or size < 2:
+            raise _Lacking(self._dim)
+        steps = np.diff(curve)
+        if (steps <= 0).any() or 1 + curve[0] > steps[0] + 1e-6 or -curve[-1] > steps[-1] + 1e-6:
+            raise _Lacking(self._dim)
+        return np.linspace(-1, 0, size) if self._dim == "s_w" else (np.arange(size) + 0.5) / size - 1
 
     def curve(self, s: np.ndarray) -> np.ndarray:
         if self._kind == "ocean_sigma_coordinate":
@@ -264,7 +350,11 @@ class _Formula:
     def edges(self, count: int) -> np.ndarray | None:
         """Those of the cells round `count` centres, where the files hold them."""
         with suppress(_Lacking):
-            s, curve = (self._term("", names) for names in _S_LEVELS["s_w"])
+            curve = self._term("", _S_LEVELS["s_w"][1])
+            is_given = any(
+                name in self._known or name in self._file.attrs for name in _S_LEVELS["s_w"][0].split()
+            )
+            s = self._term("", _S_LEVELS["s_w"][0]) if is_given else np.linspace(-1, 0, len(curve))
             if len(s) == len(curve) == count + 1 and s.max() <= 0:
                 return np.sort(-np.column_stack([s, curve]), axis=0)
         return None
@@ -275,7 +365,9 @@ def _terrain(calm: list[np.ndarray], rise: list[np.ndarray]) -> Terrain:
 
 
 def _follows_terrain(dim: str, axis: Variable | None) -> bool:
-    return dim in _S_LEVELS or bool(axis and axis.text("standard_name").startswith("ocean_s"))
+    return dim in _S_LEVELS or bool(
+        axis and re.match(r"ocean_s(igma)?_coordinate", axis.text("standard_name"))
+    )
 
 
 def _is_depth(axis: Variable) -> bool:

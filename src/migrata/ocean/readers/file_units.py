@@ -14,6 +14,7 @@ from migrata.ocean.settings import STANDARD_UNITS
 _PER_THOUSAND = re.compile(
     r"|1|1\.?0?e-0?3|0?\.001|psu|pss.*|ppt|g/kg|gkg-1|permil|‰|practical.*|\w*less|none"
 )
+_PRACTICAL_OF_ABSOLUTE = 35 / 35.16504  # for seawater of TEOS-10's reference composition
 _RELIEF = re.compile(r"relief|topograph|elevation|altitude|height")
 
 # For each field: the range of ordinary values, and one far wider than any sea's. Beyond the second lies a
@@ -69,10 +70,13 @@ def conversion(variable: Variable, field: str, given: str | None, key: str = "")
     key = key or f"ocean.units.{field}"
     if field == "salinity":
         spelt = re.sub(r"[\s_^*]", "", unit.lower())
+        is_absolute = variable.text("standard_name") == "sea_water_absolute_salinity" and not given
+        practical = _PRACTICAL_OF_ABSOLUTE if is_absolute else 1.0
         if spelt in ("kg/kg", "kgkg-1"):
-            return 1000.0, 0.0
+            return 1000 * practical, 0.0
         if not _PER_THOUSAND.fullmatch(spelt):
             raise _unknown_unit(variable, unit, key, "psu")
+        return practical, 0.0
     if standard == "m":
         return metres(variable, given, key), 0.0
     if not standard:

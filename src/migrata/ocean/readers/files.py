@@ -65,7 +65,7 @@ class Handles:
     def __init__(self, states: dict[Path, FileState] | None = None) -> None:
         self._open: dict[Path, _OpenFile] = {}
         self._states = states or {}
-        weakref.finalize(self, _close_all, self._open)
+        weakref.finalize(self, _abandon, self._open)
 
     def __reduce__(self) -> tuple[type, tuple[dict[Path, FileState]]]:
         return Handles, (self._states,)
@@ -83,6 +83,7 @@ class Handles:
                     raise changed_error(path)
 
     def _opened(self, path: Path) -> _OpenFile:
+        _close_abandoned()
         if len(self._open) >= _MOST_OPEN:
             self._open.pop(next(iter(self._open))).close()
         if path in self._states and not (path.exists() and FileState.of(path) == self._states[path]):
@@ -98,6 +99,24 @@ def _close_all(files: dict[Path, _OpenFile]) -> None:
     with NETCDF_LOCK:
         while files:
             files.popitem()[1].close()
+
+
+_ABANDONED: list[dict[Path, _OpenFile]] = []
+
+
+def _abandon(files: dict[Path, _OpenFile]) -> None:
+    """The garbage collector may call this in a thread that the lock's holder waits for, so it never waits."""
+    _ABANDONED.append(files)
+    if NETCDF_LOCK.acquire(blocking=False):
+        try:
+            _close_abandoned()
+        finally:
+            NETCDF_LOCK.release()
+
+
+def _close_abandoned() -> None:
+    while _ABANDONED:
+        _close_all(_ABANDONED.pop())
 
 
 def _open_netcdf(path: Path) -> Any:

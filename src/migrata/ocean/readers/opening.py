@@ -129,7 +129,7 @@ def _reader(
     catalogue: Catalogue, series: Mapping[str, Series], settings: OceanSettings, within: Within
 ) -> Reader:
     if reader := _mesh_reader(catalogue, series, settings):
-        _refuse(settings, ("mask", "staggering", "zeros"), f"{catalogue.label} is on a mesh")
+        _refuse(settings, ("mask", "staggering"), f"{catalogue.label} is on a mesh")
         return reader
     _refuse(
         settings,

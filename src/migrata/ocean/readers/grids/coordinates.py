@@ -13,7 +13,7 @@ from migrata.ocean.readers import file_units
 from migrata.ocean.readers.catalogue import Catalogue
 from migrata.ocean.readers.conventions import is_coordinate
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.grids.holes import patched
+from migrata.ocean.readers.grids.unplaced import patched
 from migrata.ocean.readers.models import MODELS
 from migrata.ocean.readers.models.model import NOMINAL
 from migrata.ocean.readers.projections import as_crs, projection_said

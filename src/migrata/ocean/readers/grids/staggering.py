@@ -11,6 +11,7 @@ from migrata.ocean.fields.selection import Selection, distinct
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.grids.coordinates import Positions
 from migrata.ocean.readers.picks import Picks
+from migrata.ocean.readers.records import Records
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,11 @@ class Line:
         first, second = np.where(first < 0, second, first), np.where(second < 0, first, second)
         return first if self.offset <= 0.5 else second, second if self.offset >= 0.5 else first
 
-    def touching(self, flags: np.ndarray, axis: int) -> np.ndarray:
-        """For each point read, whether a node beside it is flagged."""
+    def touching(self, values: np.ndarray, axis: int, join: np.ufunc) -> np.ndarray:
+        """For each point read, the values of the two nodes beside it, joined."""
         if self._sides is None:
-            return flags
-        return flags.take(self._beside[0], axis) | flags.take(self._beside[1], axis)
+            return values
+        return join(values.take(self._beside[0], axis), values.take(self._beside[1], axis))
 
     def stored(self, points: np.ndarray) -> np.ndarray:
         """Where on the file's own axis are some of the points read."""
@@ -135,10 +136,14 @@ class Placement:
 
     def touching(self, flags: np.ndarray) -> np.ndarray:
         """A flag on the nodes, such as land, carried to the points that touch them."""
-        return self.rows.touching(self.columns.touching(flags, -1), -2)
+        return self.rows.touching(self.columns.touching(flags, -1, np.logical_or), -2, np.logical_or)
 
-    def cut(self, values: np.ndarray) -> np.ndarray:
-        return values
+    def least(self, values: np.ndarray) -> np.ndarray:
+        return self.rows.touching(self.columns.touching(values, -1, np.minimum), -2, np.minimum)
+
+    @property
+    def points(self) -> None:
+        return None
 
     def at(self, nodes: Selection | None) -> "Placement | Picked":
         return nodes.plan(self, lambda: Picked(self, nodes)) if nodes else self
@@ -166,7 +171,7 @@ class Picked:
             self._indices = _indices(points, shape[1])
         stored = [line.stored(along) for line, along in zip(self._lines, self._indices, strict=True)]
         self._picks = Picks(placement.dims, stored)
-        self.cut = Selection(points, shape).cut
+        self.points = Selection(points, shape)
         no_rows, no_columns = ((line.before < 0) & (line.after < 0) for line in self._lines)
         some = no_rows.any() or no_columns.any()
         self._absent = np.flatnonzero(no_rows[row] | no_columns[column] if some else [])
@@ -198,6 +203,10 @@ def _indices(flat: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray]:
     flat = flat.astype(np.int32)
     rows = flat // columns
     return rows, flat - rows * columns
+
+
+def is_staggered(records: Records) -> bool:
+    return isinstance(records.placement, Placement) and records.placement.staggered
 
 
 def _shifted(positions: Positions, grid: Grid, dy: float, dx: float) -> Placement:

@@ -11,11 +11,12 @@ from migrata.ocean.fields.levels import Levels, Terrain
 from migrata.ocean.fields.selection import Selection, cut
 from migrata.ocean.fields.timeline import Clock
 from migrata.ocean.readers.catalogue import Catalogue, Series
-from migrata.ocean.readers.depth_axes import DepthAxes, DepthAxis
+from migrata.ocean.readers.depth_axes import DepthAxes, DepthAxis, as_far_as_cut
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.meshes.points import Points
 from migrata.ocean.settings import OceanSettings
 
+_SLACK = 1.5  # since a fixed layer that the floor or the surface cuts keeps its centre
 _SOUND_COLUMN = 0.5  # m of water, in which packing does not blur the levels
 
 
@@ -59,6 +60,10 @@ class MovingAxis(DepthAxis):
 
     heights: Heights
 
+    @property
+    def is_moving(self) -> bool:
+        return True
+
 
 class MeshAxes:
     """Finds the levels of the variables on one kind of points. Those along one dimension share them."""
@@ -98,13 +103,14 @@ class MeshAxes:
         first = heights.column(clock, 0, top_first).among(np.ones(points.fill.shape, bool))
         shares = points.fill(first.shares, first.water > _SOUND_COLUMN)
         floor = first.water - np.nan_to_num(first.surface) if points.floor is None else points.floor
-        return MovingAxis(dim, top_first, sigma_levels(shares, floor), heights)
+        levels = as_far_as_cut(sigma_levels(shares, floor), shares, _SLACK)
+        return MovingAxis(dim, top_first, levels, heights)
 
     def _sigma(self, dim: str, count: int) -> DepthAxis | None:
         if dim == "nSCHISM_vgrid_layers":
             return DepthAxis(dim, False, _unknown_levels(count, "'zcor' or 'zCoordinates'"))
         axis, points = self._along(dim, "ocean_sigma_coordinate"), self._points
-        if axis is None:
+        if axis is None or self._along(dim, "ocean_sigma_z_coordinate"):
             return None
         shares = -points.values(axis, dim)
         shares = points.fill(shares) if shares.shape[1] > 1 else shares
@@ -113,7 +119,8 @@ class MeshAxes:
         top_first = bool(shares[0, 0] < shares[-1, 0])
         if points.floor is None:
             return DepthAxis(dim, top_first, _unknown_levels(count, "the sea floor"))
-        return DepthAxis(dim, top_first, sigma_levels(np.sort(shares.clip(0, 1), axis=0), points.floor))
+        shares = np.sort(shares.clip(0, 1), axis=0)
+        return DepthAxis(dim, top_first, as_far_as_cut(sigma_levels(shares, points.floor), shares))
 
 
 def _unknown_levels(count: int, lacking: str) -> Levels:

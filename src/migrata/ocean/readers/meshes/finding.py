@@ -22,13 +22,18 @@ def find_mesh(variables: Mapping[str, Variable], field: Variable, settings: Ocea
         if settings.faces not in variables:
             hint = suggestion(settings.faces, variables)
             raise InputError(f"{field.source} has no '{settings.faces}' ({settings.key('faces')}). {hint}")
+        if len(variables[settings.faces].dims) != 2:
+            raise InputError(
+                f"{variables[settings.faces]} is not a table of faces. Correct {settings.key('faces')}."
+            )
         meshes = [one for one in meshes if one.text("face_node_connectivity") == settings.faces]
         tables = [settings.faces]
     for mesh in meshes or [_described(variables[name], variables) for name in tables]:
         table = variables.get(mesh.text("face_node_connectivity"))
         nodes = [variables.get(name) for name in names_in(mesh, "node_coordinates")]
         dims = {dim for part in (table, *nodes) if part for dim in part.dims}
-        if mesh.text("face_node_connectivity") and dims & set(field.dims):
+        is_named = field.text("mesh") == mesh.name and field.text("location") in ("node", "")
+        if mesh.text("face_node_connectivity") and (dims & set(field.dims) or is_named):
             return mesh
         if table and (settings.faces or field.text("location") == "face"):
             alike = [dim for dim, size in field.sizes.items() if size == max(table.sizes.values())]

@@ -9,9 +9,10 @@ import numpy as np
 from migrata.ocean.fields.coast import NearestFiller
 from migrata.ocean.fields.field import Field
 from migrata.ocean.fields.moved import Moved, Mover
-from migrata.ocean.fields.selection import Selection
+from migrata.ocean.fields.selection import Selection, cut
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.picks import Picks
+from migrata.ocean.readers.seabed import Seabed
 
 
 @dataclass
@@ -22,13 +23,17 @@ class Points:
     other_dim: str
     mover: Mover
     fill: NearestFiller
-    floor: np.ndarray | None = None  # m down
+    seabed: Seabed
     surface: Field | None = None
     dryness: Field | None = None  # the share of the faces at or round each point that are dry
 
     def taking(self, field: Field, own: "Points") -> Field:
         """A field that lies on its `own` points, on these."""
         return field if own.dim == self.dim else Moved(field, self.mover)
+
+    @property
+    def floor(self) -> np.ndarray | None:
+        return self.seabed.floor
 
     def values(
         self,
@@ -47,3 +52,26 @@ class Points:
         if self.other_dim in variable.dims:
             return self.mover.fetch(partial(read, self.other_dim), at)
         return read(self.dim, at)
+
+
+@dataclass(frozen=True, eq=False)
+class OwnPoints:
+    """Some `points` of one kind, or all, for a variable that lies on that kind and so needs no moving."""
+
+    kind: Points
+    points: Selection | None = None
+
+    def at(self, nodes: Selection | None) -> "OwnPoints":
+        return OwnPoints(self.kind, nodes)
+
+    def read(self, variable: Variable, where: Mapping[str, int | slice], level_dim: str | None) -> np.ndarray:
+        return self.kind.values(variable, level_dim, where, self.points)
+
+    def to_nodes(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def touching(self, flags: np.ndarray) -> np.ndarray:
+        return cut(flags, self.points)
+
+    def least(self, values: np.ndarray) -> np.ndarray:
+        return values

@@ -10,26 +10,28 @@ import numpy as np
 from migrata.core.errors import InputError, listing
 from migrata.ocean.domains.faces import Faces
 from migrata.ocean.domains.mesh import Mesh
-from migrata.ocean.fields.bottom import Dryness, Floor
+from migrata.ocean.fields.bottom import Dryness, Floor, Unbroken
 from migrata.ocean.fields.coast import NearestFiller
 from migrata.ocean.fields.field import Contents, Field, Recent
-from migrata.ocean.fields.moved import Averaging
+from migrata.ocean.fields.moved import Averaging, Mover
 from migrata.ocean.fields.rotated import rotated
 from migrata.ocean.fields.timeline import Clock
-from migrata.ocean.readers import file_units, vectors
+from migrata.ocean.readers import tide, vectors
 from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.files import Variable
-from migrata.ocean.readers.grids.points import ever, has_data, spread
 from migrata.ocean.readers.meshes.depth_axes import MeshAxes
+from migrata.ocean.readers.meshes.field import MeshField
 from migrata.ocean.readers.meshes.open_rim import mark_rim
-from migrata.ocean.readers.meshes.points import Points
-from migrata.ocean.readers.meshes.stored import Stored
+from migrata.ocean.readers.meshes.points import OwnPoints, Points
 from migrata.ocean.readers.meshes.topology import read_topology
 from migrata.ocean.readers.models.model import MISSING_IS_DRY
+from migrata.ocean.readers.probing import ever, has_data, spread
+from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.seabed import Seabed, as_floor
+from migrata.ocean.readers.zeros import Verdict, Zeros
 from migrata.ocean.settings import MAIN_FIELDS, VECTORS, WIND_AND_WAVES, OceanSettings
 
 _LEAST_WATER = 0.01  # m: with no more than this a face is dry, where the files have no flags
-_LOWEST_TIDE = 15.0  # m
 _STILL = 0.005  # m/s, under which a mesh's usual flow is rounding
 
 
@@ -43,13 +45,16 @@ class MeshReader:
         settings: OceanSettings,
         description: Variable,
     ) -> None:
-        self._catalogue, self._settings = catalogue, settings
+        self._catalogue = catalogue
+        self._settings = settings
         self._topology = topology = read_topology(catalogue, description, settings)
-        mesh, faces, dims = topology.mesh, Faces(topology.mesh), (topology.node_dim, topology.face_dim)
+        mesh = topology.mesh
+        faces = Faces(mesh)
+        dims = topology.node_dim, topology.face_dim
         to_nodes = Averaging(partial(getattr, mesh, "shares"), True, "on faces")
         to_faces = Averaging(partial(_shares_by_face, mesh), False, "on nodes")
-        self._nodes = Points(dims[0], dims[1], to_nodes, NearestFiller(mesh.points, mesh.used))
-        self._faces = Points(dims[1], dims[0], to_faces, NearestFiller(faces.points, faces.used))
+        self._nodes = _points(dims, to_nodes, mesh, partial(_least_round_nodes, mesh))
+        self._faces = _points(dims[::-1], to_faces, faces, partial(_least_round_faces, mesh))
         self._axes = {one.dim: MeshAxes(catalogue, settings, one) for one in (self._nodes, self._faces)}
         self._files = {description.source}
         self._on_faces: dict[str, Field] = {}
@@ -59,13 +64,18 @@ class MeshReader:
                     f"{one.variable} lies on neither the nodes nor the faces of the mesh in "
                     f"{description.source}. Give files of one run, or add it as an extra field."
                 )
-        self._find_tide(series)
+        self._find_floor_and_tide(series)
+        self._find_rock(series)
         fields = self.fields(series) or {}
         sea = mesh.used
         for field in fields.values():
             sea = sea & ever(partial(has_data, field), len(field.clock), sea)
         if not sea.any():
-            raise InputError(f"{catalogue.label} has no node with data for all of {listing(series)}.")
+            raise InputError(
+                f"{catalogue.label} has no node with data for all of {listing(series)}. Leave out the "
+                "field that has none, as in ocean.variables.salinity = false."
+            )
+        deep_sea = self._needs_surface(fields, sea)
         notes = [*topology.notes, mark_rim(topology, catalogue.variables, self._flowing(fields), settings)]
         if (pieces := mesh.pieces().max() + 1) > 1:
             notes.append(f"the mesh is in {pieces} pieces, between which nothing swims")
@@ -80,6 +90,8 @@ class MeshReader:
             notes,
             dry=Dryness(self._nodes.dryness, _is_whole, sea) if self._nodes.dryness else None,
             grid_files=self._files.union(*(axes.files for axes in self._axes.values())),
+            wet_depth=self._wet_depth(),
+            deep_sea=deep_sea,
             faces=replace(by_face, dry=self._faces.dryness),
         )
 
@@ -97,61 +109,109 @@ class MeshReader:
         self._on_faces |= {name: own[name] for name in own if stored[name].points.dim == self._faces.dim}
         return {name: self._nodes.taking(own[name], stored[name].points) for name in own}
 
-    def _stored(self, name: str, series: Series) -> Stored:
+    def _kind_of(self, series: Series) -> Points:
+        return self._nodes if self._topology.dim_of(series.variable) == self._nodes.dim else self._faces
+
+    def _clock(self, series: Series) -> Clock:
+        return Clock(series.stamps, self._settings, f"{self._catalogue.label}: '{series.variable.name}'")
+
+    def _records(self, series: Series) -> Records:
+        points = self._kind_of(series)
+        return Records(series, OwnPoints(points), self._axes[points.dim].find(series, self._clock(series)))
+
+    def _stored(self, name: str, series: Series) -> MeshField:
         """It takes the water as it is known so far."""
-        variable, settings = series.variable, self._settings
-        points = self._nodes if self._topology.dim_of(variable) == self._nodes.dim else self._faces
-        clock = Clock(series.stamps, settings, f"{self._catalogue.label}: '{variable.name}'")
-        axes = self._axes[points.dim]
-        axis = axes.find(series, clock)
-        lone = axes.general.lone_level(series.file, variable) if name in MAIN_FIELDS and not axis else None
-        dryness = points.dryness if series.stamps and name not in ("floor", *WIND_AND_WAVES) else None
-        return Stored(
-            name, series, clock, replace(points, dryness=dryness), settings.units.get(name), axis, lone
+        points = self._kind_of(series)
+        records = self._records(series)
+        is_lone = name in MAIN_FIELDS and not records.levels
+        return MeshField(
+            name,
+            records,
+            self._clock(series),
+            points.seabed,
+            self._settings.units.get(name),
+            self._axes[points.dim].general.lone_level(series.file, series.variable) if is_lone else None,
+            points,
+            points.dryness if series.stamps and name not in ("floor", *WIND_AND_WAVES) else None,
         )
 
-    def _east_and_north(self, u: Stored, v: Stored) -> tuple[Field, Field]:
+    def _east_and_north(self, u: MeshField, v: MeshField) -> tuple[Field, Field]:
+        variables = u.records.series.variable, v.records.series.variable
         if u.points.dim != v.points.dim:
             raise InputError(
-                f"{u.clock.label} and '{v.series.variable.name}' lie on different points of the mesh."
+                f"{variables[0]} and '{variables[1].name}' lie on different points of the mesh. Give both on "
+                "its nodes, or both on its faces."
             )
         x_axis = self._topology.x_axis
-        if (
-            not vectors.along_mesh(u.series.variable, v.series.variable, self._settings, u.name, x_axis)
-            or x_axis is None
-        ):
+        if not vectors.along_mesh(*variables, self._settings, u.name, x_axis) or x_axis is None:
             return u, v
         directions = np.array([[x_axis.real, -x_axis.imag], [x_axis.imag, x_axis.real]])
         return rotated(u, v, directions if u.points.dim == self._nodes.dim else self._faces.mover(directions))
 
-    def _helper(self, name: str) -> Stored | None:
+    def _helper(self, name: str) -> MeshField | None:
         """A field that the others depend on."""
         series = self._catalogue.certain(name)
         if not series or not self._topology.dim_of(series.variable):
             return None
         return self._stored(name, series)
 
-    def _find_tide(self, series: Mapping[str, Series]) -> None:
+    def _find_floor_and_tide(self, series: Mapping[str, Series]) -> None:
         """The floor, the moving surface, and the faces that it leaves dry."""
-        floor, surface, wet = (self._helper(name) for name in ("floor", "surface", "wet"))
+        floor, surface, wet = map(self._helper, ("floor", "surface", "wet"))
         for points in (self._nodes, self._faces):
-            points.floor = points.taking(_floor(floor), floor.points).read(0, 1)[0] if floor else None
-            points.surface = points.taking(surface, surface.points) if surface else None
-        faces, main = self._faces, next(iter(series))
-        shallow = faces.floor is None or bool((faces.floor < _LOWEST_TIDE).any())
-        is_dry: Callable[[np.ndarray], np.ndarray]
+            points.seabed.floor = points.taking(_floor(floor), floor.points).read(0, 1)[0] if floor else None
+            points.seabed.is_floor_own = floor is not None and floor.points is points
+            points.seabed.has_surface = surface is not None
+            points.surface = Unbroken(points.taking(surface, surface.points)) if surface else None
+        faces = self._faces
+        used = ~faces.seabed.land
+        name, main = next(iter(series.items()))
+        dry: Dryness | None = None
         if wet:
-            source, is_dry = wet, _is_partly_off
-        elif surface and shallow and faces.floor is not None:
-            source, is_dry = surface, partial(_is_bare, faces.floor)
-        elif shallow and MISSING_IS_DRY in series[main].variable.attrs:
-            source, is_dry = surface or self._stored(main, series[main]), np.isnan
-        else:
-            return
-        used = np.isin(np.arange(self._topology.mesh.face_count), self._topology.mesh.faces)
-        faces.dryness = Recent(Dryness(faces.taking(source, source.points), is_dry, used))
-        self._nodes.dryness = Recent(self._nodes.taking(faces.dryness, faces))
-        self._files |= set(source.describe().files)
+            flagged = tide.dry_by_flag(wet, wet.records.series.variable, ~wet.seabed.land)
+            dry = Dryness(faces.taking(flagged, wet.points), _is_partly, used)
+        elif faces.surface and faces.floor is not None:
+            dry = tide.dry_by_depth(faces.surface, faces.floor, _LEAST_WATER, used)
+        elif MISSING_IS_DRY in main.variable.attrs and not np.all(
+            faces.floor is not None and faces.floor >= tide.GREATEST_TIDE
+        ):
+            source = surface or self._stored(name, main)
+            dry = Dryness(faces.taking(source, source.points), np.isnan, used)
+        if dry:
+            faces.dryness = Recent(dry)
+            self._nodes.dryness = Recent(self._nodes.taking(faces.dryness, faces))
+            self._files |= set(dry.describe().files)
+
+    def _find_rock(self, series: Mapping[str, Series]) -> None:
+        """Zeros on the nodes, which hold temperature and salinity, also say what those on the faces are."""
+        verdict = Verdict(self._settings.zeros == "land")
+        after = None
+        for points in (self._nodes, self._faces):
+            own = {name: self._records(one) for name, one in series.items() if self._kind_of(one) is points}
+            main = {name: one for name, one in own.items() if name in MAIN_FIELDS}
+            zeros = Zeros(main, self._settings, self._catalogue.synthetic, verdict) if main else None
+            points.seabed.look_in(own, zeros, after=after)
+            after = points.seabed
+
+    def _wet_depth(self) -> Callable[[], np.ndarray] | None:
+        if self._nodes.seabed.has_levels:
+            return self._nodes.seabed.wet_depth
+        return (
+            partial(_moved_depth, self._nodes.mover, self._faces.seabed)
+            if self._faces.seabed.has_levels
+            else None
+        )
+
+    def _needs_surface(self, fields: Mapping[str, Field], sea: np.ndarray) -> np.ndarray | None:
+        """The nodes at which a missing surface is a hole, and not a dry flat."""
+        rides = any(field.levels and field.levels.follows_terrain for field in fields.values())
+        nodes = self._nodes
+        if not (rides and isinstance(nodes.surface, Unbroken) and nodes.seabed.sure_floor is not None):
+            return None
+        nodes.surface.needed = sea & (nodes.seabed.sure_floor > tide.GREATEST_TIDE)
+        assert isinstance(self._faces.surface, Unbroken)
+        self._faces.surface.needed = self._faces.mover(nodes.surface.needed.astype(np.float32)) > 0.999
+        return nodes.surface.needed
 
     def _flowing(self, fields: Mapping[str, Field]) -> np.ndarray:
         """The sides of the rim that the top level's currents cross, in a spread of records."""
@@ -173,19 +233,42 @@ def _shares_by_face(mesh: Mesh) -> Any:
     return mesh.shares.T
 
 
-def _floor(stored: Stored) -> Floor:
-    relief = file_units.is_relief(stored.series.variable, stored.unit, stored.read(0, 1))
-    return Floor(stored, relief, intertidal=True)
+def _points(
+    dims: tuple[str, ...],
+    mover: Mover,
+    domain: Mesh | Faces,
+    least_around: Callable[[np.ndarray], np.ndarray],
+) -> Points:
+    return Points(
+        dims[0], dims[1], mover, NearestFiller(domain.points, domain.used), Seabed(~domain.used, least_around)
+    )
 
 
-def _is_partly_off(wet: np.ndarray) -> np.ndarray:
-    return ~(wet > 0.999)
+def _least_round_nodes(mesh: Mesh, values: np.ndarray) -> np.ndarray:
+    least = values.copy()
+    np.minimum.at(least, mesh.triangles, values[mesh.triangles].min(axis=1, keepdims=True))
+    return least
+
+
+def _least_round_faces(mesh: Mesh, values: np.ndarray) -> np.ndarray:
+    at_nodes = np.full(len(mesh.points), np.inf)
+    np.minimum.at(at_nodes, mesh.triangles, values[mesh.faces][:, None])
+    least = values.copy()
+    np.minimum.at(least, mesh.faces, at_nodes[mesh.triangles].min(axis=1))
+    return least
+
+
+def _moved_depth(mover: Mover, seabed: Seabed) -> np.ndarray:
+    return mover(seabed.wet_depth())
+
+
+def _floor(stored: MeshField) -> Floor:
+    return as_floor(stored, stored.records.series.variable, stored.unit, intertidal=True)
+
+
+def _is_partly(share: np.ndarray) -> np.ndarray:
+    return ~(share < 0.001)
 
 
 def _is_whole(share: np.ndarray) -> np.ndarray:
     return share > 0.999
-
-
-def _is_bare(floor: np.ndarray, surface: np.ndarray) -> np.ndarray:
-    # Some models write no surface where there is no water.
-    return (floor + surface <= _LEAST_WATER) | (np.isnan(surface) & (floor < _LOWEST_TIDE))

@@ -103,7 +103,9 @@ def _faces(table: Variable, face_dim: str, nodes: int, settings: OceanSettings) 
     first = int(np.ravel(stated)[0]) if stated is not None else fitting[0] if len(fitting) == 1 else None
     cure = f"State it, as in {settings.key('start_index')} = {fitting[-1]}." if fitting else "Check the file."
     if first is None and fitting:
-        raise InputError(f"{table} could count its nodes from 0 or from 1. {cure}")
+        raise InputError(
+            f"{table} could count its nodes from 0 or from 1. Set {settings.key('start_index')} = 0 or 1."
+        )
     if first not in fitting:
         counted = "" if first is None else f" counted from {first}"
         raise InputError(
