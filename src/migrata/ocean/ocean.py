@@ -26,7 +26,7 @@ from migrata.ocean.fields.levels import Layers, Levels
 from migrata.ocean.fields.resampled import Resampled
 from migrata.ocean.fields.sampling import sample_grid, sample_grid_currents, sample_mesh
 from migrata.ocean.fields.selection import Selection
-from migrata.ocean.fields.timeline import Schedule, Timeline
+from migrata.ocean.fields.timeline import SharedRecords, Timeline
 from migrata.ocean.readers.files import File, Handles, find_paths, from_xarray
 from migrata.ocean.readers.opening import Opened, open_fields, open_files
 from migrata.ocean.settings import (
@@ -105,19 +105,23 @@ class Ocean:
         """Keep these fields. Of the optional ones, only those `timed` have a say in the records."""
         self._fields = {name: self._contents.fields[name] for name in names}
         self._timed = {name: f for name, f in self._fields.items() if name in timed or self._is_needed(name)}
-        self._schedule = Schedule([field.clock for field in self._timed.values()])
+        self._shared_records = SharedRecords([field.time_axis for field in self._timed.values()])
         for name, field in self._timed.items():
             if self._is_needed(name):
                 field.check_reach(self._layers(name, None))
-            if field.clock.constant:
-                field.clock.weights(None)
+            if field.time_axis.constant:
+                field.time_axis.weights(None)
         # A field with fewer records than the rest would be read again for each of theirs.
-        sparse = [name for name, field in self._timed.items() if 1 < len(field.clock) < len(self._schedule)]
+        sparse = [
+            name
+            for name, field in self._timed.items()
+            if 1 < len(field.time_axis) < len(self._shared_records)
+        ]
         self._fields |= {name: Recent(self._fields[name]) for name in sparse}
         self._fields |= {name: self._unbroken(name) for name in timed if name in _WITHOUT_HOLES}
-        self.fields, self.records = tuple(self._fields), len(self._schedule)
-        dates = [to_date(seconds) for seconds in self._schedule.seconds]
-        self.times = dates if dates and not self._schedule.climatology else None
+        self.fields, self.records = tuple(self._fields), len(self._shared_records)
+        dates = [to_date(seconds) for seconds in self._shared_records.seconds]
+        self.times = dates if dates and not self._shared_records.climatology else None
         self.months = np.array([date.month for date in dates]) if dates else None
         self.years = np.array([date.year for date in dates]) if self.times else None
 
@@ -282,9 +286,9 @@ class Ocean:
         if last < first:
             raise ValueError("a timeline runs forward: swap start and end")
         for name, field in self._timed.items():
-            if (name in MAIN_FIELDS and name not in self.settings.extra) or field.clock.stamps:
-                field.clock.check_run(first, last)
-        return self._schedule.timeline(first, last)
+            if (name in MAIN_FIELDS and name not in self.settings.extra) or field.time_axis.stamps:
+                field.time_axis.check_run(first, last)
+        return self._shared_records.timeline(first, last)
 
     def read(self, name: str, record: int, depth: Depth = None) -> np.ndarray:
         """float32 [*shape]: a layer's mean or the value at one depth; NaN on land and without data."""
@@ -324,7 +328,10 @@ class Ocean:
         """
         field = self._field(name)
         values = blend(
-            field, self._schedule.weights(field.clock, record), layers or self._layers(name, None), at
+            field,
+            self._shared_records.weights(field.time_axis, record),
+            layers or self._layers(name, None),
+            at,
         )
         return self.fill_at(values, at)
 
@@ -352,7 +359,7 @@ class Ocean:
     ) -> np.ndarray:
         """A record's `CGrid.rates`. They are `by_volume` for animals that ride the model's levels."""
         assert self.c_grid is not None
-        weights = self._schedule.weights(self._field("east").clock, record)
+        weights = self._shared_records.weights(self._field("east").time_axis, record)
         surface = (
             np.nan_to_num(self.read("surface", record)) if by_volume and "surface" in self.fields else 0.0
         )
@@ -403,7 +410,7 @@ class Ocean:
         return [layer] if layer else 1
 
     def _record(self, field: Field, record: int, layers: Layers) -> np.ndarray:
-        values = blend(field, self._schedule.weights(field.clock, int(record)), layers)
+        values = blend(field, self._shared_records.weights(field.time_axis, int(record)), layers)
         return np.ascontiguousarray(np.where(self.land, np.nan, values))
 
     def fill(self, values: np.ndarray) -> np.ndarray:
@@ -421,7 +428,7 @@ class Ocean:
         dry = contents.dry
         if dry is None:
             return np.zeros((), bool)
-        return contents.domain.lookup(blend(dry, dry.clock.weights(seconds), 1)[0] > 0.5, lon, lat, False)
+        return contents.domain.lookup(blend(dry, dry.time_axis.weights(seconds), 1)[0] > 0.5, lon, lat, False)
 
     def sample(
         self, lon: ArrayLike, lat: ArrayLike, time: Time | None = None, depth: Depth = None
@@ -479,7 +486,7 @@ class Ocean:
         field = self._fields[name]
         try:
             field.check_reach(layers)
-            return field.clock.weights(seconds)
+            return field.time_axis.weights(seconds)
         except InputError:
             if name in self._timed:
                 raise
@@ -508,7 +515,7 @@ class Ocean:
     def summary(self) -> dict[str, Any]:
         """What was understood of the files."""
         files = {"files": [*map(str, self.paths), *self.settings.addresses], "synthetic": self.synthetic}
-        found = summary.as_data(self._contents, self._fields, self._schedule)
+        found = summary.as_data(self._contents, self._fields, self._shared_records)
         return files | found | {"unused": self.unused, "notes": self._remarks()}
 
     def __repr__(self) -> str:

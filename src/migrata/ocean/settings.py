@@ -137,7 +137,7 @@ class Mask(Settings):
     land: float
 
 
-class Source(Settings):
+class SourceSettings(Settings):
     """Some files, and what to assume about them."""
 
     files: Files = ()
@@ -171,7 +171,7 @@ class Source(Settings):
         return self
 
 
-class Extra(Source):
+class Extra(SourceSettings):
     """One more field. Without `files` it comes from the main files."""
 
     variable: str
@@ -182,8 +182,8 @@ class Extra(Source):
 
     @model_validator(mode="after")
     def _own_keys_need_own_files(self) -> Self:
-        for key in sorted(Source.model_fields.keys() - {"files", "depth"}):
-            if not self.files and getattr(self, key) != Source.model_fields[key].default:
+        for key in sorted(SourceSettings.model_fields.keys() - {"files", "depth"}):
+            if not self.files and getattr(self, key) != SourceSettings.model_fields[key].default:
                 raise InputError(
                     f"`{key}` applies to an extra field's own files: give `files` too, or remove it"
                 )
@@ -213,7 +213,7 @@ class Download(Region):
     max_depth: Annotated[Metres, Field(gt=0)] | None = None
 
 
-class OceanSettings(Source):
+class OceanSettings(SourceSettings):
     """Where the ocean files are, and how to read them. `depth` is (top, bottom) in metres."""
 
     variables: dict[str, str | Literal[False]] = Field(default_factory=dict)

@@ -12,7 +12,7 @@ from migrata.ocean.domains.mesh import Mesh
 from migrata.ocean.fields.dates import date_text, to_date
 from migrata.ocean.fields.field import Contents, Field
 from migrata.ocean.fields.resampled import Resampled
-from migrata.ocean.fields.timeline import Schedule
+from migrata.ocean.fields.timeline import SharedRecords
 from migrata.ocean.readers.opening import Opened
 from migrata.ocean.settings import MAIN_FIELDS, STANDARD_UNITS, OceanSettings
 
@@ -53,24 +53,24 @@ def _extent(box: dict[str, Any]) -> str:
 
 
 def _field(name: str, field: Field) -> dict[str, Any]:
-    described, clock = field.describe(), field.clock
+    described, time_axis = field.describe(), field.time_axis
     return {
         "variable": described.variable,
         "files": list(described.files),
         "file_units": described.unit,
         "units": STANDARD_UNITS.get(name, described.unit),
         "levels": len(field.levels) if field.levels else 1,
-        "records": len(clock),
-        "calendar": clock.stamps.calendar if clock.stamps else None,
-        "gaps": [[date_text(first), date_text(last)] for first, last in clock.gaps()],
+        "records": len(time_axis),
+        "calendar": time_axis.stamps.calendar if time_axis.stamps else None,
+        "gaps": [[date_text(first), date_text(last)] for first, last in time_axis.gaps()],
         "processing": list(described.processing),
     }
 
 
-def as_data(contents: Contents, fields: Mapping[str, Field], schedule: Schedule) -> dict[str, Any]:
+def as_data(contents: Contents, fields: Mapping[str, Field], shared_records: SharedRecords) -> dict[str, Any]:
     grid, depths = contents.domain, contents.depths
-    dates = [to_date(seconds) for seconds in schedule.seconds]
-    times = [] if schedule.climatology else dates
+    dates = [to_date(seconds) for seconds in shared_records.seconds]
+    times = [] if shared_records.climatology else dates
     terrain = any(field.levels and field.levels.follows_terrain for field in fields.values())
     return {
         "grid": {
@@ -94,7 +94,7 @@ def as_data(contents: Contents, fields: Mapping[str, Field], schedule: Schedule)
         },
         "time": {
             "kind": "dated" if times else "climatology" if dates else "none",
-            "records": len(schedule),
+            "records": len(shared_records),
             "start": times[0].isoformat().replace("+00:00", "Z") if times else None,
             "end": times[-1].isoformat().replace("+00:00", "Z") if times else None,
             "months": sorted({date.month for date in dates}) or None,

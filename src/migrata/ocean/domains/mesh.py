@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from migrata.core.geometry import wrap_longitude
 from migrata.ocean.domains.domain import LAT_ATTRS, LON_ATTRS, Domain, Interpolator
-from migrata.ocean.domains.plane import Plane
+from migrata.ocean.domains.plane import TangentPlane
 from migrata.ocean.domains.triangles import (
     doubled_area,
     find_neighbours,
@@ -58,7 +58,7 @@ class Mesh(Domain):
         self._lon, self._lat, faces = wrap_longitude(lon), np.asarray(lat, float), np.asarray(faces, np.intp)
         self.shape, self.face_count = self._lon.shape, len(faces)
         corners = np.bincount(faces[faces >= 0], minlength=len(self._lon)) > 0
-        self.plane = Plane.around(self._lon[corners], self._lat[corners])
+        self.plane = TangentPlane.around(self._lon[corners], self._lat[corners])
         self.points = self.plane.project(self._lon, self._lat)
         self.triangles, self.faces = triangulate(self.points, faces)
         self.neighbours = find_neighbours(self.triangles, self.faces)

@@ -8,7 +8,7 @@ from migrata.core.geometry import EARTH_RADIUS, centre, lon_lat, unit_vectors
 _DIAMETER = 2 * EARTH_RADIUS
 
 
-class Plane:
+class TangentPlane:
     """A stereographic projection that touches the Earth at one point. Points are complex: x + iy, in metres.
 
     It keeps angles, so one complex factor turns any vector (east + i north) into the plane.
@@ -19,7 +19,7 @@ class Plane:
         self._axes = np.stack([np.cross(north, up), north, up], axis=1)
 
     @classmethod
-    def around(cls, lon: np.ndarray, lat: np.ndarray) -> "Plane":
+    def around(cls, lon: np.ndarray, lat: np.ndarray) -> "TangentPlane":
         """Centred on the points or, where they go round the Earth, opposite the widest gap between them."""
         middle, points = centre(lon, lat), unit_vectors(lon, lat)
         if (points @ unit_vectors(*middle)).min() > 0:

@@ -62,10 +62,10 @@ class Unbroken(Derived):
         if self._anywhere and not (np.isnan(values).all() and np.isnan(self.source.read(record, 1)).all()):
             return values
         if holes.any():
-            when = f" on {date_text(self.clock.seconds[record])}" if self.clock.stamps else ""
+            when = f" on {date_text(self.time_axis.seconds[record])}" if self.time_axis.stamps else ""
             raise InputError(
-                f"{self.clock.label} has no values at {np.count_nonzero(holes):,} nodes of the sea{when}. "
-                f"Get whole files{self._cure}."
+                f"{self.time_axis.label} has no values at {np.count_nonzero(holes):,} nodes of the sea"
+                f"{when}. Get whole files{self._cure}."
             )
         return values
 

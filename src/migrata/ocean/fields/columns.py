@@ -23,7 +23,7 @@ def sigma_levels(shares: np.ndarray, floor: np.ndarray) -> Levels:
     return Levels(centres, edges, Terrain(parts * floor, parts))
 
 
-class Shares(NamedTuple):
+class LevelShares(NamedTuple):
     """One record's levels: their `shares` [level, point] of the `water`'s depth in metres."""
 
     shares: np.ndarray
@@ -32,21 +32,21 @@ class Shares(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Column:
+class LevelHeights:
     """One record's `heights` [level, point] in metres up, top first, and NaN where a level holds no water."""
 
     heights: np.ndarray
     surface: np.ndarray | None
     floor: np.ndarray | None
 
-    def among(self, wet: np.ndarray) -> Shares:
+    def among(self, wet: np.ndarray) -> LevelShares:
         """Only the levels that are `wet` count."""
         heights = np.where(wet, self.heights, np.nan)
         top, water = self._ends(heights)
         with np.errstate(divide="ignore", invalid="ignore"):
             shares = np.clip((top - spread_down_and_up(heights)) / water, 0, 1)
         shares = np.maximum.accumulate(np.nan_to_num(shares)).astype(np.float32)
-        return Shares(shares, np.maximum(water, 0), top)
+        return LevelShares(shares, np.maximum(water, 0), top)
 
     def at_shares(self, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """`values` [level, point] at the `wanted` [point, level] shares of the water's depth."""

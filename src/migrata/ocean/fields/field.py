@@ -9,7 +9,7 @@ import numpy as np
 from migrata.ocean.domains.domain import Domain
 from migrata.ocean.fields.levels import Layers, Levels
 from migrata.ocean.fields.selection import Selection
-from migrata.ocean.fields.timeline import Clock
+from migrata.ocean.fields.timeline import TimeAxis
 from migrata.ocean.settings import OPTIONAL_FIELDS
 
 Weights = Sequence[tuple[int, float]]
@@ -19,7 +19,7 @@ ACROSS_LEVELS = "across the levels"
 
 
 @dataclass(frozen=True)
-class Description:
+class FieldDescription:
     """Where a field comes from: its `variable`, the `unit` in its `files`, and what is done to it."""
 
     variable: str
@@ -33,7 +33,7 @@ class Field(Protocol):
     """One quantity at the nodes, in its standard unit, read one of its own records at a time."""
 
     @property
-    def clock(self) -> Clock: ...
+    def time_axis(self) -> TimeAxis: ...
 
     @property
     def levels(self) -> Levels | None:
@@ -45,7 +45,7 @@ class Field(Protocol):
     def check_reach(self, layers: Layers) -> None:
         """Raise InputError where the sea holds these layers but the files do not."""
 
-    def describe(self) -> Description: ...
+    def describe(self) -> FieldDescription: ...
 
 
 def blend(source: Field, weights: Weights, layers: Layers, at: Selection | None = None) -> np.ndarray:
@@ -59,9 +59,9 @@ def blend(source: Field, weights: Weights, layers: Layers, at: Selection | None 
     return values
 
 
-def alongside(source: Field, clock: Clock, record: int, at: Selection | None = None) -> np.ndarray:
+def alongside(source: Field, time_axis: TimeAxis, record: int, at: Selection | None = None) -> np.ndarray:
     """A field's top level at the time of another field's record."""
-    return blend(source, source.clock.matching(clock, record), 1, at)[0]
+    return blend(source, source.time_axis.matching(time_axis, record), 1, at)[0]
 
 
 class Derived:
@@ -70,7 +70,7 @@ class Derived:
     processing: str | None = None
 
     def __init__(self, source: Field) -> None:
-        self.source, self.clock = source, source.clock
+        self.source, self.time_axis = source, source.time_axis
 
     @property
     def levels(self) -> Levels | None:
@@ -79,7 +79,7 @@ class Derived:
     def check_reach(self, layers: Layers) -> None:
         self.source.check_reach(layers)
 
-    def describe(self) -> Description:
+    def describe(self) -> FieldDescription:
         described = self.source.describe()
         return replace(described, processing=(*described.processing, *filter(None, [self.processing])))
 

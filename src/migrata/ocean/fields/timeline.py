@@ -10,7 +10,7 @@ import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.ocean.fields.dates import DAY, Stamps, date_text, to_date, to_seconds
-from migrata.ocean.settings import Source
+from migrata.ocean.settings import SourceSettings
 
 _YEAR = 365.2425 * DAY
 _MONTHLY = 32 * DAY
@@ -31,11 +31,11 @@ def bracket(times: np.ndarray, start: float, end: float) -> slice:
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeAxis:
     """One field's records in time. Times are seconds since 1970."""
 
     stamps: Stamps | None
-    settings: Source
+    settings: SourceSettings
     label: str
 
     def __len__(self) -> int:
@@ -171,7 +171,7 @@ class Clock:
         later = float((time - times[0]) / (times[1] - times[0]))
         return [(int(records[0]), 1 - later), (int(records[1]), later)]
 
-    def matching(self, other: "Clock", record: int) -> list[tuple[int, float]]:
+    def matching(self, other: "TimeAxis", record: int) -> list[tuple[int, float]]:
         """`weights` at the time of another field's record."""
         if self.stamps is None or other.stamps is None:
             return self.weights(None)
@@ -205,16 +205,16 @@ def _years_later(seconds: float, years: int) -> float:
     return to_seconds(date.replace(year=year))
 
 
-class Schedule:
+class SharedRecords:
     """The one list of records that serves every field, though each may have its own time axis."""
 
-    def __init__(self, clocks: list[Clock]) -> None:
-        changing = [clock for clock in clocks if not clock.constant and len(clock) > 1]
-        dated = [clock for clock in changing if not clock.repeats]
+    def __init__(self, time_axes: list[TimeAxis]) -> None:
+        changing = [time_axis for time_axis in time_axes if not time_axis.constant and len(time_axis) > 1]
+        dated = [time_axis for time_axis in changing if not time_axis.repeats]
         self._cycle = None if dated else max(changing, key=len, default=None)
         self.climatology = self._cycle is not None and self._cycle.climatology
         self.seconds = np.empty(0) if self._cycle is None else self._cycle.seconds
-        stamped = [clock for clock in clocks if clock.stamps is not None]
+        stamped = [time_axis for time_axis in time_axes if time_axis.stamps is not None]
         if stamped and not changing:
             at, self.climatology = stamped[0].settings.at, stamped[0].climatology
             self.seconds = stamped[0].seconds[:1] if at is None else np.array([to_seconds(at)])
@@ -227,22 +227,22 @@ class Schedule:
                     f"{date_text(first)}. Give files that share some dates."
                 )
             # Every field is linear between its own records, so nothing is lost on the union of them.
-            seconds = np.unique(np.concatenate([clock.knots(first, last)[0] for clock in changing]))
+            seconds = np.unique(np.concatenate([time_axis.knots(first, last)[0] for time_axis in changing]))
             self.seconds = np.unique(np.clip(seconds, first, last))
 
     def __len__(self) -> int:
         return max(len(self.seconds), 1)
 
-    def weights(self, clock: Clock, record: int) -> list[tuple[int, float]]:
+    def weights(self, time_axis: TimeAxis, record: int) -> list[tuple[int, float]]:
         """A field's own records, and their weights, for one of the common records."""
         if not -len(self) <= record < len(self):
             raise IndexError(f"record {record} is not among the {len(self)} records")
-        if not clock.constant and np.array_equal(clock.seconds, self.seconds):
+        if not time_axis.constant and np.array_equal(time_axis.seconds, self.seconds):
             return [(record % len(self), 1.0)]
-        return clock.weights(self.seconds[record] if len(self.seconds) else None)
+        return time_axis.weights(self.seconds[record] if len(self.seconds) else None)
 
     def timeline(self, start: float, end: float) -> Timeline:
-        """The records for a run that every clock has accepted."""
+        """The records for a run that every time axis has accepted."""
         if len(self) == 1:
             return Timeline(np.array([0.0, max(end - start, 1.0)]), np.zeros(2, np.intp))
         times, records = (

@@ -13,7 +13,7 @@ from migrata.core.errors import InputError, listing
 from migrata.ocean.fields.dates import CLIMATE_YEAR, DAY, Stamps, month_of, to_seconds
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.time_units import TimeUnit, parse_time_unit, zone_offset
-from migrata.ocean.settings import OceanSettings, Source
+from migrata.ocean.settings import OceanSettings, SourceSettings
 
 _OTHER_NAMES = {"gregorian_proleptic": "proleptic_gregorian", "no_leap": "noleap", "365_days": "noleap"}
 _CALENDARS = (
@@ -29,7 +29,7 @@ _CALENDARS = (
 )
 
 
-def find_time(file: File, variable: Variable, settings: Source) -> Variable | None:
+def find_time(file: File, variable: Variable, settings: SourceSettings) -> Variable | None:
     """The coordinate that dates a variable, or None for a variable without time."""
     own = [c for c in file.variables.values() if len(c.dims) <= 1 and set(c.dims) <= set(variable.dims)]
     if name := settings.axes.time:

@@ -10,7 +10,7 @@ from migrata.core.errors import InputError
 from migrata.ocean.fields.dates import date_text
 from migrata.ocean.fields.levels import Levels
 from migrata.ocean.fields.selection import Selection, cut
-from migrata.ocean.fields.timeline import Clock
+from migrata.ocean.fields.timeline import TimeAxis
 from migrata.ocean.readers.records import Records
 from migrata.ocean.readers.seabed import Seabed
 from migrata.ocean.readers.tide import GREATEST_TIDE
@@ -25,10 +25,12 @@ class HoleCheck:
     So it costs no reading, but for two other records at first. It changes no value.
     """
 
-    def __init__(self, records: Records, levels: Levels, clock: Clock, seabed: Seabed, moving: bool) -> None:
+    def __init__(
+        self, records: Records, levels: Levels, time_axis: TimeAxis, seabed: Seabed, moving: bool
+    ) -> None:
         self._records = records
         self._levels = levels
-        self._clock = clock
+        self._time_axis = time_axis
         self._seabed = seabed
         self._is_moving = moving
         self._unprobed = sorted({0, len(records) - 1})
@@ -112,11 +114,11 @@ class HoleCheck:
         top = int(level[holes].min())
         is_fixed = not self._levels.follows_terrain
         place = f"{self._levels.centres[top, 0]:.4g} m" if is_fixed else f"its level {top + 1} from the top"
-        when = f", round {date_text(self._clock.seconds[record])}" if self._clock.stamps else ""
+        when = f", round {date_text(self._time_axis.seconds[record])}" if self._time_axis.stamps else ""
         raise InputError(
-            f"{self._clock.label} has no values at {place} {though}: at {np.count_nonzero(holes):,} points"
-            f"{when}. Get whole files. If that is where the model's floor lies, "
-            f'set {self._clock.settings.key("holes")} = "floor".'
+            f"{self._time_axis.label} has no values at {place} {though}: at {np.count_nonzero(holes):,} "
+            f"points{when}. Get whole files. If that is where the model's floor lies, "
+            f'set {self._time_axis.settings.key("holes")} = "floor".'
         )
 
 

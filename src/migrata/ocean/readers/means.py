@@ -9,7 +9,7 @@ from migrata.core.errors import InputError
 from migrata.ocean.fields.dates import DAY, Stamps, month_of, to_date
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.models.model import STAMPS
-from migrata.ocean.settings import Source
+from migrata.ocean.settings import SourceSettings
 
 _MONTH = 31 * DAY
 _PERIODS = {"hourly": 3600.0, "daily": DAY, "weekly": 7 * DAY, "monthly": _MONTH}
@@ -17,7 +17,7 @@ _NAMED_MEAN = re.compile(r"(?<![\d-])\b(hourly|daily|weekly|monthly)[ _-](mean|a
 
 
 def centre_means(
-    stamps: Stamps, variable: Variable, time: Variable, file: File, settings: Source
+    stamps: Stamps, variable: Variable, time: Variable, file: File, settings: SourceSettings
 ) -> tuple[Stamps, str | None]:
     """A variable's times, with each mean in the middle of its period; and a note of what was decided."""
     found = re.search(r"time\w*:\s*(?:\w+:\s*)*(\w+)", variable.text("cell_methods").lower())

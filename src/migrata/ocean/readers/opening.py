@@ -13,10 +13,10 @@ from migrata.ocean.fields.box import Box, Within
 from migrata.ocean.fields.field import Contents, Field
 from migrata.ocean.fields.resampled import FromMesh, Resampled
 from migrata.ocean.readers import conventions, vectors
-from migrata.ocean.readers.catalogue import Catalogue, InDoubt, Series, paired
 from migrata.ocean.readers.files import File, Handles, find_paths, open_file
 from migrata.ocean.readers.grids.coordinates import NoPositions
 from migrata.ocean.readers.grids.reader import GridReader, NoSea, resampled
+from migrata.ocean.readers.inventory import InDoubt, Inventory, Series, paired
 from migrata.ocean.readers.meshes.finding import ask_for_faces, find_mesh
 from migrata.ocean.settings import (
     HELPERS,
@@ -24,7 +24,7 @@ from migrata.ocean.settings import (
     VECTORS,
     ExtraSource,
     OceanSettings,
-    Source,
+    SourceSettings,
 )
 
 _PARTNERS = dict(VECTORS)
@@ -81,39 +81,39 @@ def open_fields(files: Iterable[File], settings: OceanSettings, handles: Handles
     }
     settings = settings.model_copy(update={"units": units})
     within = Box(*settings.box.lon, *settings.box.lat) if settings.box else within
-    return _assemble(Catalogue(files, wanted, settings), settings, handles, within)
+    return _assemble(Inventory(files, wanted, settings), settings, handles, within)
 
 
-def _assemble(catalogue: Catalogue, settings: OceanSettings, handles: Handles, within: Within) -> Opened:
+def _assemble(inventory: Inventory, settings: OceanSettings, handles: Handles, within: Within) -> Opened:
     left_out: dict[str, InputError] = {}
-    groups = _find_series(catalogue, left_out)
+    groups = _find_series(inventory, left_out)
     main = {name: series for group in groups for name, series in group.items() if name in MAIN_FIELDS}
-    names = [name for name, variable in catalogue.variables.items() if len(variable.dims) >= 2]
+    names = [name for name, variable in inventory.variables.items() if len(variable.dims) >= 2]
     if not groups:
         for error in left_out.values():
             raise error
         raise InputError(
-            f"{catalogue.label} has no variable known as temperature, salinity or currents; it holds "
+            f"{inventory.label} has no variable known as temperature, salinity or currents; it holds "
             f"{listing(names, most=12) or 'no grid'}. If one of them is, name it in ocean.variables."
         )
-    reader = _reader(catalogue, main or groups[0], settings, within)
+    reader = _reader(inventory, main or groups[0], settings, within)
     contents = reader.contents
     opened = Opened(
         contents,
-        catalogue.label,
+        inventory.label,
         names,
-        catalogue.holdings,
-        catalogue.synthetic,
+        inventory.holdings,
+        inventory.synthetic,
         tuple(contents.fields),
         left_out,
-        partial(_assemble, catalogue, settings, handles),
+        partial(_assemble, inventory, settings, handles),
     )
     for group in groups:
         if not group.keys() & contents.fields.keys():
-            _add_group(opened, reader, catalogue, group, settings)
-    contents.notes += filter(None, [_CURRENTS.get(catalogue.kind("east") or 0) if "east" in main else None])
-    contents.notes += catalogue.notes
-    if "east" in main and "stokes_east" in contents.fields and not catalogue.wanted["stokes_east"]:
+            _add_group(opened, reader, inventory, group, settings)
+    contents.notes += filter(None, [_CURRENTS.get(inventory.kind("east") or 0) if "east" in main else None])
+    contents.notes += inventory.notes
+    if "east" in main and "stokes_east" in contents.fields and not inventory.wanted["stokes_east"]:
         opened.holds_stokes_drift = vectors.holds_stokes_drift(main["east"].variable)
         if opened.holds_stokes_drift is not False:
             includes = "already includes" if opened.holds_stokes_drift else "may include"
@@ -126,34 +126,34 @@ def _assemble(catalogue: Catalogue, settings: OceanSettings, handles: Handles, w
 
 
 def _reader(
-    catalogue: Catalogue, series: Mapping[str, Series], settings: OceanSettings, within: Within
+    inventory: Inventory, series: Mapping[str, Series], settings: OceanSettings, within: Within
 ) -> Reader:
-    if reader := _mesh_reader(catalogue, series, settings):
-        _refuse(settings, ("mask", "staggering"), f"{catalogue.label} is on a mesh")
+    if reader := _mesh_reader(inventory, series, settings):
+        _refuse(settings, ("mask", "staggering"), f"{inventory.label} is on a mesh")
         return reader
     _refuse(
         settings,
         ("open_rim", "closed_rim", "start_index", "euler_angles"),
-        f"{catalogue.label} is on no mesh",
+        f"{inventory.label} is on no mesh",
     )
     try:
         if within:
             with suppress(NoSea):  # the whole grid can say that the box is on land
-                return GridReader(catalogue, series, settings, within)
-        return GridReader(catalogue, series, settings, None)
+                return GridReader(inventory, series, settings, within)
+        return GridReader(inventory, series, settings, None)
     except NoPositions:
-        ask_for_faces(catalogue.variables, next(iter(series.values())).variable, settings)
+        ask_for_faces(inventory.variables, next(iter(series.values())).variable, settings)
         raise
 
 
 def _mesh_reader(
-    catalogue: Catalogue, series: Mapping[str, Series], settings: OceanSettings
+    inventory: Inventory, series: Mapping[str, Series], settings: OceanSettings
 ) -> Reader | None:
     for one in series.values():
-        if mesh := find_mesh(catalogue.variables, one.variable, settings):
+        if mesh := find_mesh(inventory.variables, one.variable, settings):
             from migrata.ocean.readers.meshes.reader import MeshReader
 
-            return MeshReader(catalogue, series, settings, mesh)
+            return MeshReader(inventory, series, settings, mesh)
     return None
 
 
@@ -163,24 +163,24 @@ def _refuse(settings: OceanSettings, keys: Iterable[str], reason: str) -> None:
             raise InputError(f"{reason}, so {settings.key(key)} does not apply. Remove it.")
 
 
-def _find_series(catalogue: Catalogue, left_out: dict[str, InputError]) -> list[dict[str, Series]]:
+def _find_series(inventory: Inventory, left_out: dict[str, InputError]) -> list[dict[str, Series]]:
     """The variable for each field; a vector's two together. Those nobody asked for may be `left_out`."""
     groups = []
-    for name in catalogue.wanted:
-        if name in HELPERS or (name in _PARTNERS.values() and _east_of(name) in catalogue.wanted):
+    for name in inventory.wanted:
+        if name in HELPERS or (name in _PARTNERS.values() and _east_of(name) in inventory.wanted):
             continue
-        names = [one for one in (name, _PARTNERS.get(name)) if one in catalogue.wanted]
+        names = [one for one in (name, _PARTNERS.get(name)) if one in inventory.wanted]
         try:
-            found = {one: series for one in names if one and (series := catalogue.series(one))}
+            found = {one: series for one in names if one and (series := inventory.series(one))}
             if len(found) == 2:
                 found = dict(zip(found, paired(*found.values()), strict=True))
         except InputError as error:
-            if not isinstance(error, InDoubt) and (name in MAIN_FIELDS or catalogue.wanted[name]):
+            if not isinstance(error, InDoubt) and (name in MAIN_FIELDS or inventory.wanted[name]):
                 raise
             left_out |= dict.fromkeys(filter(None, names), error)
             continue
-        if problem := _unusable(catalogue, found, len(names)):
-            left_out |= dict.fromkeys(filter(None, names), InputError(problem, catalogue.label))
+        if problem := _unusable(inventory, found, len(names)):
+            left_out |= dict.fromkeys(filter(None, names), InputError(problem, inventory.label))
         elif found:
             groups.append(found)
     return groups
@@ -190,8 +190,8 @@ def _east_of(north: str) -> str:
     return north.replace("north", "east")
 
 
-def _unusable(catalogue: Catalogue, found: Mapping[str, Series], parts: int) -> str | None:
-    kinds = {name: kind for name in found if (kind := catalogue.kind(name)) is not None}
+def _unusable(inventory: Inventory, found: Mapping[str, Series], parts: int) -> str | None:
+    kinds = {name: kind for name in found if (kind := inventory.kind(name)) is not None}
     if found and (
         len(found) < parts or len({max(kind, conventions.SURFACE_ONLY) for kind in kinds.values()}) > 1
     ):
@@ -206,17 +206,17 @@ def _unusable(catalogue: Catalogue, found: Mapping[str, Series], parts: int) -> 
 
 
 def _add_group(
-    opened: Opened, reader: Reader, catalogue: Catalogue, group: Mapping[str, Series], settings: OceanSettings
+    opened: Opened, reader: Reader, inventory: Inventory, group: Mapping[str, Series], settings: OceanSettings
 ) -> None:
     """A field that nobody asked for must not stand in the way of the rest."""
     contents = opened.contents
     try:
         fields = reader.fields(group)
         if fields is None:
-            fields = dict(_elsewhere(opened, catalogue, group, _for_others(settings, contents)))
+            fields = dict(_elsewhere(opened, inventory, group, _for_others(settings, contents)))
         contents.fields |= fields
     except InputError as error:
-        if any(catalogue.wanted[name] for name in group):
+        if any(inventory.wanted[name] for name in group):
             raise
         opened.left_out |= dict.fromkeys(group, error)
 
@@ -232,18 +232,19 @@ def _for_others(settings: OceanSettings, contents: Contents) -> OceanSettings:
 
 
 def _elsewhere(
-    opened: Opened, catalogue: Catalogue, group: Mapping[str, Series], settings: OceanSettings
+    opened: Opened, inventory: Inventory, group: Mapping[str, Series], settings: OceanSettings
 ) -> Mapping[str, Field]:
     """Fields from a grid or a mesh of their own."""
     fields: Mapping[str, Resampled | FromMesh]
-    if reader := _mesh_reader(catalogue, group, settings):
+    if reader := _mesh_reader(inventory, group, settings):
         fields = {name: FromMesh(reader.contents, name, opened.contents.domain) for name in group}
     else:
-        fields = resampled(catalogue, group, settings, opened.contents.domain)
+        fields = resampled(inventory, group, settings, opened.contents.domain)
     first = fields[next(iter(group))]
     if not first.known[opened.contents.sea].any():
         raise InputError(
-            f"{first.clock.label} covers none of the sea in {opened.label}. Check {settings.key('files')}."
+            f"{first.time_axis.label} covers none of the sea in {opened.label}. "
+            f"Check {settings.key('files')}."
         )
     return fields
 
@@ -262,7 +263,7 @@ def _extras_apart(settings: OceanSettings) -> list[tuple[str, ...]]:
 
 def _add_extras(opened: Opened, names: tuple[str, ...], main: OceanSettings, handles: Handles) -> None:
     extras = {name: main.extra[name] for name in names}
-    own = {key: getattr(extras[names[0]], key) for key in Source.model_fields}
+    own = {key: getattr(extras[names[0]], key) for key in SourceSettings.model_fields}
     own["files"] = tuple(dict.fromkeys(file for extra in extras.values() for file in extra.files))
     own["units"] = {
         key: unit for name, extra in extras.items() for key, unit in extra.unit_table(name).items()
@@ -272,11 +273,11 @@ def _add_extras(opened: Opened, names: tuple[str, ...], main: OceanSettings, han
     settings = ExtraSource(name=names[0]).model_copy(update=own)
     paths = find_paths(settings.files)
     wanted = {name: extra.variable for name, extra in extras.items()}
-    catalogue = Catalogue(open_files(paths, settings, handles), wanted, settings)
-    group = {name: series for name in names if (series := catalogue.series(name))}
+    inventory = Inventory(open_files(paths, settings, handles), wanted, settings)
+    group = {name: series for name in names if (series := inventory.series(name))}
     if len(group) == 2:
         group = dict(zip(group, paired(*group.values()), strict=True))
-    opened.contents.fields |= _elsewhere(opened, catalogue, group, settings)
-    opened.contents.notes += catalogue.notes
+    opened.contents.fields |= _elsewhere(opened, inventory, group, settings)
+    opened.contents.notes += inventory.notes
     opened.extra_paths += paths
-    opened.synthetic |= catalogue.synthetic
+    opened.synthetic |= inventory.synthetic

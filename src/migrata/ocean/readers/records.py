@@ -10,9 +10,9 @@ import numpy as np
 from migrata.ocean.fields.columns import beneath_the_surface
 from migrata.ocean.fields.levels import Levels
 from migrata.ocean.fields.selection import Selection
-from migrata.ocean.readers.catalogue import Series
 from migrata.ocean.readers.depth_axes import DepthAxis
 from migrata.ocean.readers.files import Variable
+from migrata.ocean.readers.inventory import Series
 from migrata.ocean.readers.tide import GREATEST_TIDE
 
 _VALUES_AT_ONCE = 4_000_000

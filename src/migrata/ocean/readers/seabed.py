@@ -22,7 +22,7 @@ MaskedRock = Callable[[int, int], np.ndarray | None]
 
 def as_floor(field: Field, variable: Variable, unit: str | None, intertidal: bool) -> Floor:
     """Metres down, from a variable that holds depths or heights."""
-    key = field.clock.settings.key("units.floor")
+    key = field.time_axis.settings.key("units.floor")
     return Floor(field, file_units.is_relief(variable, unit, field.read(0, 1), key), intertidal)
 
 

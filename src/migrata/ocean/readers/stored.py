@@ -6,10 +6,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from migrata.ocean.fields.field import ACROSS_LEVELS, Description
+from migrata.ocean.fields.field import ACROSS_LEVELS, FieldDescription
 from migrata.ocean.fields.levels import Layers, Levels
 from migrata.ocean.fields.selection import Selection, cut
-from migrata.ocean.fields.timeline import Clock
+from migrata.ocean.fields.timeline import TimeAxis
 from migrata.ocean.readers import file_units
 from migrata.ocean.readers.depth_axes import check_reach, lone_level_notes
 from migrata.ocean.readers.holes import HoleCheck
@@ -25,7 +25,7 @@ class StoredField:
 
     name: str
     records: Records
-    clock: Clock
+    time_axis: TimeAxis
     seabed: Seabed
     unit: str | None  # the user's, in place of the file's
     lone_level: tuple[float, float] | None  # the depths that a variable without levels stands for
@@ -41,9 +41,9 @@ class StoredField:
 
     @property
     def _unit_key(self) -> str:
-        return self.clock.settings.key(f"units.{self.name}")
+        return self.time_axis.settings.key(f"units.{self.name}")
 
-    def describe(self) -> Description:
+    def describe(self) -> FieldDescription:
         series = self.records.series
         is_across = self.name == "up" and WITH_THE_LEVELS in series.variable.attrs
         described = series.describe(self.unit, (ACROSS_LEVELS,) if is_across else ())
@@ -51,7 +51,7 @@ class StoredField:
 
     def check_reach(self, layers: Layers) -> None:
         check_reach(
-            self.clock.label, self.levels, self.lone_level, layers, lambda: self._stops_above_the_floor
+            self.time_axis.label, self.levels, self.lone_level, layers, lambda: self._stops_above_the_floor
         )
 
     def water(self, record: int, count: int, dry: np.ndarray | None, at: Selection | None) -> np.ndarray:
@@ -111,9 +111,9 @@ class StoredField:
     @cached_property
     def _holes(self) -> HoleCheck | None:
         axis = self.records.depth_axis
-        if axis is None or self.clock.settings.holes == "floor":
+        if axis is None or self.time_axis.settings.holes == "floor":
             return None
-        return HoleCheck(self.records, axis.levels, self.clock, self.seabed, axis.is_moving)
+        return HoleCheck(self.records, axis.levels, self.time_axis, self.seabed, axis.is_moving)
 
     @cached_property
     def _stops_above_the_floor(self) -> bool:

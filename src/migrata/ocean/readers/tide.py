@@ -43,7 +43,7 @@ def _is_bare(floor: np.ndarray, least: float, surface: np.ndarray) -> np.ndarray
 def comes_near(surface: Field, floor: np.ndarray, least: float, sea: np.ndarray) -> bool:
     """Whether a tide twice as low as that of a few records, which may miss the lowest, bares the floor."""
     heights = (
-        np.abs(surface.read(record, 1)[0][sea]) for record in spread(len(surface.clock), _RECORDS_PROBED)
+        np.abs(surface.read(record, 1)[0][sea]) for record in spread(len(surface.time_axis), _RECORDS_PROBED)
     )
     highest = max(float(np.fmax.reduce(height, initial=0)) for height in heights)
     return bool(np.nanmin(floor[sea]) - 2 * highest <= least)

@@ -49,12 +49,12 @@ def parse_time_unit(unit: str) -> TimeUnit:
         raise InputError("it names no origin")
     date, rest = _date(parts[2].lower())
     seconds = 0.0
-    if clock := next(filter(None, (re.match(pattern, rest) for pattern in _TIMES_OF_DAY)), None):
-        hour, minute, second = (float(part or 0) for part in clock.groups())
+    if of_day := next(filter(None, (re.match(pattern, rest) for pattern in _TIMES_OF_DAY)), None):
+        hour, minute, second = (float(part or 0) for part in of_day.groups())
         if hour > 24 or minute >= 60 or second > 60:
-            raise InputError(f"'{clock[0].strip()}' is no time of day")
+            raise InputError(f"'{of_day[0].strip()}' is no time of day")
         seconds = 3600 * hour + 60 * minute + second
-        rest = rest[clock.end() :]
+        rest = rest[of_day.end() :]
     return TimeUnit(parts[1].lower(), date, seconds, zone_offset(rest))
 
 

@@ -10,10 +10,10 @@ from migrata.core.errors import InputError, listing, suggestion
 from migrata.core.geometry import great_circle, wrap_longitude
 from migrata.ocean.domains.grid import Grid, RegularGrid
 from migrata.ocean.readers import file_units
-from migrata.ocean.readers.catalogue import Catalogue
 from migrata.ocean.readers.conventions import is_coordinate
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.grids.unplaced import patched
+from migrata.ocean.readers.inventory import Inventory
 from migrata.ocean.readers.models import MODELS
 from migrata.ocean.readers.models.model import NOMINAL
 from migrata.ocean.readers.projections import as_crs, projection_said
@@ -67,18 +67,18 @@ def _coordinate(
 
 
 def _chosen(
-    which: str, file: File, variable: Variable, catalogue: Catalogue, settings: OceanSettings
+    which: str, file: File, variable: Variable, inventory: Inventory, settings: OceanSettings
 ) -> Variable | None:
     name = getattr(settings.axes, which)
-    named = file.variables.get(name) or catalogue.variables.get(name)
+    named = file.variables.get(name) or inventory.variables.get(name)
     if name and named is None:
-        hint = suggestion(name, catalogue.variables)
+        hint = suggestion(name, inventory.variables)
         raise InputError(f"{file.source} has no '{name}' ({settings.key(f'axes.{which}')}). {hint}")
     return named if named and _fits(named, variable) else None
 
 
 def _stated(
-    file: File, variable: Variable, catalogue: Catalogue, settings: OceanSettings
+    file: File, variable: Variable, inventory: Inventory, settings: OceanSettings
 ) -> Positions | None:
     """Longitudes and latitudes: those that the user names, or else true 2-D ones, or else the axes."""
 
@@ -88,11 +88,11 @@ def _stated(
             for which, named in zip(("lon", "lat"), chosen, strict=True)
         ]
 
-    chosen = [_chosen(which, file, variable, catalogue, settings) for which in ("lon", "lat")]
+    chosen = [_chosen(which, file, variable, inventory, settings) for which in ("lon", "lat")]
     lon, lat = pair(file.variables.values(), planes=False)
     true_lon, true_lat = pair(file.variables.values(), planes=True)
     if lon and lat and not (true_lon and true_lat):
-        shared = [v for v in catalogue.variables.values() if _same_axes(catalogue.file_of(v), v, (lon, lat))]
+        shared = [v for v in inventory.variables.values() if _same_axes(inventory.file_of(v), v, (lon, lat))]
         true_lon, true_lat = pair(shared, planes=True)
     true = _geographic(variable, true_lon, true_lat, settings) if true_lon and true_lat else None
     if not (lon and lat) or not (lon.dims or lat.dims) or (lon is true_lon and lat is true_lat):
@@ -131,10 +131,10 @@ def _true_or_axes(
 
 
 def find_positions(
-    file: File, variable: Variable, catalogue: Catalogue, settings: OceanSettings
+    file: File, variable: Variable, inventory: Inventory, settings: OceanSettings
 ) -> Positions:
     """A variable's own coordinates."""
-    geographic = _stated(file, variable, catalogue, settings)
+    geographic = _stated(file, variable, inventory, settings)
     if geographic and geographic.x is not None and geographic.x.ndim == 1:
         return geographic
     if settings.projection is not False and not settings.axes.lon:

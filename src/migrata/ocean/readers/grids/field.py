@@ -8,7 +8,7 @@ import numpy as np
 from migrata.ocean.fields.bottom import STILL_WHEN_DRY, from_the_water_beside
 from migrata.ocean.fields.c_grid import CLOSED
 from migrata.ocean.fields.coast import Filler
-from migrata.ocean.fields.field import Derived, Description, Field, alongside
+from migrata.ocean.fields.field import Derived, Field, FieldDescription, alongside
 from migrata.ocean.fields.levels import Layers, Surface
 from migrata.ocean.fields.selection import Selection, cut
 from migrata.ocean.readers.grids.staggering import Picked, is_staggered
@@ -23,7 +23,7 @@ class GridField(StoredField):
     surface: Field | None = None  # on which terrain-following levels ride
     dry: Field | None = None
 
-    def describe(self) -> Description:
+    def describe(self) -> FieldDescription:
         described = super().describe()
         destaggered = ("destaggered",) if is_staggered(self.records) else ()
         return replace(described, processing=destaggered + described.processing)
@@ -49,12 +49,12 @@ class GridField(StoredField):
         )
 
     def dry_at(self, record: int) -> np.ndarray | None:
-        return alongside(self.dry, self.clock, record) > 0.5 if self.dry else None
+        return alongside(self.dry, self.time_axis, record) > 0.5 if self.dry else None
 
     def surface_at(self, record: int, layers: Layers, at: Selection | None) -> Surface:
         if self.surface is None or isinstance(layers, int):
             return 0.0
-        return np.nan_to_num(alongside(self.surface, self.clock, record, at))
+        return np.nan_to_num(alongside(self.surface, self.time_axis, record, at))
 
     def closed(self, dry: np.ndarray | None, at: Selection | None) -> np.ndarray:
         """The faces through which nothing flows."""

@@ -10,12 +10,12 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.ocean.readers import conventions
 from migrata.ocean.readers.calendars import find_time
-from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.depth_axes import DepthAxes
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.grids import masks
-from migrata.ocean.readers.grids.layout import Layout
+from migrata.ocean.readers.grids.layout import GridLayout
 from migrata.ocean.readers.grids.staggering import is_staggered
+from migrata.ocean.readers.inventory import Inventory, Series
 from migrata.ocean.readers.probing import ever, spread
 from migrata.ocean.readers.records import Records
 from migrata.ocean.readers.seabed import Seabed
@@ -37,22 +37,22 @@ class Land:
 
     def __init__(
         self,
-        catalogue: Catalogue,
-        layout: Layout,
+        inventory: Inventory,
+        layout: GridLayout,
         axes: DepthAxes,
         fields: Mapping[str, Records],
         settings: OceanSettings,
     ) -> None:
-        self._catalogue = catalogue
+        self._inventory = inventory
         self._layout = layout
         self._axes = axes
         self._settings = settings
         main = {name: one for name, one in fields.items() if name in MAIN_FIELDS}
-        self._zeros = Zeros(main, settings, catalogue.synthetic) if main else None
+        self._zeros = Zeros(main, settings, inventory.synthetic) if main else None
         self._deep = next((one for one in fields.values() if one.levels), None)
         self.notes: list[str] = []
         self.tidal_mask: Series | None = None
-        self.mask = masks.find_mask(catalogue, layout, settings, sure="wind_east" in fields)
+        self.mask = masks.find_mask(inventory, layout, settings, sure="wind_east" in fields)
         self.covered: dict[str, np.ndarray] = {}
         self._has_data = self._find_data(fields)
         land = (self._masked(self.mask) if self.mask else self._unmasked(fields)) | layout.unplaced()
@@ -96,7 +96,7 @@ class Land:
         assert place is not None
         ends = {dim: slice(None, None, mask.sizes[dim] - 1)} if dim else {}
         planes = place.to_nodes(place.read(mask, ends, dim))
-        if not dim and (series := self._catalogue.through_time(mask)):
+        if not dim and (series := self._inventory.through_time(mask)):
             points = Records(series, place, None)
             planes = np.concatenate(
                 [place.to_nodes(points.read(k)) for k in spread(len(points), _TIDES_PROBED)]
@@ -105,7 +105,7 @@ class Land:
             self._has_data = self._has_data & ~zeros
         land = self.is_land(planes)
         if not dim and (land != land[0]).any():
-            self.tidal_mask = self._catalogue.through_time(mask)
+            self.tidal_mask = self._inventory.through_time(mask)
         return np.asarray(land.all(axis=0))
 
     def _quiet_zeros(self) -> np.ndarray | None:
@@ -119,7 +119,7 @@ class Land:
     def _mask_dim(self) -> str | None:
         """The dimension of the mask's levels."""
         assert self.mask is not None
-        place, file = self._layout.place_on_nodes(self.mask), self._catalogue.file_of(self.mask)
+        place, file = self._layout.place_on_nodes(self.mask), self._inventory.file_of(self.mask)
         assert place is not None
         time = find_time(file, self.mask, self._settings.model_copy(update={"axes": Axes()}))
         taken = (*place.dims, *(time.dims if time else ()))
@@ -134,7 +134,7 @@ class Land:
         own = self._deep.levels.centres[:count]
         taken = [other for other in self.mask.dims if other != dim]
         with suppress(InputError):
-            axis = self._axes.find(self._catalogue.file_of(self.mask), self.mask, taken)
+            axis = self._axes.find(self._inventory.file_of(self.mask), self.mask, taken)
             is_alike = (
                 axis
                 and len(axis.levels) >= count

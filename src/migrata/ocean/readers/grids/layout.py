@@ -8,7 +8,6 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.ocean.domains.grid import Grid
 from migrata.ocean.fields.box import Within
-from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.grids import staggering
 from migrata.ocean.readers.grids.coordinates import (
@@ -20,19 +19,20 @@ from migrata.ocean.readers.grids.coordinates import (
 )
 from migrata.ocean.readers.grids.staggering import Placement
 from migrata.ocean.readers.grids.window import window
+from migrata.ocean.readers.inventory import Inventory, Series
 from migrata.ocean.readers.models.model import ON_FACES
 from migrata.ocean.settings import OceanSettings
 
 _CURRENTS = {"east": "x", "north": "y"}
 
 
-class Layout:
+class GridLayout:
     """`grid` is the part of the files' `whole` grid that holds the box `within`."""
 
     def __init__(
-        self, catalogue: Catalogue, series: Mapping[str, Series], settings: OceanSettings, within: Within
+        self, inventory: Inventory, series: Mapping[str, Series], settings: OceanSettings, within: Within
     ) -> None:
-        self._catalogue, self._settings = catalogue, settings
+        self._inventory, self._settings = inventory, settings
         self._known: dict[tuple[object, ...], Positions] = {}
         self._nodes, self.whole = self._choose_grid(series)
         box = within(self.whole) if callable(within) else within
@@ -48,7 +48,7 @@ class Layout:
 
     def place_on_nodes(self, variable: Variable) -> Placement | None:
         """Where a mask, a bathymetry or the like lies, if it is on the nodes."""
-        place = self.place(self._catalogue.file_of(variable), variable)
+        place = self.place(self._inventory.file_of(variable), variable)
         return place if place and not place.staggered else None
 
     def on_nodes(self, variable: Variable) -> np.ndarray:
@@ -73,7 +73,7 @@ class Layout:
         """[east and north, x and y, ny, nx] of unit steps along the grid."""
         metres = np.moveaxis(self.grid.metres_per_index(), (-2, -1), (0, 1))
         directions = metres / np.hypot(metres[0], metres[1])
-        angle = self._catalogue.variables.get("angle")
+        angle = self._inventory.variables.get("angle")
         if angle and self.grid.kind == "curvilinear" and len(angle.dims) >= 2 and self.place_on_nodes(angle):
             turn = self.on_nodes(angle) * (np.pi / 180 if "deg" in angle.text("units") else 1)
             stated = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
@@ -89,7 +89,7 @@ class Layout:
     def _positions(self, file: File, variable: Variable) -> Positions:
         key = file.source, variable.dims, variable.text("coordinates"), variable.text("grid_mapping")
         if key not in self._known:
-            self._known[key] = find_positions(file, variable, self._catalogue, self._settings)
+            self._known[key] = find_positions(file, variable, self._inventory, self._settings)
         return self._known[key]
 
     def _side(self, variable: Variable, field: str) -> str:
@@ -138,7 +138,7 @@ class Layout:
         """Points that may be the nodes, and whether the currents may lie between them."""
         tracers = [positions for name, positions in own.items() if name not in _CURRENTS]
         yield from ((positions, True) for positions in tracers if positions.holes is None)
-        yield model_nodes(self._catalogue.variables), True
+        yield model_nodes(self._inventory.variables), True
         yield from ((positions, True) for positions in tracers if positions.holes is not None)
         if "east" in own:
             yield _between(own["east"], own["north"]), True

@@ -4,20 +4,22 @@ import numpy as np
 
 from migrata.core.errors import InputError, listing, suggestion
 from migrata.ocean.readers import conventions
-from migrata.ocean.readers.catalogue import Catalogue
 from migrata.ocean.readers.files import Variable
-from migrata.ocean.readers.grids.layout import Layout
+from migrata.ocean.readers.grids.layout import GridLayout
+from migrata.ocean.readers.inventory import Inventory
 from migrata.ocean.settings import OceanSettings
 
 
-def find_mask(catalogue: Catalogue, layout: Layout, settings: OceanSettings, sure: bool) -> Variable | None:
+def find_mask(
+    inventory: Inventory, layout: GridLayout, settings: OceanSettings, sure: bool
+) -> Variable | None:
     """The plainest land mask on the nodes. With `sure`, only one whose names say what it is."""
     if settings.mask:
-        if settings.mask.variable not in catalogue.variables:
-            hint = suggestion(settings.mask.variable, catalogue.variables)
-            raise InputError(f"{catalogue.label} has no land mask '{settings.mask.variable}'. {hint}")
-        return catalogue.variables[settings.mask.variable]
-    found = [v for v in catalogue.variables.values() if len(v.dims) >= 2 and conventions.may_be_mask(v, None)]
+        if settings.mask.variable not in inventory.variables:
+            hint = suggestion(settings.mask.variable, inventory.variables)
+            raise InputError(f"{inventory.label} has no land mask '{settings.mask.variable}'. {hint}")
+        return inventory.variables[settings.mask.variable]
+    found = [v for v in inventory.variables.values() if len(v.dims) >= 2 and conventions.may_be_mask(v, None)]
     plain = [mask for mask in found if conventions.land_value(mask) is not None]
     plain.sort(key=lambda mask: -len(mask.dims))  # one with levels shows the rock too
     unclear = [] if sure else [mask for mask in found if mask not in plain]

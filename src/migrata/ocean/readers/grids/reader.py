@@ -1,4 +1,4 @@
-"""From a catalogue of variables to fields on one grid, with its land and sea."""
+"""From an inventory of variables to fields on one grid, with its land and sea."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,14 +16,14 @@ from migrata.ocean.fields.coast import Filler
 from migrata.ocean.fields.field import Contents, Field, Recent
 from migrata.ocean.fields.resampled import Resampled
 from migrata.ocean.fields.rotated import rotated
-from migrata.ocean.fields.timeline import Clock
+from migrata.ocean.fields.timeline import TimeAxis
 from migrata.ocean.readers import file_units, tide, vectors
-from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.depth_axes import DepthAxes
 from migrata.ocean.readers.grids.field import FieldOnFaces, GridField
 from migrata.ocean.readers.grids.land import Land
-from migrata.ocean.readers.grids.layout import Layout
+from migrata.ocean.readers.grids.layout import GridLayout
 from migrata.ocean.readers.grids.staggering import Placement, is_staggered
+from migrata.ocean.readers.inventory import Inventory, Series
 from migrata.ocean.readers.models import MODELS
 from migrata.ocean.readers.probing import ever, has_data
 from migrata.ocean.readers.records import Records
@@ -42,17 +42,17 @@ class GridReader:
     """The `contents` of some `series` that set the grid and the coast; then, on request, further `fields`."""
 
     def __init__(
-        self, catalogue: Catalogue, series: Mapping[str, Series], settings: OceanSettings, within: Within
+        self, inventory: Inventory, series: Mapping[str, Series], settings: OceanSettings, within: Within
     ) -> None:
-        self._catalogue = catalogue
+        self._inventory = inventory
         self._settings = settings
-        self._layout = layout = Layout(catalogue, series, settings, within)
-        self._axes = DepthAxes(catalogue.variables, settings, layout.on_nodes)
+        self._layout = layout = GridLayout(inventory, series, settings, within)
+        self._axes = DepthAxes(inventory.variables, settings, layout.on_nodes)
         records = {name: found for name, one in series.items() if (found := self._records(name, one))}
         is_part = layout.grid is not layout.whole
         if is_part and not any(np.nan_to_num(one.first).any() for one in records.values()):
-            raise NoSea(f"{catalogue.label} holds only 0 in the box.")  # which only the rest can explain
-        self._land = land = Land(catalogue, layout, self._axes, records, settings)
+            raise NoSea(f"{inventory.label} holds only 0 in the box.")  # which only the rest can explain
+        self._land = land = Land(inventory, layout, self._axes, records, settings)
         self._seabed = seabed = land.seabed
         self._surface: Unbroken | None = None
         self._dry: Field | None = None
@@ -62,11 +62,11 @@ class GridReader:
         fields = self._fields(records)
         for name in series.keys() - records.keys():
             unmasked = settings.model_copy(update={"mask": None})
-            fields |= resampled(catalogue, {name: series[name]}, unmasked, layout.grid)
+            fields |= resampled(inventory, {name: series[name]}, unmasked, layout.grid)
         sea = self._find_sea(fields)
         if not sea.any():
             raise NoSea(
-                f"{catalogue.label} has no sea node with data for all of {listing(series)}. Check that the "
+                f"{inventory.label} has no sea node with data for all of {listing(series)}. Check that the "
                 f"box holds some sea, and that {settings.key('mask')} is right."
             )
         if self._surface and seabed.floor is not None:
@@ -126,7 +126,7 @@ class GridReader:
         return GridField(
             name,
             records,
-            Clock(series.stamps, self._settings, f"{self._catalogue.label}: '{series.variable.name}'"),
+            TimeAxis(series.stamps, self._settings, f"{self._inventory.label}: '{series.variable.name}'"),
             self._seabed,
             self._settings.units.get(name),
             self._axes.lone_level(series.file, series.variable) if is_lone else None,
@@ -143,7 +143,7 @@ class GridReader:
         sizes = records.series.variable.sizes
         # Only the faces' own mask knows of land just beyond the edge of a cropped file.
         for mask_name in (word for model in MODELS for word in model.face_masks[name == "north"].split()):
-            mask = self._catalogue.variables.get(mask_name)
+            mask = self._inventory.variables.get(mask_name)
             if mask and all(dim and mask.sizes.get(dim) == sizes[dim] for dim in place.dims):
                 ends = [{dim: end for dim in mask.dims if dim not in place.dims} for end in (0, -1)]
                 walls = walls | np.all([place.read(mask, end)[0].round(2) <= 0 for end in ends], axis=0)
@@ -179,7 +179,7 @@ class GridReader:
             return Dryness(self._stored("wet", mask), self._land.is_land, sea)
         if surface is None or floor is None:
             return None
-        limit = self._catalogue.variables.get("Dcrit")
+        limit = self._inventory.variables.get("Dcrit")
         least = 1e-3 + (float(np.nanmedian(limit.values())) if limit else _LEAST_WATER)
         dry = tide.dry_by_depth(surface, floor, least, sea)
         # Most models on grids cannot dry, and a sea that may is slower to read.
@@ -188,7 +188,7 @@ class GridReader:
     def _helper(self, name: str, strict: bool) -> GridField | None:
         """A field that the others depend on. Unless `strict`, one that cannot be read is passed over."""
         with suppress(*([] if strict else [InputError])):
-            series = self._catalogue.certain(name)
+            series = self._inventory.certain(name)
             if series and (records := self._records(name, series)) and not is_staggered(records):
                 return self._stored(name, records)
         return None
@@ -196,12 +196,14 @@ class GridReader:
     def _find_sea(self, fields: Mapping[str, Field]) -> np.ndarray:
         sea = ~self._seabed.land
         size = self._layout.size
-        flats = self._dry is not None and ever(partial(_flagged, self._dry), len(self._dry.clock), True, size)
+        flats = self._dry is not None and ever(
+            partial(_flagged, self._dry), len(self._dry.time_axis), True, size
+        )
         for name, field in fields.items():
             field.read(0, 1)  # which shows a wrong unit at once
             covered = self._land.covered.get(name)
             if covered is None or name == "floor":
-                covered = ever(partial(has_data, field), len(field.clock), sea, size)
+                covered = ever(partial(has_data, field), len(field.time_axis), sea, size)
             sea = sea & (covered | flats)
         return sea
 
@@ -227,13 +229,13 @@ def _floor(stored: GridField, intertidal: bool) -> Floor:
 
 
 def resampled(
-    catalogue: Catalogue, series: Mapping[str, Series], settings: OceanSettings, onto: Domain
+    inventory: Inventory, series: Mapping[str, Series], settings: OceanSettings, onto: Domain
 ) -> dict[str, Resampled]:
     """Some variables from a grid of their own, of which only the part round `onto` is read."""
     try:
-        own = GridReader(catalogue, series, settings, Box.around(onto.lon, onto.lat)).contents
+        own = GridReader(inventory, series, settings, Box.around(onto.lon, onto.lat)).contents
     except NoSea:
-        own = GridReader(catalogue, series, settings, None).contents
+        own = GridReader(inventory, series, settings, None).contents
     assert isinstance(own.domain, Grid)
     return {name: Resampled(field, own.domain, own.sea, onto) for name, field in own.fields.items()}
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from migrata.core.errors import InputError
-from migrata.ocean.fields.columns import Column, sigma_levels
+from migrata.ocean.fields.columns import LevelHeights, sigma_levels
 from migrata.ocean.fields.field import alongside
 from migrata.ocean.fields.levels import Levels, Terrain
 from migrata.ocean.fields.selection import Selection, cut
-from migrata.ocean.fields.timeline import Clock
-from migrata.ocean.readers.catalogue import Catalogue, Series
+from migrata.ocean.fields.timeline import TimeAxis
 from migrata.ocean.readers.depth_axes import DepthAxes, DepthAxis, as_far_as_cut
 from migrata.ocean.readers.files import Variable
-from migrata.ocean.readers.meshes.points import Points
+from migrata.ocean.readers.inventory import Inventory, Series
+from migrata.ocean.readers.meshes.points import MeshPoints
 from migrata.ocean.settings import OceanSettings
 
 _SLACK = 1.5  # since a fixed layer that the floor or the surface cuts keeps its centre
@@ -22,20 +22,20 @@ _SOUND_COLUMN = 0.5  # m of water, in which packing does not blur the levels
 
 @dataclass
 class Heights:
-    """The heights of some levels in metres up: an axis, or a `series` with its `clock`."""
+    """The heights of some levels in metres up: an axis, or a `series` with its `time_axis`."""
 
-    points: Points
+    points: MeshPoints
     dim: str
     variable: Variable
     series: Series | None = None
-    clock: Clock | None = None
+    time_axis: TimeAxis | None = None
     _last: tuple[object, np.ndarray] | None = None  # every field of a record asks for the same
 
-    def at(self, clock: Clock, record: int, at: Selection | None = None) -> np.ndarray:
+    def at(self, time_axis: TimeAxis, record: int, at: Selection | None = None) -> np.ndarray:
         """[level, point] in the stored order, at another field's record."""
-        if not (self.series and self.clock):
+        if not (self.series and self.time_axis):
             return self.points.values(self.variable, self.dim, None, at)
-        weights, last = self.clock.matching(clock, record), self._last
+        weights, last = self.time_axis.matching(time_axis, record), self._last
         if last is None or last[0] != (weights, at):
             places = [(*self.series.locate(own), weight) for own, weight in weights]
             parts = [
@@ -45,11 +45,13 @@ class Heights:
             self._last = last = (weights, at), heights
         return last[1]
 
-    def column(self, clock: Clock, record: int, top_first: bool, at: Selection | None = None) -> Column:
+    def column(
+        self, time_axis: TimeAxis, record: int, top_first: bool, at: Selection | None = None
+    ) -> LevelHeights:
         surface, floor = self.points.surface, self.points.floor
-        return Column(
-            self.at(clock, record, at)[:: 1 if top_first else -1],
-            alongside(surface, clock, record, at) if surface else None,
+        return LevelHeights(
+            self.at(time_axis, record, at)[:: 1 if top_first else -1],
+            alongside(surface, time_axis, record, at) if surface else None,
             None if floor is None else cut(floor, at),
         )
 
@@ -68,39 +70,41 @@ class MovingAxis(DepthAxis):
 class MeshAxes:
     """Finds the levels of the variables on one kind of points. Those along one dimension share them."""
 
-    def __init__(self, catalogue: Catalogue, settings: OceanSettings, points: Points) -> None:
-        self._catalogue, self._settings, self._points = catalogue, settings, points
-        self.general = DepthAxes(catalogue.variables, settings, points.values)
+    def __init__(self, inventory: Inventory, settings: OceanSettings, points: MeshPoints) -> None:
+        self._inventory, self._settings, self._points = inventory, settings, points
+        self.general = DepthAxes(inventory.variables, settings, points.values)
         self.files = self.general.files
         self._found: dict[str, DepthAxis | None] = {}
 
-    def find(self, series: Series, clock: Clock) -> DepthAxis | None:
+    def find(self, series: Series, time_axis: TimeAxis) -> DepthAxis | None:
         variable, taken = series.variable, (self._points.dim, series.records[0][0].time_dim)
         left = [dim for dim, size in variable.sizes.items() if dim not in taken and size > 1]
         if len(left) == 1 and (dim := left[0]) not in self._found:
-            self._found[dim] = self._moving(dim, clock) or self._sigma(dim, variable.sizes[dim])
+            self._found[dim] = self._moving(dim, time_axis) or self._sigma(dim, variable.sizes[dim])
         own = self._found[left[0]] if len(left) == 1 else None
         return own or self.general.find(series.file, variable, taken)
 
     def _along(self, dim: str, standard_name: str) -> Variable | None:
-        for variable in self._catalogue.variables.values():
+        for variable in self._inventory.variables.values():
             if dim in variable.dims and variable.text("standard_name") == standard_name:
                 self.files.add(variable.source)
                 return variable
         return None
 
-    def _moving(self, dim: str, clock: Clock) -> MovingAxis | None:
-        points, series = self._points, self._catalogue.series("heights")
+    def _moving(self, dim: str, time_axis: TimeAxis) -> MovingAxis | None:
+        points, series = self._points, self._inventory.series("heights")
         if series and dim in series.variable.dims:
-            own = Clock(series.stamps, self._settings, f"{self._catalogue.label}: '{series.variable.name}'")
-            heights, clock = Heights(points, dim, series.variable, series, own), own
+            own = TimeAxis(
+                series.stamps, self._settings, f"{self._inventory.label}: '{series.variable.name}'"
+            )
+            heights, time_axis = Heights(points, dim, series.variable, series, own), own
             self.files |= set(series.describe(None).files)
         elif (axis := self._along(dim, "altitude")) and len(axis.dims) == 1:
             heights = Heights(points, dim, axis)
         else:
             return None
-        top_first = bool(np.nansum(np.diff(heights.at(clock, 0), axis=0)) < 0)
-        first = heights.column(clock, 0, top_first).among(np.ones(points.fill.shape, bool))
+        top_first = bool(np.nansum(np.diff(heights.at(time_axis, 0), axis=0)) < 0)
+        first = heights.column(time_axis, 0, top_first).among(np.ones(points.fill.shape, bool))
         shares = points.fill(first.shares, first.water > _SOUND_COLUMN)
         floor = first.water - np.nan_to_num(first.surface) if points.floor is None else points.floor
         levels = as_far_as_cut(sigma_levels(shares, floor), shares, _SLACK)

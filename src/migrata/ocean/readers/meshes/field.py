@@ -11,7 +11,7 @@ from migrata.ocean.fields.field import Field, alongside
 from migrata.ocean.fields.levels import Layers, Surface
 from migrata.ocean.fields.selection import Selection, cut
 from migrata.ocean.readers.meshes.depth_axes import MovingAxis
-from migrata.ocean.readers.meshes.points import Points
+from migrata.ocean.readers.meshes.points import MeshPoints
 from migrata.ocean.readers.stored import StoredField
 
 _SURELY_WET = 0.5  # m beneath the surface
@@ -22,12 +22,12 @@ _WHOLLY = 0.999  # a point with more of its faces dry has no water beside it
 class MeshField(StoredField):
     """One variable, at its own `points`."""
 
-    points: Points
+    points: MeshPoints
     dryness: Field | None  # the share of the faces at or round each point that are dry
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
         self.check_reach(layers)
-        dryness = alongside(self.dryness, self.clock, record) if self.dryness else None
+        dryness = alongside(self.dryness, self.time_axis, record) if self.dryness else None
         values = self._in_layers(record, layers, dryness, at)
         if dryness is not None:
             share = cut(dryness, at)
@@ -52,7 +52,7 @@ class MeshField(StoredField):
         levels = self.levels.at(at)
         surface: Surface = 0.0
         if self.points.surface and levels.follows_terrain and not isinstance(layers, int):
-            surface = np.nan_to_num(alongside(self.points.surface, self.clock, record, at))
+            surface = np.nan_to_num(alongside(self.points.surface, self.time_axis, record, at))
         values = self.water(record, levels.count(layers, surface), by_dry, at)
         return levels.reduce(values, layers, surface, self.in_rock, self.floor_at(layers, at))
 
@@ -64,7 +64,7 @@ class MeshField(StoredField):
             if not np.isnan(top).any(where=by_dry is None or ~cut(by_dry, at)):
                 return top
         values = self.water(record, len(axis.levels), by_dry, at)
-        column = axis.heights.column(self.clock, record, axis.top_first, at)
+        column = axis.heights.column(self.time_axis, record, axis.top_first, at)
         if column.surface is not None and np.isnan(values[0]).any():
             # Only levels above the surface may be missing at the top.
             first = np.isnan(values).argmin(axis=0)

@@ -16,7 +16,7 @@ from migrata.ocean.readers.seabed import Seabed
 
 
 @dataclass
-class Points:
+class MeshPoints:
     """One kind, and what is known of the water there. `mover` brings values from the other kind."""
 
     dim: str
@@ -27,7 +27,7 @@ class Points:
     surface: Field | None = None
     dryness: Field | None = None  # the share of the faces at or round each point that are dry
 
-    def taking(self, field: Field, own: "Points") -> Field:
+    def taking(self, field: Field, own: "MeshPoints") -> Field:
         """A field that lies on its `own` points, on these."""
         return field if own.dim == self.dim else Moved(field, self.mover)
 
@@ -58,7 +58,7 @@ class Points:
 class OwnPoints:
     """Some `points` of one kind, or all, for a variable that lies on that kind and so needs no moving."""
 
-    kind: Points
+    kind: MeshPoints
     points: Selection | None = None
 
     def at(self, nodes: Selection | None) -> "OwnPoints":

@@ -1,4 +1,4 @@
-"""From a catalogue of variables to fields on one mesh, with its coast and its tide."""
+"""From an inventory of variables to fields on one mesh, with its coast and its tide."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -15,14 +15,14 @@ from migrata.ocean.fields.coast import NearestFiller
 from migrata.ocean.fields.field import Contents, Field, Recent
 from migrata.ocean.fields.moved import Averaging, Mover
 from migrata.ocean.fields.rotated import rotated
-from migrata.ocean.fields.timeline import Clock
+from migrata.ocean.fields.timeline import TimeAxis
 from migrata.ocean.readers import tide, vectors
-from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.files import Variable
+from migrata.ocean.readers.inventory import Inventory, Series
 from migrata.ocean.readers.meshes.depth_axes import MeshAxes
 from migrata.ocean.readers.meshes.field import MeshField
 from migrata.ocean.readers.meshes.open_rim import mark_rim
-from migrata.ocean.readers.meshes.points import OwnPoints, Points
+from migrata.ocean.readers.meshes.points import MeshPoints, OwnPoints
 from migrata.ocean.readers.meshes.topology import read_topology
 from migrata.ocean.readers.models.model import MISSING_IS_DRY
 from migrata.ocean.readers.probing import ever, has_data, spread
@@ -40,14 +40,14 @@ class MeshReader:
 
     def __init__(
         self,
-        catalogue: Catalogue,
+        inventory: Inventory,
         series: Mapping[str, Series],
         settings: OceanSettings,
         description: Variable,
     ) -> None:
-        self._catalogue = catalogue
+        self._inventory = inventory
         self._settings = settings
-        self._topology = topology = read_topology(catalogue, description, settings)
+        self._topology = topology = read_topology(inventory, description, settings)
         mesh = topology.mesh
         faces = Faces(mesh)
         dims = topology.node_dim, topology.face_dim
@@ -55,7 +55,7 @@ class MeshReader:
         to_faces = Averaging(partial(_shares_by_face, mesh), False, "on nodes")
         self._nodes = _points(dims, to_nodes, mesh, partial(_least_round_nodes, mesh))
         self._faces = _points(dims[::-1], to_faces, faces, partial(_least_round_faces, mesh))
-        self._axes = {one.dim: MeshAxes(catalogue, settings, one) for one in (self._nodes, self._faces)}
+        self._axes = {one.dim: MeshAxes(inventory, settings, one) for one in (self._nodes, self._faces)}
         self._files = {description.source}
         self._on_faces: dict[str, Field] = {}
         for one in series.values():
@@ -69,14 +69,14 @@ class MeshReader:
         fields = self.fields(series) or {}
         sea = mesh.used
         for field in fields.values():
-            sea = sea & ever(partial(has_data, field), len(field.clock), sea)
+            sea = sea & ever(partial(has_data, field), len(field.time_axis), sea)
         if not sea.any():
             raise InputError(
-                f"{catalogue.label} has no node with data for all of {listing(series)}. Leave out the "
+                f"{inventory.label} has no node with data for all of {listing(series)}. Leave out the "
                 "field that has none, as in ocean.variables.salinity = false."
             )
         deep_sea = self._needs_surface(fields, sea)
-        notes = [*topology.notes, mark_rim(topology, catalogue.variables, self._flowing(fields), settings)]
+        notes = [*topology.notes, mark_rim(topology, inventory.variables, self._flowing(fields), settings)]
         if (pieces := mesh.pieces().max() + 1) > 1:
             notes.append(f"the mesh is in {pieces} pieces, between which nothing swims")
         by_face = Contents(faces, ~faces.used, faces.used, self._faces.fill, self._on_faces, None, [])
@@ -109,15 +109,17 @@ class MeshReader:
         self._on_faces |= {name: own[name] for name in own if stored[name].points.dim == self._faces.dim}
         return {name: self._nodes.taking(own[name], stored[name].points) for name in own}
 
-    def _kind_of(self, series: Series) -> Points:
+    def _kind_of(self, series: Series) -> MeshPoints:
         return self._nodes if self._topology.dim_of(series.variable) == self._nodes.dim else self._faces
 
-    def _clock(self, series: Series) -> Clock:
-        return Clock(series.stamps, self._settings, f"{self._catalogue.label}: '{series.variable.name}'")
+    def _time_axis(self, series: Series) -> TimeAxis:
+        return TimeAxis(series.stamps, self._settings, f"{self._inventory.label}: '{series.variable.name}'")
 
     def _records(self, series: Series) -> Records:
         points = self._kind_of(series)
-        return Records(series, OwnPoints(points), self._axes[points.dim].find(series, self._clock(series)))
+        return Records(
+            series, OwnPoints(points), self._axes[points.dim].find(series, self._time_axis(series))
+        )
 
     def _stored(self, name: str, series: Series) -> MeshField:
         """It takes the water as it is known so far."""
@@ -127,7 +129,7 @@ class MeshReader:
         return MeshField(
             name,
             records,
-            self._clock(series),
+            self._time_axis(series),
             points.seabed,
             self._settings.units.get(name),
             self._axes[points.dim].general.lone_level(series.file, series.variable) if is_lone else None,
@@ -150,7 +152,7 @@ class MeshReader:
 
     def _helper(self, name: str) -> MeshField | None:
         """A field that the others depend on."""
-        series = self._catalogue.certain(name)
+        series = self._inventory.certain(name)
         if not series or not self._topology.dim_of(series.variable):
             return None
         return self._stored(name, series)
@@ -189,7 +191,7 @@ class MeshReader:
         for points in (self._nodes, self._faces):
             own = {name: self._records(one) for name, one in series.items() if self._kind_of(one) is points}
             main = {name: one for name, one in own.items() if name in MAIN_FIELDS}
-            zeros = Zeros(main, self._settings, self._catalogue.synthetic, verdict) if main else None
+            zeros = Zeros(main, self._settings, self._inventory.synthetic, verdict) if main else None
             points.seabed.look_in(own, zeros, after=after)
             after = points.seabed
 
@@ -219,7 +221,7 @@ class MeshReader:
         if "east" not in fields:
             return np.zeros(len(rim.start), bool)
         east, north = (self._on_faces.get(name, fields[name]) for name in ("east", "north"))
-        flow = np.array([east.read(k, 1)[0] + 1j * north.read(k, 1)[0] for k in spread(len(east.clock))])
+        flow = np.array([east.read(k, 1)[0] + 1j * north.read(k, 1)[0] for k in spread(len(east.time_axis))])
         speed = np.sqrt(np.mean(np.abs(np.nan_to_num(flow)) ** 2, axis=0))
         if "east" in self._on_faces:
             speed, at_rim = np.nan_to_num(mesh.to_nodes(speed)), flow[:, mesh.faces[rim.triangle]]
@@ -238,8 +240,8 @@ def _points(
     mover: Mover,
     domain: Mesh | Faces,
     least_around: Callable[[np.ndarray], np.ndarray],
-) -> Points:
-    return Points(
+) -> MeshPoints:
+    return MeshPoints(
         dims[0], dims[1], mover, NearestFiller(domain.points, domain.used), Seabed(~domain.used, least_around)
     )
 

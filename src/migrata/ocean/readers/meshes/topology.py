@@ -11,8 +11,8 @@ from migrata.core.geometry import EARTH_RADIUS, centre, unit_vectors
 from migrata.ocean.domains.mesh import Mesh
 from migrata.ocean.domains.rim import Rim
 from migrata.ocean.readers import conventions, file_units
-from migrata.ocean.readers.catalogue import Catalogue
 from migrata.ocean.readers.files import File, Variable
+from migrata.ocean.readers.inventory import Inventory
 from migrata.ocean.readers.meshes.finding import FIELDS_ALONG, names_in
 from migrata.ocean.readers.projections import as_crs, projection_said
 from migrata.ocean.settings import OceanSettings
@@ -39,8 +39,8 @@ class Topology:
         return next((dim for dim, size in sizes.items() if variable.sizes.get(dim) == size), None)
 
 
-def read_topology(catalogue: Catalogue, variable: Variable, settings: OceanSettings) -> Topology:
-    known = catalogue.variables
+def read_topology(inventory: Inventory, variable: Variable, settings: OceanSettings) -> Topology:
+    known = inventory.variables
     names = [*names_in(variable, "face_node_connectivity"), *names_in(variable, "node_coordinates")[:2]]
     if settings.axes.lon and settings.axes.lat:
         names[1:] = settings.axes.lon, settings.axes.lat
@@ -51,7 +51,7 @@ def read_topology(catalogue: Catalogue, variable: Variable, settings: OceanSetti
             "holds the mesh, or name the nodes' positions in ocean.axes.lon and ocean.axes.lat."
         )
     table, x, y = (known[name] for name in names)
-    file = catalogue.file_of(known.get(variable.name, table))
+    file = inventory.file_of(known.get(variable.name, table))
     if conventions.is_coordinate(x, "lat") or x.text("standard_name") == "projection_y_coordinate":
         x, y = y, x
     if len(table.dims) != 2 or len(x.dims) != 1 or x.dims != y.dims:

@@ -7,10 +7,10 @@ import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.ocean.fields.box import Box
-from migrata.ocean.readers.catalogue import Catalogue, Series
 from migrata.ocean.readers.depth_axes import DepthAxes
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.grids.layout import Layout
+from migrata.ocean.readers.grids.layout import GridLayout
+from migrata.ocean.readers.inventory import Inventory, Series
 from migrata.ocean.readers.meshes.finding import find_mesh
 from migrata.ocean.readers.remote.addresses import Remote
 from migrata.ocean.settings import FIELDS, MAIN_FIELDS, OceanSettings
@@ -21,8 +21,8 @@ def crop(remotes: Sequence[Remote], settings: OceanSettings, box: Box | None, de
     files = [remote.file() for remote in remotes]
     wanted = {name: variable for name, variable in settings.wanted().items() if name in FIELDS}
     wanted |= {name: extra.variable for name, extra in settings.extra.items() if not extra.files}
-    catalogue = Catalogue(files, wanted, settings)
-    series = dict(_series(catalogue))
+    inventory = Inventory(files, wanted, settings)
+    series = dict(_series(inventory))
     fields = {one.variable.name: name for name, one in series.items()}
     main = {name: one for name, one in series.items() if name in MAIN_FIELDS}
     groups = [main, *({name: one} for name, one in series.items() if name not in main)]
@@ -30,10 +30,10 @@ def crop(remotes: Sequence[Remote], settings: OceanSettings, box: Box | None, de
     for group in filter(None, groups):
         first = next(iter(group.values()))
         if (first.variable.source, first.variable.dims[-2:]) in done or find_mesh(
-            catalogue.variables, first.variable, settings
+            inventory.variables, first.variable, settings
         ):
             continue
-        layout = Layout(catalogue, group, settings, box)
+        layout = GridLayout(inventory, group, settings, box)
         trims = _trims(layout, group)
         for remote, file in zip(remotes, files, strict=True):
             for variable in (one for one in file.variables.values() if len(one.dims) >= 2):
@@ -49,17 +49,17 @@ def crop(remotes: Sequence[Remote], settings: OceanSettings, box: Box | None, de
         for remote, file in zip(remotes, files, strict=True):
             for variable in file.variables.values():
                 if len(variable.dims) == 4 and variable.name in fields:
-                    remote.spans |= _upper_levels(catalogue, settings, file, variable, deepest)
+                    remote.spans |= _upper_levels(inventory, settings, file, variable, deepest)
 
 
-def _series(catalogue: Catalogue) -> Iterator[tuple[str, Series]]:
-    for name in catalogue.wanted:
+def _series(inventory: Inventory) -> Iterator[tuple[str, Series]]:
+    for name in inventory.wanted:
         with suppress(InputError):  # the copy will say the same, if the field is ever used
-            if series := catalogue.series(name):
+            if series := inventory.series(name):
                 yield name, series
 
 
-def _trims(layout: Layout, group: Mapping[str, Series]) -> list[tuple[int, int]]:
+def _trims(layout: GridLayout, group: Mapping[str, Series]) -> list[tuple[int, int]]:
     """How many rows, and how many columns, can go from each end.
 
     The same number go from every variable, so that the faces of a staggered grid keep their places.
@@ -76,10 +76,10 @@ def _trims(layout: Layout, group: Mapping[str, Series]) -> list[tuple[int, int]]
 
 
 def _upper_levels(
-    catalogue: Catalogue, settings: OceanSettings, file: File, variable: Variable, deepest: float
+    inventory: Inventory, settings: OceanSettings, file: File, variable: Variable, deepest: float
 ) -> dict[str, range]:
     """With one level more than is read, on which the thickness of the last depends."""
-    axes = DepthAxes(catalogue.variables, settings, lambda _: np.ones(1))
+    axes = DepthAxes(inventory.variables, settings, lambda _: np.ones(1))
     with suppress(InputError):
         axis = axes.find(file, variable, [variable.dims[0], *variable.dims[2:]])
         if axis and not axis.levels.follows_terrain:

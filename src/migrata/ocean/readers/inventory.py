@@ -10,7 +10,7 @@ import numpy as np
 
 from migrata.core.errors import InputError, listing, suggestion
 from migrata.ocean.fields.dates import Stamps, date_text, to_date
-from migrata.ocean.fields.field import Description
+from migrata.ocean.fields.field import FieldDescription
 from migrata.ocean.readers import conventions
 from migrata.ocean.readers.calendars import find_time, read_stamps
 from migrata.ocean.readers.conventions import Rank
@@ -60,11 +60,11 @@ class Series:
         piece, index = self.records[record]
         return piece, {piece.time_dim: index} if piece.time_dim else {}
 
-    def describe(self, unit: str | None, processing: tuple[str, ...] = ()) -> Description:
+    def describe(self, unit: str | None, processing: tuple[str, ...] = ()) -> FieldDescription:
         """`unit` is the user's, in place of the file's."""
         files = tuple(dict.fromkeys(piece.variable.source for piece, _ in self.records))
         unit = unit or self.variable.text("units")
-        return Description(self.variable.name, unit, files, processing, self.notes)
+        return FieldDescription(self.variable.name, unit, files, processing, self.notes)
 
     def at(self, seconds: np.ndarray) -> "Series":
         """Only the records at these times."""
@@ -80,7 +80,7 @@ class _Candidate:
     problem: InputError | None = None  # matters only if this candidate is chosen
 
 
-class Catalogue:
+class Inventory:
     """What some files hold. `wanted` maps each field to its variable, or to None to have it found."""
 
     def __init__(self, files: Iterable[File], wanted: Mapping[str, str | None], settings: OceanSettings):
