@@ -81,10 +81,10 @@ def _aim_at_take_off(fish: Block, step: int, has_depth: bool) -> None:
 @each_block
 def _with_gradient(fish: Block, step: int, plane: Plane, level: int) -> None:
     when = moment(plane, step, 1)
-    first = at_node(fish, when, plane.levels, level, fish.corner_0, 0)
-    one = at_node(fish, when, plane.levels, level, fish.corner_1, 0) - first
-    two = at_node(fish, when, plane.levels, level, fish.corner_2, 0) - first
-    three = at_node(fish, when, plane.levels, level, fish.corner_3, 0) - first
+    first = at_node(fish, plane, when, level, fish.corner_0, 0)
+    one = at_node(fish, plane, when, level, fish.corner_1, 0) - first
+    two = at_node(fish, plane, when, level, fish.corner_2, 0) - first
+    three = at_node(fish, plane, when, level, fish.corner_3, 0) - first
     there = first + one * fish.weight_1 + two * fish.weight_2 + three * fish.weight_3
     fish.diffusivity_there = most(there, 0.0)
     along_x = one * fish.weight_1_x + two * fish.weight_2_x + three * fish.weight_3_x
