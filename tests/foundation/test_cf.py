@@ -18,7 +18,7 @@ LABELS = {"site": pd.Categorical(["Tromsø", "Vardø", None]), "weight": [1.0, 2
 
 
 def streamed(path):
-    writer = cf.TrajectoryWriter(3, TIME, {"depth": {"units": "m"}}, path, synthetic=True)
+    writer = cf.TrajectoryWriter(np.arange(3), TIME, {"depth": {"units": "m"}}, path, synthetic=True)
     for rows in (slice(0, 2), slice(2, 3)):
         for records in (slice(0, 2), slice(2, 3)):
             block = LON[rows, records]
@@ -81,7 +81,7 @@ def scattered(count, records, life, seed):
 
 def written(lon, path, rows=5000, records=7):
     time = TIME[0] + np.arange(lon.shape[1]) * np.timedelta64(1, "h")
-    writer = cf.TrajectoryWriter(len(lon), time, {}, path)
+    writer = cf.TrajectoryWriter(np.arange(len(lon)), time, {}, path)
     for top in range(0, len(lon), rows):
         for left in range(0, lon.shape[1], records):
             part = np.s_[top : top + rows, left : left + records]

@@ -42,8 +42,8 @@ def test_simulate_writes_a_run_that_can_be_repeated(cli, scenario, tmp_path):
     out = tmp_path / "out"
     ran = cli("simulate", scenario, "--out", out, "--seed", 7, "--set", "behaviour.kind=straight")
     assert ran.status == 0 and "100.0% arrived" in ran.out and "Synthetic data" in ran.out
-    names = "connectivity.csv density.nc final.csv fish.csv report.html run.json summary.json trajectories.nc"
-    assert sorted(path.name for path in out.iterdir()) == names.split()
+    names = "connectivity.csv density.nc final.csv fish.csv report.html run.json state.npz"
+    assert sorted(path.name for path in out.iterdir()) == [*names.split(), "summary.json", "trajectories.nc"]
     final = pd.read_csv(out / "final.csv")
     assert ",".join(final) == "id,start_lon,start_lat,lon,lat,days,status"
     assert summary_of(out)["median_days"] == pytest.approx(final["days"].median())

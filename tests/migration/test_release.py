@@ -61,7 +61,7 @@ def test_counts_multiply(tmp_path):
         ("lon,lat\n1,0\n3.5,0\n", r"line 3: the release at 3.5, 0 is on land. The nearest sea is at 3.0"),
         ("lon,lat\n1,50\n", "line 2.*outside the ocean grid"),
         ("lon,lat\n1,\n", "line 2.*no value"),
-        ("lon,lat,time\n1,0,2021-01-01\n", "line 2: the time is not between"),
+        ("lon,lat,time\n1,0,2021-01-01\n", "No release lies between"),
         ("lon,lat,time\n1,0,02/01/2020\n", "day first or month first"),
         ("lon,lat,count\n1,0,0.5\n", "whole number"),
         ("x,y\n1,0\n", "no column is recognised as the longitude"),

@@ -22,6 +22,7 @@ ScenarioFile = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(help="Work on the Dask cluster with this scheduler.", metavar="ADDRESS")
 ]
+Resume = Annotated[bool, typer.Option("--resume", help="Carry on from the checkpoint in that folder.")]
 
 
 def read_scenario(path: Path, overrides: list[str] | None, seed: int | None) -> "Scenario":
@@ -40,15 +41,27 @@ def simulate(
     threads: Threads = None,
     seed: Seed = None,
     overrides: Overrides = None,
+    continue_from: Annotated[
+        Path | None,
+        typer.Option("--continue", help="An earlier run's folder, whose animals go on.", metavar="RUN"),
+    ] = None,
+    resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Swim a scenario's fish through its ocean."""
     from migrata import migration
 
-    settings = read_scenario(scenario, overrides, seed)
-    recording = runs.working_file(out, "trajectories.nc")
-    verb = partial(migration.simulate, settings, threads=threads, trajectory_file=recording)
-    common.carry_out(verb, out, overwrite, scenario)
+    if continue_from and out.resolve() == continue_from.resolve():
+        raise InputError(f"{out} holds the run that is to be continued. Choose another --out.")
+    verb = partial(
+        migration.simulate,
+        read_scenario(scenario, overrides, seed),
+        continue_from=continue_from,
+        threads=threads,
+        trajectory_file=runs.working_file(out, "trajectories.nc"),
+        checkpoint=out / runs.CHECKPOINT,
+    )
+    common.carry_out(verb, out, overwrite, scenario, resume=resume, keeps=runs.CHECKPOINT)
 
 
 @app.command()
@@ -59,9 +72,7 @@ def evolve(
     seed: Seed = None,
     overrides: Overrides = None,
     scheduler: Scheduler = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Carry on from the checkpoint in that folder.")
-    ] = False,
+    resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Evolve the behaviour that takes the fish to their ground."""

@@ -54,7 +54,7 @@ class TrajectoryWriter:
 
     def __init__(
         self,
-        count: int,
+        ids: np.ndarray,
         time: np.ndarray,
         variables: Mapping[str, Attributes],
         path: Path | None = None,
@@ -62,10 +62,10 @@ class TrajectoryWriter:
         synthetic: bool = False,
     ) -> None:
         self._path = path
-        shape = count, len(time)
+        shape = len(ids), len(time)
         kinds = {"lon": "f8", "lat": "f8"} | dict.fromkeys(variables, "f4")
         self._attrs = {"lon": LON, "lat": LAT, **variables}
-        self._frame = _frame(np.arange(count), time, synthetic)
+        self._frame = _frame(ids, time, synthetic)
         self._arrays = {name: SparseArray(shape, kind) for name, kind in kinds.items()}
         self._file = None
         stores: dict[str, Any] = {name: array.store for name, array in self._arrays.items()}

@@ -11,11 +11,15 @@ from migrata.ocean import Ocean
 
 @dataclass(frozen=True)
 class Clock:
-    """The steps of a run. The last is shorter where the step does not divide the time."""
+    """The steps of a run. The last is shorter where the step does not divide the time.
+
+    A run that carries on from others has the `start` of the earliest, and takes over at the step `first`.
+    """
 
     start: dt.datetime
     end: dt.datetime  # before the start, in a backward run
     step: float  # s
+    first: int = 0
 
     @property
     def direction(self) -> float:
@@ -33,6 +37,19 @@ class Clock:
     def steps(self) -> int:
         return max(math.ceil(self.duration / self.step - 1e-9), 1)
 
+    @property
+    def taken_over(self) -> float:
+        """The seconds that earlier runs have covered."""
+        return self.first * self.step
+
+    @property
+    def own_start(self) -> dt.datetime:
+        return self.start + dt.timedelta(seconds=self.direction * self.taken_over)
+
+    def marks(self, every: int) -> np.ndarray:
+        """This run's steps that are a multiple of `every`, and its last."""
+        return np.minimum(np.arange(-(-self.first // every) * every, self.steps + every, every), self.steps)
+
     def elapsed(self, steps: np.ndarray) -> np.ndarray:
         """Seconds of the run that have passed after so many steps."""
         return np.minimum(steps * self.step, self.duration)
@@ -44,5 +61,7 @@ class Clock:
 
     def records(self, ocean: Ocean) -> tuple[np.ndarray, np.ndarray]:
         """The seconds into the run of each ocean record that it needs, and those records."""
-        seconds, records = ocean.timeline(min(self.start, self.end), max(self.start, self.end))
-        return (seconds, records) if self.direction > 0 else (self.duration - seconds[::-1], records[::-1])
+        seconds, records = ocean.timeline(min(self.own_start, self.end), max(self.own_start, self.end))
+        if self.direction > 0:
+            return self.taken_over + seconds, records
+        return self.duration - seconds[::-1], records[::-1]

@@ -16,15 +16,16 @@ _BRISK = 1.0  # m/s, at which a rule with a memory is asked once in each cell th
 _SAMPLES = (0, 0.23, 0.61)  # of the run: uneven, so as to miss no tide
 
 
-def settle_step(scenario: Scenario, ocean: Ocean) -> tuple[float, list[str]]:
+def settle_step(scenario: Scenario, ocean: Ocean, clock: Clock) -> tuple[float, list[str]]:
     """The step in seconds, and a note if it is too long.
 
     One that we choose depends on no current and on no place, since sub-steps see to those for each animal.
     """
     time = scenario.time
-    clock = Clock(time.start, time.end, time.step)
     seconds, records = clock.records(ocean)
-    spacing = float(np.median(np.diff(seconds)))
+    # A record that is held has a gap as long as the run happens to be.
+    gaps = np.diff(seconds)[np.diff(records) != 0]
+    spacing = float(np.median(gaps)) if len(gaps) else np.inf
     if not time.step_is_given:
         longest = min(spacing, _RESPONSIVE if _responds(scenario) else np.inf)
         if scenario.behaviour.memory:

@@ -1,7 +1,7 @@
 """A scenario made ready to run: its ocean opened and checked, its grounds drawn, its releases read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -39,23 +39,27 @@ class World:
         *,
         like: Sequence["World"] = (),
         release_clock: Clock | None = None,
+        first: int = 0,
+        floor: np.ndarray | None = None,
     ) -> Self:
         """`ocean` stands in for the scenario's files. Grounds are borrowed from a world in `like`.
 
-        Times in a release file count from the start of `release_clock`, if that is given.
+        Times in a release file count from the start of `release_clock`, if that is given. A world that
+        carries on from another takes over at the step `first`, and has its `Releases.floor`.
         """
         if ocean is None and not scenario.ocean.files:
             raise InputError("'ocean.files' is missing. Name the ocean files in the scenario.")
-        ocean = ocean or Ocean.open(scenario.ocean.during(scenario.time.start, scenario.time.end))
+        time = scenario.time
+        clock = Clock(time.start, time.end, time.step, first)
+        ocean = ocean or Ocean.open(scenario.ocean.during(clock.own_start, clock.end))
         if scenario.transport.currents:
             ocean.require("east", "north")
-        time = scenario.time
-        releases = Releases(scenario, ocean, release_clock or Clock(time.start, time.end, time.step))
+        releases = Releases(scenario, ocean, release_clock or clock, floor)
         ocean = ocean.using(*_further_fields(scenario, ocean, releases.deepest is not None))
-        step, notes = settle_step(scenario, ocean)
+        step, notes = settle_step(scenario, ocean, clock)
         settled = time.model_copy(update={"step": step, "substeps": time.substeps})
         scenario = scenario.model_copy(update={"time": settled})
-        clock = Clock(time.start, time.end, step)
+        clock = replace(clock, step=step)
         curve, read = (
             depth_by_minute(path, scenario.fish) if (path := scenario.fish.depth_curve) else (None, [])
         )

@@ -2,6 +2,7 @@
 
 import copy
 import datetime as dt
+import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 from migrata.core.errors import InputError, listing
 from migrata.ocean import summary
 from migrata.ocean.domains.domain import Domain
-from migrata.ocean.domains.grid import Grid
+from migrata.ocean.domains.grid import Grid, on_any_origin
 from migrata.ocean.fields.bottom import Unbroken
 from migrata.ocean.fields.box import Within
 from migrata.ocean.fields.c_grid import CGrid
@@ -174,6 +175,14 @@ class Ocean:
     def whole_domain(self) -> Domain:
         """That of the files, of which `domain` may be a part."""
         return self._contents.whole or self.domain
+
+    def place(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """`domain.to_index`, but the same to the last bit in any part of a grid. The positions are in it."""
+        whole = self.whole_domain
+        x, y = whole.to_index(lon, lat)
+        if isinstance(whole, Grid):
+            return self.grid.from_whole(whole, on_any_origin(x), on_any_origin(y))
+        return x, y
 
     def using(self, *names: str) -> Self:
         """The same ocean with, of the vertical, wind and wave fields, only these.
@@ -511,6 +520,18 @@ class Ocean:
         felt = self.sample(lon, lat, time, depth)
         found = {name: float(value) for name, value in felt.items() if np.isfinite(value)}
         return dict.fromkeys((*MAIN_FIELDS, *felt)) | found
+
+    def checksum(self) -> str:
+        """Of an ocean that is held in memory. One in files is known by theirs, and gives none."""
+        if self.paths or self.settings.addresses:
+            return ""
+        settings = self.settings.model_dump_json(exclude_defaults=True)
+        digest = hashlib.sha256(f"{self.times}{settings}".encode() + self.domain.lon.tobytes())
+        digest.update(self.domain.lat.tobytes())
+        for record in range(self.records):
+            for name in self.fields:
+                digest.update(self.read(name, record).data)
+        return digest.hexdigest()
 
     def summary(self) -> dict[str, Any]:
         """What was understood of the files."""

@@ -4,14 +4,15 @@
 """
 
 from migrata.migration.engine import processes
+from migrata.migration.engine.carried import Carried, Relay, Values, joined, taken
 from migrata.migration.engine.catalogue import MEMORY, Catalogue, check_senses, row_of
 from migrata.migration.engine.declarations import ARRIVED, DIED, OUT_OF_TIME, SWIMMING, Quantity
 from migrata.migration.engine.orientations import orientation
+from migrata.migration.engine.pool import Meter
 from migrata.migration.engine.recording import Recording, records_at_once
 from migrata.migration.engine.run import NO_GENES, Engine
 from migrata.migration.engine.state import State, Watcher
 from migrata.migration.engine.steering import Steering, following
-from migrata.migration.engine.swim import Meter
 
 __all__ = [
     "ARRIVED",
@@ -20,18 +21,23 @@ __all__ = [
     "NO_GENES",
     "OUT_OF_TIME",
     "SWIMMING",
+    "Carried",
     "Catalogue",
     "Engine",
     "Meter",
     "Quantity",
     "Recording",
+    "Relay",
     "State",
     "Steering",
+    "Values",
     "Watcher",
     "check_senses",
     "following",
+    "joined",
     "orientation",
     "processes",
     "records_at_once",
     "row_of",
+    "taken",
 ]

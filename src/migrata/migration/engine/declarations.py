@@ -19,6 +19,7 @@ class Quantity:
     sensed: bool = False  # rules, networks and `output.senses` can have it
     kept: bool = False  # it lasts from one step to the next
     start: float = 0.0  # at release
+    local: bool = False  # it is in one domain's terms, and so starts afresh in another
     integer: bool = False
     summed: bool = False  # a second row carries its rounding error
     outcome: bool = False  # `Engine.swim` gives its last value

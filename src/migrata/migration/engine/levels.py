@@ -70,7 +70,7 @@ def level_row(step: Step, stage: Stage, name: str) -> int:
         return 0
     if ("levels", levels) not in step.shared:
         step.shared["levels", levels] = step.spare_rows(LEVEL_ROWS)
-        step.hold(step.shared["levels", levels] + LEVEL)
+        step.hold_hint(step.shared["levels", levels] + LEVEL)
     row = int(step.shared["levels", levels])
     if step.first_time("level", levels, stage):
         step.need("probe_depth")

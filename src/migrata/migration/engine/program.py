@@ -51,10 +51,11 @@ class CompiledStep:
 
         integers = {row for row, integer in rows.values() if integer}
         starts = [np.int32(v).view(np.float32) if row in integers else v for row, v in step.starts.items()]
-        names = {row: name for name, (row, _) in rows.items()}
+        local = {quantity.name for quantity in step.quantities if quantity.local}
         self.kept = {
-            names.get(row, f"row_{row}"): Kept(place, row in integers)
+            name: Kept(place, row in integers, name in local)
             for place, row in enumerate(step.starts)
+            if (name := step.names.get(row))
         }
         self.layout = Layout(
             _rows(step.starts),

@@ -32,18 +32,23 @@ def records_at_once(fish: int, senses: int) -> int:
 
 
 class Log:
-    """The trail of one swim, from the step `first` on. Records before that, or after `finish`, are empty."""
+    """The trail of one swim, from the step `first` on. Records before that, or after `finish`, are empty.
+
+    A swim that is `resumed` has handed on any record of that first step before.
+    """
 
     def __init__(
-        self, recording: Recording, rows: list[int], fish: int, first: int, writer: Executor
+        self, recording: Recording, rows: list[int], fish: int, first: int, resumed: bool, writer: Executor
     ) -> None:
-        self._recording, self._writer = recording, writer
+        self._recording = recording
+        self._writer = writer
+        self._written = first // recording.every + 1 if resumed else 0
         self._writing: Future[None] | None = None
         self._held = records_at_once(fish, len(rows))
         rows = [ROW.cell_x, ROW.offset_x, ROW.cell_y, ROW.offset_y, *rows]
         # The spare record takes the last position of fish that finish after the others have been filled.
         values = np.full((self._held + 1, fish, len(rows)), np.nan, np.float32)
-        self.trail = Trail(values, np.array(rows, np.int64), recording.every, first // recording.every)
+        self.trail = Trail(values, np.array(rows, np.int64), recording.every, -(-first // recording.every))
 
     @property
     def full_at(self) -> int:
@@ -65,10 +70,12 @@ class Log:
             self._writing.result()
 
     def _hand_on(self, count: int) -> None:
-        if count:
+        first = max(self.trail.first, self._written)
+        end = self.trail.first + count
+        if end > first:
             self._wait()
-            rows, first = self.trail.values[:count].T, self.trail.first
+            rows = self.trail.values[first - self.trail.first : count].T
             values = np.empty((len(rows) - 2, *rows.shape[1:]))
             np.add(rows[0:POSITION_ROWS:2], rows[1:POSITION_ROWS:2], out=values[:2], dtype=float)
             values[2:] = rows[POSITION_ROWS:]
-            self._writing = self._writer.submit(self._recording.write, slice(first, first + count), values)
+            self._writing = self._writer.submit(self._recording.write, slice(first, end), values)

@@ -9,19 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from migrata.core.errors import InputError
+from migrata.core.errors import InputError, listing
 from migrata.core.threads import thread_count
+from migrata.migration.engine.carried import Carried, Relay, Values
 from migrata.migration.engine.catalogue import Catalogue
 from migrata.migration.engine.declarations import NO_HEADING
 from migrata.migration.engine.domains import Domain, domain_of
 from migrata.migration.engine.forcing import Forcing
 from migrata.migration.engine.kernels import Operation
+from migrata.migration.engine.pool import Meter, Pool
 from migrata.migration.engine.program import CompiledStep
-from migrata.migration.engine.recording import Recording
+from migrata.migration.engine.recording import NO_TRAIL, Recording
 from migrata.migration.engine.state import Watcher
 from migrata.migration.engine.steering import Steering
 from migrata.migration.engine.step import STEER, Step
-from migrata.migration.engine.swim import Meter, Swim
+from migrata.migration.engine.swim import Swim
 from migrata.migration.engine.tile import ROW, TILE
 from migrata.migration.engine.vectors.lanes import LANES
 from migrata.migration.world import World
@@ -113,6 +115,7 @@ class Engine:
         held: bool = False,
         recording: Recording | None = None,
         watchers: Sequence[Watcher] = (),
+        relay: Relay | None = None,
         on_step: Callable[[int], None] = lambda step: None,
     ) -> np.ndarray:
         """The outcome of each FISH: `x`, `y`, `age`, `steps`, `fate`, `ground`, and its other last states.
@@ -124,17 +127,29 @@ class Engine:
             raise IndexError("a fish's genome is not among the genomes")
         if genomes.size >= 2**31:
             raise InputError("The genomes take over 8 GB. Use fewer fish, or fewer hidden units.")
-        called, busy = time.perf_counter(), self.meter.seconds
+        called = time.perf_counter()
+        busy = self.meter.seconds
         recorded = [self.catalogue.named(name).name for name in recording.senses] if recording else []
-        step = partial(self._step, steering, (*recorded, *tallies, *ROUTE * route), held)
+        step = partial(self._step, steering, (*recorded, *tallies, *(ROUTE if route else ())), held)
         outcomes = np.zeros(len(fish), step().outcome)
-        if len(fish):
-            per_tile = self._per_tile(len(fish), genomes.shape[1])
-            swim = Swim(
-                self.world, self.domain, self.forcing, step, genomes, self.threads, self.meter, watchers
-            )
+        pool = Pool(self.world, self.domain, self.forcing, step, genomes, self.threads, self.meter)
+        per_tile = self._per_tile(len(fish), genomes.shape[1])
+        waits = bool(
+            recording or relay or watchers or step().watchers or not self.forcing.has_all(step().frames)
+        )
+        if relay:
+            self._take_over(pool, relay, fish, outcomes, per_tile)
+        elif len(fish):
+            pool.lay_out(fish, None, outcomes, per_tile, waits)
+        if len(fish) and waits:
             rows = [self.catalogue.row(name) for name in recorded]
-            swim.run(swim.lay_out(fish, outcomes, per_tile, bool(recording)), recording, rows, on_step)
+            Swim(pool, len(fish), watchers, relay).run(recording, rows, on_step)
+        elif len(fish):
+            last = self.world.clock.steps
+            pool.advance((pool.first_release, last + 1), last, NO_TRAIL)
+            on_step(last)
+        if relay:
+            relay.swum = relay.swum[self._release_steps(fish)[relay.swum] <= relay.carried.step]
         self.meter.waiting += time.perf_counter() - called - (self.meter.seconds - busy)
         self.meter.fish_steps += int(outcomes["steps"].sum())
         if (outcomes["fate"] == NO_HEADING).any():
@@ -143,6 +158,33 @@ class Engine:
                 "error. Look for a division by zero, the root of a negative number, or an index out of range."
             )
         return outcomes
+
+    def placed(self, values: Values, x: np.ndarray, y: np.ndarray) -> Values:
+        """Animals from another domain, at these places in ours."""
+        local = {name for name, quantity in self.catalogue.quantities.items() if quantity.local}
+        placed = {name: each for name, each in values.items() if name not in local}
+        for axis, position in {"x": x, "y": y}.items():
+            offset, cell = np.modf(position)
+            placed |= {f"cell_{axis}": cell.astype(np.float32), f"offset_{axis}": offset.astype(np.float32)}
+        return placed | {"face": self.domain.place(x, y)[0]}
+
+    def _release_steps(self, fish: np.ndarray) -> np.ndarray:
+        return (fish["release"] / self.world.clock.step).astype(np.int64)
+
+    def _take_over(
+        self, pool: Pool, relay: Relay, fish: np.ndarray, outcomes: np.ndarray, per_tile: int
+    ) -> None:
+        carried = relay.carried
+        waiting = self._release_steps(fish) >= carried.step
+        waiting[carried.numbers] = False
+        numbers = np.flatnonzero(waiting)
+        pool.lay_out(fish, numbers, outcomes, per_tile, True)
+        waiting[carried.numbers] = True
+        relay.swum = np.flatnonzero(waiting)
+        if len(carried.numbers):
+            _check_carried(carried, pool.step())
+            pool.admit(carried.values | {"genome": fish["genome"][carried.numbers]}, carried.step)
+            self.meter.fish_steps -= int((carried.step - carried.values["first_step"]).sum())
 
     def _step(self, steering: Steering, wanted: tuple[str, ...], held: bool) -> CompiledStep:
         key = steering.identity, wanted, held
@@ -157,6 +199,14 @@ class Engine:
         share = fish if self.threads == 1 else fish // (_TILES_A_THREAD * self.threads)
         most = min(share, _CACHED_GENES // max(genes, 1))
         return min(max(-(-most // LANES) * LANES, TILE // 4), TILE)
+
+
+def _check_carried(carried: Carried, step: CompiledStep) -> None:
+    if lacking := [name for name, kept in step.kept.items() if not (kept.local or name in carried.values)]:
+        raise InputError(
+            f"The earlier run's animals did not keep {listing(lacking, most=3)}, which this scenario needs. "
+            "Use the scenario of that run, or make it again with this one."
+        )
 
 
 def _forced_by(world: World) -> tuple[object, ...]:

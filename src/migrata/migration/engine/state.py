@@ -1,13 +1,14 @@
 """The animals between two windows of steps, and the watchers that are shown them there."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from migrata.core.compiling import kernel
+from migrata.migration.engine.carried import Values, compact
 from migrata.migration.world import World
 
 
@@ -16,6 +17,7 @@ class Kept(NamedTuple):
 
     place: int
     integer: bool
+    local: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,19 +49,29 @@ class State:
 
     def tiled(self, name: str) -> np.ndarray:
         """A view [tile, column] of a quantity, for a kernel that would rather not copy it."""
-        place, integer = self.kept[name]
+        place, integer, _ = self.kept[name]
         return (self.rows.view(np.int32) if integer else self.rows)[:, place]
 
     def __getitem__(self, name: str) -> np.ndarray:
-        place, integer = self.kept[name]
+        place, integer, _ = self.kept[name]
         values = np.empty(len(self), np.float32)
         _copy(self.rows, place, self.firsts, self.ends, values, False)
         return values.view(np.int32) if integer else values
 
     def __setitem__(self, name: str, values: np.ndarray | float) -> None:
-        place, integer = self.kept[name]
+        place, integer, _ = self.kept[name]
         values = np.array(np.broadcast_to(values, len(self)), np.int32 if integer else np.float32)
         _copy(self.rows, place, self.firsts, self.ends, values.view(np.float32), True)
+
+    def values(self) -> Values:
+        return {name: compact(self[name]) for name in self.kept}
+
+    def packed(self) -> "State":
+        """A copy, as one wide tile."""
+        rows = np.empty((1, self.rows.shape[1], len(self)), np.float32)
+        for place in range(rows.shape[1] if len(self) else 0):
+            _copy(self.rows, place, self.firsts, self.ends, rows[0, place], False)
+        return replace(self, rows=rows, firsts=np.zeros(1, np.int64), ends=np.array([len(self)]))
 
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
         """The x and y in the domain of `world`."""
@@ -67,6 +79,12 @@ class State:
             np.add(self["cell_x"], self["offset_x"], dtype=float),
             np.add(self["cell_y"], self["offset_y"], dtype=float),
         )
+
+
+def side_by_side(states: Sequence[State]) -> State:
+    """Some that are `packed`, as one."""
+    rows = np.concatenate([state.rows for state in states], axis=2)
+    return replace(states[-1], rows=rows, ends=np.array([rows.shape[2]]))
 
 
 class Watcher(NamedTuple):

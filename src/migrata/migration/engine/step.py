@@ -1,6 +1,8 @@
 """One time step, as the processes put it together: kernels, in the order of their phases."""
 
-from collections.abc import Hashable, Iterable
+import itertools
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from migrata.migration.engine.catalogue import Catalogue
@@ -61,6 +63,9 @@ class Step:
         self.now, self.height = self.stages[0], len(catalogue.rows)
         self.quantities: list[Quantity] = []
         self.starts: dict[int, float] = {}  # by row, for all that is kept
+        self.names = {row: name for name, (row, _) in catalogue.rows.items()}
+        self._planning: list[str] = []
+        self._held: dict[str, Iterator[int]] = defaultdict(itertools.count)
         self.frames: dict[Hashable, Frames] = {}
         self.shared: dict[Hashable, Any] = {}  # what several processes may ask for
         self.inherited: list[int] = []  # the rows that the last genes of a genome set
@@ -71,7 +76,9 @@ class Step:
         if self.first_time(process):
             self.keep(process.quantities)
             self.need(*process.needs)
+            self._planning.append(getattr(process.plan, "func", process.plan).__name__)
             process.plan(self)
+            self._planning.pop()
 
     def keep(self, quantities: Iterable[Quantity]) -> None:
         for quantity in quantities:
@@ -96,8 +103,15 @@ class Step:
         self._phases += [(phase, operation, once) for operation in operations]
 
     def hold(self, *rows: int) -> None:
-        """Keep rows from one step or sub-step to the next."""
-        self.starts |= {row: 0.0 for row in rows if row not in self.starts}
+        """Keep rows from one step or sub-step to the next. Spare ones are named after their process."""
+        for row in rows:
+            self.starts.setdefault(row, 0.0)
+            if row not in self.names:
+                self.names[row] = f"{self._planning[-1]}.{next(self._held[self._planning[-1]])}"
+
+    def hold_hint(self, row: int) -> None:
+        """Keep a spare row that only saves work, and so need not be saved or handed on."""
+        self.starts.setdefault(row, 0.0)
 
     def first_time(self, *key: Hashable) -> bool:
         first = key not in self.shared

@@ -51,9 +51,12 @@ class Ticks:
         ]
         self.table[..., ENDS] = (self._ends - self._starts)[:, None]
         self.table[..., STEP] = steps[:, None]
-        place = np.interp(np.linspace(self._starts, self._ends, 3).T, self._seconds, np.arange(len(records)))
-        self.table[..., BEFORE], self.table[..., AFTER] = np.floor(place), np.ceil(place)
-        self.table[..., WEIGHT] = place % 1
+        times = np.linspace(self._starts, self._ends, 3).T.clip(self._seconds[0], self._seconds[-1])
+        before = np.searchsorted(self._seconds, times, "right") - 1
+        weight = (times - self._seconds[before]) / np.diff(self._seconds, append=np.inf)[before]
+        self.table[..., BEFORE] = before
+        self.table[..., AFTER] = before + (weight > 0)
+        self.table[..., WEIGHT] = weight
         self.parts = np.zeros((len(steps), 2), np.int64)
         if substeps:
             self._divide()

@@ -1,6 +1,5 @@
 """The state of an evolution between two generations, as the plain arrays of a checkpoint."""
 
-import hashlib
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from migrata.migration.evolution.generations import Population
 from migrata.migration.evolution.objectives import Objective
 from migrata.migration.scenario.scenario import PAPER_SENSES
 from migrata.migration.world import World
-from migrata.ocean import Ocean
 
 FIRST_DEFAULTS = "first_defaults"
 """Marks an evolution that began under version 1, whose default senses and objective were others."""
@@ -25,7 +23,7 @@ def checkpoint_at(path: Path, world: World, rule: object, objective: Objective |
     scenario = world.scenario
     # Without defaults, so that a key which a later release adds does not disown the checkpoint.
     keys = scenario.model_dump(mode="json", exclude_defaults=True)
-    settings = [keys, scenario.evolution.objective, content_of(world.ocean)]
+    settings = [keys, scenario.evolution.objective, world.ocean.checksum()]
     key = runs.content_key(settings, world.inputs, (rule, objective) if objective else rule)
     return runs.Checkpoint(path, key, CHECKPOINT)
 
@@ -41,19 +39,6 @@ def first_defaults(world: World) -> dict[str, Any]:
         ranges = natural_ranges(as_in_paper, senses) | network.ranges
         changes |= {"network.senses": senses, "network.ranges": ranges}
     return changes
-
-
-def content_of(ocean: Ocean) -> str:
-    """A checksum of an ocean that is held in memory. One in files is known by theirs, and gives none."""
-    if ocean.paths or ocean.settings.addresses:
-        return ""
-    settings = ocean.settings.model_dump_json(exclude_defaults=True)
-    digest = hashlib.sha256(f"{ocean.times}{settings}".encode() + ocean.domain.lon.tobytes())
-    digest.update(ocean.domain.lat.tobytes())
-    for record in range(ocean.records):
-        for name in ocean.fields:
-            digest.update(ocean.read(name, record).data)
-    return digest.hexdigest()
 
 
 def to_arrays(populations: list[Population], meter: Meter) -> dict[str, Any]:

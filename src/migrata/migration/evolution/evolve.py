@@ -24,7 +24,7 @@ from migrata.migration.scenario import Scenario
 from migrata.migration.scenario.evolution import OF_FINAL_STATES
 from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.simulate import run_and_record
-from migrata.migration.simulation.swimming import swim
+from migrata.migration.simulation.swimming import Swimmer, swim
 from migrata.migration.simulation.trajectories import check_recordable
 from migrata.migration.surveys.agreement import agreement
 from migrata.migration.surveys.survey import Survey
@@ -88,7 +88,7 @@ def evolve(
     )
 
     route = objective.route or learned is not None
-    scored = run_and_record(engine, bred.behaviour, seed, trajectory_file, progress, route)
+    scored = run_and_record(Swimmer(engine, bred.behaviour, route), seed, trajectory_file, progress)
     options: dict[str, Any] = {"everywhere": True, "route": route, "progress": progress}
     known = {EVOLVED: {first: scored.fates}}
     by_season = {

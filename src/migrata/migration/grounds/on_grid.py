@@ -13,6 +13,7 @@ from migrata.migration.grounds.distance import march
 from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Grounds, list_edges
 from migrata.ocean import Grid, Ocean
+from migrata.ocean.domains.grid import on_any_origin
 
 OPEN, LAND, OUTSIDE = 0, -1, -2
 _FAR = 1e4  # cells: a waypoint this far off gives one bearing for the whole cell
@@ -103,7 +104,7 @@ class GridGrounds(Grounds):
         origin = np.column_stack(np.divmod(node, grid.shape[1])[::-1])
         ends = np.hstack(
             [
-                (origin + start + side * way[:, None])[within]
+                (origin + on_any_origin(start + side * way[:, None]))[within]
                 for way in np.nan_to_num([enters, leaves], posinf=0, neginf=0)
             ]
         )

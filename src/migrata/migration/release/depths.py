@@ -33,7 +33,10 @@ def high_water_depth(ocean: Ocean, clock: Clock) -> np.ndarray:
     if not (ocean.dries and "surface" in ocean.fields):
         return water_depth(ocean)
     seconds, records = clock.records(ocean)
-    surfaces = (ocean.fill(ocean.read("surface", int(record))) for record in records[seconds <= 86400])
+    surfaces = (
+        ocean.fill(ocean.read("surface", int(record)))
+        for record in records[seconds <= clock.taken_over + 86400]
+    )
     return water_depth(ocean) + reduce(np.fmax, surfaces, np.zeros(ocean.sea.shape))
 
 

@@ -1,5 +1,6 @@
 """Draw fish: where and when each starts, its length and speed, and how long it lives."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from migrata.ocean import Ocean
 BYTES_A_FISH = 150
 _LENGTH, _SPEED, _LIFETIME, _DEPTH, _AGE = range(5)
 _WAVE_CYCLE = 10_000
+_SAME_TIME = 1e-3  # s
 
 
 class Shoal(NamedTuple):
@@ -35,21 +37,27 @@ class Shoal(NamedTuple):
 
 
 class Releases:
-    """A scenario's fish, numbered in release order: origin by origin, as they are listed.
+    """A scenario's fish, numbered origin by origin as they are listed or, with a rate, as they are released.
+
+    Those that are listed for a time outside the run have no number, but do have an `id`. So a fish's id, like
+    its random numbers, is the same whichever run releases it.
 
     `moved` lists the origins that were moved off land. `weighted` fish are super-individuals. `deepest` is
-    the greatest depth of release in metres, or None if fish have no depth of their own.
+    the greatest depth of release in metres, or None if fish have no depth of their own. They are released
+    above the `floor`, which is by default that at high water.
     """
 
-    def __init__(self, scenario: Scenario, ocean: Ocean, clock: Clock) -> None:
-        self._scenario, self._ocean, self._duration = scenario, ocean, clock.duration
+    def __init__(
+        self, scenario: Scenario, ocean: Ocean, clock: Clock, floor: np.ndarray | None = None
+    ) -> None:
+        self._scenario = scenario
+        self._ocean = ocean
         settings = scenario.release
         origins, self.moved = put_afloat(read_origins(settings, ocean, clock), ocean, settings.move_to_sea)
-        self._releasing = (
-            abs((settings.until - scenario.time.start).total_seconds()) if settings.until else clock.duration
-        )
         if settings.rate:
-            count = min(max(round(settings.rate * self._releasing), 1), 10**15)
+            until = scenario.time.end if settings.until is None else settings.until
+            seconds = min(clock.direction * (until - scenario.time.start).total_seconds(), clock.duration)
+            count = min(max(math.ceil(settings.rate * (seconds - _SAME_TIME)), 0), 10**15)
             origins = replace(origins, counts=np.full(len(origins.counts), count))
         if settings.age:
             origins = replace(origins, ages=np.broadcast_to(settings.age[:2], (len(origins.lon), 2)))
@@ -60,21 +68,78 @@ class Releases:
                 f"sea, by up to {self.moved['moved_m'].max():,.0f} m. moved.csv lists them."
             )
         self.weighted = origins.weight is not None or settings.weight is not None
-        total = origins.counts.sum(dtype=float)
-        check_memory(total * BYTES_A_FISH, f"{total:,.0f} fish", "Lower release.count, or split the run.")
-        self.count, self.site_names = int(total), origins.site_names
-        self._ends = np.cumsum(origins.counts)
+        self.site_names = origins.site_names
         waves = scenario.release.waves
         starts = np.array(
             [clock.direction * (wave.time - clock.start).total_seconds() for wave in waves] or [0.0]
         )
         self._wave_starts = starts[_wave_order(np.array([wave.share for wave in waves] or [1.0]))]
+        self._ends = np.cumsum(origins.counts)
+        self._listed = origins.counts
+        self._ids = self._keep_within(clock)
+        self.count = int(self.origins.counts.sum())
         depths = settings.depth.high if settings.depth else origins.depth
         self.deepest = None if depths is None else float(np.max(depths))
-        self._floor = None if depths is None else high_water_depth(ocean, clock)
+        self.floor = None
         if depths is not None:
+            self.floor = (
+                floor
+                if floor is not None and floor.shape == ocean.sea.shape
+                else high_water_depth(ocean, clock)
+            )
             self._check_floor(np.broadcast_to(depths, origins.sites.shape))
         self._check_ages(clock)
+
+    def _keep_within(self, clock: Clock) -> np.ndarray | None:
+        """Count only the fish of the run's dates. Gives their ids, if any others are listed."""
+
+        def within(times: np.ndarray) -> np.ndarray:
+            return (times >= 0) & (times < clock.duration)
+
+        origins = self.origins
+        counts = origins.counts if origins.release is None else origins.counts * within(origins.release)
+        total = counts.sum(dtype=float)
+        check_memory(total * BYTES_A_FISH, f"{total:,.0f} fish", "Lower release.count, or split the run.")
+        ids = None
+        if total < self._listed.sum(dtype=float):
+            ids = np.arange(int(total)) + (self._ends - np.cumsum(counts) - self._listed + counts).repeat(
+                counts
+            )
+        elif not within(self._wave_starts).all():
+            origin, rank = self._origin_and_rank(np.arange(int(total)))
+            ids = np.flatnonzero(within(self._release_times(origin, rank)))
+            counts = np.bincount(origin[ids], minlength=len(counts))
+        if not counts.any():
+            raise InputError(
+                f"No release lies between time.start and time.end, {clock.start:%Y-%m-%d %H:%M} and "
+                f"{clock.end:%Y-%m-%d %H:%M}. Change those, or the dates of release."
+            )
+        if ids is not None:
+            self.origins = replace(origins, counts=counts)
+            left_out = counted(int(self._listed.sum()) - len(ids), "particle")
+            self.notes.append(f"Left out, as their release lies before or after the run: {left_out}.")
+        return ids
+
+    def ids(self, numbers: np.ndarray | None = None) -> np.ndarray:
+        """Of these fish, or of all."""
+        numbers = np.arange(self.count) if numbers is None else numbers
+        return numbers if self._ids is None else self._ids[numbers]
+
+    def _origin_and_rank(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self._scenario.release.rate:
+            return ids % len(self._listed), ids // len(self._listed)
+        origin = np.searchsorted(self._ends, ids, side="right")
+        return origin, ids - self._ends[origin] + self._listed[origin]
+
+    def listing(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every fish's site, its seconds into the run, and its weight."""
+        origin, rank = self._origin_and_rank(self.ids())
+        return self.origins.sites[origin], self._release_times(origin, rank), self._weights(origin)
+
+    def _weights(self, origin: np.ndarray) -> np.ndarray:
+        if self.origins.weight is None:
+            return np.broadcast_to(self._scenario.release.weight or 1.0, origin.shape)
+        return self.origins.weight[origin]
 
     @property
     def has_ages(self) -> bool:
@@ -95,7 +160,8 @@ class Releases:
             )
         used = np.flatnonzero(origins.counts)
         last = self._release_times(used, origins.counts[used] - 1)
-        last = self._wave_starts.max() if self._scenario.release.waves else last
+        if self._scenario.release.waves:
+            last = self._wave_starts[self._wave_starts < clock.duration].max()
         check_reach((last + origins.ages[used, 1]).max(), clock)
 
     def _check_floor(self, depths: np.ndarray) -> None:
@@ -112,9 +178,9 @@ class Releases:
             )
 
     def _floor_at(self, places: np.ndarray) -> np.ndarray:
-        assert self._floor is not None
+        assert self.floor is not None
         domain = self._ocean.domain
-        return np.maximum(domain.interpolator(*domain.to_index(*places.T))(self._floor), 0)
+        return np.maximum(domain.interpolator(*domain.to_index(*places.T))(self.floor), 0)
 
     def _fits(self, depths: np.ndarray, which: np.ndarray | slice, places: np.ndarray) -> np.ndarray:
         return depths[which] <= self._floor_at(places) * 1.0001 + 1e-3
@@ -127,7 +193,7 @@ class Releases:
         return np.column_stack(geometry.lon_lat(sums))
 
     def numbers_at(self, site: int) -> np.ndarray:
-        return np.flatnonzero(np.repeat(self.origins.sites == site, self.origins.counts))
+        return np.flatnonzero(self.listing()[0] == site)
 
     def draw(
         self, seed: int | np.ndarray, numbers: np.ndarray | None = None, ranks: np.ndarray | None = None
@@ -137,10 +203,8 @@ class Releases:
         `ranks` keys their random numbers instead, so that a number given twice makes two different fish.
         """
         origins, settings, release = self.origins, self._scenario.fish, self._scenario.release
-        numbers = np.arange(self.count) if numbers is None else numbers
-        origin = np.searchsorted(self._ends, numbers, side="right")
-        rank = numbers - self._ends[origin] + origins.counts[origin]
-        fish = np.zeros(len(numbers), FISH)
+        origin, rank = self._origin_and_rank(self.ids(numbers))
+        fish = np.zeros(len(origin), FISH)
         fish["key"] = own = keys.derive(seed, 0, origin, rank if ranks is None else ranks)
         layer = self._ocean.settings.depth or 0.0
         fish["depth"] = (
@@ -148,15 +212,15 @@ class Releases:
             if origins.depth is None
             else origins.depth[origin]
         )
-        fish["weight"] = (release.weight or 1.0) if origins.weight is None else origins.weight[origin]
+        fish["weight"] = self._weights(origin)
         lon, lat, site = origins.lon[origin], origins.lat[origin], origins.sites[origin]
         for index in np.unique(site) if origins.areas else ():
             inside = np.flatnonzero(site == index)
-            fits = None if self._floor is None else partial(self._fits, fish["depth"][inside])
+            fits = None if self.floor is None else partial(self._fits, fish["depth"][inside])
             lon[inside], lat[inside] = (
                 origins.areas[index].scatter(own[inside], self._ocean, self.site_names[index], fits).T
             )
-        fish["x"], fish["y"] = self._ocean.domain.to_index(lon, lat)
+        fish["x"], fish["y"] = self._ocean.place(lon, lat)
         fish["release"] = self._release_times(origin, rank)
         fish["length"], fish["speed"] = (
             _within(settings.length, own, _LENGTH),
@@ -165,8 +229,7 @@ class Releases:
         if settings.speed and settings.speed.unit == "BL/s":
             fish["speed"] *= fish["length"]
         window = self._scenario.ground and self._scenario.ground.window
-        lifetime = window.high if window else np.inf
-        fish["lifetime"] = np.where(fish["release"] + lifetime < self._duration, lifetime, np.inf)
+        fish["lifetime"] = window.high if window else np.inf
         if origins.ages is not None:
             youngest, oldest = origins.ages[origin].T
             fish["lifetime"] = youngest + (oldest - youngest) * keys.uniform(own, _AGE)
@@ -177,7 +240,7 @@ class Releases:
         if self.origins.release is not None:
             return self.origins.release[origin]
         if self._scenario.release.rate:
-            return rank * (self._releasing / self.origins.counts[origin])
+            return (rank / self._scenario.release.rate).round(3)
         # Each origin starts elsewhere in the cycle, so that rows of one fish each also share the waves out.
         return self._wave_starts[(rank + origin * (self._scenario.release.file is not None)) % _WAVE_CYCLE]
 

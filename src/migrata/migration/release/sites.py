@@ -172,10 +172,6 @@ def _with_columns(origins: Origins, table: Table, settings: ReleaseSettings, clo
         only_here("release times", "waves")
         only_here("release times", "rate")
         release = clock.direction * (times - clock.start).dt.total_seconds().to_numpy()
-        if (wrong := (release < 0) | (release >= clock.duration)).any():
-            raise InputError(
-                f"{table.place(int(wrong.argmax()))}: the time is not between time.start and time.end."
-            )
         origins = replace(origins, release=release)
     if name := table.column(roles.DEPTH):
         only_here("depths", "depth")

@@ -36,9 +36,12 @@ class RouteSample:
         for moment, column in {"first": "released", "last": "ended"}.items():
             fish[moment] = (fish[column] - clock.times(np.zeros(1))[0]).dt.total_seconds().abs()
         every = result.scenario.record_steps or clock.steps
-        last = min(np.ceil(fish["last"].max() / (every * clock.step)), -(-clock.steps // every))
-        records = thinned(max(int(last), 1) + 1, MOST_RECORDS)
-        return cls(fish, clock.elapsed(records * every), records_of(result, fish["id"].to_numpy(), records))
+        elapsed = clock.elapsed(clock.marks(every))
+        count = min(max(int(np.searchsorted(elapsed, fish["last"].max())), 1) + 1, len(elapsed))
+        records = thinned(count, MOST_RECORDS)
+        if result.recorded is not None:  # the route before this run's own dates is not known
+            fish.loc[fish["first"] < clock.taken_over, ["start_lon", "start_lat"]] = np.nan
+        return cls(fish, elapsed[records], records_of(result, fish.index.to_numpy(), records))
 
     def lines(self) -> tuple[np.ndarray, np.ndarray]:
         """Each route from its release to its end, with NaN after it."""

@@ -128,11 +128,8 @@ class SeaMap(Map):
 
 def _temperature(world: World, elapsed: float) -> np.ndarray:
     ocean = world.ocean
-    clock = world.clock
-    seconds, records = ocean.timeline(min(clock.start, clock.end), max(clock.start, clock.end))
-    place = np.interp(
-        elapsed if clock.direction > 0 else clock.duration - elapsed, seconds, np.arange(len(seconds))
-    )
+    seconds, records = world.clock.records(ocean)
+    place = np.interp(elapsed, seconds, np.arange(len(seconds)))
     values = ocean.read("temperature", records[int(place)])
     weight = np.float32(place % 1)
     if weight:

@@ -157,13 +157,6 @@ class Scenario(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         time = self.time
-        first, last = sorted([time.start, time.end])
-        for number, wave in enumerate(self.release.waves, start=1):
-            if wave.time == time.end or not first <= wave.time <= last:
-                raise InputError(f"release.waves[{number}] is not between time.start and time.end")
-        until = self.release.until
-        if until and (until == time.start or not first <= until <= last):
-            raise InputError("release.until is not between time.start and time.end")
         if time.backward and (self.fish.mortality or self.fish.growth or self.fish.stages):
             raise InputError(
                 "stages, mortality and growth cannot be undone in a backward run; remove them from [fish]"

@@ -184,9 +184,9 @@ def moved(scenario: Scenario, season: int | dt.date) -> Scenario:
         return time.replace(year=time.year + season - start.year, day=1) + dt.timedelta(days=time.day - 1)
 
     waves = [{"time": move(wave.time), "share": wave.share} for wave in scenario.release.waves]
-    return scenario.changed(
-        {"time.start": move(start), "time.end": move(scenario.time.end), "release.waves": waves}
-    )
+    changes = {"time.start": move(start), "time.end": move(scenario.time.end), "release.waves": waves}
+    until = scenario.release.until
+    return scenario.changed(changes | ({"release.until": move(until)} if until else {}))
 
 
 def _name(season: int | dt.date) -> str:

@@ -47,7 +47,7 @@ def concentration_steps(world: World) -> int:
         return 0
     times = min(MOST_TIMES, MOST_VALUES // (world.ocean.sea.size * len(scenario.fish.by_stage)))
     every = scenario.record_steps or scenario.changed({"output.every": None}).record_steps
-    return every * math.ceil(clock.steps / every / max(times, 1))
+    return every * math.ceil((clock.steps - clock.first) / every / max(times, 1))
 
 
 class Concentration:
@@ -56,7 +56,7 @@ class Concentration:
     def __init__(self, world: World, every: int) -> None:
         self._world = world
         self._stages = [stage.name for stage in world.scenario.fish.stages] or ["all"]
-        self._steps = np.minimum(np.arange(0, world.clock.steps + every, every), world.clock.steps)
+        self._steps = world.clock.marks(every)
         shape = len(self._steps), len(self._stages), *world.ocean.domain.shape
         check_memory(12.0 * math.prod(shape), "The concentration", "Lengthen output.concentration.")
         self._counts = np.zeros(shape)

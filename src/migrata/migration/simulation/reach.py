@@ -5,6 +5,7 @@ costs time when it is wrong, but never changes a result.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
@@ -15,7 +16,9 @@ from migrata.migration.clock import Clock
 from migrata.migration.grounds import ground_shapes
 from migrata.migration.release.sites import release_outline
 from migrata.migration.scenario import Scenario
+from migrata.migration.simulation.checkpoint import OutgrownCrop
 from migrata.migration.simulation.result import Simulation
+from migrata.migration.simulation.saved_state import SavedState
 from migrata.migration.world import World
 from migrata.ocean import Box, Ocean
 from migrata.ocean.fields.box import if_large
@@ -28,50 +31,57 @@ _GROWTH = 3.0  # of the reach, each time that it proves too short
 
 
 def run_within_reach(
-    scenario: Scenario, ocean: Ocean | None, run: Callable[[World], Simulation]
+    scenario: Scenario, ocean: Ocean | None, earlier: SavedState | None, run: Callable[[World], Simulation]
 ) -> Simulation:
     """`run` the scenario's world, in as little of its ocean, or of the one given, as will do."""
-    places = cache(partial(_places, scenario))
+    time = scenario.time
+    clock = Clock(time.start, time.end, time.step, earlier.clock.steps if earlier else 0)
+    world_in = partial(World.of, scenario, first=clock.first, floor=earlier.floor if earlier else None)
+    places = cache(partial(_places, scenario, clock, earlier))
     settings = ocean.settings if ocean else scenario.ocean
     if settings.box or not settings.files or (ocean and not ocean.is_part):
-        return run(World.of(scenario, ocean))
+        return run(world_in(ocean))
     # A survey is scored at all its stations. A part that served an earlier run may not suit this one.
     first = None if scenario.survey else if_large(lambda: places().widened(_NEAR), settings.addresses)
     ocean = (
         ocean.within(first)
         if ocean
-        else Ocean.open(settings.during(scenario.time.start, scenario.time.end), within=first)
+        else Ocean.open(settings.during(clock.own_start, clock.end), within=first)
     )
-    reach = _likely_reach(scenario, ocean) if ocean.is_part else 0.0
+    reach = _likely_reach(scenario, ocean, clock) if ocean.is_part else 0.0
     while ocean.is_part:
         allowed = places().widened(reach)
         ocean = ocean.within(allowed.widened(_FASTEST * scenario.time.step))
-        world = World.of(scenario, ocean)
+        world = world_in(ocean)
         if not ocean.is_part or _holds_the_shortest_ways(world, reach):
-            result = run(world)
-            ends = result.final[["lon", "lat"]].dropna()
-            if not ocean.is_part or allowed.holds(ends["lon"], ends["lat"]).all():
-                return result
+            with suppress(OutgrownCrop):
+                result = run(world)
+                ends = result.final[["lon", "lat"]].dropna()
+                if not ocean.is_part or allowed.holds(ends["lon"], ends["lat"]).all():
+                    return result
         reach *= _GROWTH
-    return run(World.of(scenario, ocean))
+    return run(world_in(ocean))
 
 
-def _places(scenario: Scenario) -> Box:
-    """The box of the releases and the grounds."""
-    time = scenario.time
-    releases = release_outline(scenario.release, Clock(time.start, time.end, time.step))
-    box = Box.around(*np.vstack([releases, _outline(list(ground_shapes(scenario.ground).values()))]).T)
-    return box.widened(scenario.release.move_to_sea or 0.0)
+def _places(scenario: Scenario, clock: Clock, earlier: SavedState | None) -> Box:
+    """The box of the releases, the grounds and the animals of an earlier run."""
+    places = [
+        release_outline(scenario.release, clock),
+        _outline(list(ground_shapes(scenario.ground).values())),
+    ]
+    places += [earlier.positions()] if earlier else []
+    return Box.around(*np.vstack(places).T).widened(scenario.release.move_to_sea or 0.0)
 
 
 def _outline(shapes: list[shapely.Geometry]) -> np.ndarray:
     return shapely.get_coordinates(shapely.segmentize(shapes, 0.5))
 
 
-def _likely_reach(scenario: Scenario, ocean: Ocean) -> float:
+def _likely_reach(scenario: Scenario, ocean: Ocean, clock: Clock) -> float:
     """Metres, from the currents round the releases when the run starts."""
-    time, transport, fish = scenario.time, scenario.transport, scenario.fish
-    clock = Clock(time.start, time.end, time.step)
+    transport = scenario.transport
+    fish = scenario.fish
+    seconds = clock.duration - clock.taken_over
     steady, eddying = transport.windage * _WIND, 0.0
     if transport.currents and "east" in ocean.fields:
         record = int(clock.records(ocean)[1][0])
@@ -80,10 +90,8 @@ def _likely_reach(scenario: Scenario, ocean: Ocean) -> float:
     # Fish that have a ground make for it, and it lies within the box already.
     for speed in (traits.speed for traits in fish.by_stage if traits.speed and not scenario.ground):
         steady += speed.high * (fish.length.high if speed.unit == "BL/s" and fish.length else 1)
-    walk = eddying * np.sqrt(clock.duration * min(clock.duration, _EDDY))
-    return float(
-        _NEAR + steady * clock.duration + walk + 6 * np.sqrt(2 * transport.even_diffusivity * clock.duration)
-    )
+    walk = eddying * np.sqrt(seconds * min(seconds, _EDDY))
+    return float(_NEAR + steady * seconds + walk + 6 * np.sqrt(2 * transport.even_diffusivity * seconds))
 
 
 def _holds_the_shortest_ways(world: World, reach: float) -> bool:

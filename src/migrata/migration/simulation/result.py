@@ -10,12 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from migrata.core.errors import InputError
+from migrata.io import runs
 from migrata.migration.engine import Meter
 from migrata.migration.scenario import Scenario
 from migrata.migration.simulation.connectivity import Connectivity, Links
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.simulation.lateness import late_note
 from migrata.migration.simulation.maps import per_km2
+from migrata.migration.simulation.saved_state import STATE_FILE, SavedState
 from migrata.migration.simulation.spawning import TRACED, spawned_by_cell, spawning_by_site
 from migrata.migration.simulation.wording import (
     arrival_text,
@@ -46,6 +48,7 @@ class Simulation(Result):
     visits: np.ndarray | None
     concentration: xr.Dataset | None
     meter: Meter
+    state: SavedState | None = None
 
     @property
     def scenario(self) -> Scenario:
@@ -194,6 +197,10 @@ class Simulation(Result):
         if len(self.world.grounds) > 1:
             further |= {"sites.csv": self.exchange.sites, "dispersal.csv": self.exchange.dispersal}
         return tables | {name: table for name, table in further.items() if table is not None}
+
+    def write(self, run: runs.RunFolder) -> None:
+        if self.state:
+            self.state.write(run.path(STATE_FILE))
 
     def grids(self) -> dict[str, xr.Dataset | Path]:
         grids = {

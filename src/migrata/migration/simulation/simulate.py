@@ -1,18 +1,21 @@
 """`simulate`: swim a scenario's fish once, and record them."""
 
-from dataclasses import replace
+from contextlib import nullcontext
 from pathlib import Path
 
+from migrata.core.errors import InputError
 from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour import behaviours
-from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.behaviour.networks import Networks
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.engine import Engine
 from migrata.migration.scenario import Scenario
+from migrata.migration.simulation.checkpoint import Checkpoint
+from migrata.migration.simulation.ledger import Ledger
 from migrata.migration.simulation.reach import run_within_reach
 from migrata.migration.simulation.result import Simulation
-from migrata.migration.simulation.swimming import swim_all
+from migrata.migration.simulation.saved_state import SavedState
+from migrata.migration.simulation.swimming import Swimmer, complete
 from migrata.migration.simulation.trajectories import Recorder
 from migrata.migration.world import World
 from migrata.ocean import Ocean
@@ -24,8 +27,10 @@ def simulate(
     ocean: Ocean | None = None,
     rule: Rule | None = None,
     networks: Networks | None = None,
+    continue_from: Simulation | str | Path | None = None,
     threads: int | None = None,
     trajectory_file: str | Path | None = None,
+    checkpoint: str | Path | None = None,
     progress: Progress = silent,
 ) -> Simulation:
     """Swim the scenario's fish once.
@@ -35,8 +40,10 @@ def simulate(
         ocean: An open ocean, in place of the scenario's files.
         rule: A function of (senses, parameters, memory), in place of the scenario's behaviour.
         networks: Evolved networks, in place of the scenario's behaviour.
+        continue_from: An earlier result, or its folder. Its animals go on as in one unbroken run.
         threads: How many to use; by default, every core. It changes no result.
         trajectory_file: A NetCDF file to stream the trajectories into. Without it they stay in memory.
+        checkpoint: A file to save the run in about once a minute, and to resume from if it exists.
         progress: Called with a task's name, the work done and the total.
 
     Returns:
@@ -46,36 +53,78 @@ def simulate(
         >>> drifted = migration.simulate(migration.Scenario.from_file("scenario.toml"))
         >>> drifted.final[["lon", "lat", "status"]]
     """
+    earlier = None if continue_from is None else _state_of(continue_from)
 
     def run(world: World) -> Simulation:
         behaviour = behaviours.from_scenario(world, rule, networks)
-        engine = Engine(world, threads=threads, keep=False)
-        return run_and_record(engine, behaviour, scenario.seed, trajectory_file, progress)
+        if earlier and behaviour.name == "unevolved network":
+            raise InputError(
+                "An unevolved network scales its senses to the run's own dates, so no run can continue "
+                "another. Set behaviour.networks to the folder of an evolution."
+            )
+        swimmer = Swimmer(Engine(world, threads=threads, keep=False), behaviour)
+        saving = None
+        if checkpoint:
+            saving = Checkpoint(Path(checkpoint), world, (rule, networks, earlier and earlier.positions()))
+        return run_and_record(
+            swimmer,
+            scenario.seed,
+            trajectory_file,
+            progress,
+            carries=True,
+            earlier=earlier,
+            checkpoint=saving,
+        )
 
-    return run_within_reach(scenario, ocean, run)
+    return run_within_reach(earlier.unbroken(scenario) if earlier else scenario, ocean, earlier, run)
+
+
+def _state_of(run: Simulation | str | Path) -> SavedState:
+    if not isinstance(run, Simulation):
+        return SavedState.read(Path(run))
+    if run.state is None:
+        raise InputError("Only a result of `simulate` can be continued. Simulate the evolved networks first.")
+    return run.state
 
 
 def run_and_record(
-    engine: Engine,
-    behaviour: Behaviour,
+    swimmer: Swimmer,
     seed: int,
     trajectory_file: str | Path | None,
     progress: Progress,
-    route: bool = False,
+    *,
+    carries: bool = False,
+    earlier: SavedState | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Simulation:
-    world, path = engine.world, Path(trajectory_file) if trajectory_file else None
-    synthetic = world.synthetic or behaviour.synthetic
-    recorder = Recorder(world, behaviour.steering.sets, path, synthetic)
-    try:
-        fates = swim_all(engine, behaviour, seed, route=route, recorder=recorder, progress=progress)
-        recorded = recorder.close(fates)
-    except BaseException:
-        recorder.discard()
-        raise
+    """If it `carries`, the result has the state from which another run can go on."""
+    world = swimmer.engine.world
+    behaviour = swimmer.behaviour
+    synthetic = world.synthetic or behaviour.synthetic or bool(earlier and earlier.synthetic)
+    ledger = Ledger(world, swimmer.batch_size)
+    notes = [*world.notes, *(earlier.hand_over(swimmer.engine, ledger) if earlier else ())]
+    path = Path(trajectory_file) if trajectory_file else None
+    with checkpoint or nullcontext():
+        recorder = Recorder(world, behaviour.steering.sets, path, synthetic)
+        try:
+            complete(
+                ledger,
+                swimmer,
+                seed,
+                carries=carries,
+                recorder=recorder,
+                checkpoint=checkpoint,
+                progress=progress,
+            )
+            fates = ledger.fates()
+            recorded = recorder.close(fates)
+        except BaseException:
+            recorder.discard()
+            raise
     return Simulation(
         settings=world.scenario.to_dict(),
-        notes=list(world.notes),
-        inputs=world.inputs,
+        notes=notes,
+        inputs=[*world.inputs, *([earlier.path] if earlier and earlier.path else [])],
         synthetic=synthetic,
         world=world,
         behaviour=behaviour.name,
@@ -83,5 +132,6 @@ def run_and_record(
         recorded=recorded,
         visits=recorder.visits,
         concentration=recorder.concentration.dataset() if recorder.concentration else None,
-        meter=replace(engine.meter),
+        meter=ledger.meter,
+        state=SavedState.of(ledger, synthetic) if carries else None,
     )

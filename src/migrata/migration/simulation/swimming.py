@@ -1,19 +1,20 @@
 """Swim all of a scenario's fish, a batch at a time, and tabulate what became of each."""
 
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from migrata.core.errors import InputError
 from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour.behaviours import Behaviour
-from migrata.migration.engine import Engine
+from migrata.migration.engine import Carried, Engine, Recording, Relay
 from migrata.migration.release.releases import Shoal
-from migrata.migration.simulation.fates import LIVING, STATUSES, Fates
-from migrata.migration.simulation.lateness import lateness
-from migrata.migration.simulation.maps import add_to_cells
+from migrata.migration.simulation.checkpoint import Checkpoint
+from migrata.migration.simulation.fates import Fates
+from migrata.migration.simulation.ledger import Columns, Ledger, Stint
 from migrata.migration.simulation.trajectories import Recorder
 from migrata.migration.world import World
 
@@ -35,57 +36,123 @@ def swim(engine: Engine, behaviour: Behaviour, shoal: Shoal, **how: Any) -> np.n
     return engine.swim(shoal.fish, behaviour.steering, genomes, **how)
 
 
+class Task(NamedTuple):
+    """A batch of fish to swim. Unless something is `carried`, nothing is kept of those at sea at the end."""
+
+    batch: range
+    shoal: Shoal
+    carried: Carried | None
+    recording: Recording | None
+
+
+@dataclass(frozen=True)
+class Swimmer:
+    """Swims tasks in this process. With `route`, it also tallies the distance and the latitudes reached."""
+
+    engine: Engine
+    behaviour: Behaviour
+    route: bool = False
+
+    @property
+    def batch_size(self) -> int:
+        return self.engine.batch_size(self.behaviour.gene_count)
+
+    def stints(
+        self, tasks: Iterable[Task], pauses: Callable[[], bool], on_step: Callable[[range, int], None]
+    ) -> Iterator[Stint]:
+        """Those that take each task to the end of the run."""
+        for task in tasks:
+            yield (stint := self.stint(task, pauses, on_step))
+            while stint.carried.step < self.engine.world.clock.steps:
+                yield (stint := self.stint(task._replace(carried=stint.carried), pauses, on_step))
+
+    def stint(self, task: Task, pauses: Callable[[], bool], on_step: Callable[[range, int], None]) -> Stint:
+        engine = self.engine
+        batch = task.batch
+        before = replace(engine.meter)
+        relay = task.carried and Relay(task.carried, pauses)
+        tallies = ["temperature_integral"]
+        tallies += ["work"] if engine.world.scenario.fish.length else []
+        tallies += ["survival"] if relay else []  # which a later run may be asked to record
+        outcomes = swim(
+            engine,
+            self.behaviour,
+            task.shoal,
+            tallies=tallies,
+            route=self.route,
+            recording=task.recording,
+            relay=relay,
+            on_step=lambda step: on_step(batch, step),
+        )
+        shoal = task.shoal
+        rows: np.ndarray | slice = slice(batch.start, batch.stop)
+        carried = relay.carried if relay else Carried(engine.world.clock.steps, {})
+        if relay and len(relay.swum) < len(batch):
+            shoal = Shoal(*(part[relay.swum] for part in shoal))
+            outcomes = outcomes[relay.swum]
+            rows = batch.start + relay.swum
+        columns = _columns(engine, self.behaviour, shoal, outcomes)
+        return Stint(batch, rows, columns, outcomes["x"], outcomes["y"], carried, engine.meter - before)
+
+
 def swim_all(
-    engine: Engine,
-    behaviour: Behaviour,
-    seed: int,
-    *,
-    route: bool = False,
-    recorder: Recorder | None = None,
-    progress: Progress = silent,
+    engine: Engine, behaviour: Behaviour, seed: int, *, route: bool = False, progress: Progress = silent
 ) -> Fates:
     """With `route`, `fish` also has the distance over the ground and the latitudes reached."""
-    world, batch = engine.world, engine.batch_size(behaviour.gene_count)
-    total, steps = world.releases.count, world.clock.steps
-    tallies = ("temperature_integral", *["work"] * bool(world.scenario.fish.length))
-    columns: dict[str, np.ndarray] = {}
-    ends = np.zeros(world.ocean.domain.shape)
-
-    def report(first: int, step: int) -> None:
-        progress(
-            f"Swimming: {behaviour.name}", first * steps + min(batch, total - first) * step, total * steps
-        )
-
-    for first in range(0, total, batch):
-        shoal = world.releases.draw(seed, np.arange(first, min(first + batch, total)))
-        recording, on_step = recorder and recorder.recording(first, shoal.fish), partial(report, first)
-        outcomes = swim(
-            engine, behaviour, shoal, tallies=tallies, route=route, recording=recording, on_step=on_step
-        )
-        found = _columns(engine, behaviour, shoal, outcomes)
-        living = np.isin(found["status"], [STATUSES.index(status) for status in LIVING])
-        add_to_cells(
-            ends, world.ocean.domain, outcomes["x"], outcomes["y"], living * found.get("final_weight", 1.0)
-        )
-        for name, values in found.items():
-            if name not in columns:
-                columns[name] = np.empty(total, values.dtype)
-            columns[name][first : first + batch] = values
-    table = pd.DataFrame({"id": np.arange(total), **columns}, copy=False)
-    labels = {"status": STATUSES, "site": world.releases.site_names, "ground": list(world.grounds)}
-    labels["stage"] = [stage.name for stage in world.scenario.fish.stages]
-    for name in labels.keys() & columns.keys():
-        table[name] = pd.Categorical.from_codes(columns[name], pd.Index(labels[name]))
-    table = table.assign(**lateness(world, table))
-    final = ["start_lon", "start_lat", "lon", "lat", "days", "status", *["depth"] * world.has_depth]
-    return Fates(table[["id", *final]], table.drop(columns=final), ends)
+    swimmer = Swimmer(engine, behaviour, route)
+    ledger = Ledger(engine.world, swimmer.batch_size)
+    complete(ledger, swimmer, seed, progress=progress)
+    return ledger.fates()
 
 
-def _columns(
-    engine: Engine, behaviour: Behaviour, shoal: Shoal, outcomes: np.ndarray
-) -> dict[str, np.ndarray]:
-    world, fish, age, names = engine.world, shoal.fish, outcomes["age"], outcomes.dtype.names or ()
-    settings, (lon, lat) = world.scenario.fish, world.ocean.domain.to_lonlat(outcomes["x"], outcomes["y"])
+def complete(
+    ledger: Ledger,
+    swimmer: Swimmer,
+    seed: int,
+    *,
+    carries: bool = False,
+    recorder: Recorder | None = None,
+    checkpoint: Checkpoint | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Swim all that the ledger has left to do. If it `carries`, it ends with the animals that are at sea."""
+    world = ledger.world
+    title = f"Swimming: {swimmer.behaviour.name}"
+    total = world.releases.count * (world.clock.steps - world.clock.first)
+
+    @lru_cache(1)
+    def draw(batch: range) -> Shoal:
+        return world.releases.draw(seed, np.arange(batch.start, batch.stop))
+
+    def recording_of(batch: range) -> Recording | None:
+        return recorder.recording(batch.start, draw(batch).fish) if recorder else None
+
+    def task_of(batch: range) -> Task:
+        recording = recording_of(batch)
+        if checkpoint and recording:
+            recording = checkpoint.journalling(batch, recording)
+        return Task(batch, draw(batch), ledger.batches[batch] if carries else None, recording)
+
+    def report(batch: range, step: int) -> None:
+        progress(title, ledger.work_done + len(batch) * (step - ledger.batches[batch].step), total)
+
+    if checkpoint:
+        checkpoint.resume(ledger, recording_of)
+    pauses = checkpoint.is_due if checkpoint else lambda: False
+    for stint in swimmer.stints(map(task_of, ledger.unfinished), pauses, report):
+        ledger.enter(stint)
+        if checkpoint and checkpoint.is_due() and ledger.unfinished:
+            checkpoint.save(ledger)
+    progress(title, total, total)
+
+
+def _columns(engine: Engine, behaviour: Behaviour, shoal: Shoal, outcomes: np.ndarray) -> Columns:
+    world = engine.world
+    settings = world.scenario.fish
+    fish = shoal.fish
+    age = outcomes["age"]
+    names = outcomes.dtype.names or ()
+    lon, lat = world.ocean.domain.to_lonlat(outcomes["x"], outcomes["y"])
     columns = {"start_lon": shoal.lon, "start_lat": shoal.lat, "lon": lon.round(7), "lat": lat.round(7)}
     columns |= {"days": (age / DAY).round(6), "status": outcomes["fate"].astype(np.int8)}
     columns |= {"site": shoal.site.astype(np.int32), "released": world.clock.times(fish["release"])}
@@ -116,7 +183,6 @@ def _columns(
     for quantity in (engine.catalogue.quantities[name] for name in names[2:]):
         if quantity.column:
             taken = quantity.column in columns or quantity.column in ("id", "ground", "stage", "weight")
-            columns[quantity.name.replace(".", "_") if taken else quantity.column] = outcomes[
-                quantity.name
-            ].astype(np.float32)
+            column = quantity.name.replace(".", "_") if taken else quantity.column
+            columns[column] = outcomes[quantity.name].astype(np.float32)
     return columns

@@ -60,7 +60,7 @@ def _mean_seconds_recorded(world: World) -> float:
     mortality = min(one.mortality if isinstance(one.mortality, float) else 0 for one in settings.by_stage)
     if mortality and not world.releases.weighted:
         seconds = -np.expm1(-mortality * seconds) / mortality
-    return float(seconds.mean())
+    return float((seconds - (world.clock.taken_over - fish["release"]).clip(0)).clip(0).mean())
 
 
 class Recorder:
@@ -81,9 +81,9 @@ class Recorder:
         self._writer = None
         if self._tracked:
             clock = world.clock
-            times = clock.times(clock.elapsed(np.arange(0, clock.steps + self._tracked, self._tracked)))
+            times = clock.times(clock.elapsed(clock.marks(self._tracked)))
             described = {name: self._described(quantity) for name, quantity in self._written.items()}
-            self._writer = TrajectoryWriter(world.releases.count, times, described, path, synthetic=synthetic)
+            self._writer = TrajectoryWriter(world.releases.ids(), times, described, path, synthetic=synthetic)
 
     def recording(self, first: int, fish: np.ndarray) -> Recording | None:
         """For a batch of fish, the first of which has this number."""
@@ -114,7 +114,7 @@ class Recorder:
         )
         if due.any():
             seen = seen if due.all() else {name: values[:, due] for name, values in seen.items()}
-            start = -(-steps[due][0] // self._tracked)
+            start = int(np.searchsorted(self._world.clock.marks(self._tracked), steps[due][0]))
             blocks = dict(zip(("lon", "lat"), domain.to_lonlat(seen["x"], seen["y"]), strict=True))
             self._writer.write(
                 rows, slice(start, start + due.sum()), blocks | {name: seen[name] for name in self._written}

@@ -16,7 +16,6 @@ from migrata.core.fingerprints import checksum
 from migrata.io import runs
 from migrata.io.files import to_json
 from migrata.migration.behaviour.rules import Rule
-from migrata.migration.evolution import checkpoint
 from migrata.migration.evolution.baselines import simple_swimmers
 from migrata.migration.evolution.swimmer import own_swimmer
 from migrata.migration.scenario import Scenario
@@ -116,7 +115,7 @@ def run_keys(
     scenarios: Iterable[Scenario], by: str | None, ocean: Ocean | None, rule: Rule | None
 ) -> Iterator[str]:
     """For each run, a checksum of all that its figures depend on."""
-    common = [by, metadata.version("migrata"), ocean and checkpoint.content_of(ocean)]
+    common = [by, metadata.version("migrata"), ocean and ocean.checksum()]
     checksum_of = cache(checksum)
     for scenario in scenarios:
         settings = scenario.to_dict() | ({"ocean": ocean.settings.to_dict()} if ocean else {})

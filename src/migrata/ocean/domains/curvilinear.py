@@ -38,7 +38,9 @@ class CurvilinearGrid(Grid):
         _spread(self._guesses)
 
     def part(self, rows: np.ndarray, columns: np.ndarray) -> "CurvilinearGrid":
-        return CurvilinearGrid(self.lon[np.ix_(rows, columns)], self.lat[np.ix_(rows, columns)])
+        part = CurvilinearGrid(self.lon[np.ix_(rows, columns)], self.lat[np.ix_(rows, columns)])
+        part.origin = int(columns[0]), int(rows[0])
+        return part
 
     def _boxes(self, points: np.ndarray) -> np.ndarray:
         cells = ((points - self._low) / self._box).astype(np.intp)

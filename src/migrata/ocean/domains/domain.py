@@ -68,6 +68,10 @@ class Domain(ABC):
     def _coordinates(self) -> "xr.Dataset":
         """The variables that place the nodes in a CF file."""
 
+    def landmarks(self) -> np.ndarray:
+        """Enough longitudes and latitudes to tell this domain from another of its shape."""
+        return np.array([self.lon, self.lat])
+
     def cell_of(self, lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
         """`cell_at` for positions in degrees."""
         return self.cell_at(*self.to_index(lon, lat))

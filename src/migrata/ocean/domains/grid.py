@@ -1,8 +1,9 @@
 """Grids: between longitude and latitude, and fractional node indices."""
 
+import copy
 from abc import abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,11 +19,17 @@ METRES_PER_DEGREE = np.radians(EARTH_RADIUS)
 EDGE = 1e-3  # of a cell: a point typed as the edge's coordinate is inside, though the file rounded it
 
 
+def on_any_origin(index: np.ndarray) -> np.ndarray:
+    """Rounded, so that whole cells can be added exactly."""
+    return np.round(index * 2.0**32) / 2.0**32
+
+
 class Grid(Domain):
     """Nodes at whole indices (x along the last axis), each with a longitude and a latitude."""
 
     shape: tuple[int, int]
     dims = ("y", "x")
+    origin = (0, 0)  # the x and y of a part's first node, in the whole grid
 
     @abstractmethod
     def _to_index(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
@@ -36,7 +43,10 @@ class Grid(Domain):
 
     @abstractmethod
     def part(self, rows: np.ndarray, columns: np.ndarray) -> "Grid":
-        """The grid of some consecutive rows and columns. The columns may cross a periodic grid's seam."""
+        """The grid of some consecutive rows and columns. The columns may cross a periodic grid's seam.
+
+        Its numbers are those of the whole to the last bit, so that no track depends on the part that is read.
+        """
 
     def to_index(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Fractional (x, y), NaN beyond the outermost nodes. On a periodic grid x is in [0, nx)."""
@@ -59,6 +69,15 @@ class Grid(Domain):
         x, y = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
         lon, lat = self._to_lonlat(x, y)
         return wrap_longitude(lon), np.asarray(lat)
+
+    def landmarks(self) -> np.ndarray:
+        y, x = (np.linspace(0, size - 1, 9) for size in self.shape)
+        return np.array(self.to_lonlat(*np.meshgrid(x, y)))
+
+    def from_whole(self, whole: "Grid", x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A part's own x and y, for those of the `whole`."""
+        x = x - self.origin[0]
+        return (x % whole.shape[1] if whole.periodic else x), y - self.origin[1]
 
     def nearest(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """(row, column) of the nearest node in index space; both are -1 outside the grid."""
@@ -127,9 +146,20 @@ class Axis:
         rounding = min(2.5e-7 * np.abs(values).max(), 0.01 * self.step)
         self.even = bool(np.abs(values - even).max() <= max(rounding, 1e-9 * self.step))
         self.values = even if self.even else values
+        self.whole = self
+        self.first = 0
+        self.period = 0  # nodes, in a part that crosses the seam of the whole
+
+    def part(self, nodes: np.ndarray) -> "Axis":
+        part = copy.copy(self)
+        part.values = self.values[nodes] + 360 * (nodes < nodes[0])
+        part.first = int(nodes[0])
+        part.period = len(self.values) - 1 if nodes[-1] < nodes[0] else 0
+        return part
 
     def _extended(self) -> tuple[np.ndarray, np.ndarray]:
-        values, far = self.values, 1000
+        values = self.whole.values
+        far = 1000
         before, after = (
             values[0] - far * (values[1] - values[0]),
             values[-1] + far * (values[-1] - values[-2]),
@@ -137,17 +167,23 @@ class Axis:
         return np.r_[-far, np.arange(len(values)), len(values) - 1 + far], np.r_[before, values, after]
 
     def index(self, value: np.ndarray) -> np.ndarray:
-        if self.even:
-            return (value - self.values[0]) / self.step
-        indices, values = self._extended()
-        return np.interp(value, values, indices)
+        """On an axis that crosses a seam, the values are longitudes."""
+        start = self.whole.values[0]
+        laps = np.floor((value - start) / 360) if self.period else 0
+        value = value - 360 * laps
+        index = (value - start) / self.step if self.even else np.interp(value, *self._extended()[::-1])
+        return index - (self.first - laps * self.period)
 
     def value(self, index: np.ndarray) -> np.ndarray:
-        return self.values[0] + self.step * index if self.even else np.interp(index, *self._extended())
+        index = (index + self.first) % self.period if self.period else index + self.first
+        return self.whole.values[0] + self.step * index if self.even else np.interp(index, *self._extended())
 
     @property
     def steps(self) -> np.ndarray:
-        return np.full(len(self.values), self.step) if self.even else np.gradient(self.values)
+        if self.even:
+            return np.full(len(self.values), self.step)
+        nodes = self.first + np.arange(len(self.values))
+        return np.gradient(self.whole.values)[nodes % self.period if self.period else nodes]
 
 
 class RectilinearGrid(Grid):
@@ -156,6 +192,18 @@ class RectilinearGrid(Grid):
     crs: Any = None
     _x: Axis
     _y: Axis
+
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> Self:
+        part = copy.copy(self)
+        for derived in ("_nodes", "jacobian", "cell_area", "spacing"):
+            vars(part).pop(derived, None)
+        part.shape = len(rows), len(columns)
+        part.origin = int(columns[0]), int(rows[0])
+        if len(columns) < self.shape[1]:
+            part.periodic = False
+            part._x = self._x.part(columns)
+        part._y = self._y.part(rows)
+        return part
 
     def axis_indices(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fractional indices of coordinates along each axis, carrying on beyond its ends."""
@@ -206,12 +254,10 @@ class RegularGrid(RectilinearGrid):
 
     @property
     def even_axes(self) -> tuple[float, ...] | None:
-        """The first longitude and its step, then the same of latitude, if both are evenly spaced."""
-        x, y = self._x, self._y
+        """Of the whole grid, if it is evenly spaced: its first longitude and step, and those of latitude."""
+        x = self._x.whole
+        y = self._y.whole
         return (x.values[0], x.step, y.values[0], y.step) if x.even and y.even else None
-
-    def part(self, rows: np.ndarray, columns: np.ndarray) -> "RegularGrid":
-        return RegularGrid(np.unwrap(self._x.values[columns], period=360), self._y.values[rows])
 
     def _to_index(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.axis_indices(lon, lat)

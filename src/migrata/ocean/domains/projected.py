@@ -18,9 +18,6 @@ class ProjectedGrid(RectilinearGrid):
         geographic = crs.source_crs if crs.is_geographic and crs.is_derived else crs.geodetic_crs
         self._project = pyproj.Transformer.from_crs(geographic, crs, always_xy=True)
 
-    def part(self, rows: np.ndarray, columns: np.ndarray) -> "ProjectedGrid":
-        return ProjectedGrid(self._x.values[columns], self._y.values[rows], self.crs)
-
     def _to_index(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x, y = (np.reshape(values, lon.shape) for values in self._project.transform(lon.ravel(), lat.ravel()))
         return self.axis_indices(x, y)
@@ -34,7 +31,7 @@ class ProjectedGrid(RectilinearGrid):
 
     def metres_per_index(self) -> np.ndarray:
         y, x = np.indices(self.shape)
-        step = 0.05
+        step = 1 / 16  # which adds to any index without rounding
         along = [
             unit_vectors(*self.to_lonlat(x + dx, y + dy)) - unit_vectors(*self.to_lonlat(x - dx, y - dy))
             for dx, dy in ((step, 0), (0, step))

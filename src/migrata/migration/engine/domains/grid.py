@@ -142,7 +142,9 @@ class GridDomain(Domain):
 
     def position(self, step: Step) -> None:
         if isinstance(self._grid, RegularGrid) and (even := self._grid.even_axes):
-            step.add(SENSE, _position_by_axes(*even))
+            whole = self.world.ocean.whole_domain
+            period = whole.shape[1] if whole.periodic else 2**24
+            step.add(SENSE, _position_by_axes(*even, (*self._grid.origin, period)))
             return
         plane = fixed_plane(step, "position", lambda: (self._grid.lon, self._grid.lat))
         step.add(SENSE, _position(plane.frames, self._shape[1]))
@@ -293,9 +295,14 @@ def _position(fish: Block, step: int, plane: Pointer, columns: int) -> None:
 
 
 @each_block
-def _position_by_axes(fish: Block, step: int, west: float, wide: float, south: float, tall: float) -> None:
-    fish.longitude = wrapped((fish.cell_x + fish.offset_x) * wide + west)
-    fish.latitude = (fish.cell_y + fish.offset_y) * tall + south
+def _position_by_axes(
+    fish: Block, step: int, west: float, wide: float, south: float, tall: float, part: tuple[int, int, int]
+) -> None:
+    """From its place in the whole grid, in which the `part` has a first column and row, and a period."""
+    column = fish.cell_x + part[0]
+    column = where(column >= part[2], column - part[2], column)
+    fish.longitude = wrapped((column + fish.offset_x) * wide + west)
+    fish.latitude = (fish.cell_y + part[1] + fish.offset_y) * tall + south
 
 
 @each_block

@@ -18,6 +18,12 @@ def _until_wall(offset: float, pace: float, node: int, nodes: int, periodic: boo
 
 
 @inline
+def _in_cell(offset: float) -> float:
+    """It stays inside the cell as a float32, and adds exactly to the cell's number in any crop."""
+    return math.floor(min(max(offset, -0.499999), 0.499999) * 2.0**32 + 0.5) * 2.0**-32
+
+
+@inline
 def _rebound(shift: float, kick: float, into: int) -> tuple[float, float, float]:
     """Along the axis that meets a wall: the new shift and kick, and the pace beside that wall."""
     if kick * into > 0:
@@ -79,7 +85,6 @@ def walk(
             shift_y, kick_y, pace_y = _rebound(shift_y, kick_y, step_y)
         if zone == OUTSIDE or (zone == LAND and strands):
             fate = STRANDED if zone == LAND else LEFT_DOMAIN
-    # Stay inside the cell after rounding to float32.
-    x, y = column + min(max(x, -0.499999), 0.499999), row + min(max(y, -0.499999), 0.499999)
+    x, y = column + _in_cell(x), row + _in_cell(y)
     x = (x + columns) % columns if coast.periodic and x < 0 else x
     return max(x, 0.0), max(y, 0.0), fate, ground, 1 - left, kick_x, kick_y

@@ -60,7 +60,8 @@ class Profiles(NamedTuple):
 
 
 @process(
-    *map(state, ("mixing_level", "last_flow_x", "last_flow_y", "last_seconds", "jolts")),
+    *(state(name, local=True) for name in ("mixing_level", "last_flow_x", "last_flow_y", "last_seconds")),
+    state("jolts"),
     needs=("probe_depth", "rise"),
     when=lambda world: world.has_depth,
 )

@@ -43,7 +43,7 @@ def settling(step: Step) -> None:
 
 
 @process(
-    state("clear_of_grounds"),  # no ground is nearer than this, in the domain's own units
+    state("clear_of_grounds", local=True),  # no ground is nearer than this, in the domain's own units
     *working("ground_size", "near_ground", "touching_lot"),
     when=lambda world: world.grounds,
 )
