@@ -151,6 +151,15 @@ def test_a_hole_in_the_surface_is_not_calm_water(kind):
         warmth(data, 3, 50)
 
 
+def test_a_run_does_not_take_a_hole_for_no_horizontal_mixing():
+    sea = seas.dataset(spacing=0.5)
+    mixing = (0 * sea["uo"] + 10).where(sea["time"] != sea["time"][1]).drop_attrs(deep=False)
+    ocean = Ocean.from_dataset(sea.assign(horizontal_diffusivity=mixing.assign_attrs(units="m2/s")))
+    with pytest.raises(InputError, match=r"has no values at .* on 2020-01-02.*transport.diffusivity ="):
+        seas.swim(ocean, days=2, transport__diffusivity="files")
+    assert seas.swim(ocean, days=2, transport__diffusivity="1 m2/s").final["status"][0] == "at_sea"
+
+
 @pytest.mark.parametrize(
     ("field", "cure"),
     [

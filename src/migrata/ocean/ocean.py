@@ -50,6 +50,7 @@ Time = dt.datetime | dt.date | np.datetime64 | str
 
 _WITHOUT_HOLES = {
     "diffusivity": 'transport.vertical_diffusivity = "0.001 m2/s" or the like',
+    "horizontal_diffusivity": 'transport.diffusivity = "1 m2/s" or the like',
     "stokes_east": "transport.stokes = false",
     "surface": "ocean.variables.surface = false",
 }
@@ -160,7 +161,7 @@ class Ocean:
         Where that would leave out little, or on a mesh, it is the whole: see `is_part`.
 
         Example:
-            >>> barents = ocean.within(Box(west=6, east=53, south=69, north=80))  # doctest: +SKIP
+            >>> barents = ocean.within(Box(west=6, east=53, south=69, north=80))
         """
         part = copy.copy(self)
         part._load(partial(self._opened.within, box))
@@ -191,7 +192,7 @@ class Ocean:
         nothing, and its `notes` report them as unused.
 
         Example:
-            >>> windy = ocean.using("wind_east", "wind_north")  # doctest: +SKIP
+            >>> windy = ocean.using("wind_east", "wind_north")
         """
         self._require(names, self.available)
         chosen = frozenset(name for name in names if not self._is_needed(name))
@@ -217,7 +218,7 @@ class Ocean:
             spacing: Metres between the lattice's nodes. By default, for 40,000 to 250,000 of them.
 
         Example:
-            >>> rows, columns = ocean.gridded().grid.shape  # doctest: +SKIP
+            >>> rows, columns = ocean.gridded().grid.shape
         """
         if isinstance(self.domain, Grid):
             return self
@@ -454,7 +455,7 @@ class Ocean:
             where a vertical, wind or wave field does not reach that time or depth.
 
         Example:
-            >>> ocean.sample([20, 21], [73, 73], "2016-02-01T12:00")["temperature"]  # doctest: +SKIP
+            >>> ocean.sample([20, 21], [73, 73], "2016-02-01T12:00")["temperature"]
         """
         seconds = None if time is None else to_seconds(time)
         wet = self.sea_and_land(lon, lat)[0] & ~self._is_dry(lon, lat, seconds)
@@ -555,7 +556,7 @@ def open_ocean(files: str | Path | Iterable[str | Path], **settings: Any) -> Oce
         The ocean. Print it to see what was understood.
 
     Example:
-        >>> ocean = open_ocean("roms_*.nc", depth="0-30 m")  # doctest: +SKIP
-        >>> ocean.feel(lon=20, lat=73, time="2016-02-01T12:00")["temperature"]  # doctest: +SKIP
+        >>> ocean = open_ocean("ocean*.nc", depth="0-30 m")
+        >>> ocean.feel(lon=20, lat=73, time="2016-02-01T12:00")["temperature"]
     """
     return Ocean.open(OceanSettings.from_dict({"files": files, **settings}))

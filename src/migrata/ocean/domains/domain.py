@@ -24,8 +24,8 @@ class Domain(ABC):
     Values at the nodes, and values for the cells, are both arrays of `shape`: (ny, nx) on a grid and
     (nodes,) on a mesh. `x` and `y` are the domain's own coordinates, in which animals move.
 
-    >>> cells = ocean.domain.cell_of(lon, lat)  # doctest: +SKIP
-    >>> at_sea = (cells >= 0) & ocean.sea.flat[cells]  # doctest: +SKIP
+    >>> cells = ocean.domain.cell_of([20, 21], [73, 73])
+    >>> at_sea = (cells >= 0) & ocean.sea.flat[cells]
     """
 
     kind: str

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.models import MODELS
-from migrata.ocean.readers.models.model import CAVEAT, WIND_HEIGHT, supply
+from migrata.ocean.readers.models import ADAPTERS
+from migrata.ocean.readers.models.adapter import CAVEAT, WIND_HEIGHT, supply
 from migrata.ocean.settings import MAIN_FIELDS, Mask
 
 # What a variable gives, from best to worst. One that is in doubt is used only if the settings name it.
@@ -143,7 +143,7 @@ _SOMETHING_ELSE = re.compile(
 _DEPTH_MEAN = re.compile(r"(?<!not )(?<!minus )\b(barotropic|(vertically|depth).(averag|mean|integr))")
 _HEIGHT = re.compile(r"(\d+(?:\.\d+)?) ?-?(m|met(?:re|er)s?|hpa|mb)\b(?!\W?s\b)")
 _NOT_REAL = re.compile(r"synthetic(?! aperture)|ideali[sz]ed|for testing|not real\b", re.IGNORECASE)
-_MASKS = {"land": 1} | {name: 0 for model in MODELS for name in model.sea_masks.lower().split()}
+_MASKS = {"land": 1} | {name: 0 for adapter in ADAPTERS for name in adapter.sea_masks.lower().split()}
 _POSITION_UNITS = {"lon": r"degrees?[_ ]?e(ast)?", "lat": r"degrees?[_ ]?n(orth)?"}
 _POSITION_NAMES = {
     "lon": r"(nav_|geo|node_)?lon(gitude)?(_\w+)?",
@@ -166,8 +166,8 @@ def _ranks(field: str) -> tuple[dict[str, Rank], dict[str, Rank]]:
     by_standard_name: dict[str, Rank] = {}
     by_name: dict[str, Rank] = {}
     for place, (kind, standard_names, names) in enumerate(_KNOWN[field]):
-        for model in MODELS if place == last[kind] else ():
-            own = model.surface_names if kind == SURFACE_ONLY and field in MAIN_FIELDS else model.names
+        for adapter in ADAPTERS if place == last[kind] else ():
+            own = adapter.surface_names if kind == SURFACE_ONLY and field in MAIN_FIELDS else adapter.names
             names += " " + own.get(field, "") if kind <= SURFACE_ONLY else ""
         standard = standard_names.split()
         for order, name in enumerate([*standard, *names.lower().split()]):
@@ -182,8 +182,8 @@ def amend(file: File) -> None:
     for variable in file.variables.values():
         for key in {"Unit", "unit", "Units", "UNITS"} & set(variable.attrs):
             variable.attrs.setdefault("units", variable.attrs[key])
-    for model in MODELS:
-        model.amend(file)
+    for adapter in ADAPTERS:
+        adapter.amend(file)
     supply(file, "ROSE", positive="up")  # ETOPO's relief of the surface of the Earth
     meanings = {"eta": "sea_surface_height_above_geoid", "depth": "sea_floor_depth"}
     for axis in file.variables.values():

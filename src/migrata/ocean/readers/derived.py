@@ -8,7 +8,7 @@ import numpy as np
 
 from migrata.ocean.readers import conventions, file_units
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.models.model import WIND_HEIGHT, Where, computed, one_index
+from migrata.ocean.readers.models.adapter import WIND_HEIGHT, Where, computed, one_index
 
 _WATER_DEPTH = "sea_floor_depth_below_sea_surface"
 _LEAST_WATER = 0.01  # m

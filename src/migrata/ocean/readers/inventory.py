@@ -17,7 +17,7 @@ from migrata.ocean.readers.conventions import Rank
 from migrata.ocean.readers.derived import add_derived
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.means import centre_means
-from migrata.ocean.readers.models.model import PARTITION, STAMPS, WIND_HEIGHT
+from migrata.ocean.readers.models.adapter import PARTITION, STAMPS, WIND_HEIGHT
 from migrata.ocean.settings import VECTORS, WIND_AND_WAVES, OceanSettings
 
 _MERGE = "If they are the tiles of a parallel run, merge them first."

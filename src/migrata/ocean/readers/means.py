@@ -8,7 +8,7 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.ocean.fields.dates import DAY, Stamps, month_of, to_date
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.models.model import STAMPS
+from migrata.ocean.readers.models.adapter import STAMPS
 from migrata.ocean.settings import SourceSettings
 
 _MONTH = 31 * DAY

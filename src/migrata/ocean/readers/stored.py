@@ -13,7 +13,7 @@ from migrata.ocean.fields.timeline import TimeAxis
 from migrata.ocean.readers import file_units
 from migrata.ocean.readers.depth_axes import check_reach, lone_level_notes
 from migrata.ocean.readers.holes import HoleCheck
-from migrata.ocean.readers.models.model import WITH_THE_LEVELS
+from migrata.ocean.readers.models.adapter import WITH_THE_LEVELS
 from migrata.ocean.readers.records import Records
 from migrata.ocean.readers.seabed import Seabed
 from migrata.ocean.readers.tide import GREATEST_TIDE

@@ -5,7 +5,7 @@ import re
 from migrata.core.errors import InputError
 from migrata.ocean.readers.conventions import description
 from migrata.ocean.readers.files import Variable
-from migrata.ocean.readers.models.model import ON_FACES, POINTS, TURNED_FRAME, WITH_STOKES_DRIFT
+from migrata.ocean.readers.models.adapter import ON_FACES, POINTS, TURNED_FRAME, WITH_STOKES_DRIFT
 from migrata.ocean.settings import OceanSettings
 
 _WAVES = r"(?<!navier.)\b(stokes|waves?)\b"

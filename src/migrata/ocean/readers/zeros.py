@@ -7,7 +7,7 @@ import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.ocean.fields.coast import grown
-from migrata.ocean.readers.models.model import ZERO_IS_LAND
+from migrata.ocean.readers.models.adapter import ZERO_IS_LAND
 from migrata.ocean.readers.probing import spread
 from migrata.ocean.readers.records import Records
 from migrata.ocean.settings import OceanSettings

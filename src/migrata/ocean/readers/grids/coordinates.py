@@ -14,8 +14,8 @@ from migrata.ocean.readers.conventions import is_coordinate
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.grids.unplaced import patched
 from migrata.ocean.readers.inventory import Inventory
-from migrata.ocean.readers.models import MODELS
-from migrata.ocean.readers.models.model import NOMINAL
+from migrata.ocean.readers.models import ADAPTERS
+from migrata.ocean.readers.models.adapter import NOMINAL
 from migrata.ocean.readers.projections import as_crs, projection_said
 from migrata.ocean.settings import OceanSettings
 
@@ -208,7 +208,7 @@ def _two_dimensional(dims: tuple[str, str], lon: np.ndarray, lat: np.ndarray, so
 
 def model_nodes(variables: Mapping[str, Variable]) -> Positions | None:
     """The cell centres in a model's grid or mesh file."""
-    for names in (pair for model in MODELS for pair in model.centres):
+    for names in (pair for adapter in ADAPTERS for pair in adapter.centres):
         lon, lat = (variables.get(name) for name in names)
         if lon and lat and len(lon.dims) >= 2:
             dims = _y_then_x(lon.dims[-2:])

@@ -20,7 +20,7 @@ from migrata.ocean.readers.grids.coordinates import (
 from migrata.ocean.readers.grids.staggering import Placement
 from migrata.ocean.readers.grids.window import window
 from migrata.ocean.readers.inventory import Inventory, Series
-from migrata.ocean.readers.models.model import ON_FACES
+from migrata.ocean.readers.models.adapter import ON_FACES
 from migrata.ocean.settings import OceanSettings
 
 _CURRENTS = {"east": "x", "north": "y"}

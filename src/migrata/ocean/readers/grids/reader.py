@@ -24,7 +24,7 @@ from migrata.ocean.readers.grids.land import Land
 from migrata.ocean.readers.grids.layout import GridLayout
 from migrata.ocean.readers.grids.staggering import Placement, is_staggered
 from migrata.ocean.readers.inventory import Inventory, Series
-from migrata.ocean.readers.models import MODELS
+from migrata.ocean.readers.models import ADAPTERS
 from migrata.ocean.readers.probing import ever, has_data
 from migrata.ocean.readers.records import Records
 from migrata.ocean.readers.seabed import as_floor
@@ -142,7 +142,9 @@ class GridReader:
         walls = place.touching(self._seabed.land)
         sizes = records.series.variable.sizes
         # Only the faces' own mask knows of land just beyond the edge of a cropped file.
-        for mask_name in (word for model in MODELS for word in model.face_masks[name == "north"].split()):
+        for mask_name in (
+            word for adapter in ADAPTERS for word in adapter.face_masks[name == "north"].split()
+        ):
             mask = self._inventory.variables.get(mask_name)
             if mask and all(dim and mask.sizes.get(dim) == sizes[dim] for dim in place.dims):
                 ends = [{dim: end for dim in mask.dims if dim not in place.dims} for end in (0, -1)]

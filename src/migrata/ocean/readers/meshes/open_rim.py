@@ -10,7 +10,7 @@ from migrata.ocean.domains.mesh import COAST, OPEN, Mesh
 from migrata.ocean.domains.rim import Rim
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.meshes.topology import Topology
-from migrata.ocean.readers.models.model import NO_OPEN_RIM, OPEN_NODES
+from migrata.ocean.readers.models.adapter import NO_OPEN_RIM, OPEN_NODES
 from migrata.ocean.settings import OceanSettings, Ring
 
 _CLOSED = re.compile("closed|no_?flow|land|wall|coast")

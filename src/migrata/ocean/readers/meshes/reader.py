@@ -24,7 +24,7 @@ from migrata.ocean.readers.meshes.field import MeshField
 from migrata.ocean.readers.meshes.open_rim import mark_rim
 from migrata.ocean.readers.meshes.points import MeshPoints, OwnPoints
 from migrata.ocean.readers.meshes.topology import read_topology
-from migrata.ocean.readers.models.model import MISSING_IS_DRY
+from migrata.ocean.readers.models.adapter import MISSING_IS_DRY
 from migrata.ocean.readers.probing import ever, has_data, spread
 from migrata.ocean.readers.records import Records
 from migrata.ocean.readers.seabed import Seabed, as_floor

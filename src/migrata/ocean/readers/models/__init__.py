@@ -19,4 +19,4 @@ from migrata.ocean.readers.models import (
 
 _ON_GRIDS = (roms, nemo, mom, mitgcm, mars, copernicus, weather)
 _ON_MESHES = (fvcom, schism, selfe, adcirc, dflowfm, fesom, ugrid)
-MODELS = tuple(module.MODEL for module in (*_ON_GRIDS, *_ON_MESHES))
+ADAPTERS = tuple(module.ADAPTER for module in (*_ON_GRIDS, *_ON_MESHES))

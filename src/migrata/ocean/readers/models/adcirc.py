@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import (
+from migrata.ocean.readers.models.adapter import (
     MISSING_IS_DRY,
     OPEN_NODES,
-    Model,
+    Adapter,
     describe_mesh,
     restate,
     supply,
@@ -42,4 +42,4 @@ def _amend(file: File) -> None:
     restate(file, "nbdv", **{OPEN_NODES: "true"})
 
 
-MODEL = Model(amend=_amend)
+ADAPTER = Adapter(amend=_amend)

@@ -1,7 +1,7 @@
 """Copernicus Marine: its toolbox stamps a mean at the start of its period, whatever the producer did."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import STAMPS, WITH_STOKES_DRIFT, Model, restate
+from migrata.ocean.readers.models.adapter import STAMPS, WITH_STOKES_DRIFT, Adapter, restate
 
 _TOOLBOX = {"copernicusmarine_version", "copernicus_marine_client_version"}
 
@@ -19,7 +19,7 @@ def _amend(file: File) -> None:
                 variable.attrs[STAMPS] = "start"
 
 
-MODEL = Model(
+ADAPTER = Adapter(
     names={
         "stokes_east": "VSDX",
         "stokes_north": "VSDY",

@@ -9,11 +9,11 @@ import numpy as np
 
 from migrata.ocean.domains.mesh import weighted_means
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.models.model import (
+from migrata.ocean.readers.models.adapter import (
     PARTITION,
     WITH_STOKES_DRIFT,
     WITH_THE_LEVELS,
-    Model,
+    Adapter,
     Where,
     computed,
     describe_mesh,
@@ -130,4 +130,4 @@ def _mark_partition(file: File, domain_name: str, number_name: str) -> None:
         file.attrs[PARTITION] = "`dfmoutput mapmerge` or xugrid's merge_partitions"
 
 
-MODEL = Model(amend=_amend)
+ADAPTER = Adapter(amend=_amend)

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import (
+from migrata.ocean.readers.models.adapter import (
     NO_OPEN_RIM,
     STAMPS,
     TURNED_FRAME,
     ZERO_IS_LAND,
-    Model,
+    Adapter,
     describe_mesh,
     mark,
     one_index,
@@ -42,4 +42,4 @@ def _amend(file: File) -> None:
             restate(file, name, **{TURNED_FRAME: True})
 
 
-MODEL = Model(names={"east": "unod", "north": "vnod"}, amend=_amend)
+ADAPTER = Adapter(names={"east": "unod", "north": "vnod"}, amend=_amend)

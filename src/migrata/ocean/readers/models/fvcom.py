@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.models.model import CAVEAT, OPEN_NODES, Model, describe_mesh, restate
+from migrata.ocean.readers.models.adapter import CAVEAT, OPEN_NODES, Adapter, describe_mesh, restate
 
 _EPOCH = "1858-11-17"
 _WITHOUT_COEFFICIENT = (  # viscofh.F writes it, and adv_t.F multiplies it by NN_HVC
@@ -71,7 +71,7 @@ def _exact_times(file: File) -> None:
             file.variables["time"] = Variable("time", time.source, time.sizes, attrs, "f", exact)
 
 
-MODEL = Model(
+ADAPTER = Adapter(
     names={"wet": "wet_cells wet_nodes", "wave_period": "tpeak", "horizontal_diffusivity": "viscofh"},
     amend=_amend,
 )

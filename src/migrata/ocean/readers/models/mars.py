@@ -1,7 +1,7 @@
 """MARS: a C-grid on s-levels, whose formula spells its variables in another case than the file does."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import ON_FACES, Model, mark, supply
+from migrata.ocean.readers.models.adapter import ON_FACES, Adapter, mark, supply
 
 
 def _amend(file: File) -> None:
@@ -14,7 +14,7 @@ def _amend(file: File) -> None:
 
 
 # `U` and `V` are the means over the depth.
-MODEL = Model(
+ADAPTER = Adapter(
     names={"salinity": "SAL", "east": "UZ", "north": "VZ", "up": "WZ", "diffusivity": "KZ", "surface": "XE"},
     amend=_amend,
 )

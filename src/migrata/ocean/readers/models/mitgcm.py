@@ -1,11 +1,11 @@
 """MITgcm: a C-grid whose faces lie west and south of their nodes, with 0 on land and in rock."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import (
+from migrata.ocean.readers.models.adapter import (
     ON_FACES,
     WITH_THE_LEVELS,
     ZERO_IS_LAND,
-    Model,
+    Adapter,
     mark,
     restate,
     supply,
@@ -29,7 +29,7 @@ def _amend(file: File) -> None:
     supply(file, "Eta", standard_name="sea_surface_height_above_geoid")
 
 
-MODEL = Model(
+ADAPTER = Adapter(
     names={
         "temperature": "THETA",
         "east": "UVEL",

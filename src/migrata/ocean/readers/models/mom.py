@@ -1,12 +1,12 @@
 """MOM5 and MOM6: nominal axes in every file, and the true positions in a static file of their own."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import (
+from migrata.ocean.readers.models.adapter import (
     NOMINAL,
     ON_FACES,
     WITH_THE_LEVELS,
     ZERO_IS_LAND,
-    Model,
+    Adapter,
     mark,
     restate,
     supply,
@@ -29,7 +29,7 @@ def _amend(file: File) -> None:
         supply(file, "wt", standard_name="upward_sea_water_velocity")
 
 
-MODEL = Model(
+ADAPTER = Adapter(
     names={
         "floor": "depth_ocean",
         "diffusivity": "Kd_salt Kd_heat",

@@ -1,7 +1,7 @@
 """NEMO: a C-grid with a file for each kind of point, whose fields are multiplied by their masks."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import ON_FACES, WITH_THE_LEVELS, ZERO_IS_LAND, Model
+from migrata.ocean.readers.models.adapter import ON_FACES, WITH_THE_LEVELS, ZERO_IS_LAND, Adapter
 
 _FACE_DIMS = {"depthu", "depthv", "x_grid_U", "y_grid_V"}
 _FACE_NAMES = ("vozocrtx", "vomecrty", "uoce", "voce")
@@ -23,7 +23,7 @@ def _amend(file: File) -> None:
             variable.attrs[ZERO_IS_LAND] = True
 
 
-MODEL = Model(
+ADAPTER = Adapter(
     names={
         "temperature": "votemper toce",
         "salinity": "vosaline soce",

@@ -1,11 +1,11 @@
 """ROMS and CROCO: a C-grid on s-levels, with `h` as the floor and masks that may change with the tide."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import (
+from migrata.ocean.readers.models.adapter import (
     ON_FACES,
     WITH_THE_LEVELS,
     ZERO_IS_LAND,
-    Model,
+    Adapter,
     mark,
     restate,
     supply,
@@ -32,7 +32,7 @@ def _amend(file: File) -> None:
     supply(file, "Vwind", standard_name="y_wind")
 
 
-MODEL = Model(
+ADAPTER = Adapter(
     names={
         "temperature": "temp",
         "salinity": "salt",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from migrata.ocean.readers.files import File, Variable
-from migrata.ocean.readers.models.model import PARTITION, Model, describe_mesh, restate, supply
+from migrata.ocean.readers.models.adapter import PARTITION, Adapter, describe_mesh, restate, supply
 from migrata.ocean.readers.time_units import parse_time_unit
 
 _MEANINGS = {
@@ -93,4 +93,4 @@ def _mend_origin(time: Variable, year: float, month: float, day: float, hour: fl
     time.attrs["units"] = f"{step} since {midnight + dt.timedelta(hours=hour + behind)}"
 
 
-MODEL = Model(names={"wet": _DRY_FLAGS, "heights": "zcor zCoordinates"}, amend=_amend)
+ADAPTER = Adapter(names={"wet": _DRY_FLAGS, "heights": "zcor zCoordinates"}, amend=_amend)

@@ -1,7 +1,7 @@
 """SELFE, as NOAA's forecast systems and SECOORA served it: values on nodes, and each level's height."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import Model, describe_mesh, restate, supply
+from migrata.ocean.readers.models.adapter import Adapter, describe_mesh, restate, supply
 
 
 def _amend(file: File) -> None:
@@ -11,4 +11,4 @@ def _amend(file: File) -> None:
         supply(file, "h", standard_name="sea_floor_depth")
 
 
-MODEL = Model(amend=_amend)
+ADAPTER = Adapter(amend=_amend)

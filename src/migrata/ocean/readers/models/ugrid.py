@@ -1,7 +1,7 @@
 """Any other model's UGRID: the usual names of its floor and of its flags for dry ground."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import Model, restate, supply
+from migrata.ocean.readers.models.adapter import Adapter, restate, supply
 
 _DRY_FLAGS = "dry is_dry dry_flag dry_mask"
 
@@ -26,4 +26,4 @@ def _amend(file: File) -> None:
         restate(file, name, standard_name="wet_binary_mask")
 
 
-MODEL = Model(amend=_amend)
+ADAPTER = Adapter(amend=_amend)

@@ -1,7 +1,7 @@
 """Weather models' GRIB files, as cfgrib, wgrib2, CDO and THREDDS turn them into NetCDF."""
 
 from migrata.ocean.readers.files import File
-from migrata.ocean.readers.models.model import POINTS, WIND_HEIGHT, Model
+from migrata.ocean.readers.models.adapter import POINTS, WIND_HEIGHT, Adapter
 
 
 def _amend(file: File) -> None:
@@ -15,7 +15,7 @@ def _amend(file: File) -> None:
             variable.attrs[WIND_HEIGHT] = "a level aloft"
 
 
-MODEL = Model(
+ADAPTER = Adapter(
     names={
         "wind_east": "UGRD_10maboveground ugrd10m u-component_of_wind_height_above_ground",
         "wind_north": "VGRD_10maboveground vgrd10m v-component_of_wind_height_above_ground",

@@ -30,7 +30,7 @@ _STORAGE = ("_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsig
 
 
 @dataclass(frozen=True)
-class Model:
+class Adapter:
     """The names in a model's files, which outlive regridding, and a way to mend its own files' headers.
 
     Names are separated by spaces, and their case does not matter. Of those for a field other than
