@@ -151,6 +151,17 @@ def test_a_hole_in_the_surface_is_not_calm_water(kind):
         warmth(data, 3, 50)
 
 
+def test_a_stokes_drift_on_levels_decays_only_once():
+    drift = {"stokes_east": lambda x, y, t, z: 0.1 * np.exp(-z / 5) + 0 * x, "stokes_north": 0}
+    deep = seas.dataset(spacing=0.5, depths=[0, 10, 50], floor=100, **drift)
+    flat = deep.assign({name: deep[name].isel(depth=0, drop=True) for name in ("ust", "vst")})
+    ends = [
+        seas.swim(Ocean.from_dataset(sea, depth="5 m"), days=1, transport__wave_period="8 s").final["lon"][0]
+        for sea in (deep, flat)
+    ]
+    assert ends[0] == ends[1] > 1.01
+
+
 def test_a_run_does_not_take_a_hole_for_no_horizontal_mixing():
     sea = seas.dataset(spacing=0.5)
     mixing = (0 * sea["uo"] + 10).where(sea["time"] != sea["time"][1]).drop_attrs(deep=False)

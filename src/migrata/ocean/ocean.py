@@ -417,7 +417,8 @@ class Ocean:
     def _layers(self, name: str, depth: Depth) -> Layers:
         own = self.settings.extra[name].depth if name in self.settings.extra else None
         layer = own or (self.settings.depth if depth is None else as_layer(depth))
-        return [layer] if layer else 1
+        # Wind and waves are the surface's, even where a file has their decay with depth.
+        return [layer] if layer and name not in WIND_AND_WAVES else 1
 
     def _record(self, field: Field, record: int, layers: Layers) -> np.ndarray:
         values = blend(field, self._shared_records.weights(field.time_axis, int(record)), layers)
