@@ -1,8 +1,4 @@
-"""Do repeated rows fool any model, and how often do the tests of a whole sample fire? All data is synthetic.
-
-repeats  held-out scores with random labels and several rows a fish, under several namings of the fish
-checks   the share of sound and of unsound samples that each test refuses
-"""
+"""How often do the tests of a whole sample refuse sound samples, and unsound ones? All data is synthetic."""
 
 import argparse
 import tempfile
@@ -11,67 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from migrata import maturation, origin
+from migrata import origin
 from migrata.origin.isoscapes.raster import Raster
-
-NAMINGS = {
-    "`otolith_id` beside a unique `sample_id`": lambda rows: rows.rename(columns={"who": "otolith_id"}),
-    "An unknown name, rows shuffled": lambda rows: rows.rename(columns={"who": "Kala"}).sample(
-        frac=1, random_state=0
-    ),
-    "A stem, as `F7-2`": lambda rows: rows.assign(
-        who=[f"F{who}-{row % 4}" for row, who in enumerate(rows["who"])]
-    ),
-    "Numbered within stations": lambda rows: rows.assign(station=rows["who"] // 9, fish=rows["who"] % 9).drop(
-        columns="who"
-    ),
-    "No name": lambda rows: rows.drop(columns="who"),
-    "No name, rows shuffled": lambda rows: rows.drop(columns="who").sample(frac=1, random_state=0),
-}
-
-
-def four_rows_each(fish, measures, noise, rng):
-    rows = fish.assign(who=range(len(fish))).loc[fish.index.repeat(4)].reset_index(drop=True)
-    rows[measures] += rng.normal(0, noise, (len(rows), len(measures)))
-    return rows.assign(sample_id=rows.index)
-
-
-def repeats(replicates):
-    print(
-        f"Means of {replicates} tables: the lowest and highest of the models, and the largest standard error"
-    )
-    print("| The fish's column | AUC | Gain over the majority, in points |\n|---|---|---|")
-    for name, naming in NAMINGS.items():
-        aucs, gains = [], []
-        for seed in range(replicates):
-            rng = np.random.default_rng(seed)
-            fish = pd.DataFrame(rng.normal(size=(80, 3)), columns=list("abc"))
-            fish = fish.assign(stock=np.arange(80) % 2, year=np.arange(80) // 40)
-            table = naming(four_rows_each(fish, list("abc"), 0.1, rng))
-            options = {
-                "group": "stock",
-                "features": list("abc"),
-                "cohort": "year",
-                "folds": 3,
-                "inner_folds": 2,
-            }
-            aucs.append(origin.classify(table, seed=seed, threads=1, **options).models["auc"].drop("null"))
-
-            herring = maturation.simulate(100, ages=6, seed=seed).filter(
-                regex="^(age|maturation_age|radius_[1-6])"
-            )
-            herring["maturation_age"] = rng.integers(4, 7, len(herring))
-            table = naming(four_rows_each(herring, list(herring.filter(like="radius")), 0.01, rng))
-            scores = maturation.fit(table, options=maturation.Options(folds=3)).model.scores
-            gains.append(
-                {model: 100 * scores[model]["gain"] for model in ("pooled", "discriminant", "network")}
-            )
-        print(f"| {name} | {span(pd.DataFrame(aucs), 2)} | {span(pd.DataFrame(gains), 1)} |", flush=True)
-
-
-def span(scores, digits):
-    means = scores.mean()
-    return f"{means.min():.{digits}f} to {means.max():.{digits}f} (±{scores.sem().max():.{digits}f})"
 
 
 def catch_is_refused(rng, fish=60, caught=200, tracers=2, groups=2, skewed=False, years=1, strangers=0.0):
@@ -134,11 +71,6 @@ def checks(replicates):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("study", choices=["repeats", "checks"])
-    parser.add_argument("--replicates", type=int)
-    given = parser.parse_args()
-    if given.study == "repeats":
-        repeats(given.replicates or 8)
-    else:
-        checks(given.replicates or 100)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--replicates", type=int, default=100)
+    checks(parser.parse_args().replicates)

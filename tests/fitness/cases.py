@@ -7,7 +7,7 @@ import pandas as pd
 
 from migrata import fitness
 from migrata.fitness.vertical.paths import best_depths
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 
 ROOT = Path(__file__).parents[2]
 
@@ -22,7 +22,7 @@ def habitat(name, **overrides):
 
 
 def best_curve(settings):
-    column = Column.of(settings)
+    column = WaterColumn.of(settings)
     return pd.DataFrame({"hour": column.hours, "depth_m": best_depths(column, settings.weights.values())})
 
 

@@ -11,7 +11,7 @@ from migrata import fitness
 from migrata.core import sun
 from migrata.core.errors import InputError
 from migrata.fitness.vertical import paths
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 from tests.fitness.cases import ROOT, best_curve, example, habitat
 
 
@@ -37,7 +37,7 @@ def test_coarse_grids_match_their_own_closed_form(steps, swing):
 
 @given(st.floats(1.6, 2.4), st.floats(200, 330), st.floats(-7, 0), st.integers(-6, 6))
 def test_any_weights_match_the_closed_form(food, predation, log_swimming, log_scale):
-    column, swimming = Column.of(habitat("linear_quadratic", water__bottom="200 m")), 10**log_swimming
+    column, swimming = WaterColumn.of(habitat("linear_quadratic", water__bottom="200 m")), 10**log_swimming
     path = paths.best_path(
         column.with_steps(48), 10.0**log_scale * np.array([food, predation, swimming, 0.02])
     )
@@ -67,7 +67,7 @@ def test_a_coarse_hyperbolic_path_is_flagged():
 
 @pytest.mark.parametrize("name", ["linear_quadratic", "hyperbolic", "measured"])
 def test_derivatives_match_finite_differences(name):
-    column = Column.of(habitat(name, path__steps=24, light__fades_over="50 m"))
+    column = WaterColumn.of(habitat(name, path__steps=24, light__fades_over="50 m"))
     depth = np.linspace(11.3, 133.7, 24)
     for order in (0, 1):
         change = (column.local(depth + 1e-4, order) - column.local(depth - 1e-4, order)) / 2e-4
@@ -81,7 +81,7 @@ def test_no_quasi_newton_start_beats_the_path_in_rugged_water(tmp_path_factory, 
     pd.DataFrame(
         {"depth": np.arange(0, 101, 10), "food": random.random(11), "predators": random.random(11)}
     ).to_csv(table)
-    column = Column.of(
+    column = WaterColumn.of(
         fitness.Habitat.from_dict({"water": {"kind": "measured", "profiles": table}})
     ).with_steps(48)
     weights = np.array([1, 1, 10 ** random.uniform(-8, -4), 0])
@@ -99,7 +99,7 @@ def test_no_quasi_newton_start_beats_the_path_in_rugged_water(tmp_path_factory, 
 @pytest.mark.parametrize("name", ["hyperbolic", "measured"])
 def test_more_harmonics_approach_the_free_path(name):
     settings = habitat(name)
-    column, weights = Column.of(settings), settings.weights.values()
+    column, weights = WaterColumn.of(settings), settings.weights.values()
     values = [weights @ paths.best_path(column, weights, harmonics).means for harmonics in (1, 4, 20, None)]
     assert values == sorted(values) and values[2] == pytest.approx(values[3], rel=1e-3)
     wave = np.cos(np.pi * column.hours / 12)

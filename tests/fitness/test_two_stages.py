@@ -9,7 +9,7 @@ from migrata import fitness
 from migrata.core.errors import InputError
 from migrata.fitness.competition import population
 from migrata.fitness.vertical import stages
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 from tests.fitness.cases import example, habitat
 
 RATES = np.array(
@@ -99,7 +99,7 @@ def test_the_best_pair_of_paths_matches_a_direct_search():
 def test_a_population_that_cannot_grow_is_refused():
     settings = habitat("two_stage", path__steps=24, adult__food=0)
     with pytest.raises(InputError, match="cannot grow"):
-        stages.best_pair(Column.of(settings), settings.stage_weights(), None)
+        stages.best_pair(WaterColumn.of(settings), settings.stage_weights(), None)
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ from migrata.flock.calibration.result import MAIN_GENES
 from migrata.flock.calibration.search import Plan
 from migrata.flock.calibration.windows import Evidence, whole_flight
 from migrata.flock.demo import FAR_START
-from migrata.flock.model.rules import World
+from migrata.flock.model.rules import Landscape
 from migrata.flock.model.scoring import Scorer, printed_fitness
 from migrata.flock.model.whole_flights import measure
 from migrata.flock.reading.flights import flights_in
-from migrata.flock.settings.genes import NAMES, Scales
+from migrata.flock.settings.genes import NAMES, GeneScales
 from migrata.search import genetics
 from tests.flock.conftest import LOFT, RELEASE, TRUTH, short_flights
 
@@ -52,7 +52,7 @@ def test_the_score_is_best_at_the_true_noise(flown):
     changes = [{"random_turn": 0}, {"random_turn": 150}, {"speed_spread": 0}, {"speed_spread": 10}]
     others = np.array([TRUTH.changed(change).array() for change in changes])
     score, losses, errors = evidence.compare(
-        Scorer(World(0.0, 0.0), evidence.scales(), 1), TRUTH.array(), others, rng
+        Scorer(Landscape(0.0, 0.0), evidence.scales(), 1), TRUTH.array(), others, rng
     )
     assert 0 < score < 1
     assert (losses > 2 * errors).all()
@@ -126,7 +126,7 @@ def test_a_stored_fit_opens_and_a_newer_one_is_refused(tmp_path):
 
 @pytest.mark.parametrize(("speed", "spacing"), [(1 / 16, 1), (1 / 128, 1 / 16)], ids=["goats", "fish"])
 def test_slow_animals_are_fitted_as_pigeons_are(speed, spacing):
-    truth = flock.Genes.from_array(TRUTH.array() * Scales(speed, spacing).factors)
+    truth = flock.Genes.from_array(TRUTH.array() * GeneScales(speed, spacing).factors)
     goal = RELEASE[0] + 0.02 * speed, RELEASE[1]
     made = flock.simulate(truth, release=RELEASE, loft=goal, birds=5, step=0.5, flights=2)
     found = flock.calibrate(made.tracks, loft=goal, replicates=3, generations=250)
@@ -140,10 +140,10 @@ def test_whole_flights_bring_back_loops_and_spacing_that_the_genes_lack():
     )
     made = flock.simulate(truth, release=RELEASE, loft=LOFT, birds=4, flights=2).tracks
     flights = [whole_flight(flight) for flight in flights_in(made, geometry.local_projection(*LOFT))]
-    world, rng = World(0.0, 0.0, 100.0), np.random.default_rng(0)
+    world, rng = Landscape(0.0, 0.0, 100.0), np.random.default_rng(0)
     wrong = truth.changed({"circling": 0, "circling_time": 0, "attraction": 0, "cohesion": 0, "catch_up": 0})
     refitting = Refitting(flights, world, lambda genes: np.zeros(len(genes)), flock.Options(), rng)
-    refitted = refitting.refit(Plan(wrong.array(), np.ones(len(NAMES), bool), Scales()))
+    refitted = refitting.refit(Plan(wrong.array(), np.ones(len(NAMES), bool), GeneScales()))
     runs = [measure(np.array([wrong.array(), refitted]), flight, world, rng) for flight in flights * 4]
     for name, missed in (("looping", 0.5), ("closeness", 0.5)):
         errors = np.mean([run[name] for run in runs], axis=0) - np.mean([getattr(f, name) for f in flights])

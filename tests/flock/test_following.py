@@ -75,7 +75,7 @@ def test_a_live_flight_has_the_states_of_a_whole_one_and_forgets_the_old():
 
 
 def test_the_evidence_is_a_bounded_and_even_sample(flown, monkeypatch):
-    monkeypatch.setattr(evidence, "SPANS", (evidence.Span(1.5, 0.5, 100, 1, 1.0),))
+    monkeypatch.setattr(evidence, "SPANS", (evidence.WindowSpan(1.5, 0.5, 100, 1, 1.0),))
     kept, [flight] = (
         evidence.Evidence(np.random.default_rng(0)),
         flights_in(flown.tracks, geometry.local_projection(*LOFT)),

@@ -37,7 +37,7 @@ def headings_flown(world, steps, step=0.25, birds=1, heading=0.0, **genes):
 @given(st.integers(0, 10_000), st.booleans())
 def test_the_compiled_step_is_the_plain_one(seed, as_published):
     rng = np.random.default_rng(seed)
-    genes = genome.Scales().from_search(rng.uniform(genome.SEARCH_LOW, genome.SEARCH_HIGH))
+    genes = genome.GeneScales().from_search(rng.uniform(genome.SEARCH_LOW, genome.SEARCH_HIGH))
     genes = flock.Genes.from_array(np.where(genome.ADDED & as_published, flock.PAPER.array(), genes))
     states, angles = np.zeros((7, model.STATE)), rng.uniform(-3, 3, 7)
     states[:, :2], states[:, model.EAST], states[:, model.NORTH] = (
@@ -50,13 +50,13 @@ def test_the_compiled_step_is_the_plain_one(seed, as_published):
     noise = model.draw_noise(rng, 1, 8)
     expected = plain_step(states, genes, 900 - 400j, noise[0], 0.2)
     rules = model.rules_for(genes.array()[None, None], 0.2)
-    moved = model.fly(states, rules, model.World(900.0, -400.0), noise, 0.2)[0] @ [1, 1j]
+    moved = model.fly(states, rules, model.Landscape(900.0, -400.0), noise, 0.2)[0] @ [1, 1j]
     np.testing.assert_allclose(moved, expected, atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize("step", [0.1, 0.25, 1.0])
 def test_turns_mean_the_same_at_any_fix_rate(step):
-    north = model.World(0.0, 1e9)
+    north = model.Landscape(0.0, 1e9)
     assert headings_flown(north, round(5 / step), step, compass=8)[-1, 0] == pytest.approx(40, abs=0.01)
     wandering = np.unwrap(
         headings_flown(north, round(400 / step), step, 20, random_turn=40), period=360, axis=0

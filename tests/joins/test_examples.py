@@ -23,6 +23,10 @@ def summary_of(name):
 
 def test_virtual_otoliths(cli, open_report):
     located = follow("otoliths.md", "An example", cli)["located"]
+    follow("otoliths.md", "Transects", cli)
+    assert pd.read_csv("runs/transect/bands.csv")["to_day"].tolist() == pytest.approx(
+        [22 / 3, 22, 110 / 3, 154 / 3]
+    )
 
     assert located.maps["probability"].sum(("lat", "lon")).to_numpy() == pytest.approx(1, abs=1e-5)
     summary = summary_of("located")

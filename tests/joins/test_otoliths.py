@@ -7,7 +7,7 @@ from scipy import stats
 
 from migrata import joins, migration
 from migrata.core.errors import InputError
-from migrata.joins.otoliths.chemistry import Scatter
+from migrata.joins.otoliths.chemistry import BandErrors
 from tests.cures import asked
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
@@ -80,7 +80,7 @@ def test_each_region_has_its_own_mixing_line():
 
 @given(st.floats(0.01, 2), st.floats(0, 2), st.lists(st.floats(-3, 3), min_size=2, max_size=7))
 def test_the_scatter_is_a_normal_with_a_shared_part(own, shared, residuals):
-    r, scatter = np.array(residuals), Scatter(own, shared)
+    r, scatter = np.array(residuals), BandErrors(own, shared)
     covariance, others = own * np.eye(len(r)) + shared, len(r) - 1
     assert scatter.misfit(r.sum(), r @ r, len(r)) == pytest.approx(
         r @ np.linalg.solve(covariance, r), abs=1e-8

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from migrata import maturation
-from migrata.maturation.cohorts.schedule import Schedule
+from migrata.maturation.cohorts.schedule import MaturationSchedule
 from migrata.maturation.model.design import Design
 from migrata.maturation.simulate import MATURATION_AGES, MATURATION_SHARES, maturation_shares
 
@@ -23,7 +23,7 @@ def unlabelled(fish, **settings):
 
 @given(st.lists(st.integers(1, 60), min_size=3, max_size=3))
 def test_known_labels_give_their_shares_and_the_binomial_error(counts):
-    schedule, labels = Schedule(Design("age", 3, 5, 5, 5, 1)), np.repeat(range(3), counts)
+    schedule, labels = MaturationSchedule(Design("age", 3, 5, 5, 5, 1)), np.repeat(range(3), counts)
     logits, root = schedule.fit(np.eye(3)[labels], 0 * labels, np.ones(len(labels)), np.zeros(2), 1e4)
     np.testing.assert_allclose(schedule.ogive(logits), np.cumsum(counts) / sum(counts), atol=1e-4)
     assert (root @ root.T)[0, 0] == pytest.approx(1 / counts[0] + 1 / counts[1], rel=1e-3)

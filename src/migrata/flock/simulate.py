@@ -50,15 +50,14 @@ class Simulation(Result):
     @property
     def trajectories(self) -> xr.Dataset:
         """CF trajectories, one for each bird on each flight."""
-        fixes, lengths = self.tracks.fixes, np.diff(self.tracks.bounds)
+        fixes = self.tracks.fixes
+        lengths = np.diff(self.tracks.bounds)
         filled = np.arange(lengths.max()) < lengths[:, None]
         lon, lat = np.full((2, *filled.shape), np.nan)
         time = np.full(filled.shape, np.datetime64("NaT", "us"))
-        lon[filled], lat[filled], time[filled] = (
-            fixes["lon"],
-            fixes["lat"],
-            fixes["time"].dt.tz_localize(None),
-        )
+        lon[filled] = fixes["lon"]
+        lat[filled] = fixes["lat"]
+        time[filled] = fixes["time"].dt.tz_localize(None)
         names = self.birds["flight"].astype(str) + ", " + self.birds["animal"].astype(str)
         return cf.trajectories(lon, lat, time, ids=names.to_numpy(str), synthetic=True)
 
@@ -77,7 +76,8 @@ class Simulation(Result):
         text += f"{found['share_home']:.0%} reached the loft"
         if not found["share_home"]:
             return [text + " within the time limit."]
-        seconds, sinuosity = figure(found["median_duration_s"]), found["median_sinuosity"]
+        seconds = figure(found["median_duration_s"])
+        sinuosity = found["median_sinuosity"]
         return [f"{text}, in a median {seconds} s, with sinuosity {sinuosity:.2f}."]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -144,7 +144,8 @@ def simulate(
     ).items():
         if not low <= value <= high:
             raise InputError(f"{option(name)} must be from {low:g} to {high:g}, not {value:g}.")
-    rng, notes = np.random.default_rng(seed), list[str]()
+    rng = np.random.default_rng(seed)
+    notes = list[str]()
     if like is not None:
         if release is not None:
             raise InputError(f"Give tracks to start from or {option('release')}, not both.")
@@ -173,7 +174,8 @@ def simulate(
     home = places.place(EXAMPLE_LOFT if loft is None else loft, "loft")
     places.check_loft(home, *middle)
     terrain = Path(terrain).resolve() if terrain else None
-    xy, loft_xy = np.concatenate([flock[:, :2] for _, flock in starts]), np.array(projection(*home))
+    xy = np.concatenate([flock[:, :2] for _, flock in starts])
+    loft_xy = np.array(projection(*home))
     world = world_with(terrain, projection, loft_xy, xy, genes.speed)
     limit = seconds or min(80_000, 600 + 4 * float(np.linalg.norm(xy - loft_xy, axis=1).max()) / genes.speed)
     if sum(len(flock) * limit / flight.step for flight, flock in starts) > MAX_POSITIONS:
@@ -215,15 +217,14 @@ def simulate(
 
 def _released(birds: int, genes: Genes, rng: np.random.Generator) -> np.ndarray:
     """Birds within sight of each other, leaving in roughly one direction, chosen at random."""
-    flock, headings = np.zeros((birds, rules.STATE)), rng.uniform(0, 2 * np.pi) + rng.normal(0, 0.2, birds)
+    flock = np.zeros((birds, rules.STATE))
+    headings = rng.uniform(0, 2 * np.pi) + rng.normal(0, 0.2, birds)
     flock[:, [rules.X, rules.Y]] = flock[:, [rules.START_X, rules.START_Y]] = rng.normal(
         0, np.sqrt(birds) * min(1, genes.vision / 10), (birds, 2)
     )
-    flock[:, rules.EAST], flock[:, rules.NORTH], flock[:, rules.SPEED] = (
-        np.cos(headings),
-        np.sin(headings),
-        genes.speed,
-    )
+    flock[:, rules.EAST] = np.cos(headings)
+    flock[:, rules.NORTH] = np.sin(headings)
+    flock[:, rules.SPEED] = genes.speed
     return flock
 
 
@@ -231,7 +232,7 @@ def _flown(
     like: Flight,
     flock: np.ndarray,
     genes: Genes,
-    world: rules.World,
+    world: rules.Landscape,
     seconds: float,
     rng: np.random.Generator,
 ) -> Flight:

@@ -10,7 +10,7 @@ from migrata.maturation.model import validation
 from migrata.maturation.model.design import UNKNOWN, Design, Sample, plan
 from migrata.maturation.model.discriminant import Discriminant
 from migrata.maturation.model.fitted import Model
-from migrata.maturation.model.network import Network
+from migrata.maturation.model.network import RingNetwork
 from migrata.maturation.model.overlap import overlap_curve
 from migrata.maturation.model.pooled import Pooled
 from migrata.maturation.predict import predictions_of
@@ -20,9 +20,8 @@ from migrata.maturation.result import Fit
 from migrata.maturation.settings import Layout, Options
 from migrata.report import files_among
 
-REPLICATES = 40
+REPLICATES = 40  # bootstrap refits, which give a standard error to about a tenth
 UNUSUAL, UNSEEN_AGE = "rings unlike the labelled fish's", "capture age not among the labelled fish"
-_UNUSUAL_CHANCE, _OTHER_UNIT, _OTHER_GROWTH, _FEWEST_AT_AGE = 0.001, np.log(2), np.log(1.15), 2
 
 
 def fit(
@@ -40,7 +39,10 @@ def fit(
         The model, its held-out scores, each fish's prediction, and each year class's schedule.
 
     Example:
-        >>> fit("scales.csv", Layout(unit="mm")).cohorts.means  # doctest: +SKIP
+        >>> from migrata import maturation
+        >>> fitted = fit(maturation.simulate(150, ages=6), Layout(unit="mm"), Options(folds=2))
+        >>> len(fitted.predictions)
+        150
     """
     layout, options = layout or Layout(), options or Options()
     design, scales = plan(read_scales(table, layout), options)
@@ -76,7 +78,9 @@ def _fit_model(
     design: Design, sample: Sample, scales: Scales, scores: pd.DataFrame, options: Options, progress: Progress
 ) -> Model:
     labelled = sample[sample.label != UNKNOWN]
-    pooled, rng, replicates = Pooled.fit(design, labelled), np.random.default_rng(options.seed), []
+    pooled = Pooled.fit(design, labelled)
+    rng = np.random.default_rng(options.seed)
+    replicates = []
     for done in range(1, REPLICATES + 1):
         replicates.append(pooled.resampled(design, labelled, rng))
         progress("Bootstrapping", done, REPLICATES)
@@ -85,7 +89,7 @@ def _fit_model(
         design,
         pooled,
         Discriminant.fit(design, labelled, options.priors == "equal"),
-        Network.fit(design, labelled, rng),
+        RingNetwork.fit(design, labelled, rng),
         tuple(replicates),
         labelled_by_age=design.counts(labelled).sum(axis=1),
         typical_widths=np.nanmedian(_widths(design, labelled), axis=0),

@@ -19,7 +19,11 @@ from migrata.maturation.settings import Layout
 from migrata.report import files_among
 
 UNUSUAL, UNSEEN_AGE = "rings unlike the labelled fish's", "capture age not among the labelled fish"
-_UNUSUAL_CHANCE, _OTHER_UNIT, _OTHER_GROWTH, _FEWEST_AT_AGE = 0.001, np.log(2), np.log(1.15), 2
+_UNUSUAL_CHANCE = 0.001  # of flagging an ordinary fish
+_OTHER_UNIT = np.log(2)  # no stock's rings are twice another's, so it is the unit that differs
+_OTHER_GROWTH = np.log(1.15)  # a difference in growth that could pass for one in maturation
+_FEWEST_AT_AGE = 2  # labelled fish; one shows no scatter
+_MANY_UNUSUAL = 0.05  # fifty times what chance would flag
 
 
 def predict(
@@ -42,10 +46,14 @@ def predict(
         Each fish's prediction, and each year class's schedule.
 
     Example:
-        >>> predict("runs/fit", "archive.csv").predictions  # doctest: +SKIP
+        >>> from migrata import maturation
+        >>> fitted = maturation.fit(maturation.simulate(150, ages=6), options=maturation.Options(folds=2))
+        >>> len(predict(fitted.model, maturation.simulate(30, ages=6, labelled=0)).predictions)
+        30
     """
     path = None if isinstance(model, Model) else model_path(model)
-    model, layout = model if isinstance(model, Model) else Model.load(model), layout or Layout()
+    model = model if isinstance(model, Model) else Model.load(model)
+    layout = layout or Layout()
     scales = model.design.admit(read_scales(table, layout))
     offset = float(np.median(size_offsets(scales.widths, model.typical_widths)))
     if abs(offset) > _OTHER_UNIT and layout.scale is None:
@@ -69,7 +77,8 @@ def predictions_of(
     progress: Progress,
     held_out: dict[str, validation.Answers] | None = None,
 ) -> dict:
-    design, known = model.design, sample.label != UNKNOWN
+    design = model.design
+    known = sample.label != UNKNOWN
     answers = {name: getattr(model, name).classify(design, sample) for name in validation.MODELS[:-1]}
     if held_out:
         for name, (labels, probabilities) in answers.items():
@@ -140,7 +149,7 @@ def _warnings(model: Model, scales: Scales, flags: np.ndarray, known: np.ndarray
             "the unit and the magnification. If they are right, growth differs, and the model may not "
             "apply."
         )
-    if np.mean(flags == UNUSUAL) > 0.05 and np.sum(flags == UNUSUAL) > 1:
+    if np.mean(flags == UNUSUAL) > _MANY_UNUSUAL and np.sum(flags == UNUSUAL) > 1:
         warnings.append(
             f"{np.mean(flags == UNUSUAL):.0%} of the fish have rings unlike the labelled fish's, where 0.1% "
             "is expected. The model may not apply to any of this table."

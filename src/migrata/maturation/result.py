@@ -38,7 +38,7 @@ class Prediction(Result):
         return flags[flags != ""].value_counts().to_dict()
 
     def answer(self) -> list[str]:
-        of_all = f" of {len(self.predictions):,}" * (len(self.predictions) > len(self.scales))
+        of_all = f" of {len(self.predictions):,}" if len(self.predictions) > len(self.scales) else ""
         predicted = f"Predicted {self.model.subject} for {len(self.scales):,}{of_all} fish."
         return [predicted, *self.model.skill(), *self.cohorts.sentences()]
 

@@ -51,7 +51,8 @@ def simulate(
         raise InputError("Simulate 1 or more fish, aged 3 or more, with growth 'steps' or 'energy'.")
     rng = np.random.default_rng(seed)
     years = rng.normal(0, 0.06, year_classes + len(_RINGS))
-    age, cohort = rng.choice(np.atleast_1d(ages), fish), rng.integers(year_classes, size=fish)
+    age = rng.choice(np.atleast_1d(ages), fish)
+    cohort = rng.integers(year_classes, size=fish)
     delay = shift * (cohort - (year_classes - 1) / 2) / max(year_classes - 1, 1)
     if growth == "steps":
         matured, widths = _stepped_growth(age, delay, rng)
@@ -92,7 +93,8 @@ def _stepped_growth(age: np.ndarray, delay: np.ndarray, rng: np.random.Generator
 def _energy_growth(
     age: np.ndarray, delay: np.ndarray, years: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
-    matured, widths = np.full(len(age), 100), np.empty((len(age), len(_RINGS)))
+    matured = np.full(len(age), 100)
+    widths = np.empty((len(age), len(_RINGS)))
     # Only mature fish are sampled, so lives are drawn again until each has matured by its capture.
     while (again := matured > age).any():
         matured[again], widths[again] = _lives(delay[again], years[again], rng)
@@ -104,8 +106,11 @@ def _energy_growth(
 def _lives(delay: np.ndarray, years: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Biphasic growth, after Lester, Shuter and Abrams (2004), with a maturation reaction norm."""
     count = len(delay)
-    rate, effort = rng.lognormal(0, 0.12, count), rng.gamma(8, 0.07 / 8, count)
-    size, luck, matured = np.zeros(count), np.zeros(count), np.full(count, 100)
+    rate = rng.lognormal(0, 0.12, count)
+    effort = rng.gamma(8, 0.07 / 8, count)
+    size = np.zeros(count)
+    luck = np.zeros(count)
+    matured = np.full(count, 100)
     widths = np.empty((count, len(_RINGS)))
     for ring in _RINGS:
         chance = expit(1.6 * (size - 4.5) + 0.3 * (ring - 5.5) - 1.5 * delay)

@@ -53,7 +53,8 @@ def one_row_each(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A mask of the row that stands for each animal, the animals' values, and their names or else lines."""
     spots = spots or core_rows(table, repeats)  # which was laid down at the natal site
-    rows, values = repeats.first, one_value_each(table, values, repeats, spots, "spots")
+    rows = repeats.first
+    values = one_value_each(table, values, repeats, spots, "spots")
     if rows.all() and "=" in (spots or ""):  # nothing ties the other spots to an animal
         rows = np.isfinite(values).any(axis=1)
         values = values[rows]

@@ -33,9 +33,12 @@ def write_demo(folder: str | Path, seed: int = 0) -> Path:
         The path of `study.toml`, for `run`.
 
     Example:
-        >>> study = StudySettings.from_file(write_demo("inputs"))  # doctest: +SKIP
+        >>> from tempfile import mkdtemp
+        >>> write_demo(mkdtemp()).name
+        'study.toml'
     """
-    folder, rng = Path(folder), np.random.default_rng(seed)
+    folder = Path(folder)
+    rng = np.random.default_rng(seed)
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "study.toml"
     path.write_bytes(resources.files("migrata.origin").joinpath("demo.toml").read_bytes())
@@ -45,7 +48,8 @@ def write_demo(folder: str | Path, seed: int = 0) -> Path:
     for year, share in NORTHERN_SHARE.items():
         northern = round(share * _ADULTS)
         for group, adults, usual in (("north", northern, -8.2), ("south", _ADULTS - northern, -7.2)):
-            layer, d13c = waters.sel(group=group, cohort=str(year)), rng.normal(usual, 0.3)
+            layer = waters.sel(group=group, cohort=str(year))
+            d13c = rng.normal(usual, 0.3)
             for name, count in (("juveniles", _JUVENILES), ("adults", adults), ("age0", _AGE_0)):
                 tables[name].append(_fish(layer, count, d13c, rng).assign(contingent=group, year_class=year))
     for name, parts in tables.items():

@@ -60,10 +60,12 @@ def _key(scale: str) -> str:
 
 def _states_scale(table: Table, column: str, tracer: str) -> bool:
     """A column such as `H_cal`, `d18o_scale` or `standard`, or one that holds VSMOW or VPDB."""
-    words, cells = name_words(column), table.cells[column]
+    words = name_words(column)
+    cells = table.cells[column]
     if column == tracer or cells.ndim > 1:
         return False
-    own, wanted = _element(words), _element(name_words(tracer))
+    own = _element(words)
+    wanted = _element(name_words(tracer))
     if own and wanted and own != wanted:
         return False
     cells = cells.drop_duplicates().str.lower()

@@ -110,7 +110,11 @@ def run(
         The `classification`, the `isoscape` and the `assignment`.
 
     Example:
-        >>> run(write_demo("inputs"), {"classify.models": ["lda"]}).assignment.heat_maps  # doctest: +SKIP
+        >>> from tempfile import mkdtemp
+        >>> from migrata import origin
+        >>> study = run(origin.write_demo(mkdtemp()), {"classify.models": ["lda"], "assign.maps": 1})
+        >>> len(study.assignment.animals)
+        600
     """
     path = None if isinstance(settings, StudySettings) else settings
     if isinstance(settings, StudySettings):

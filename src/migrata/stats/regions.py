@@ -24,7 +24,7 @@ def smallest_region(probability: ArrayLike, area: ArrayLike, level: float) -> np
         A mask of the cells, shaped as `probability`.
 
     Example:
-        >>> origin.smallest_region([0.1, 0.6, 0.3], [1, 1, 1], 0.9)
+        >>> smallest_region([0.1, 0.6, 0.3], [1, 1, 1], 0.9)
         array([False,  True,  True])
     """
     probability, area = np.broadcast_arrays(np.asarray(probability, float), np.asarray(area, float))

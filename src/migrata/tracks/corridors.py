@@ -43,7 +43,8 @@ class Corridors:
                 float(narrow * (count or len(xy)) ** (-1 / 6)), float((high - low).max()) / CELLS_ACROSS
             )
             bandwidth = bandwidth or 1.0
-        low, high = low - 4 * bandwidth, high + 4 * bandwidth
+        low = low - 4 * bandwidth
+        high = high + 4 * bandwidth
         cell = (high - low).max() / CELLS_ACROSS
         x, y = (np.arange(start, end + cell, cell) for start, end in zip(low, high, strict=True))
         return cls(projection, x, y, bandwidth, np.empty(0)).alike(xy)

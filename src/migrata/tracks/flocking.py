@@ -52,7 +52,8 @@ class Flocks:
 
 def flocks_in(tracks: Tracks, animals: pd.DataFrame, speed: float, progress: Progress) -> Flocks:
     """Describe each flight on which animals were out together. `speed` is their travel speed in m/s."""
-    found, flights = Flocks(), animals.groupby("flight", observed=True)
+    found = Flocks()
+    flights = animals.groupby("flight", observed=True)
     for done, (flight, members) in enumerate(flights):
         progress("Flocks", done, len(flights))
         if members["median_interval_s"].count() < 2:
@@ -79,10 +80,8 @@ def flocks_in(tracks: Tracks, animals: pd.DataFrame, speed: float, progress: Pro
 def _snapshots(
     tracks: Tracks, members: pd.DataFrame, interval: float, resting: float, most: int, stretches: int = 0
 ) -> groups.Snapshots:
-    bounds, seconds = (
-        tracks.bounds[members.index[0] : members.index[-1] + 2],
-        tracks.fixes["seconds"].to_numpy(),
-    )
+    bounds = tracks.bounds[members.index[0] : members.index[-1] + 2]
+    seconds = tracks.fixes["seconds"].to_numpy()
     instants = groups.instants_for(seconds[bounds[0] : bounds[-1]], interval, most, stretches)
     return groups.snapshots(seconds, tracks.places, bounds, instants, interval, resting)
 
@@ -95,7 +94,8 @@ def _add_leadership(
     level: float,
 ) -> dict[str, Any]:
     """Time a flight's pairs, and give what its row says of its leader."""
-    names, flight = list(members["animal"]), members["flight"].iloc[0]
+    names = list(members["animal"])
+    flight = members["flight"].iloc[0]
     if len(names) > leadership.MAX_ANIMALS:
         found.notes.append(
             f"Leadership is left out for flights of more than {leadership.MAX_ANIMALS} animals. Describe a "

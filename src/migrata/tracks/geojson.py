@@ -40,7 +40,7 @@ def _write(path: Path, features: Iterable[tuple[bytes, str]], synthetic: bool) -
             b'{"type": "FeatureCollection", "synthetic": %s, "features": [' % json.dumps(synthetic).encode()
         )
         for number, (shape, properties) in enumerate(features):
-            stream.write(b"," * (number > 0) + b'\n{"type": "Feature", "geometry": ')
+            stream.write((b"," if number else b"") + b'\n{"type": "Feature", "geometry": ')
             stream.writelines([shape, b', "properties": %s}' % properties.encode()])
         stream.write(b"\n]}\n")
 
@@ -70,7 +70,8 @@ def _cut(points: np.ndarray) -> shapely.Geometry:
         return shapely.Point(points[0])
     parts = np.split(points, np.flatnonzero(np.abs(np.diff(points[:, 0])) > 180) + 1)
     for index in range(len(parts) - 1):
-        (lon, lat), (next_lon, next_lat) = parts[index][-1], parts[index + 1][0]
+        (lon, lat) = parts[index][-1]
+        (next_lon, next_lat) = parts[index + 1][0]
         edge = np.copysign(180, lon)
         crossing = lat + (next_lat - lat) * (edge - lon) / (next_lon + 2 * edge - lon or 1)
         parts[index] = np.vstack([parts[index], (edge, crossing)])
@@ -94,6 +95,7 @@ def _ring(ring: shapely.LinearRing) -> Any:
     lon, lat = shapely.get_coordinates(ring).T
     lon = np.unwrap(lon, period=360)
     if abs(lon[-1] - lon[0]) > 180:
-        lon, lat = np.r_[lon, lon[-1], lon[0]], np.r_[lat, [np.copysign(90, lat.mean())] * 2]
+        lon = np.r_[lon, lon[-1], lon[0]]
+        lat = np.r_[lat, [np.copysign(90, lat.mean())] * 2]
     copies = [shapely.make_valid(shapely.Polygon(np.c_[lon + shift, lat])) for shift in (-360, 0, 360)]
     return shapely.union_all(shapely.intersection(copies, shapely.box(-180, -90, 180, 90)))

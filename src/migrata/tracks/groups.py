@@ -10,7 +10,7 @@ from migrata.core import geometry
 
 MAX_POSITIONS = 1_000_000  # instants times animals; beyond it the instants are thinned
 MAX_INSTANTS = 20_000
-SHIFTS = 39
+SHIFTS = 39  # with the real timing, 40: a test at 2.5%
 _SHIFTED_POSITIONS = 4_000
 _FEW = 32  # animals, among which it is quickest to measure every pair
 _OUT_OF_REACH = 5  # times the width of a track
@@ -50,7 +50,9 @@ def snapshots(
 
     Track `i` is the rows from `bounds[i]` up to `bounds[i + 1]`. Slower than `resting`, it has no heading.
     """
-    first, end, slack = bounds[:-1, None], bounds[1:, None], interval * 1e-3
+    first = bounds[:-1, None]
+    end = bounds[1:, None]
+    slack = interval * 1e-3
     # One search serves all tracks, each in a stretch of time of its own.
     times = seconds[bounds[0] : bounds[-1]]
     offsets = np.arange(len(first)) * (np.ptp(times) + 2 * interval) - times.min()
@@ -89,7 +91,8 @@ def nearest_neighbours(places: np.ndarray) -> np.ndarray:
     """Distances from the nearest neighbour, by [instant, animal], from [instant, animal, axis]."""
     distances = np.full(places.shape[:2], np.nan)
     if places.shape[1] <= _FEW:
-        axes, least = np.ascontiguousarray(places.T), np.full(places.shape[1::-1], np.nan)
+        axes = np.ascontiguousarray(places.T)
+        least = np.full(places.shape[1::-1], np.nan)
         for one in range(1, len(least)):
             gaps = np.square(axes[:, :one] - axes[:, one, None]).sum(axis=0)
             least[one], least[:one] = np.fmin.reduce(gaps), np.fmin(least[:one], gaps)
@@ -161,11 +164,13 @@ def association(shots: Snapshots, rng: np.random.Generator) -> dict[str, float |
     A shifted track wraps round, so it keeps its places and loses only its timing with the others.
     """
     known = np.isfinite(shots.places[..., 0])
-    shared, animals = np.flatnonzero(known.sum(axis=1) > 1), np.arange(known.shape[1])
+    shared = np.flatnonzero(known.sum(axis=1) > 1)
+    animals = np.arange(known.shape[1])
     instants = shared[
         np.unique(np.linspace(0, len(shared) - 1, 3 + _SHIFTED_POSITIONS // len(animals), dtype=int))
     ]
-    order, rank = np.argsort(~known, axis=0, kind="stable"), np.cumsum(known, axis=0)[instants] - 1
+    order = np.argsort(~known, axis=0, kind="stable")
+    rank = np.cumsum(known, axis=0)[instants] - 1
     counts = np.maximum(known.sum(axis=0), 1)
 
     def measures(shifts: np.ndarray | int) -> tuple[float, float]:
@@ -175,10 +180,8 @@ def association(shots: Snapshots, rng: np.random.Generator) -> dict[str, float |
 
     # Among thousands of animals, one shift is much like another.
     shifts = SHIFTS if len(animals) <= _SHIFTED_POSITIONS / 4 else 3
-    observed, shifted = (
-        np.array(measures(0)),
-        np.array([measures(rng.integers(counts)) for _ in range(shifts)]),
-    )
+    observed = np.array(measures(0))
+    shifted = np.array([measures(rng.integers(counts)) for _ in range(shifts)])
     usual = np.median(shifted, axis=0)
     beyond_all = (observed <= shifted.min(axis=0)) & (observed < usual * [_CLOSER, _MORE_ORDERED] - 1e-6)
     # In single file a small shift brings two animals closer still, so a wide margin is enough by itself.

@@ -17,6 +17,8 @@ PAIR_COLUMNS = ["leader", "follower", "delay_s", "correlation", "together_s"]
 LEADER_COLUMNS = ["animal", "lead_s", "lead_error_s", "lead_chance_s", "pairs", "together_s"]
 _SHUFFLES = 4000
 _MOST_LAGS = 40
+_AS_HIGH = 0.05  # of the range of the agreement, within which two peaks cannot be told apart
+_OVERLAPS = 3  # times the longest lag that a pair must be together for, so that every lag has data
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,15 @@ def delays(shots: Snapshots, names: list[str], reach: Reach) -> tuple[pd.DataFra
     headings[:, slots], places[:, slots] = shots.headings.swapaxes(0, 1), shots.places.swapaxes(0, 1)
     moving = np.isfinite(headings[..., 0])
     active = np.flatnonzero(moving.sum(axis=0) > 1)
-    rows, leads = [], np.full((PERIODS, len(names), len(names)), np.nan)
+    rows = []
+    leads = np.full((PERIODS, len(names), len(names)), np.nan)
     if not len(active):
         return pd.DataFrame(columns=PAIR_COLUMNS), leads[..., 0]
     edges = np.r_[active[np.arange(PERIODS) * len(active) // PERIODS], active[-1] + 1]
     headings = np.nan_to_num(headings)
     for one, other in combinations(range(len(names)), 2):
         close = moving[one] & moving[other] & (squared(places[one] - places[other]) < reach.distance**2)
-        if close.sum() < 3 * reach.lags:
+        if close.sum() < _OVERLAPS * reach.lags:
             continue
         sums, counts = _agreement(headings[one], headings[other], close, edges, reach.lags)
         delay, peak = _peak(sums.sum(axis=0), counts.sum(axis=0))
@@ -86,11 +89,14 @@ def _agreement(
 
 def _peak(sums: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
     """The lag of the best agreement, between whole lags, and that agreement. NaN if there is no clear one."""
-    agreement, middle = sums / np.maximum(counts, 1), len(sums) // 2
-    before, here, after = agreement[:-2], agreement[1:-1], agreement[2:]
+    agreement = sums / np.maximum(counts, 1)
+    middle = len(sums) // 2
+    before = agreement[:-2]
+    here = agreement[1:-1]
+    after = agreement[2:]
     spread = np.ptp(agreement)
     # Regular weaving repeats the peak, so of those about as high as the highest, take the nearest.
-    high = here >= max(MIN_CORRELATION, agreement.max() - 0.05 * spread)
+    high = here >= max(MIN_CORRELATION, agreement.max() - _AS_HIGH * spread)
     peaks = np.flatnonzero(high & (here > before) & (here >= after))
     if not len(peaks) or spread < 1e-7:
         return np.nan, np.nan

@@ -84,13 +84,19 @@ def _geodesics(
     lon: np.ndarray, lat: np.ndarray, next_lon: np.ndarray, next_lat: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The headings at both ends, and the length. Short steps take Gauss's mid-latitude formulae."""
-    east, north, middle = next_lon - lon, next_lat - lat, np.radians((lat + next_lat) / 2)
+    east = next_lon - lon
+    north = next_lat - lat
+    middle = np.radians((lat + next_lat) / 2)
     sine = np.sin(middle)
     squeeze = 1 - _EARTH.es * sine**2
     per_degree = np.radians(_EARTH.a) / np.sqrt(squeeze)
-    x, y = east * per_degree * np.cos(middle), north * per_degree * (1 - _EARTH.es) / squeeze
-    halfway, bend, length = np.degrees(np.arctan2(x, y)), east * sine / 2, np.sqrt(x * x + y * y)
-    heading, arrival = halfway - bend, halfway + bend
+    x = east * per_degree * np.cos(middle)
+    y = north * per_degree * (1 - _EARTH.es) / squeeze
+    halfway = np.degrees(np.arctan2(x, y))
+    bend = east * sine / 2
+    length = np.sqrt(x * x + y * y)
+    heading = halfway - bend
+    arrival = halfway + bend
     far = np.flatnonzero((np.abs(east) > _SHORT) | (np.abs(north) > _SHORT))
     ends = lon[far], lat[far], next_lon[far], next_lat[far]
     heading[far], arrival[far], length[far] = _EARTH.inv(*ends, return_back_azimuth=False)
@@ -116,29 +122,38 @@ def loops(
 
 @kernel
 def _loop_ends(seconds: np.ndarray, turns: np.ndarray, limit: float) -> np.ndarray:
-    ends, turned = np.zeros(len(turns), np.bool_), np.zeros(len(turns))
+    ends = np.zeros(len(turns), np.bool_)
+    turned = np.zeros(len(turns))
     for side in (1, -1):
-        first, most, rising = 0, 0.0, np.zeros(len(turns), np.int64)
+        first = 0
+        most = 0.0
+        rising = np.zeros(len(turns), np.int64)
         head = tail = 0  # rising[head:tail] keeps the least `turned` in reach at its head
         for now in range(len(turns)):
             turned[now] = turned[now - 1] + side * turns[now] if now > first else 0.0
             if not turned[now] > most - LOOP_REVERSAL:
-                first, most, turned[now], head = now, 0.0, 0.0, tail
+                first = now
+                most = 0.0
+                turned[now] = 0.0
+                head = tail
             most = max(most, turned[now])
             while head < tail and turned[rising[tail - 1]] >= turned[now]:
                 tail -= 1
-            rising[tail], tail = now, tail + 1
+            rising[tail] = now
+            tail = tail + 1
             while seconds[now] - seconds[rising[head]] > limit:
                 head += 1
             if turned[now] - turned[rising[head]] >= 360 - 1e-6:
-                ends[now], head = True, tail - 1
+                ends[now] = True
+                head = tail - 1
     return ends
 
 
 def per_track(tracks: Tracks, moves: pd.DataFrame, loop_seconds: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each track, and a row for each loop. Loops are not counted where fixes are too sparse."""
     fixes, bounds = tracks.fixes, tracks.bounds
-    first, last = fixes.iloc[bounds[:-1]], fixes.iloc[bounds[1:] - 1]
+    first = fixes.iloc[bounds[:-1]]
+    last = fixes.iloc[bounds[1:] - 1]
     track = np.repeat(np.arange(len(first)), np.diff(bounds))
     medians = moves[["step_s", "step_m", "speed_m_s"]].groupby(track).median()
     path = moves["step_m"].groupby(track).sum().to_numpy()

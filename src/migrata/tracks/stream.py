@@ -53,11 +53,9 @@ class LineReader:
         self._layout, self._source = layout, source
         self._header: list[str] = []
         self._separator, self._rest, self._line = ",", b"", 0
-        self._failures, self._cause, self._succeeded = (
-            0,
-            f"{source} has no header with a row under it.",
-            False,
-        )
+        self._failures = 0
+        self._cause = f"{source} has no header with a row under it."
+        self._succeeded = False
 
     def feed(self, chunk: bytes) -> pd.DataFrame:
         """The complete fixes in the lines that this chunk ends."""

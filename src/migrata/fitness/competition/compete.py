@@ -23,7 +23,7 @@ from migrata.fitness.ranking.result import LearnedFitness
 from migrata.fitness.vertical.habitat import Habitat, as_habitat
 from migrata.fitness.vertical.optimise import optimise
 from migrata.fitness.vertical.stages import RATES, best_pair, growth_gradient, growth_rate, rate_matrix
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 from migrata.io.tables import Source, read_table, roles, without_flagged
 from migrata.report import files_among
 
@@ -33,6 +33,7 @@ DEMO_HABITAT = {
     "juvenile": {"food": 0.006, "predation": 0.06, "swimming": 2e-7, "hostile_water": 1.5e-5},
     "adult": {"food": 0.012, "predation": 0.45, "swimming": 4e-8, "hostile_water": 3e-5},
 }
+_FEWEST_FOR_QUADRATIC = 50  # strategies: over three for each of its 14 terms
 
 
 def compete(
@@ -71,14 +72,15 @@ def compete(
     if not 0 < days < np.inf:
         raise InputError(f"{option('days')} must be a positive number, not {days}.")
     notes: list[str] = []
-    habitat, given = None, Habitat.from_dict(DEMO_HABITAT) if source is None else source
+    habitat = None
+    given = Habitat.from_dict(DEMO_HABITAT) if source is None else source
     if isinstance(given, Habitat) or (
         isinstance(given, str | Path) and Path(given).suffix.lower() == ".toml"
     ):
         habitat = as_habitat(given, overrides)
         if habitat.adult is None:
             raise InputError("A competition needs a habitat with two stages. Add [juvenile] and [adult].")
-        table = draw_strategies(Column.of(habitat), habitat.stage_weights(), strategies, seed)
+        table = draw_strategies(WaterColumn.of(habitat), habitat.stage_weights(), strategies, seed)
     elif overrides:
         raise InputError(
             f"{option('overrides', flag='--set')} changes a habitat, but this is a table of rates."
@@ -86,9 +88,11 @@ def compete(
     else:
         given = without_flagged(read_table(given, **reading))
         table = read_rates(given)
-        notes, files = given.account(roles.FLAG, pools_species=True), files_among(given)
+        notes = given.account(roles.FLAG, pools_species=True)
+        files = files_among(given)
     traits = table[list(RATES)]
-    rates, times = traits.to_numpy(), pd.Index(np.linspace(0, days, RECORDS), name="day")
+    rates = traits.to_numpy()
+    times = pd.Index(np.linspace(0, days, RECORDS), name="day")
     with serial_algebra():
         logs = population.simulate(rates, times.to_numpy())
         winner, loser, undecided = rank_pairs(times.to_numpy(), logs, burn_in=0.5)
@@ -96,7 +100,7 @@ def compete(
         raise InputError(
             f"No strategy gains on another. Give them different rates, or raise {option('days')}."
         )
-    degree = (1 if len(table) < 50 else 2) if degree is None else degree
+    degree = (1 if len(table) < _FEWEST_FOR_QUADRATIC else 2) if degree is None else degree
     learned = replace(
         learn_from(Contests.between(traits, winner, loser), degree, RIDGE, seed, progress), synthetic=True
     )
@@ -138,7 +142,8 @@ def _term_slopes(learned: LearnedFitness, at: np.ndarray) -> np.ndarray:
 
 def _gradients(learned: LearnedFitness, rates: np.ndarray) -> pd.DataFrame:
     """Both slopes, relative to that of reproduction as in the paper, or else to a rate that varies."""
-    terms, exact = _term_slopes(learned, rates.mean(axis=0)), growth_gradient(rates.mean(axis=0))
+    terms = _term_slopes(learned, rates.mean(axis=0))
+    exact = growth_gradient(rates.mean(axis=0))
     slopes = np.where(np.ptp(rates, axis=0) > 0, terms @ learned.weights["weight"].to_numpy(), np.nan)
     unit = 2 if np.isfinite(slopes[2]) else int(np.isfinite(slopes).argmax())
     ratios, exact = slopes / abs(slopes[unit]), exact / abs(exact[unit])

@@ -6,7 +6,7 @@ from scipy.special import entr, softmax
 
 from migrata.core.errors import InputError, option
 
-START = 0.01
+START = 0.01  # each strategy's juveniles, and its adults, at the outset
 MAX_TURNOVERS = 200_000
 
 

@@ -49,7 +49,8 @@ class Competition(Result):
     @property
     def agreement(self) -> float:
         """The share of the simulated rankings that the exact growth rate gives too."""
-        growth, contests = self.strategies["growth_rate"].to_numpy(), self.learned.contests
+        growth = self.strategies["growth_rate"].to_numpy()
+        contests = self.learned.contests
         return float(np.mean(growth[contests.winner] > growth[contests.loser]))
 
     @property

@@ -11,7 +11,7 @@ from migrata.fitness.ranking.traits import ID_COLUMNS
 from migrata.fitness.vertical.habitat import PARTS, STAGES
 from migrata.fitness.vertical.paths import waves
 from migrata.fitness.vertical.stages import RATES, rate_matrix
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 from migrata.io.tables import Role, Table
 
 MAX_STRATEGIES = 2000
@@ -39,10 +39,11 @@ def read_rates(table: Table) -> pd.DataFrame:
     )
 
 
-def draw_strategies(column: Column, weights: list[np.ndarray], count: int, seed: int) -> pd.DataFrame:
+def draw_strategies(column: WaterColumn, weights: list[np.ndarray], count: int, seed: int) -> pd.DataFrame:
     """Random cosine paths, deepest at noon, on which juveniles can mature and adults can breed."""
     check_count(count)
-    random, matrix = np.random.default_rng(seed), rate_matrix(*weights)
+    random = np.random.default_rng(seed)
+    matrix = rate_matrix(*weights)
     basis, speeds = (wave[:, :2] for wave in waves(column.hours, 1))
     depths: dict[str, np.ndarray] = {}
     parts = []

@@ -11,9 +11,12 @@ from scipy.special import fdtrc
 from migrata.core.errors import InputError
 from migrata.fitness.inference.observations import Observations
 
-BINS = 48
-LEAST_SHARE, SIGNIFICANCE = 0.05, 0.05
-_LONGEST_GAP_HOURS = 10
+BINS = 48  # half hours
+LEAST_SHARE = 0.05  # of the variance in depth; a long record makes far weaker waves significant
+SIGNIFICANCE = 0.05
+_LONGEST_GAP_HOURS = 10  # a longer one could hide a whole night
+_TWO_DAYS = 1.8  # whole days' worth of samples, of which the second may be a little short
+_FEWEST_TIMES = 6  # twice the three numbers of a daily wave
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,10 @@ class Cycle:
         time, depth = (observations.samples[name].to_numpy() for name in ("day", "depth_m"))
         hours = time % 1 * 24
         slots, slot = np.unique(np.floor(hours * BINS / 24 + 1e-9), return_inverse=True)
-        if len(slots) < 6 or np.diff(np.r_[slots, slots[0] + BINS]).max() * 24 / BINS > _LONGEST_GAP_HOURS:
+        if (
+            len(slots) < _FEWEST_TIMES
+            or np.diff(np.r_[slots, slots[0] + BINS]).max() * 24 / BINS > _LONGEST_GAP_HOURS
+        ):
             raise InputError(
                 f"{observations.name} does not cover the day. It needs depths at six times of day or more, "
                 f"with no gap over {_LONGEST_GAP_HOURS} hours."
@@ -50,7 +56,7 @@ class Cycle:
         _, day, sizes = np.unique(block, return_inverse=True, return_counts=True)
         days = float(sizes.sum() ** 2 / (sizes @ sizes))  # a part of a day counts for less
         day_deviations = np.zeros((0, len(slots)))
-        if days >= 1.8:
+        if days >= _TWO_DAYS:
             pull = (depth - means["depth_m"].to_numpy()[slot]) / means["samples"].to_numpy()[slot]
             day_deviations = sparse.coo_array((pull, (day, slot))).toarray() * np.sqrt(days / (days - 1))
         return cls(observations, means, slot, day_deviations, days, *_daily_wave(time, depth, day, days))
@@ -118,19 +124,24 @@ def _daily_wave(
     if np.ptp(depth) < 1e-6:
         return 0.0, 1.0, 0.0, np.nan
     # A steady descent would look like the same sawtooth every day, so a trend is fitted too.
-    rest = np.column_stack([np.ones(len(time)), time - time.mean()][: 1 + (days >= 1.8)])
+    rest = np.column_stack([np.ones(len(time)), time - time.mean()][: 1 + (days >= _TWO_DAYS)])
     series = np.column_stack([np.cos(2 * np.pi * time), np.sin(2 * np.pi * time), depth])
     series -= rest @ np.linalg.lstsq(rest, series)[0]
-    waves, target = series[:, :2], series[:, 2]
+    waves = series[:, :2]
+    target = series[:, 2]
     inverse = np.linalg.inv(waves.T @ waves)
     wave = inverse @ waves.T @ target
-    explained, residual = np.sum((waves @ wave) ** 2), target - waves @ wave
-    if days >= 1.8:
+    explained = np.sum((waves @ wave) ** 2)
+    residual = target - waves @ wave
+    if days >= _TWO_DAYS:
         influence = np.column_stack([np.bincount(day, column * residual) for column in waves.T]) @ inverse
-        signal, noise, freedom = wave @ wave, np.sum(influence**2) * days / (days - 1), 2 * (days - 1)
+        signal = wave @ wave
+        noise = np.sum(influence**2) * days / (days - 1)
+        freedom = 2 * (days - 1)
     else:
         freedom = len(time) - 3
-        signal, noise = explained / 2, residual @ residual / freedom
+        signal = explained / 2
+        noise = residual @ residual / freedom
     p_value = fdtrc(2, freedom, signal / (noise + 1e-18))
     deepest = np.arctan2(wave[1], wave[0]) * 12 / np.pi % 24
     return (

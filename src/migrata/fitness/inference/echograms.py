@@ -10,7 +10,7 @@ from scipy import ndimage
 from migrata.core.errors import InputError
 
 _NO_ECHO = -900  # instruments write -999 or less
-_RETURN_SHARE = 0.2
+_RETURN_SHARE = 0.2  # of the strongest daily swing must reappear at another depth, if a layer moves
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Echogram:
     def day_and_night_depths(self) -> tuple[float, float]:
         """Where the echo from 10 to 14 h most exceeds that from 22 to 02 h, and where it falls most short."""
         from_noon = np.abs(self.days % 1 * 24 - 12)
-        noon, midnight = self.anomaly[from_noon <= 2], self.anomaly[from_noon >= 10]
+        noon = self.anomaly[from_noon <= 2]
+        midnight = self.anomaly[from_noon >= 10]
         if not len(noon) or not len(midnight):
             return np.nan, np.nan
         contrast = noon.mean(axis=0) - midnight.mean(axis=0)
@@ -48,7 +49,8 @@ class Echogram:
     def layer_depths(self) -> np.ndarray:
         """The depth (m) of the strongest excess in each profile, within the range that the layer visits."""
         visited = self._visited()
-        anomaly, depths = self.anomaly[:, visited], self.depths[visited]
+        anomaly = self.anomaly[:, visited]
+        depths = self.depths[visited]
         if len(depths) == 1:
             return np.full(len(anomaly), depths[0])
         excess = np.maximum(anomaly - anomaly.max(axis=1, keepdims=True) / 2, 0)

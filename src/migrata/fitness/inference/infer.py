@@ -19,12 +19,14 @@ from migrata.fitness.inference.observations import Observations, read_observatio
 from migrata.fitness.inference.ranges import WeightSet, explore
 from migrata.fitness.inference.result import InferredWeights, StageWeights
 from migrata.fitness.vertical.habitat import PARTS, STAGES, Habitat, as_habitat
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 from migrata.io.tables import Source, TableOptions, said_once
 from migrata.report import files_among
 
-LEAST_EXPLAINED = 0.5
+LEAST_EXPLAINED = 0.5  # of a cycle's variance; a path that misses most of it says nothing of weights
 HabitatSource = str | Path | Habitat
+_BEYOND_NOISE = 3  # times the noise, which is itself known only roughly
+_NOTABLE = 0.01  # of the cycle's variance
 
 
 def infer(
@@ -156,7 +158,8 @@ def _stages_in_paths(tables: Sequence[Source]) -> list[str]:
 
 
 def _in_habitat(cycle: Cycle, habitat: Habitat) -> Record:
-    column, depths = Column.of(habitat), cycle.means["depth_m"]
+    column = WaterColumn.of(habitat)
+    depths = cycle.means["depth_m"]
     slack = 0.1 * (column.bottom - column.top)
     if depths.max() > column.bottom + slack or depths.min() < column.top - slack:
         raise InputError(
@@ -219,9 +222,12 @@ def _fit_cautions(matcher: Matcher, best: Match) -> list[str]:
     if absent := [part for index, part in enumerate(PARTS) if index not in matcher.parts]:
         notes.append(f"The habitat has no {listing(absent)} that varies with depth, so that has no weight.")
     for record, depth in zip(matcher.records, best.depths, strict=True):
-        residuals, cycle = record.residuals(depth), record.cycle
+        residuals = record.residuals(depth)
+        cycle = record.cycle
         noise = np.sum(cycle.day_deviations**2) if cycle.replicated else np.sum(np.diff(residuals) ** 2) / 2
-        if residuals @ residuals > max(3 * noise, 0.01 * len(residuals) * record.observed.var()):
+        if residuals @ residuals > max(
+            _BEYOND_NOISE * noise, _NOTABLE * len(residuals) * record.observed.var()
+        ):
             notes.append(
                 f"{cycle.observations.name}: the best path misses the cycle by "
                 f"{np.sqrt(np.mean(residuals**2)):.3g} m (root mean square), more than noise explains. The "

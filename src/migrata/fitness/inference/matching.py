@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 
 from migrata.fitness.inference.cycles import Cycle
 from migrata.fitness.vertical import paths
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 from migrata.stats.intervals import t_margin
 
 _ROUNDS = 40
@@ -23,7 +23,7 @@ class Record:
     """A cycle in its habitat. Misfits are counted in units of `tolerance` (m)."""
 
     cycle: Cycle
-    column: Column
+    column: WaterColumn
     sampler: np.ndarray
     tolerance: float = 1.0
 
@@ -62,7 +62,8 @@ class Matcher:
     def of(cls, records: list[Record]) -> Self:
         sizes = []
         for record in records:
-            column, rough = record.column, record.rough_path()
+            column = record.column
+            rough = record.rough_path()
             sizes.append(np.abs(column.slopes(rough)).mean(axis=1))
             everywhere = np.abs(column.local(np.linspace(column.top, column.bottom, 200)[:, None], 1))
             sizes[-1] = np.where(sizes[-1] > 0, sizes[-1], everywhere.mean(axis=(1, 2)))
@@ -105,11 +106,13 @@ class Matcher:
     ) -> Match:
         """Gauss-Newton over mixtures of `rays` (columns of shares), from `mix` to a misfit of `enough`."""
         rays, mix = (np.eye(len(start.shares)), start.shares) if rays is None or mix is None else (rays, mix)
-        current, damping = self.match(rays @ mix, start.depths), 1e-6
+        current = self.match(rays @ mix, start.depths)
+        damping = 1e-6
         for _ in range(_ROUNDS):
             if current.misfit <= enough:
                 break
-            slopes, residuals = self.jacobian(current) @ rays, self._residuals(current.depths)
+            slopes = self.jacobian(current) @ rays
+            residuals = self._residuals(current.depths)
             stiffness = np.diag(np.linalg.norm(slopes, axis=0))
             while damping < 1e3:
                 rows = np.vstack([slopes, damping * stiffness])
@@ -122,7 +125,10 @@ class Matcher:
                 damping = max(6 * damping, 1e-3)
             else:
                 break
-            gain, current, mix, damping = current.misfit - trial.misfit, trial, proposal, damping / 10
+            gain = current.misfit - trial.misfit
+            current = trial
+            mix = proposal
+            damping = damping / 10
             if gain < 1e-3 + 1e-5 * current.misfit:
                 break
         return self.match(current.shares, current.depths, search=True)
@@ -141,7 +147,8 @@ class Matcher:
         """Set each tolerance so that a rise of 1 in the misfit marks the edge of a 95% range."""
         records = []
         for record, depth in zip(self.records, match.depths, strict=True):
-            residuals, cycle = record.residuals(depth), record.cycle
+            residuals = record.residuals(depth)
+            cycle = record.cycle
             # Residuals that run in streaks, as a wrong habitat's do, are worth fewer observations.
             streak = np.clip(residuals @ np.roll(residuals, 1) / (residuals @ residuals + 1e-30), 0, 0.85)
             freedom = len(residuals) - 3

@@ -13,6 +13,7 @@ from migrata.fitness.vertical.habitat import PARTS
 
 _FLAT = 1e-6
 _FARTHEST = 16.0  # a log ratio of shares; beyond it a part has no effect that could be seen
+_SAME_RATIO = 0.01  # ratios within 1% differ only by the solver's error
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ class WeightSet:
 
 def explore(matcher: Matcher, best: Match, progress: Progress) -> WeightSet:
     singular, null_dimensions, corners = _same_paths(matcher, best)
-    scale, rows, ends = matcher.units.max(axis=0), [], {}
+    scale = matcher.units.max(axis=0)
+    rows = []
+    ends = {}
     pairs = list(combinations(range(len(scale)), 2))
     for done, (below, above) in enumerate(pairs, start=1):
         name = f"{PARTS[matcher.parts[above]]}/{PARTS[matcher.parts[below]]}"
@@ -37,7 +40,7 @@ def explore(matcher: Matcher, best: Match, progress: Progress) -> WeightSet:
         for side, sign, start in (("low", -1, by_ratio[0]), ("high", 1, by_ratio[-1])):
             limit, ends[f"{name} {side}"] = _edge(matcher, start, above, below, sign, best.misfit)
             limits.append(limit)
-        exact = _log_ratio(by_ratio[-1], above, below) - _log_ratio(by_ratio[0], above, below) < 0.01
+        exact = _log_ratio(by_ratio[-1], above, below) - _log_ratio(by_ratio[0], above, below) < _SAME_RATIO
         status = (
             ("undetermined", "one-sided", "determined")[np.isfinite(limits).sum()]
             if exact
@@ -64,7 +67,8 @@ def _same_paths(matcher: Matcher, best: Match) -> tuple[np.ndarray, int, list[Ma
         balanced.append(slopes[~(at_top | at_bottom)])
         pressing += [slopes[at_top], -slopes[at_bottom]]
     count = len(best.shares)
-    rows, limits = np.vstack([*balanced, np.zeros((count, count))]), np.vstack(pressing)
+    rows = np.vstack([*balanced, np.zeros((count, count))])
+    limits = np.vstack(pressing)
     lengths = np.linalg.norm(rows, axis=0)
     lengths = np.where(lengths > 1e-9 * lengths.max(), lengths, 1.0)
     _, singular, directions = np.linalg.svd(rows / lengths, full_matrices=False)
@@ -122,13 +126,15 @@ def _edge(
             near, np.delete(rays, below, axis=1), np.delete(mix, below), enough=least + 0.05
         )
 
-    inside, member = _log_ratio(start, above, below), start
+    inside = _log_ratio(start, above, below)
+    member = start
     outside, rise, step = None, 0.0, 0.05
     for _ in range(40):
         if sign * inside >= _FARTHEST:
             return sign * np.inf, member
         if outside is None:
-            ratio, step = float(np.clip(inside + sign * step, -_FARTHEST, _FARTHEST)), 3 * step
+            ratio = float(np.clip(inside + sign * step, -_FARTHEST, _FARTHEST))
+            step = 3 * step
         else:
             # The root of the rise is nearly linear in the ratio.
             reached = np.sqrt(max(member.misfit - least, 0))
@@ -139,7 +145,8 @@ def _edge(
         if match.misfit - least < 1:
             inside, member = ratio, match
         else:
-            outside, rise = ratio, np.sqrt(match.misfit - least)
+            outside = ratio
+            rise = np.sqrt(match.misfit - least)
         if outside is not None and abs(outside - inside) < 1e-3 * abs(
             outside - _log_ratio(start, above, below)
         ):

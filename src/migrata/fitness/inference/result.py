@@ -49,7 +49,8 @@ class InferredWeights(Result):
         """Each `ratio` of two weights, with its `status`, `estimate`, `low` and `high`."""
         tables = []
         for stage, found in self.stages.items():
-            table, prefix = found.weight_set.ratios, f"{stage}_" * bool(stage)
+            table = found.weight_set.ratios
+            prefix = f"{stage}_" if stage else ""
             tables.append(table.assign(ratio=prefix + table["ratio"].str.replace("/", f"/{prefix}")))
         empty = pd.DataFrame(columns=["ratio", "status", "estimate", "low", "high"])
         return pd.concat(tables or [empty], ignore_index=True)

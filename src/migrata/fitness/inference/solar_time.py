@@ -22,7 +22,8 @@ def solar_clock(table: Table, zone: str | None, longitude: float | None) -> tupl
         return _solar_hours(table, table.require("hour"))
     table, column = time_column(table)
     column = column or table.needed(roles.TIME)
-    text, solar = table.cells[column], (zone or "").lower() == "solar"
+    text = table.cells[column]
+    solar = (zone or "").lower() == "solar"
     table.refuse(text == "", column, "lacks a date or a time. Fill it in.")
     if not text.str.contains(r":|T\d\d").any():
         raise InputError(f"'{column}' has no times of day. Write them as 2016-01-31T12:00:00Z.", table.source)
@@ -39,7 +40,8 @@ def _days(times: pd.Series) -> np.ndarray:
 
 
 def _solar_hours(table: Table, column: str) -> tuple[np.ndarray, bool]:
-    hours, day = table.numbers(column, allow_missing=False), table.column(_DAY)
+    hours = table.numbers(column, allow_missing=False)
+    day = table.column(_DAY)
     table.refuse((hours < 0) | (hours > 24), column, "must be from 0 to 24.")
     return hours / 24 + (np.floor(table.numbers(day, allow_missing=False)) if day else 0), day is not None
 
@@ -59,7 +61,8 @@ def _time_of_day(table: Table, column: str, zone: str | None, longitude: float |
 
 def _longitudes(table: Table, longitude: float | None) -> np.ndarray:
     """Degrees east, continuous across the date line. Rows between fixes take the nearest fix before them."""
-    column, given = table.column(roles.LON), np.full(len(table), np.nan)
+    column = table.column(roles.LON)
+    given = np.full(len(table), np.nan)
     if column:
         given = read_positions(table)[0] if table.candidates(roles.LAT) else table.numbers(column)
     values = pd.Series(given).ffill().bfill()

@@ -42,14 +42,17 @@ def rank_pairs(times: np.ndarray, logs: np.ndarray, burn_in: float) -> tuple[np.
     """
     start = np.searchsorted(times, times[0] + burn_in * (times[-1] - times[0]))
     late = slice(max(min(start, len(times) - _FEWEST_TIMES), 0), None)
-    present, values = np.isfinite(logs), np.where(np.isfinite(logs), logs, np.nan)
+    present = np.isfinite(logs)
+    values = np.where(np.isfinite(logs), logs, np.nan)
     last_seen = np.where(present.any(axis=0), len(times) - 1 - present[::-1].argmax(axis=0), -1)
     last_counted = len(times) - 1 - (~np.isnan(logs))[::-1].argmax(axis=0)
     died_out = (last_seen >= 0) & (last_seen < last_counted)
     driven_out = died_out & (
         _chance_of_drifting_out(times, logs, last_seen) < _DRIFTING_OUT if died_out.any() else False
     )
-    winners, losers, undecided = [], [], 0
+    winners = []
+    losers = []
+    undecided = 0
     for one in range(logs.shape[1] - 1):
         others = np.arange(one + 1, logs.shape[1])
         # One that drifts out falls on its way, so the test of a pair with a death must be stricter.
@@ -77,7 +80,8 @@ def _trend(times: np.ndarray, ratios: np.ndarray, rate: np.ndarray) -> np.ndarra
     before = np.maximum.accumulate(np.where(seen, np.arange(len(times))[:, None], 0), axis=0)[:-1]
     changes = ratios[1:] - np.take_along_axis(ratios, before, axis=0)
     lapses = np.where(np.isnan(changes), np.nan, (times[1:, None] - times[before]) / np.ptp(times))
-    count, period = (~np.isnan(changes)).sum(axis=0), np.nansum(lapses, axis=0)
+    count = (~np.isnan(changes)).sum(axis=0)
+    period = np.nansum(lapses, axis=0)
     with np.errstate(invalid="ignore", divide="ignore"):
         trend = np.nansum(changes, axis=0) / period
         variance = np.nansum((changes - trend * lapses) ** 2 / lapses, axis=0) / (count - 1)
@@ -104,7 +108,9 @@ def _chance_of_drifting_out(times: np.ndarray, logs: np.ndarray, last_seen: np.n
 def read_pairs(table: Table, burn_in: float) -> pd.DataFrame:
     """Winners and losers from a long or wide table. Strategies meet only within one `trial`."""
     records = _records(table)
-    pairs, undecided, untested = [], 0, False
+    pairs = []
+    undecided = 0
+    untested = False
     for _, trial in records.groupby("trial", sort=False):
         times, strategies = trial["time"].nunique(), trial["strategy"].nunique()
         if times * strategies**2 > 2 * MAX_COMPARISONS or strategies > MAX_STRATEGIES:
@@ -118,7 +124,8 @@ def read_pairs(table: Table, burn_in: float) -> pd.DataFrame:
         with np.errstate(divide="ignore"):
             winner, loser, unsure = rank_pairs(wide.index.to_numpy(), np.log(wide.to_numpy()), burn_in)
         pairs.append(pd.DataFrame({"winner": wide.columns[winner], "loser": wide.columns[loser]}))
-        undecided, untested = undecided + unsure, untested or times == 2
+        undecided = undecided + unsure
+        untested = untested or times == 2
     ranked = pd.concat(pairs, ignore_index=True)
     if ranked.empty:
         raise InputError(

@@ -10,6 +10,7 @@ from migrata.fitness.ranking.contests import Contests
 from migrata.fitness.ranking.terms import Polynomial
 
 _LEVEL = 0.05
+_EXACT = 1e-3  # one contest that goes against the pattern leaves a misfit near 1
 
 
 def with_advantage_if_due(contests: Contests, wanted: bool | None) -> Contests:
@@ -43,14 +44,14 @@ def _follows_from_the_pairs(contests: Contests) -> bool:
     assert contests.side is not None
     if contests.used:
         rows = Polynomial.of(contests, 1).differences(contests)
-        return len(logistic.Design.of(contests.with_side(rows)).blind.T) > len(
-            logistic.Design.of(rows).blind.T
+        return len(logistic.ScaledTerms.of(contests.with_side(rows)).blind.T) > len(
+            logistic.ScaledTerms.of(rows).blind.T
         )
     identity = sparse.eye_array(len(contests.traits), format="csr")
     misfit = lsqr(
         identity[contests.winner] - identity[contests.loser], contests.side, atol=1e-10, btol=1e-10
     )[3]
-    return misfit < 1e-3
+    return misfit < _EXACT
 
 
 def _improves_fit(contests: Contests, plain: Contests) -> bool:
@@ -61,6 +62,6 @@ def _improves_fit(contests: Contests, plain: Contests) -> bool:
 def _log_likelihood(contests: Contests) -> float:
     if not contests.used:
         return abilities.log_likelihood(contests)
-    rows = logistic.Design.of(contests.with_side(Polynomial.of(contests, 1).differences(contests))).rows
+    rows = logistic.ScaledTerms.of(contests.with_side(Polynomial.of(contests, 1).differences(contests))).rows
     margins = rows @ logistic.fit(rows, contests.drawn, logistic.RIDGE)
     return log_expit(margins).sum() - margins[contests.drawn].sum() / 2

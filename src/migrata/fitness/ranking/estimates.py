@@ -34,7 +34,7 @@ class Estimates:
 
 
 def estimate(
-    contests: Contests, polynomial: Polynomial, design: logistic.Design, fitted: np.ndarray, ridge: float
+    contests: Contests, polynomial: Polynomial, design: logistic.ScaledTerms, fitted: np.ndarray, ridge: float
 ) -> Estimates:
     """Any advantage of a side is the table's last row."""
     extra = [] if contests.side is None else [contests.favoured]
@@ -50,10 +50,13 @@ def estimate(
         ridge = 1e-6 / (fitted @ fitted)
         fitted = logistic.fit(design.rows, contests.drawn, ridge, fitted)
     to_raw = expansion @ design.basis
-    weights, free = to_raw @ fitted, design.undetermined(expansion)
+    weights = to_raw @ fitted
+    free = design.undetermined(expansion)
     table = pd.DataFrame({"term": names, "weight": weights, "low": np.nan, "high": np.nan})
     table["standard_error"] = np.nan
-    notes, separation, reference = [], "none", None
+    notes = []
+    separation = "none"
+    reference = None
     if free.any():
         notes.append(
             f"The contests cannot separate the weights of {listing(names[free], 12)}: these terms never "
@@ -90,10 +93,8 @@ def estimate(
     plain = to_raw @ inverse @ to_raw.T * contests.decisive_share
     errors = np.sqrt([plain.diagonal(), (to_raw @ wider @ to_raw.T).diagonal().clip(0)])
     errors[:, free] = np.nan
-    error, half = (
-        errors.max(axis=0),
-        np.maximum(t_margin(errors[0], np.inf), t_margin(errors[1], max(freedom, 1))),
-    )
+    error = errors.max(axis=0)
+    half = np.maximum(t_margin(errors[0], np.inf), t_margin(errors[1], max(freedom, 1)))
     if not wider.any():
         notes.append(
             "The intervals allow for the luck of contests. So few strategies cannot show whether the "
@@ -112,11 +113,13 @@ def _between_few(
     It is zero unless a score test finds such abilities. Their variance is that test's excess, as in
     DerSimonian and Laird (1986).
     """
-    chance, each = expit(rows @ fitted), np.arange(len(contests))
+    chance = expit(rows @ fitted)
+    each = np.arange(len(contests))
     _, sides = np.unique(np.r_[contests.winner, contests.loser], return_inverse=True)
     signs = sparse.csr_array((np.repeat([1.0, -1.0], len(each)), (sides, np.r_[each, each])))
     weighted = signs * (chance * (1 - chance))
-    total, shared = (weighted @ signs.T).toarray(), weighted @ rows
+    total = (weighted @ signs.T).toarray()
+    shared = weighted @ rows
     sizes, directions = np.linalg.eigh(total - shared @ inverse @ shared.T)
     left = np.flatnonzero(
         sizes > max(1e-9 * total.max(), _LEAST_INFORMATION)
@@ -126,7 +129,8 @@ def _between_few(
     misfit = np.sum(surplus**2 / sizes[left]) / luck
     if not len(left) or chdtrc(len(left), misfit) > _LEVEL:
         return 0 * inverse, len(left)
-    variance, pull = luck * (misfit - len(left)) / sizes[left].sum(), inverse @ shared.T
+    variance = luck * (misfit - len(left)) / sizes[left].sum()
+    pull = inverse @ shared.T
     return luck * inverse + variance * pull @ pull.T, len(left)
 
 
@@ -154,7 +158,8 @@ def _ratios(
     free: np.ndarray,
 ) -> str | None:
     """Fill in the ranges, and the ratios to the weight that is surest of its sign."""
-    weights, mean = table["weight"].to_numpy(), rows.mean(axis=0)
+    weights = table["weight"].to_numpy()
+    mean = rows.mean(axis=0)
     spans = np.full((len(table), 2), np.nan)
     for term in np.flatnonzero(~free):
         spans[term] = cone.span(to_raw[term], mean, mean @ fitted)

@@ -111,7 +111,7 @@ def _learn_abilities(contests: Contests, seed: int) -> Abilities:
 @dataclass(frozen=True)
 class _Candidate:
     polynomial: Polynomial
-    design: logistic.Design
+    design: logistic.ScaledTerms
     fitted: np.ndarray
     held_out: validation.HeldOut
 
@@ -128,7 +128,8 @@ def learn_from(
             f"{option('ridge')} must be 1e-8 or more, not {ridge}: without one, a fit may never end."
         )
     degrees = [1, *(k for k in (2, 3) if fits_in_memory(contests, k))] if degree == "auto" else [degree]
-    best, scores = None, []
+    best = None
+    scores = []
     with serial_algebra():
         for k in degrees:
             tried = _try(contests, k, ridge, seed, progress)
@@ -162,7 +163,7 @@ def learn_from(
 def _try(contests: Contests, degree: int, ridge: float, seed: int, progress: Progress) -> _Candidate:
     polynomial = Polynomial.of(contests, degree)
     design = (
-        logistic.Design.of(contests.with_side(polynomial.differences(contests)))
+        logistic.ScaledTerms.of(contests.with_side(polynomial.differences(contests)))
         if contests.features
         else None
     )

@@ -36,9 +36,12 @@ def information(rows: np.ndarray, drawn: np.ndarray, weights: np.ndarray, ridge:
 def _expand(
     rows: np.ndarray, drawn: np.ndarray, weights: np.ndarray, ridge: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    loss, gradient, curvature = ridge * weights @ weights / 2, ridge * weights, ridge * np.eye(len(weights))
+    loss = ridge * weights @ weights / 2
+    gradient = ridge * weights
+    curvature = ridge * np.eye(len(weights))
     for start in range(0, len(rows), _BLOCK):
-        block, half = rows[start : start + _BLOCK], drawn[start : start + _BLOCK] / 2
+        block = rows[start : start + _BLOCK]
+        half = drawn[start : start + _BLOCK] / 2
         margin = block @ weights
         upset = expit(-margin)
         loss += (np.maximum(-margin, 0) - np.log(np.maximum(upset, 1 - upset))).sum() + half @ margin
@@ -48,7 +51,7 @@ def _expand(
 
 
 @dataclass(frozen=True)
-class Design:
+class ScaledTerms:
     """Differences in terms, scaled to unit root mean square and turned to the directions that they span.
 
     Weights on `rows` become weights on the terms through `basis`. `blind` holds the other directions.

@@ -46,7 +46,8 @@ def read_contests(
     categories = {name_key(name) for name in categorical}
     wanted = [*wanted, *(name for name in categorical if name_key(name) not in map(name_key, wanted))]
     fixed: dict[str, np.ndarray] = {}
-    used, values = [], [np.empty((2, len(pairs), 0))]
+    used = []
+    values = [np.empty((2, len(pairs), 0))]
     for feature in wanted:
         is_category = name_key(feature) in categories
         if "row" in pairs and not trait_table.find(feature) and table.find(f"winner {feature}"):

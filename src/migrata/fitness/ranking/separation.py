@@ -36,7 +36,8 @@ class Cone:
     def span(self, combination: np.ndarray, held: np.ndarray, at: float) -> tuple[float, float]:
         """The range of one combination of the weights while another is held at a value."""
         aim, plane = combination / self._scale, held / self._scale
-        size, normal = np.linalg.norm(aim) or 1.0, np.linalg.norm(plane)
+        size = np.linalg.norm(aim) or 1.0
+        normal = np.linalg.norm(plane)
         low, high = (s * self._most(s * aim / size, plane=np.sign(at) * plane / normal) for s in (-1, 1))
         return low * size * abs(at) / normal, high * size * abs(at) / normal
 

@@ -44,7 +44,8 @@ class Trait:
         """A column for each of `terms`, with NaN in a row whose cell is blank or of no known level."""
         if not self.levels:
             return table.numbers(column or self.name)[:, None]
-        labels, known = table.labels(column or self.name), pd.Index(map(label_key, self.levels))
+        labels = table.labels(column or self.name)
+        known = pd.Index(map(label_key, self.levels))
         level = known.get_indexer(labels.categories.map(label_key))[labels.codes, None]
         return np.where(level < 0, np.nan, level == np.arange(1, len(known)))
 

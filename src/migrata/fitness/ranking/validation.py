@@ -49,7 +49,8 @@ class HeldOut:
         """Wilson's 95% interval, for the number of independent contests that these are worth."""
         if not self.tested:
             return np.nan, np.nan
-        share, error = self.accuracy, self._error(self.hits)
+        share = self.accuracy
+        error = self._error(self.hits)
         worth = min(self.tested, share * (1 - share) / error**2 if error else self.contests.contestants)
         low, high = wilson(share * worth, worth)
         return float(low), float(high)

@@ -58,7 +58,8 @@ def competition_page(result: Competition) -> Page:
 
 
 def _shares(result: Competition) -> go.Figure:
-    shares, figure = result.shares, new_chart()
+    shares = result.shares
+    figure = new_chart()
     leaders = shares.iloc[-1].nlargest(_LEADERS).index
     for name in leaders:
         figure.add_scatter(x=shares.index, y=shares[name], name=label(name), mode="lines")
@@ -83,7 +84,8 @@ def _learned_against_exact(result: Competition) -> go.Figure:
 
 
 def _paths(paths: PathComparison) -> go.Figure:
-    figure, hours = new_chart(), paths.learned.column.hours
+    figure = new_chart()
+    hours = paths.learned.column.hours
     for (stage, path), exact, colour in zip(
         paths.learned.paths.items(), paths.exact_depths, COLOURS, strict=False
     ):

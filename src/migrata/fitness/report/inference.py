@@ -68,7 +68,8 @@ def _draw_weights(page: Page, inferred: InferredWeights) -> None:
 
 
 def _cycle(cycle: Cycle, fits: pd.DataFrame) -> go.Figure:
-    figure, samples = new_chart(), cycle.observations.samples
+    figure = new_chart()
+    samples = cycle.observations.samples
     if echogram := cycle.observations.echogram:
         echo = echogram.composite()
         bar = {"title": "Echo", "thickness": 12}

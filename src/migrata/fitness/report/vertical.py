@@ -20,7 +20,8 @@ def spoken(name: str) -> str:
 def path_page(best: BestPath) -> Page:
     page = best.page("The best daily vertical migration")
     for stage in best.paths:
-        figures, shifts = best.describe(stage), best.shifts[best.shifts["stage"] == stage]
+        figures = best.describe(stage)
+        shifts = best.shifts[best.shifts["stage"] == stage]
         for moment, hour in (("noon", 12), ("midnight", 0)):
             near = shifts.loc[(shifts["hour"] - hour).abs() == (shifts["hour"] - hour).abs().min(), "depth_m"]
             page.headline(
@@ -56,7 +57,8 @@ def draw_paths(page: Page, best: BestPath) -> None:
 
 def methods(best: BestPath) -> str:
     settings = best.settings
-    light, harmonics = settings["light"], settings["path"].get("harmonics")
+    light = settings["light"]
+    harmonics = settings["path"].get("harmonics")
     sky = f"the sun at latitude {light['latitude']:g} on {light['date']}" if "date" in light else "a cosine"
     form = (
         f"a Fourier series of {harmonics} harmonics, fitted by sequential quadratic programming"
@@ -108,7 +110,8 @@ def _over_habitat(best: BestPath) -> go.Figure:
 
 
 def _parts(best: BestPath, stage: str, unit: str) -> go.Figure:
-    parts, figure = best.parts[best.parts["stage"] == stage], new_chart()
+    parts = best.parts[best.parts["stage"] == stage]
+    figure = new_chart()
     for part, colour in _PART_COLOURS.items():
         figure.add_scatter(x=parts["hour"], y=parts[part], name=spoken(part), mode="lines", line_color=colour)
     if not best.rates:

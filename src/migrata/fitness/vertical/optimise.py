@@ -14,7 +14,7 @@ from migrata.fitness.vertical import stages
 from migrata.fitness.vertical.habitat import PARTS, STAGES, Habitat, Weights, as_habitat
 from migrata.fitness.vertical.paths import DailyPath, best_path
 from migrata.fitness.vertical.result import ONE_STAGE, BestPath
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 from migrata.io.tables import Role, Source, Table, name_key, read_table
 from migrata.report import files_among
 
@@ -55,7 +55,8 @@ def optimise(
         raise InputError(
             f"{where} has no weights. Add [weights], or [juvenile] and [adult], or give {option('weights')}."
         )
-    column, harmonics = Column.of(settings), settings.path.harmonics
+    column = WaterColumn.of(settings)
+    harmonics = settings.path.harmonics
     slopes = column.local(np.linspace(column.top, column.bottom, 1000)[:, None], 1)
     if not all(np.tensordot(stage, slopes, 1).any() for stage in values):
         raise InputError(
@@ -72,7 +73,8 @@ def optimise(
 
     with serial_algebra():
         paths = solve(values)
-        shifts, changes = [], [(s, p, f) for s in range(len(names)) for p in range(4) for f in SHIFTS]
+        shifts = []
+        changes = [(s, p, f) for s in range(len(names)) for p in range(4) for f in SHIFTS]
         for done, (stage, part, factor) in enumerate(changes, start=1):
             changed = np.array(values)
             changed[stage, part] *= factor
@@ -104,7 +106,7 @@ def optimise(
     )
 
 
-def _cautions(column: Column, stage: str, weights: np.ndarray, path: DailyPath) -> list[str]:
+def _cautions(column: WaterColumn, stage: str, weights: np.ndarray, path: DailyPath) -> list[str]:
     whose = "The path" if stage == ONE_STAGE else f"The {stage} path"
     notes = [
         f"{whose} rests against the {edge} of the water column ({depth:g} m) for {touching.mean():.0%} of "

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, solveh_banded
 from scipy.optimize import minimize
 
-from migrata.fitness.vertical.water_column import SWIMMING, Column
+from migrata.fitness.vertical.water_column import SWIMMING, WaterColumn
 
 _SEARCH_STEPS, _SEARCH_DEPTHS = 48, 120
 
@@ -26,7 +26,7 @@ class DailyPath:
         return self.parts.mean(axis=1)
 
 
-def best_path(column: Column, weights: np.ndarray, harmonics: int | None = None) -> DailyPath:
+def best_path(column: WaterColumn, weights: np.ndarray, harmonics: int | None = None) -> DailyPath:
     depth = best_depths(column, weights)
     return (
         _best_series(column, weights, harmonics, depth)
@@ -36,7 +36,7 @@ def best_path(column: Column, weights: np.ndarray, harmonics: int | None = None)
 
 
 def best_depths(
-    column: Column, weights: np.ndarray, starts: Iterable[np.ndarray] | None = None
+    column: WaterColumn, weights: np.ndarray, starts: Iterable[np.ndarray] | None = None
 ) -> np.ndarray:
     """The best free path that is reached from a search of a coarse grid, or from other starts."""
     starts = _simple_starts(column, weights) if starts is None else starts
@@ -44,9 +44,10 @@ def best_depths(
     return max(found, key=lambda depth: _value(column, weights, depth))
 
 
-def climb(column: Column, weights: np.ndarray, depth: np.ndarray) -> np.ndarray:
+def climb(column: WaterColumn, weights: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """The nearest local optimum, by Newton's method projected into the water column."""
-    span, value = column.bottom - column.top, _value(column, weights, depth)
+    span = column.bottom - column.top
+    value = _value(column, weights, depth)
     for _ in range(300):
         gradient = weights @ column.slopes(depth)
         at_top, at_bottom = column.at_limits(depth)
@@ -67,13 +68,13 @@ def climb(column: Column, weights: np.ndarray, depth: np.ndarray) -> np.ndarray:
     return depth
 
 
-def response(column: Column, weights: np.ndarray, depth: np.ndarray) -> np.ndarray:
+def response(column: WaterColumn, weights: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """The derivative of a best free path by each weight: a row per step."""
     held = np.logical_or(*column.at_limits(depth))
     return _solve(column, weights, depth, held, (column.slopes(depth) * ~held).T, 0.0)
 
 
-def _value(column: Column, weights: np.ndarray, depth: np.ndarray) -> float:
+def _value(column: WaterColumn, weights: np.ndarray, depth: np.ndarray) -> float:
     return float(weights @ column.parts(depth).sum(axis=1))
 
 
@@ -87,7 +88,7 @@ def _folded(steps: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _solve(
-    column: Column,
+    column: WaterColumn,
     weights: np.ndarray,
     depth: np.ndarray,
     held: np.ndarray,
@@ -99,7 +100,8 @@ def _solve(
     link = 2 * weights[SWIMMING] * column.steps**2
     curvature = -weights @ column.local(depth, 2)
     damping += 1e-12 * max(link, np.abs(curvature).mean()) or 1e-100
-    band, solution = np.zeros((3, column.steps)), np.empty_like(right)
+    band = np.zeros((3, column.steps))
+    solution = np.empty_like(right)
     band[offset, start] = -link * ~(held | np.roll(held, -1))
     try:
         band[0] = np.where(held, 1, curvature + 2 * link + damping)[order]
@@ -110,25 +112,27 @@ def _solve(
     return solution
 
 
-def _payoffs(column: Column, weights: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _payoffs(column: WaterColumn, weights: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Some depths, and the fitness of resting at each (rows) at each step (columns)."""
     depths = np.linspace(column.top, column.bottom, count)
     return depths, np.tensordot(weights, column.local(depths[:, None]), 1)
 
 
-def _simple_starts(column: Column, weights: np.ndarray) -> list[np.ndarray]:
+def _simple_starts(column: WaterColumn, weights: np.ndarray) -> list[np.ndarray]:
     """The best paths if swimming were free, and if it were impossible."""
     depths, payoff = _payoffs(column, weights, 1000)
     return [depths[payoff.argmax(axis=0)], np.full(column.steps, depths[payoff.sum(axis=1).argmax()])]
 
 
-def _grid_search(column: Column, weights: np.ndarray) -> np.ndarray:
+def _grid_search(column: WaterColumn, weights: np.ndarray) -> np.ndarray:
     """Dynamic programming from noon over three days. The middle one is free of the ends' influence."""
     coarse = column.with_steps(min(column.steps, _SEARCH_STEPS))
     depths, payoff = _payoffs(coarse, weights, _SEARCH_DEPTHS)
     cost = weights[SWIMMING] * (coarse.steps * (depths[:, None] - depths)) ** 2
     steps = (np.arange(3 * coarse.steps) + coarse.steps // 2) % coarse.steps
-    total, origins, every = np.zeros(len(depths)), [], np.arange(len(depths))
+    total = np.zeros(len(depths))
+    origins = []
+    every = np.arange(len(depths))
     for step in steps:
         moves = total - cost
         origins.append(moves.argmax(axis=1))
@@ -147,7 +151,7 @@ def waves(hours: np.ndarray, harmonics: int) -> tuple[np.ndarray, np.ndarray]:
     return np.cos(angle), -rate * np.sin(angle)
 
 
-def _best_series(column: Column, weights: np.ndarray, harmonics: int, free: np.ndarray) -> DailyPath:
+def _best_series(column: WaterColumn, weights: np.ndarray, harmonics: int, free: np.ndarray) -> DailyPath:
     basis, rates = waves(column.hours, harmonics)
 
     def path(series: np.ndarray) -> DailyPath:

@@ -10,7 +10,7 @@ import pandas as pd
 from migrata.core.errors import InputError, suggestion
 from migrata.fitness.vertical.habitat import PARTS
 from migrata.fitness.vertical.paths import DailyPath, waves
-from migrata.fitness.vertical.water_column import SWIMMING, Column
+from migrata.fitness.vertical.water_column import SWIMMING, WaterColumn
 from migrata.report import Result
 
 ONE_STAGE = "all"
@@ -28,7 +28,7 @@ class BestPath(Result):
         shifts: The best paths after one weight at a time is multiplied by a `factor`.
     """
 
-    column: Column
+    column: WaterColumn
     paths: dict[str, DailyPath]
     weights: dict[str, np.ndarray]
     fitness: float
@@ -55,7 +55,8 @@ class BestPath(Result):
 
     def describe(self, stage: str) -> dict[str, Any]:
         """Key figures. As in the paper, x = A + B cos(2 pi t), negative down, t = 0 at noon."""
-        path, hours = self.paths[stage], self.column.hours
+        path = self.paths[stage]
+        hours = self.column.hours
         mean, cosine, _ = np.linalg.lstsq(waves(hours, 1)[0], path.depth)[0]
         return {
             "noon_depth_m": float(np.interp(12, hours, path.depth)),
@@ -74,7 +75,9 @@ class BestPath(Result):
     def answer(self) -> list[str]:
         lines = [
             "The best path{who} is at {noon_depth_m:.1f} m at noon and {midnight_depth_m:.1f} m at midnight "
-            "(mean {mean_depth_m:.1f} m).".format(who=f" for {s}s" * (s != ONE_STAGE), **self.describe(s))
+            "(mean {mean_depth_m:.1f} m).".format(
+                who="" if s == ONE_STAGE else f" for {s}s", **self.describe(s)
+            )
             for s in self.paths
         ]
         return [
@@ -88,5 +91,8 @@ class BestPath(Result):
         return {"fitness": self.fitness, "rates": self.rates, **{s: self.describe(s) for s in self.paths}}
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        curves = {f"{s}/" * (s != ONE_STAGE) + "depth_curve.csv": self.depth_curve(s) for s in self.paths}
+        curves = {
+            "depth_curve.csv" if s == ONE_STAGE else f"{s}/depth_curve.csv": self.depth_curve(s)
+            for s in self.paths
+        }
         return {**curves, "parts.csv": self.parts, "shifts.csv": self.shifts}

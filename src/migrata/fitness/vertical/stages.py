@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from migrata.core.errors import InputError
 from migrata.fitness.vertical.paths import DailyPath, best_path
-from migrata.fitness.vertical.water_column import Column
+from migrata.fitness.vertical.water_column import WaterColumn
 
 RATES = ("maturation", "juvenile_mortality", "reproduction", "adult_mortality")
 _PREDATION = np.array([False, True, False, False])
@@ -46,14 +46,15 @@ def rate_matrix(juvenile: np.ndarray, adult: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def best_pair(column: Column, weights: list[np.ndarray], harmonics: int | None) -> list[DailyPath]:
+def best_pair(column: WaterColumn, weights: list[np.ndarray], harmonics: int | None) -> list[DailyPath]:
     """The paths that maximise J.
 
     J solves (J + p + q)(J + s) = pr, so the best juvenile maximises p / (J + q) and the best adult
     r / (J + s). Dinkelbach's (1967) iteration solves both as weighted sums, and J rises at every round.
     """
     matrix = rate_matrix(*weights)
-    prices, growth = np.zeros(2), -np.inf
+    prices = np.zeros(2)
+    growth = -np.inf
     for _ in range(60):
         paths = [
             best_path(column, np.where(_PREDATION, price * stage, stage), harmonics)
@@ -62,7 +63,8 @@ def best_pair(column: Column, weights: list[np.ndarray], harmonics: int | None) 
         p, q, r, s = matrix @ np.concatenate([path.means for path in paths])
         if min(p, r) <= 0:
             break
-        previous, growth = growth, float(growth_rate(p, q, r, s))
+        previous = growth
+        growth = float(growth_rate(p, q, r, s))
         if growth - previous <= 1e-12 * (p + q + r + s):
             if growth + q > 0:
                 return paths

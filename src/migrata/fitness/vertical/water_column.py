@@ -23,7 +23,7 @@ Profile = Callable[[np.ndarray, int], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Column:
+class WaterColumn:
     """The water between `top` and `bottom` (m), over a day of equal `steps` that starts at midnight."""
 
     top: float
@@ -72,7 +72,9 @@ class Column:
         """The four parts at each step, or a derivative by depth, with zero for swimming."""
         risk = self.light * self.predators(depth, order)
         parts = np.zeros((4, *risk.shape))
-        parts[0], parts[1], parts[3] = self.food(depth, order), -risk, -self.hostility(depth, order)
+        parts[0] = self.food(depth, order)
+        parts[1] = -risk
+        parts[3] = -self.hostility(depth, order)
         return parts
 
     def parts(self, depth: np.ndarray, speed: np.ndarray | None = None) -> np.ndarray:
@@ -83,7 +85,8 @@ class Column:
 
     def slopes(self, depth: np.ndarray) -> np.ndarray:
         """How the sum of each part over the steps changes with the depth at each step."""
-        slopes, speed = self.local(depth, 1), self.speed(depth)
+        slopes = self.local(depth, 1)
+        speed = self.speed(depth)
         slopes[SWIMMING] = 2 * self.steps * (speed - np.concatenate([speed[-1:], speed[:-1]]))
         return slopes
 
@@ -149,14 +152,16 @@ def _measured(water: Water) -> _Shapes:
     table = without_flagged(water.read_table(water.profiles, "water"))
     depths = read_depths(table, allow_missing=False)
     curves = [_curve(table, depths, table.needed(role), signed=False) for role in (FOOD, PREDATORS)]
-    warmth, comfort = table.column(TEMPERATURE), water.comfort_temperature
+    warmth = table.column(TEMPERATURE)
+    comfort = water.comfort_temperature
     if (warmth is None) != (comfort is None):
         raise InputError(
             f"{table.source}: a column 'temperature_c' and the key water.comfort_temperature go together. "
             "Give both, or neither."
         )
     curves += [_curve(table, depths, warmth, signed=True)] if warmth else []
-    top, deepest = max(curve.x[0] for curve in curves), min(curve.x[-1] for curve in curves)
+    top = max(curve.x[0] for curve in curves)
+    deepest = min(curve.x[-1] for curve in curves)
     bottom = water.bottom or deepest
     if not top < bottom <= deepest:
         raise InputError(

@@ -13,7 +13,7 @@ from migrata.core.errors import InputError, option
 from migrata.core.progress import Progress, silent
 from migrata.flock.calibration import verdicts
 from migrata.flock.calibration.calibrator import Calibrator
-from migrata.flock.calibration.result import Calibration, Source
+from migrata.flock.calibration.result import Calibration, FittedTracks
 from migrata.flock.reading.flights import cruising_speed, flights_in, is_noisy, until_home
 from migrata.flock.reading.terrain import world_with
 from migrata.flock.settings import places
@@ -58,7 +58,8 @@ def calibrate(
     projection = read.projection
     flights = flights_in(read, projection)
     if given:
-        home, certain = np.array(projection(*given)), True
+        home = np.array(projection(*given))
+        certain = True
     else:
         home, certain = places.where_they_end(*np.concatenate([flight.ends() for flight in flights], axis=1))
     xy = np.concatenate([flight.positions[::10].reshape(-1, 2) for flight in flights])
@@ -76,7 +77,7 @@ def calibrate(
             "The fixes zigzag as errors of position do, which inflates `speed` and the random terms. Smooth "
             "or thin the tracks until a step is much longer than their error."
         )
-    source = Source(
+    source = FittedTracks(
         counts,
         routes,
         read.files,
@@ -90,7 +91,7 @@ def calibrate(
 
 
 def calibration_from(
-    calibrator: Calibrator, projection: pyproj.Proj, source: Source, progress: Progress
+    calibrator: Calibrator, projection: pyproj.Proj, source: FittedTracks, progress: Progress
 ) -> Calibration:
     """The result, once a calibrator has seen all that there is."""
     if not calibrator.ready:

@@ -13,7 +13,7 @@ from migrata.core.progress import Progress
 from migrata.core.threads import parallel_map, thread_count
 from migrata.flock.calibration.paper import PaperAlgorithm
 from migrata.flock.calibration.refitting import Refitting
-from migrata.flock.calibration.search import Plan, Search
+from migrata.flock.calibration.search import GeneSearch, Plan
 from migrata.flock.calibration.windows import Evidence
 from migrata.flock.model import rules
 from migrata.flock.model.scoring import Scorer
@@ -42,7 +42,7 @@ class Calibrator:
     """Give it flights with `observe`, then ask for a quick `estimate_so_far`, or `fit_replicates`."""
 
     def __init__(
-        self, options: Options, world: rules.World, threads: int | None, homing: bool = True
+        self, options: Options, world: rules.Landscape, threads: int | None, homing: bool = True
     ) -> None:
         self.options, self.world, self.homing = options, world, homing
         self._threads = thread_count(threads)
@@ -53,8 +53,9 @@ class Calibrator:
         options = self.options
         self.evidence = Evidence(self.random(0))
         self.history: list[list[float]] = []
-        self._running: Search | None = None
-        self._running_rng, self._social = self.random(1), False
+        self._running: GeneSearch | None = None
+        self._running_rng = self.random(1)
+        self._social = False
         self.refitted = np.zeros(len(NAMES), bool)  # which genes whole flights have moved
         self._paper_fitness: deque[tuple[float, float]] = deque(maxlen=100_000)
         start, free, _ = self.plan(social=True)
@@ -68,9 +69,11 @@ class Calibrator:
 
     def plan(self, social: bool | None = None) -> Plan:
         """The start, and which genes are free. A rule that the data cannot show is turned off."""
-        paper, scales = self.options.preset == "paper", self.evidence.scales()
+        paper = self.options.preset == "paper"
+        scales = self.evidence.scales()
         usual = Genes.from_array(PAPER_START.array() * (1 if paper else scales.factors))
-        start, held = (self.options.start or usual).to_dict(), set(self.options.fix)
+        start = (self.options.start or usual).to_dict()
+        held = set(self.options.fix)
         absent = {"map"} if not self.world.contours.size else set()
         absent |= set() if self.homing else {"compass"}
         if not (self._social if social is None else social):
@@ -103,9 +106,10 @@ class Calibrator:
         """The estimate after a few more generations of one running search."""
         if self._paper_runs:
             return np.median([search.estimate for search in self._paper_runs], axis=0)
-        plan, running = self.plan(), self._running
+        plan = self.plan()
+        running = self._running
         if running is None or running.plan.scales != plan.scales or (running.plan.free != plan.free).any():
-            running = self._running = Search(plan, self.options.candidates, self._running_rng)
+            running = self._running = GeneSearch(plan, self.options.candidates, self._running_rng)
         odds = self.evidence.odds()
         on_windows = partial(self.evidence.fitness, self.scorer(), odds, self._running_rng, False)
         for _ in range(generations):
@@ -117,7 +121,9 @@ class Calibrator:
         if self._paper_runs:
             replicates = [search.estimate for search in self._paper_runs]
             return np.median(replicates, axis=0), np.array(replicates)
-        count, replicates, moved = self.options.replicates, [], []
+        count = self.options.replicates
+        replicates = []
+        moved = []
         progress("Calibrating", 0, count)
         for run, (trail, genes) in enumerate(parallel_map(self._replicate, range(count), self._threads)):
             for generation, estimate in trail.items():
@@ -133,9 +139,13 @@ class Calibrator:
 
     def _replicate(self, run: int) -> tuple[dict[int, np.ndarray], np.ndarray]:
         """One run's estimate at some of its generations on windows, and its genes after whole flights."""
-        options, plan, rng = self.options, self.plan(), self.random(2, run)
+        options = self.options
+        plan = self.plan()
+        rng = self.random(2, run)
         odds = self.evidence.odds(rng if options.replicates > 1 else None)
-        score, search, trail = self.scorer(options.replicates), Search(plan, options.candidates, rng), {}
+        score = self.scorer(options.replicates)
+        search = GeneSearch(plan, options.candidates, rng)
+        trail = {}
         for done in range(1, options.generations + 1):
             long = done > LONG_FROM * options.generations
             search.improve(partial(self.evidence.fitness, score, odds, rng, long))

@@ -7,6 +7,7 @@ from migrata.flock.model.scoring import fitness_now
 from migrata.flock.settings.genes import HIGH, LOW, NAMES, PAPER_STEP
 from migrata.search import genetics
 
+# As in Oloo and Wallentin (2017).
 REPLACED = 0.6
 MUTATION_CHANCE = 0.01
 MUTATION_SIZE = 0.1
@@ -17,7 +18,8 @@ _SPEED, _SPREAD = NAMES.index("speed"), NAMES.index("speed_spread")
 _TO_CHROMOSOME = np.diag(
     [1.0 if name in ("vision", "view_angle") else PAPER_STEP for name in NAMES[:_LENGTH]]
 )
-_TO_CHROMOSOME[_SPEED, _SPREAD], _TO_CHROMOSOME[_SPREAD, _SPEED] = PAPER_STEP, -PAPER_STEP
+_TO_CHROMOSOME[_SPEED, _SPREAD] = PAPER_STEP
+_TO_CHROMOSOME[_SPREAD, _SPEED] = -PAPER_STEP
 _TO_GENES = np.linalg.inv(_TO_CHROMOSOME)
 
 
@@ -27,7 +29,10 @@ class PaperAlgorithm:
     """
 
     def __init__(self, start: np.ndarray, free: np.ndarray, printed: bool, rng: np.random.Generator) -> None:
-        self._start, self._free, self._printed, self._rng = start, free, printed, rng
+        self._start = start
+        self._free = free
+        self._printed = printed
+        self._rng = rng
         self._chromosomes = np.empty((0, _LENGTH))
         self._flock = np.empty((0, rules.STATE))
         self.generations = 0
@@ -36,12 +41,13 @@ class PaperAlgorithm:
         """The birds keep their genes, and start again from the next fixes."""
         self._flock = np.empty((0, rules.STATE))
 
-    def follow(self, states: np.ndarray, world: rules.World, step: float) -> np.ndarray:
+    def follow(self, states: np.ndarray, world: rules.Landscape, step: float) -> np.ndarray:
         """Fly and select through the real birds' states, as [instant, bird, state]. Gives their fitness."""
         birds = states.shape[1]
         self._recruit(birds)
         flock, chromosomes = self._flock[:birds], self._chromosomes[:birds]
-        world, met = world._replace(landing=0.0), [np.empty(0)]
+        world = world._replace(landing=0.0)
+        met = [np.empty(0)]
         for real, noise in zip(states, rules.draw_noise(self._rng, len(states), birds + 1), strict=True):
             amounts = rules.rules_for(self._genes(chromosomes)[:, None], step)
             rules.fly(flock, amounts, world, noise[None], step)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from migrata.flock.calibration.search import Plan, Search
-from migrata.flock.model.rules import World
+from migrata.flock.calibration.search import GeneSearch, Plan
+from migrata.flock.model.rules import Landscape
 from migrata.flock.model.whole_flights import WholeFlight, measure
 from migrata.flock.settings.genes import NAMES, Genes
 from migrata.flock.settings.options import Options
@@ -55,7 +55,7 @@ class Refitting(NamedTuple):
     """The real flights, and the fitness `on_windows` that candidates must keep up meanwhile."""
 
     flights: Sequence[WholeFlight]
-    world: World
+    world: Landscape
     on_windows: Callable[[np.ndarray], np.ndarray]
     options: Options
     rng: np.random.Generator
@@ -67,7 +67,8 @@ class Refitting(NamedTuple):
         return self._refit(SPACING, plan._replace(start=genes), in_company)
 
     def _refit(self, aspect: Aspect, plan: Plan, flights: Sequence[WholeFlight]) -> np.ndarray:
-        start, free = plan.start, plan.free & aspect.genes
+        start = plan.start
+        free = plan.free & aspect.genes
         generations = min(GENERATIONS, self.options.generations // 5)
         if not (flights and generations and free.any()):
             return start
@@ -81,7 +82,7 @@ class Refitting(NamedTuple):
             ample = Genes(**aspect.ample).array() * plan.scales.factors
             start = np.where(free, np.maximum(start, ample), start)
         real = np.array([getattr(flight, aspect.measure) for flight in flights])
-        search = Search(Plan(start, free, plan.scales), self.options.candidates, self.rng, spread=0.5)
+        search = GeneSearch(Plan(start, free, plan.scales), self.options.candidates, self.rng, spread=0.5)
         for flight in islice(cycle(flights), generations):
             shortened = flight._replace(steps=int(min(flight.steps, aspect.seconds / flight.step)))
             search.improve(partial(self._fitness, aspect, shortened, real))

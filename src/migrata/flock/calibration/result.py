@@ -13,7 +13,7 @@ from migrata.core import versions
 from migrata.core.errors import counted
 from migrata.flock.calibration import verdicts
 from migrata.flock.settings.fit import FIT_FILE, Fit
-from migrata.flock.settings.genes import Genes, Scales
+from migrata.flock.settings.genes import Genes, GeneScales
 from migrata.flock.settings.options import Options
 from migrata.io import runs
 from migrata.io.files import to_json
@@ -24,7 +24,7 @@ MAIN_GENES = ("compass", "alignment", "cohesion", "speed")
 
 
 @dataclass(frozen=True)
-class Source:
+class FittedTracks:
     """What was calibrated against. `counts` goes into the summary; `routes` are lon and lat for the map."""
 
     counts: Mapping[str, Any]
@@ -58,12 +58,12 @@ class Calibration(Result):
     replicates: pd.DataFrame
     history: pd.DataFrame
     fitness: pd.DataFrame
-    scales: Scales
+    scales: GeneScales
     refitted: list[str]
     score: float
     start_score: float
     options: Options
-    source: Source
+    source: FittedTracks
 
     @property
     def genes(self) -> Genes:
@@ -100,8 +100,9 @@ class Calibration(Result):
     def basis(self) -> str:
         counts = self.source.counts
         flights = counted(counts["flights"], "synthetic flight" if self.fit.synthetic else "flight")
-        method = " by the paper's algorithm" * (self.options.preset == "paper")
-        birds, replicates = counted(counts["animals"], "bird"), counted(len(self.replicates), "run")
+        method = " by the paper's algorithm" if self.options.preset == "paper" else ""
+        birds = counted(counts["animals"], "bird")
+        replicates = counted(len(self.replicates), "run")
         loft = "" if self.source.loft_given else " The loft is where the tracks end: {:.4f},{:.4f}."
         return f"Calibrated{method} on {flights} of {birds}, in {replicates}.{loft.format(*self.fit.loft)}"
 

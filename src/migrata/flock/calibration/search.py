@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from migrata.flock.settings.genes import ADDED, SEARCH_HIGH, SEARCH_LOW, Genes, Scales
+from migrata.flock.settings.genes import ADDED, SEARCH_HIGH, SEARCH_LOW, Genes, GeneScales
 from migrata.search import CMA
 
 FIRST_SPREAD = 1.0
@@ -14,7 +14,7 @@ LEAST_SPREAD = 0.05  # keeps the search able to follow new data
 MOST_SPREAD = 1.0  # or genes that do not matter yet wander off to where they never will
 STRAY_PENALTY = 0.002  # for leaving a gene's range
 PARSIMONY = 0.0002  # so that a gene which the paper lacks keeps its default unless the data say otherwise
-_DEFAULTS = Scales().to_search(Genes().array())
+_DEFAULTS = GeneScales().to_search(Genes().array())
 
 
 class Plan(NamedTuple):
@@ -22,16 +22,18 @@ class Plan(NamedTuple):
 
     start: np.ndarray
     free: np.ndarray
-    scales: Scales
+    scales: GeneScales
 
 
-class Search:
-    """CMA-ES (Hansen and Ostermeier 2001) on the scale of `Scales.to_search`."""
+class GeneSearch:
+    """CMA-ES (Hansen and Ostermeier 2001) on the scale of `GeneScales.to_search`."""
 
     def __init__(
         self, plan: Plan, candidates: int, rng: np.random.Generator, spread: float = FIRST_SPREAD
     ) -> None:
-        self.plan, self.generations, self._rng = plan, 0, rng
+        self.plan = plan
+        self.generations = 0
+        self._rng = rng
         first = plan.scales.to_search(plan.start)[plan.free]
         self._strategy = CMA(lambda _: first, candidates, spread, (LEAST_SPREAD, MOST_SPREAD))
         self._state = self._strategy.start(rng)
@@ -39,7 +41,8 @@ class Search:
 
     def improve(self, fitness_of: Callable[[np.ndarray], np.ndarray]) -> None:
         """One generation. `fitness_of` takes genes, a row for each candidate."""
-        free, points = self.plan.free, self._strategy.ask(self._state, self._rng)
+        free = self.plan.free
+        points = self._strategy.ask(self._state, self._rng)
         inside = points.clip(SEARCH_LOW[free], SEARCH_HIGH[free])
         fitness = fitness_of(self._genes(points)) - STRAY_PENALTY * np.square(points - inside).sum(axis=1)
         fitness -= PARSIMONY * np.abs(inside - _DEFAULTS[free])[:, ADDED[free]].sum(axis=1)

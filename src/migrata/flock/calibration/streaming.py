@@ -15,7 +15,7 @@ from migrata.core.errors import InputError, option
 from migrata.core.progress import Progress, silent
 from migrata.flock.calibration.calibrate import calibration_from
 from migrata.flock.calibration.calibrator import Calibrator
-from migrata.flock.calibration.result import Calibration, Source
+from migrata.flock.calibration.result import Calibration, FittedTracks
 from migrata.flock.reading.flights import AT_REST
 from migrata.flock.reading.live import GRACE, LiveFlight
 from migrata.flock.reading.terrain import landing_distance, world_with
@@ -58,7 +58,8 @@ class Follower:
         source: str = "The stream",
         **options: Any,
     ) -> None:
-        self._options, self._layout = Options.from_dict(options, source="Calibration"), layout or Layout()
+        self._options = Options.from_dict(options, source="Calibration")
+        self._layout = layout or Layout()
         self._loft = None if loft is None else places.place(loft, "loft")
         if self._loft is None and self._options.preset == "paper":
             raise InputError(
@@ -78,7 +79,10 @@ class Follower:
         self._cruising, self._rested = 0.0, 0.0  # m/s; seconds
         self._birds: set[str] = set()
         self._dropped: Counter[str] = Counter()
-        self._fixes, self._flights, self._flown, self._synthetic = 0, 0, 0.0, False
+        self._fixes = 0
+        self._flights = 0
+        self._flown = 0.0
+        self._synthetic = False
 
     def feed(self, chunk: bytes | str) -> Iterator[dict[str, Any]]:
         """Take in text, cut anywhere, and yield an estimate for each 10 s of flight that it completes."""
@@ -109,7 +113,8 @@ class Follower:
         projection, calibrator = self._begun
         for name in list(self._live):
             self._retire(name, calibrator)
-        notes, certain = [], True
+        notes = []
+        certain = True
         if self._loft is None and self._ends:
             loft, certain = places.where_they_end(*np.swapaxes(self._ends, 0, 1))
             calibrator.world = calibrator.world._replace(loft_x=float(loft[0]), loft_y=float(loft[1]))
@@ -124,7 +129,7 @@ class Follower:
         starts = [window.start[0, :2] for window in calibrator.evidence.windows[1]]
         points = geometry.unproject(projection, np.reshape(starts, (-1, 2)))
         settings = {"reading": self._layout.to_dict(), "followed": self._source}
-        source = Source(
+        source = FittedTracks(
             self.counts(), points, (), settings, self._terrain, bool(self._loft), certain, tuple(notes)
         )
         return calibration_from(calibrator, projection, source, progress)
@@ -171,7 +176,8 @@ class Follower:
             calibrator.forget()
             self._rested += self._flown
             self._flights, self._flown = 0, 0.0
-        self._cruising, flight = max(self._cruising, live.cruising), live.flight
+        self._cruising = max(self._cruising, live.cruising)
+        flight = live.flight
         calibrator.world = calibrator.world._replace(landing=landing_distance(self._cruising))
         if calibrator.homing:
             distance = np.linalg.norm(

@@ -15,6 +15,8 @@ NEGLIGIBLE = 1e-4  # of the score, which runs from 0 to 1
 DETERMINED, HELD, UNSETTLED = "determined", "held", "not converged"
 UNCONFIRMED = "unconfirmed"
 AT_MOST, AT_LEAST, UNDETERMINED = "upper limit only", "lower limit only", "undetermined"
+_ERRORS_WORSE = 2  # standard errors: a test at about 5%
+_ERRORS_BETTER = 3  # stricter, since one false alarm among fifty moves would condemn the whole fit
 
 
 def gene_table(
@@ -36,7 +38,8 @@ def gene_table(
     ]
     fitted, losses, errors = evidence.compare(score, estimate, np.vstack([*nudged, start]), rng)
     loss, error = losses[:-1].reshape(2, -1), errors[:-1].reshape(2, -1)
-    worse, better = loss > np.maximum(2 * error, NEGLIGIBLE), -loss > np.maximum(3 * error, 10 * NEGLIGIBLE)
+    worse = loss > np.maximum(_ERRORS_WORSE * error, NEGLIGIBLE)
+    better = -loss > np.maximum(_ERRORS_BETTER * error, 10 * NEGLIGIBLE)
     agreed = ~(half > WIDEST_INTERVAL)
     worse &= ~better.any(axis=0)
     verdicts = {

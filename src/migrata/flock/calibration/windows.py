@@ -10,7 +10,7 @@ from migrata.flock.model.rules import AGE, SPEED, X
 from migrata.flock.model.scoring import Scorer, Window
 from migrata.flock.model.whole_flights import WholeFlight, closeness, looping
 from migrata.flock.reading.flights import Flight
-from migrata.flock.settings.genes import Scales
+from migrata.flock.settings.genes import GeneScales
 from migrata.stats.bootstrap import bootstrap_weights
 from migrata.tracks import groups
 
@@ -19,7 +19,7 @@ MAX_FLIGHTS, MAX_FLIGHT_STEPS = 50, 10_000
 BLOCK_SECONDS = 30.0  # windows closer than this are not independent
 
 
-class Span(NamedTuple):
+class WindowSpan(NamedTuple):
     """Windows `seconds` long opening `every` so often. A generation meets `drawn` of those `kept`."""
 
     seconds: float
@@ -30,7 +30,11 @@ class Span(NamedTuple):
 
 
 # Short windows tell the rules apart. Long ones tell whether the flock holds together and gets home.
-SPANS = (Span(1.5, 0.5, 4000, 32, 0.6), Span(6, 2, 1000, 6, 0.25), Span(120, 6, 300, 2, 0.15))
+SPANS = (
+    WindowSpan(1.5, 0.5, 4000, 32, 0.6),
+    WindowSpan(6, 2, 1000, 6, 0.25),
+    WindowSpan(120, 6, 300, 2, 0.15),
+)
 
 
 def window_at(flight: Flight, instant: int, seconds: float) -> Window | None:
@@ -50,7 +54,8 @@ def whole_flight(flight: Flight) -> WholeFlight:
     """A flight's spacing and loops while half of its flock is in the air."""
     aloft = np.isfinite(flight.positions[:MAX_FLIGHT_STEPS, :, 0]).sum(axis=1)
     steps = int(np.flatnonzero(aloft >= aloft.max() / 2)[-1]) + 1
-    flown, start = replace(flight, positions=flight.positions[:steps]), flight.at_release()
+    flown = replace(flight, positions=flight.positions[:steps])
+    start = flight.at_release()
     flew = np.isfinite(start[:, X])
     measures = closeness(flown.neighbour_distances()), float(looping(flown.loops()[flew]))
     return WholeFlight(flight.step, steps, start[flew], *measures)
@@ -62,18 +67,19 @@ class Evidence:
     def __init__(self, rng: np.random.Generator) -> None:
         self.windows: list[list[Window]] = [[] for _ in SPANS]
         self.flights: dict[tuple[float, ...], WholeFlight] = {}
-        self._offered, self._rng = [0] * len(SPANS), rng
+        self._offered = [0] * len(SPANS)
+        self._rng = rng
 
-    def scales(self) -> Scales:
+    def scales(self) -> GeneScales:
         """The speed and spacing of the animals in an even sample of the windows."""
         starts = [window.start for window in self.windows[0][:: 1 + len(self.windows[0]) // 100]]
         if not starts:
-            return Scales()
+            return GeneScales()
         places = np.full((len(starts), max(map(len, starts)), 2), np.nan)
         for place, start in zip(places, starts, strict=True):
             place[: len(start)] = start[:, :2]
         spacing = pd.Series(groups.nearest_neighbours(places).ravel()).median()
-        return Scales.of(np.median(np.concatenate(starts)[:, SPEED]), spacing)
+        return GeneScales.of(np.median(np.concatenate(starts)[:, SPEED]), spacing)
 
     def add(self, flight: Flight, first: int = 0, whole: bool = True) -> None:
         """Offer the windows that close from instant `first` on. A short `whole` flight gets shorter ones."""
@@ -82,7 +88,8 @@ class Evidence:
             self.flights[flight.start, *flight.points()[0]] = whole_flight(flight)
         for index, span in enumerate(SPANS):
             seconds = min(span.seconds, flight.duration / 2) if whole else span.seconds
-            stride, elapsed = max(1, round(span.every / flight.step)), round(flight.age / flight.step)
+            stride = max(1, round(span.every / flight.step))
+            elapsed = round(flight.age / flight.step)
             for instant in range(max(2, first - round(seconds / flight.step)), len(flight.positions)):
                 if (elapsed + instant) % stride == 0 and (window := window_at(flight, instant, seconds)):
                     self._offer(index, window)
@@ -133,7 +140,8 @@ class Evidence:
         windows, weights = self.draw(self.odds(), rng, times=40)
         marks = score(np.vstack([genes, others]), windows, rng) * weights
         blocks = _blocks(windows)[:, None] == np.unique(_blocks(windows))
-        losses, count = (marks[0] - marks[1:]) @ blocks, blocks.shape[1]
+        losses = (marks[0] - marks[1:]) @ blocks
+        count = blocks.shape[1]
         shares = (weights * [window.comparisons for window in windows]) @ blocks
         scatter = np.square(losses - np.outer(losses.sum(axis=1), shares / shares.sum())).sum(axis=1)
         errors = np.sqrt(scatter * count / (count - 1)) if count > 2 else np.full(len(others), np.inf)

@@ -14,7 +14,7 @@ import numpy as np
 from migrata.core.compiling import cached, kernel
 from migrata.flock.settings.genes import NAMES, PAPER_STEP
 
-RANDOM_TURN_CHANCE = 0.3
+RANDOM_TURN_CHANCE = 0.3  # the paper's
 LEAN_SECONDS = 2.0  # a circling bird keeps to the side that it has turned to over this long
 FULL_LEAN = math.radians(10)  # per second
 WEAVING_LEAN = math.radians(5)  # per second; a bird that leans further is turning in earnest
@@ -43,7 +43,7 @@ VIEW = np.dtype([("near", MATES), ("far", MATES), *_WISHES])
 RULES = np.dtype(_in_lanes(*NAMES, "own_noise"))
 
 
-class World(NamedTuple):
+class Landscape(NamedTuple):
     """A bird is home within `landing` metres of the loft.
 
     `contours[row, column]` is the contour's direction in a cell of side `cell`, or zero where flat.
@@ -84,7 +84,8 @@ new_flock, new_views, _new_rules = map(_allocator, (BIRD, VIEW, RULES))
 
 def as_noise(draws: np.ndarray) -> np.ndarray:
     """Random turns and speeds, from uniform draws between -1 and 1 that hold both on their last axis."""
-    noise, turns = draws.copy(), draws[..., 0] / RANDOM_TURN_CHANCE
+    noise = draws.copy()
+    turns = draws[..., 0] / RANDOM_TURN_CHANCE
     noise[..., 0] = np.where(np.abs(turns) < 1, turns, 0)
     return noise
 
@@ -146,10 +147,13 @@ def _turned(east: float, north: float, turn: float) -> tuple[float, float]:
     """A unit heading after a turn, through the tangent of a quarter of it."""
     quarter = turn / 4
     s = quarter * quarter
-    above, below = quarter * (105 - 10 * s), 105 + s * (s - 45)
+    above = quarter * (105 - 10 * s)
+    below = 105 + s * (s - 45)
     scale = 1 / (above * above + below * below)
-    half_cos, half_sin = (below * below - above * above) * scale, 2 * above * below * scale
-    cos, sin = half_cos * half_cos - half_sin * half_sin, 2 * half_cos * half_sin
+    half_cos = (below * below - above * above) * scale
+    half_sin = 2 * above * below * scale
+    cos = half_cos * half_cos - half_sin * half_sin
+    sin = 2 * half_cos * half_sin
     return east * cos - north * sin, north * cos + east * sin
 
 
@@ -192,7 +196,7 @@ def _count_in(mates: Any, mate: Any, lane: int, dx: float, dy: float, seen: bool
 
 
 @inlined
-def _look_down(bird: Any, rules: Any, view: Any, lanes: int, world: World) -> None:
+def _look_down(bird: Any, rules: Any, view: Any, lanes: int, world: Landscape) -> None:
     """Begin a step's view with the contour below, and no mates."""
     _forget(view.near, lanes)
     _forget(view.far, lanes)
@@ -210,19 +214,21 @@ def _look_down(bird: Any, rules: Any, view: Any, lanes: int, world: World) -> No
 def _look_at(mate: Any, bird: Any, rules: Any, view: Any, lanes: int) -> None:
     for lane in range(lanes):
         dx, dy = mate.x[lane] - bird.x[lane], mate.y[lane] - bird.y[lane]
-        squared, ahead = dx * dx + dy * dy, dx * bird.east[lane] + dy * bird.north[lane]
+        squared = dx * dx + dy * dy
+        ahead = dx * bird.east[lane] + dy * bird.north[lane]
         seen = (squared <= rules.vision[lane] ** 2) & (ahead * abs(ahead) >= rules.view_angle[lane] * squared)
         _count_in(view.near, mate, lane, dx, dy, seen)
         far = (squared > rules.vision[lane] ** 2) & (squared <= rules.attraction_range[lane] ** 2)
         _count_in(view.far, mate, lane, dx, dy, far)
         closest, side = view.closest[lane], view.side[lane]
-        nearest, left = seen & (squared < closest), dy * bird.east[lane] > dx * bird.north[lane]
+        nearest = seen & (squared < closest)
+        left = dy * bird.east[lane] > dx * bird.north[lane]
         view.closest[lane] = squared if nearest else closest
         view.side[lane] = 2.0 * left - 1 if nearest else side
 
 
 @inlined
-def _navigate(bird: Any, rules: Any, view: Any, lanes: int, world: World) -> None:
+def _navigate(bird: Any, rules: Any, view: Any, lanes: int, world: Landscape) -> None:
     """The map turn, then the compass turn."""
     age = bird.age + 1e-3
     for lane in range(lanes):
@@ -255,7 +261,8 @@ def _follow(bird: Any, rules: Any, view: Any, lanes: int) -> None:
     near = view.near
     for lane in range(lanes):
         easing = rules.easing[lane]
-        share, company = 1 / max(near.count[lane], 1.0), min(near.count[lane], 1.0)
+        share = 1 / max(near.count[lane], 1.0)
+        company = min(near.count[lane], 1.0)
         ahead, left = _relative(near.x[lane] * share, near.y[lane] * share, bird, lane)
         forward, leftward = _relative(near.east[lane], near.north[lane], bird, lane)
         heading = _angle(forward, leftward) + _anticipated(near, bird, rules, lane, share)
@@ -313,7 +320,7 @@ def _move(bird: Any, rules: Any, view: Any, lanes: int, luck: Any, shared_luck: 
 
 @uncounted
 def advance(
-    flock: Any, rules: Any, lanes: int, world: World, noise: np.ndarray, step: float, views: Any
+    flock: Any, rules: Any, lanes: int, world: Landscape, noise: np.ndarray, step: float, views: Any
 ) -> None:
     """Move every bird one step, all at once.
 
@@ -321,7 +328,9 @@ def advance(
     share.
     """
     for index in range(len(flock)):
-        bird, view, own_rules = flock[index], views[index], rules[min(index, len(rules) - 1)]
+        bird = flock[index]
+        view = views[index]
+        own_rules = rules[min(index, len(rules) - 1)]
         _look_down(bird, own_rules, view, lanes, world)
         for other in range(len(flock)):
             if other != index and flock[other].age >= flock[other].launch:
@@ -330,11 +339,9 @@ def advance(
         _follow(bird, own_rules, view, lanes)
         _rejoin(bird, own_rules, view, lanes)
     for index in range(len(flock)):
-        bird, luck, shared_luck = (
-            flock[index],
-            (noise[index, 0], noise[index, 1]),
-            (noise[-1, 0], noise[-1, 1]),
-        )
+        bird = flock[index]
+        luck = (noise[index, 0], noise[index, 1])
+        shared_luck = (noise[-1, 0], noise[-1, 1])
         if bird.age >= bird.launch:
             _move(bird, rules[min(index, len(rules) - 1)], views[index], lanes, luck, shared_luck, step)
         bird.age += step
@@ -353,7 +360,7 @@ def load(flock: Any, states: np.ndarray) -> None:
 
 
 @kernel
-def fly(states: np.ndarray, rules: Any, world: World, noise: np.ndarray, step: float) -> np.ndarray:
+def fly(states: np.ndarray, rules: Any, world: Landscape, noise: np.ndarray, step: float) -> np.ndarray:
     """Fly the first lane of `rules`, a step for each row of `noise`, and give positions as [step, bird, xy].
 
     `states` is brought up to date. A bird has no position while it is on the ground.
@@ -371,7 +378,12 @@ def fly(states: np.ndarray, rules: Any, world: World, noise: np.ndarray, step: f
                     bird.launch = np.inf
     for index in range(len(flock)):
         bird, state = flock[index], states[index]
-        state[X], state[Y], state[EAST], state[NORTH] = bird.x[0], bird.y[0], bird.east[0], bird.north[0]
+        state[X] = bird.x[0]
+        state[Y] = bird.y[0]
+        state[EAST] = bird.east[0]
+        state[NORTH] = bird.north[0]
         state[SPEED], state[TURN_RATE], state[LEAN] = bird.speed[0], bird.turn_rate[0], bird.lean[0]
-        state[PATH], state[AGE], state[LAUNCH] = bird.path[0], bird.age, bird.launch
+        state[PATH] = bird.path[0]
+        state[AGE] = bird.age
+        state[LAUNCH] = bird.launch
     return positions

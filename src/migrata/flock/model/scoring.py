@@ -13,7 +13,7 @@ from migrata.flock.model.rules import (
     PATH,
     START_X,
     START_Y,
-    World,
+    Landscape,
     X,
     Y,
     advance,
@@ -25,7 +25,7 @@ from migrata.flock.model.rules import (
     on_one_flight,
     rules_for,
 )
-from migrata.flock.settings.genes import Scales
+from migrata.flock.settings.genes import GeneScales
 
 # The errors at which a comparison earns half marks. Metres are for pigeons.
 POSITION_SCALE = 0.3  # of the distance flown
@@ -57,7 +57,7 @@ class Window(NamedTuple):
 def printed_fitness(distance: float, sinuosity_error: float) -> float:
     """The fitness as Oloo and Wallentin (2017) print it: unbounded near zero error."""
     d, s = distance, sinuosity_error
-    by_distance = 1.0 if d == 0 else 1 / d if d <= 1000 else -0.01 * d
+    by_distance = 1.0 if d == 0 else 1 / d if d <= 1000 else -0.01 * d  # as the paper prints it
     return by_distance + (1.0 if s == 0 else 0.01 / s if s <= 0.5 else 0.01 * (s - 1))
 
 
@@ -86,14 +86,19 @@ def _near(dx: float, dy: float, scale: float) -> float:
 
 
 @kernel
-def _traits(flock: Any, birds: np.ndarray, lanes: int, world: World, close_by: float) -> Any:
+def _traits(flock: Any, birds: np.ndarray, lanes: int, world: Landscape, close_by: float) -> Any:
     """What is compared, for each of these birds."""
     traits = np.empty(len(birds), TRAITS)
     for number, index in enumerate(birds):
-        own, bird, mate = traits[number], flock[index], flock[birds[number - 1]]
+        own = traits[number]
+        bird = flock[index]
+        mate = flock[birds[number - 1]]
         for lane in range(lanes):
             x, y = bird.x[lane], bird.y[lane]
-            own.x[lane], own.y[lane], own.path[lane], own.company[lane] = x, y, bird.path[lane], 0.0
+            own.x[lane] = x
+            own.y[lane] = y
+            own.path[lane] = bird.path[lane]
+            own.company[lane] = 0.0
             own.east[lane], own.north[lane] = bird.east[lane], bird.north[lane]
             own.home[lane] = math.sqrt((x - world.loft_x) ** 2 + (y - world.loft_y) ** 2)
             own.place_x[lane], own.place_y[lane] = x - mate.x[lane], y - mate.y[lane]
@@ -113,7 +118,9 @@ def _likeness(
     total, root = np.zeros(lanes), math.sqrt(seconds)
     place_scale = PLACE_SCALE * speed_scale * root
     for bird in range(len(one)):
-        a, b, metres = one[bird], other[bird], max(flown[bird], 0.1 * speed_scale)
+        a = one[bird]
+        b = other[bird]
+        metres = max(flown[bird], 0.1 * speed_scale)
         for lane in range(lanes):
             total[lane] += (
                 _near(a.x[lane] - b.x[lane], a.y[lane] - b.y[lane], POSITION_SCALE * metres)
@@ -130,8 +137,8 @@ def _likeness(
 def _score_window(
     rules: Any,
     lanes: int,
-    world: World,
-    scales: Scales,
+    world: Landscape,
+    scales: GeneScales,
     window: Window,
     noise: np.ndarray,
     deviates: np.ndarray,
@@ -142,17 +149,18 @@ def _score_window(
     Each candidate flies twice. It gains as the two runs are like the truth, and loses as they are like each
     other. That loss lets the random terms be fitted: without it, no noise at all would always score best.
     """
-    start, birds = window.start, len(window.start)
-    one, other, truth, views = (
-        new_flock(birds),
-        new_flock(birds),
-        new_flock(birds),
-        new_views(birds),
-    )
+    start = window.start
+    birds = len(window.start)
+    one = new_flock(birds)
+    other = new_flock(birds)
+    truth = new_flock(birds)
+    views = new_views(birds)
     load(one, start)
     load(other, start)
     first_rules, second_rules = on_one_flight(rules, deviates[0]), on_one_flight(rules, deviates[1])
-    total, now, close_by = np.zeros(lanes), 0, CLOSE_BY * scales.spacing
+    total = np.zeros(lanes)
+    now = 0
+    close_by = CLOSE_BY * scales.spacing
     for check, seen in enumerate(window.seen):
         while now < window.checks[check]:
             advance(one, first_rules, lanes, world, noise[now, 0], window.step, views)
@@ -166,11 +174,10 @@ def _score_window(
                     total[lane] += printed_fitness(d, s)
             continue
         load(truth, seen)
-        first, second = (
-            _traits(one, known, lanes, world, close_by),
-            _traits(other, known, lanes, world, close_by),
-        )
-        real, flown = _traits(truth, known, lanes, world, close_by), seen[known, PATH] - start[known, PATH]
+        first = _traits(one, known, lanes, world, close_by)
+        second = _traits(other, known, lanes, world, close_by)
+        real = _traits(truth, known, lanes, world, close_by)
+        flown = seen[known, PATH] - start[known, PATH]
         for a, b, sign in ((first, real, 1), (second, real, 1), (first, second, -1)):
             total += sign * _likeness(a, b, lanes, flown, now * window.step, scales.speed)
     return total
@@ -179,8 +186,8 @@ def _score_window(
 class Scorer(NamedTuple):
     """Scores candidates on windows, in `threads` threads. All meet the same random numbers."""
 
-    world: World
-    scales: Scales
+    world: Landscape
+    scales: GeneScales
     threads: int
     printed: bool = False
 
@@ -202,11 +209,9 @@ class Scorer(NamedTuple):
 
         def score(_: int, begin: int, end: int) -> None:
             for first, index in jobs[begin:end]:
-                window, block, luck = (
-                    windows[index],
-                    totals[first : first + LANES, index],
-                    noise[bounds[index] :],
-                )
+                window = windows[index]
+                block = totals[first : first + LANES, index]
+                luck = noise[bounds[index] :]
                 block[:] = _score_window(
                     rules[first, window.step],
                     len(block),

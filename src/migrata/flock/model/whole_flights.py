@@ -8,7 +8,7 @@ import numpy as np
 from migrata.core.compiling import kernel
 from migrata.flock.model.rules import (
     LANES,
-    World,
+    Landscape,
     advance,
     draw_noise,
     load,
@@ -51,13 +51,14 @@ def looping(loops: np.ndarray) -> np.ndarray:
 
 @kernel
 def _fly_freely(
-    rules: Any, lanes: int, world: World, flight: WholeFlight, noise: np.ndarray, stride: int
+    rules: Any, lanes: int, world: Landscape, flight: WholeFlight, noise: np.ndarray, stride: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every `stride` steps, each bird's distance from the nearest mate and its turn since the last time.
 
     Both are [lane, bird, time], and NaN until the bird has taken off and once it has been home.
     """
-    birds, times = len(flight.start), flight.steps // stride
+    birds = len(flight.start)
+    times = flight.steps // stride
     flock, views = new_flock(birds), new_views(birds)
     load(flock, flight.start)
     nearest, turns = np.full((2, times, birds, LANES), np.nan)
@@ -87,10 +88,11 @@ def _fly_freely(
 
 
 def measure(
-    candidates: np.ndarray, flight: WholeFlight, world: World, rng: np.random.Generator
+    candidates: np.ndarray, flight: WholeFlight, world: Landscape, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Fly each candidate once from the release, and give their "closeness" and "looping"."""
-    noise, deviate = draw_noise(rng, flight.steps, len(flight.start) + 1), rng.standard_normal()
+    noise = draw_noise(rng, flight.steps, len(flight.start) + 1)
+    deviate = rng.standard_normal()
     stride = max(1, round(2 / flight.step))
     close: list[float] = []
     loops: list[float] = []

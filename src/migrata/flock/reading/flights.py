@@ -24,6 +24,9 @@ MAX_SPEED = 100.0  # m/s
 LONGEST_PAUSE = 300.0  # seconds without any fix, after which a new flight begins
 LATE = 3.0  # seconds after a mate; and a mate is within this many seconds of flight
 UP_TO_SPEED = 0.8  # of a bird's median speed
+_LARGE_TURN = 15.0  # degrees, as errors of a sixth of a step give
+_UNDOING = -0.3  # the correlation of successive turns; errors alone give -2/3
+_SHORTEST_FLIGHT = 10.0  # seconds; less is a hop
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ class Flight:
         states = np.zeros((*moves.shape, rules.STATE))
         states[..., [rules.X, rules.Y]] = self.positions
         states[..., rules.EAST], states[..., rules.NORTH] = np.cos(headings), np.sin(headings)
-        states[..., rules.SPEED], states[..., rules.TURN_RATE] = lengths / self.step, turn_rates
+        states[..., rules.SPEED] = lengths / self.step
+        states[..., rules.TURN_RATE] = turn_rates
         states[..., rules.LEAN] = _remembered(turn_rates, self.step / rules.LEAN_SECONDS)
         states[..., rules.PATH] = self.flown + path_lengths(self.positions)
         states[..., [rules.START_X, rules.START_Y]] = self.ends()[0] if self.origins is None else self.origins
@@ -75,7 +79,8 @@ class Flight:
         speeds = pd.DataFrame(self.states[..., rules.SPEED])
         first = (speeds >= UP_TO_SPEED * speeds.median()).to_numpy().argmax(axis=0)
         flock = self.states[first, range(len(first))]
-        flock[:, rules.LAUNCH], flock[:, rules.AGE] = flock[:, rules.AGE] - self.step / 2, self.age
+        flock[:, rules.LAUNCH] = flock[:, rules.AGE] - self.step / 2
+        flock[:, rules.AGE] = self.age
         for bird in np.argsort(first):
             offsets = self.positions[first[bird], bird] - self.positions[first[bird]]
             earlier = flock[:, rules.LAUNCH] < flock[bird, rules.LAUNCH] - LATE
@@ -183,7 +188,7 @@ def cruising_speed(positions: np.ndarray, step: float) -> float:
 def is_noisy(flight: Flight) -> bool:
     """Whether errors of position rival a step: turns are then large, and each undoes the last."""
     turns = pd.Series(flight.turns.T.ravel())
-    return bool(turns.abs().median() > 15 and turns.autocorr() < -0.3)
+    return bool(turns.abs().median() > _LARGE_TURN and turns.autocorr() < _UNDOING)
 
 
 def airborne(positions: np.ndarray, step: float, cruising: float) -> np.ndarray:
@@ -224,7 +229,8 @@ def flights_in(tracks: Tracks, projection: pyproj.Proj) -> list[Flight]:
             "the unit of time, or thin the fixes until a step is longer than their error.",
             files,
         )
-    parts, numbers = Counter(flight.name for flight in flights), Counter[str]()
+    parts = Counter(flight.name for flight in flights)
+    numbers = Counter[str]()
     for index, flight in enumerate(flights):
         numbers[flight.name] += 1
         if parts[flight.name] > 1 or not flight.name:
@@ -252,18 +258,19 @@ def _record(name: str, fixes: pd.DataFrame, step: float, projection: pyproj.Proj
 def _in_the_air(record: Flight, cruising: float) -> Flight | None:
     positions = airborne(record.positions, record.step, cruising)
     flying = np.isfinite(positions[..., 0])
-    flew = (flying[1:] & flying[:-1]).sum(axis=0) * record.step >= 10
+    flew = (flying[1:] & flying[:-1]).sum(axis=0) * record.step >= _SHORTEST_FLIGHT
     if not flew.any():
         return None
     aloft = flying[:, flew].sum(axis=1)
-    first, last = np.argmax(aloft >= aloft.max() / 2), np.flatnonzero(aloft)[-1]
+    first = np.argmax(aloft >= aloft.max() / 2)
+    last = np.flatnonzero(aloft)[-1]
     flew &= (flying[first + 1 :] & flying[first:-1]).any(axis=0)
     birds = tuple(bird for bird, kept in zip(record.birds, flew, strict=True) if kept)
     start = record.start + first * record.step
     return replace(record, birds=birds, start=start, positions=positions[first : last + 1, flew])
 
 
-def until_home(flight: Flight, world: rules.World) -> Flight:
+def until_home(flight: Flight, world: rules.Landscape) -> Flight:
     """The flight with each bird's track ended where it first comes back to the loft."""
     distance = np.linalg.norm(flight.positions - [world.loft_x, world.loft_y], axis=-1)
     home = (distance < world.landing) & np.logical_or.accumulate(distance > 2 * world.landing, axis=0)

@@ -36,7 +36,9 @@ class LiveFlight:
         self.ends: dict[str, np.ndarray] = {}  # where each bird was first and last seen in the air
         self.cruising = 0.0  # m/s, at its highest so far
         self._speeds: deque[float] = deque(maxlen=RECENT_PIECES)
-        self._source, self._step, self._closed = source, 0.0, -np.inf
+        self._source = source
+        self._step = 0.0
+        self._closed = -np.inf
         self._waiting: dict[str, dict[float, tuple[float, float, bool]]] = {}
         # The median of the latest times is the stream's clock, which one wild time cannot move.
         self._recent: deque[float] = deque(maxlen=9)
@@ -84,14 +86,16 @@ class LiveFlight:
         if not any(self._closed < t <= self._closed + 3 * PIECE for f in self._waiting.values() for t in f):
             pending = [t for fixes in self._waiting.values() for t in fixes if t > self._closed]
             if min(pending, default=self._closed) > self._closed + LONGEST_PAUSE:
-                self.flight, self._closed = None, min(pending) - self._step
+                self.flight = None
+                self._closed = min(pending) - self._step
         end = min(max(self._recent), self._now + GRACE) if ending else self._closed + PIECE
         count = int((end - self._closed) / self._step + 1e-3)
         if count < 1:
             return None
         birds = [*(self.flight.birds if self.flight else ())]
         birds += [bird for bird, fixes in self._waiting.items() if len(fixes) > 2 and bird not in birds]
-        start, piece = self._closed + self._step, self._positions(birds[:MAX_BIRDS], count)
+        start = self._closed + self._step
+        piece = self._positions(birds[:MAX_BIRDS], count)
         self._closed += count * self._step
         self._waiting = {
             bird: kept
@@ -113,7 +117,8 @@ class LiveFlight:
         self._speeds.append(float(np.fmin(cruising_speed(positions, self._step), mostly)))
         cruising = travel_speed(np.array(self._speeds), np.ones(len(self._speeds)))
         if AT_REST * cruising > self.cruising:  # so what went before was no flight
-            self.flight, self.ends = None, {}
+            self.flight = None
+            self.ends = {}
         self.cruising = max(self.cruising, cruising)
         return airborne(positions, self._step, self.cruising)[margin : margin + count]
 
@@ -124,7 +129,8 @@ class LiveFlight:
             if not released.any():
                 return None
             skipped = int(released.argmax())
-            flight, first = Flight("", birds, start + skipped * self._step, self._step, piece[skipped:]), 0
+            flight = Flight("", birds, start + skipped * self._step, self._step, piece[skipped:])
+            first = 0
         else:
             flight, first = _joined(self.flight, birds, piece)
         origins, last = flight.ends()
@@ -140,7 +146,8 @@ class LiveFlight:
 def _joined(flight: Flight, birds: tuple[str, ...], piece: np.ndarray) -> tuple[Flight, int]:
     """The flight's last `MEMORY` seconds followed by a piece, and the instant at which the piece begins."""
     assert flight.origins is not None
-    cut, more = max(0, len(flight.positions) - round(MEMORY / flight.step)), len(birds) - len(flight.birds)
+    cut = max(0, len(flight.positions) - round(MEMORY / flight.step))
+    more = len(birds) - len(flight.birds)
     kept = np.pad(flight.positions[cut:], ((0, 0), (0, more), (0, 0)), constant_values=np.nan)
     origins = np.pad(flight.origins, ((0, more), (0, 0)), constant_values=np.nan)
     flown = np.pad(flight.flown + path_lengths(flight.positions)[cut], (0, more))

@@ -8,7 +8,7 @@ import pyproj
 
 from migrata.core.errors import InputError
 from migrata.core.inputs import note_reading
-from migrata.flock.model.rules import World
+from migrata.flock.model.rules import Landscape
 from migrata.tracks.arena import Arena
 
 LANDING, LANDING_SECONDS = 100.0, 10.0  # metres from the loft, or seconds of travel if that is nearer
@@ -24,15 +24,16 @@ def landing_distance(speed: float) -> float:
 
 def world_with(
     terrain: Path | None, projection: pyproj.Proj, loft: np.ndarray, xy: np.ndarray, speed: float
-) -> World:
+) -> Landscape:
     """The loft, and the contours around it and around the points `xy`, all in `projection`."""
     if terrain and isinstance(projection, Arena):
         raise InputError("an arena has no place on a map of the terrain. Leave it out.", terrain)
-    world = World(float(loft[0]), float(loft[1]), float(landing_distance(speed)))
+    world = Landscape(float(loft[0]), float(loft[1]), float(landing_distance(speed)))
     if terrain is None:
         return world
     points = np.vstack([xy, loft])
-    low, high = np.nanmin(points, axis=0) - MARGIN, np.nanmax(points, axis=0) + MARGIN
+    low = np.nanmin(points, axis=0) - MARGIN
+    high = np.nanmax(points, axis=0) + MARGIN
     heights, cell = _heights(terrain, projection, low, high)
     rise_north, rise_east = np.gradient(heights, cell)
     steep = np.hypot(rise_east, rise_north) >= FLAT

@@ -76,7 +76,8 @@ def _search(found: Calibration) -> str:
 
 
 def _replicates(found: Calibration) -> go.Figure:
-    chart, table = new_chart(), found.table
+    chart = new_chart()
+    table = found.table
     values = found.replicates[list(NAMES)].to_numpy()
 
     def add(genes: np.ndarray, shown: np.ndarray, name: str, marker: dict[str, object]) -> None:
@@ -97,10 +98,8 @@ def _replicates(found: Calibration) -> go.Figure:
             marker=marker,
         )
 
-    free, sure = (
-        table["verdict"].ne(verdicts.HELD).to_numpy(),
-        table["verdict"].eq(verdicts.DETERMINED).to_numpy(),
-    )
+    free = table["verdict"].ne(verdicts.HELD).to_numpy()
+    sure = table["verdict"].eq(verdicts.DETERMINED).to_numpy()
     add(
         table["start"].to_numpy()[None],
         free,
@@ -124,7 +123,8 @@ def _sensitivity(found: Calibration) -> go.Figure:
 
 
 def _fitness(found: Calibration) -> go.Figure:
-    table, chart = found.fitness, new_chart(x="Minutes since the release", y="Fitness", showlegend=False)
+    table = found.fitness
+    chart = new_chart(x="Minutes since the release", y="Fitness", showlegend=False)
     for column, width in (("low", 0.6), ("high", 0.6), ("fitness", 2)):
         line = {"width": width, "color": COLOURS[0]}
         chart.add_scatter(x=table["seconds"] / 60, y=table[column], mode="lines", line=line, name=column)

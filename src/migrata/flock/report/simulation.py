@@ -29,14 +29,16 @@ def map_with_loft(points: np.ndarray, loft: tuple[float, float], arena: bool = F
 
 @page_of.register
 def page(flown: Simulation) -> Page:
-    report, birds = flown.page("A simulated flock"), flown.birds
+    report = flown.page("A simulated flock")
+    birds = flown.birds
     report.headline(
         "Reached the loft", f"{birds['home'].mean():.0%}", f"{birds['home'].sum()} of {len(birds)} tracks"
     )
     for name, column, unit in (("Flight time", "duration_s", " s"), ("Sinuosity", "sinuosity", "")):
         low, middle, high = map(figure, birds[column].quantile([0, 0.5, 1]))
         report.headline(name, middle + unit, f"from {low} to {high}")
-    points, bounds = flown.tracks.fixes[["lon", "lat"]].to_numpy(), flown.tracks.bounds
+    points = flown.tracks.fixes[["lon", "lat"]].to_numpy()
+    bounds = flown.tracks.bounds
     stride = 1 + len(points) // 40_000
     chart = map_with_loft(points[::stride], flown.loft)
     for number, (name, rows) in enumerate(birds.groupby("flight", observed=True)):

@@ -165,7 +165,8 @@ def _animation(found: Validation) -> go.Figure:
             traces.append(chart.trace(lon, lat, mode="markers", name=name, legendgroup=name, marker=marker))
         return traces
 
-    step, moving = flights[OBSERVED].step, (len(chart.figure.data) + np.arange(len(flights))).tolist()
+    step = flights[OBSERVED].step
+    moving = (len(chart.figure.data) + np.arange(len(flights))).tolist()
     length = max(len(flights[name].positions) for name in (OBSERVED, CALIBRATED))
     instants = range(1, length, max(round(1 / step), length // FRAMES, 1))
     chart.figure.add_traces(birds(1))

@@ -93,14 +93,14 @@ PAPER_START = Genes(
 )
 
 
-class Scales(NamedTuple):
+class GeneScales(NamedTuple):
     """Some animals' speed and spacing, as ratios to a pigeon's. Genes are searched in proportion to them."""
 
     speed: float = 1.0
     spacing: float = 1.0
 
     @classmethod
-    def of(cls, speed: float, spacing: float) -> "Scales":
+    def of(cls, speed: float, spacing: float) -> "GeneScales":
         """From m/s and metres. Powers of two, so that a little more data seldom changes them."""
         ratios = np.array([speed / PIGEON_SPEED, spacing / PIGEON_SPACING])
         ratios = np.where(np.isnan(ratios), ratios[0], ratios).clip(_SMALLEST, _LARGEST)
@@ -121,4 +121,4 @@ class Scales(NamedTuple):
         return np.clip(np.sinh(points * _SPREAD) * KNEE, LOW, HIGH) * self.factors
 
 
-SEARCH_LOW, SEARCH_HIGH = Scales().to_search([LOW, HIGH])
+SEARCH_LOW, SEARCH_HIGH = GeneScales().to_search([LOW, HIGH])

@@ -34,9 +34,10 @@ class Habits:
     share_home: float
 
     @classmethod
-    def of(cls, flight: Flight, world: rules.World) -> Self:
+    def of(cls, flight: Flight, world: rules.Landscape) -> Self:
         steps = np.linalg.norm(np.diff(flight.positions, axis=0), axis=-1)
-        turns, (first, last) = flight.turns, flight.ends()
+        turns = flight.turns
+        (first, last) = flight.ends()
         marks = np.arange(SINUOSITY_EVERY, flight.duration, SINUOSITY_EVERY)
         at = np.round(marks / flight.step).astype(int)
         beeline = np.linalg.norm(flight.positions[at] - first, axis=-1)
@@ -91,9 +92,11 @@ def forecast_errors(flight: Flight, models: Models, rng: np.random.Generator) ->
         birds = np.isfinite(flight.states[instant - 1 : instant + 1, :, rules.X]).all(axis=0)
         if not birds.any():
             continue
-        flock, seen = flight.states[instant, birds], truth[instant + ahead][:, birds]
+        flock = flight.states[instant, birds]
+        seen = truth[instant + ahead][:, birds]
         draws = rng.uniform(-1, 1, (FORECAST_PAIRS, ahead[-1], len(flock) + 1, 2))
-        deviates, errors = rng.standard_normal(FORECAST_PAIRS), []
+        deviates = rng.standard_normal(FORECAST_PAIRS)
+        errors = []
         for name in MODELS:
             runs = (
                 zip([*draws, *-draws], [*deviates, *-deviates], strict=True)
@@ -127,7 +130,8 @@ def error_table(errors: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         draws = resampled[rng.integers(len(flights), size=shape), rng.integers(REPLICATES, size=shape)].mean(
             axis=0
         )
-        mean, own = means.mean(axis=0), MODELS.index(CALIBRATED)
+        mean = means.mean(axis=0)
+        own = MODELS.index(CALIBRATED)
         if rows.groupby(["flight", "block"]).ngroups < 3:
             unknown = np.full(len(MODELS), np.nan)
             low = high = excess_low = excess_high = unknown

@@ -21,7 +21,7 @@ class Models:
     """All that the models need. The null models take their steps and turns from the fit's own flights."""
 
     fit: Fit
-    world: rules.World
+    world: rules.Landscape
 
     def fly(self, name: str, flock: np.ndarray, draws: np.ndarray, step: float, deviate: float) -> np.ndarray:
         """Positions as [step, bird, xy], given uniform draws from -1 to 1 as [step, bird + 1, 2].
@@ -35,10 +35,8 @@ class Models:
             return rules.fly(flock.copy(), amounts, self.world, rules.as_noise(draws), step)
         # Complex numbers are points and velocities: east, plus i north.
         loft = self.world.loft_x + 1j * self.world.loft_y
-        here, heading = (
-            flock[:, rules.X] + 1j * flock[:, rules.Y],
-            flock[:, rules.EAST] + 1j * flock[:, rules.NORTH],
-        )
+        here = flock[:, rules.X] + 1j * flock[:, rules.Y]
+        heading = flock[:, rules.EAST] + 1j * flock[:, rules.NORTH]
         flying = flock[:, rules.AGE] + step * np.arange(len(draws))[:, None] >= flock[:, rules.LAUNCH]
         if name == STRAIGHT:
             velocity = np.mean(self.fit.walk.speeds) * np.exp(1j * np.angle(loft - here))

@@ -9,7 +9,7 @@ import pandas as pd
 import pyproj
 
 from migrata.core.errors import counted
-from migrata.flock.model.rules import World
+from migrata.flock.model.rules import Landscape
 from migrata.flock.reading.flights import Flight
 from migrata.flock.validation.models import CALIBRATED, MODELS
 from migrata.report import Result
@@ -34,7 +34,7 @@ class Validation(Result):
     habits: pd.DataFrame
     terms: pd.DataFrame
     examples: Mapping[str, Flight]
-    world: World
+    world: Landscape
     projection: pyproj.Proj
     counts: Mapping[str, Any]
 
@@ -48,7 +48,8 @@ class Validation(Result):
     def standing(self, seconds: int = 5) -> str:
         """Which models the calibrated one beats at a horizon, by the 95% intervals of the differences."""
         rows = self.errors[(self.errors["seconds_ahead"] == seconds) & (self.errors["model"] != CALIBRATED)]
-        beaten, beating = rows["excess_low"] > 0, rows["excess_high"] < 0
+        beaten = rows["excess_low"] > 0
+        beating = rows["excess_high"] < 0
         groups = {"beats": beaten, "is beaten by": beating, "cannot be told from": ~beaten & ~beating}
         parts = [f"{verb} {', '.join(rows['model'][which])}" for verb, which in groups.items() if which.any()]
         return f"{seconds} s ahead, the calibrated model {'; it '.join(parts)}."

@@ -88,7 +88,9 @@ def validate(
     models = Models(fit, world_with(terrain, projection, np.array(projection(*home)), xy, fit.genes.speed))
     flights = [until_home(flight, models.world) for flight in flights]
 
-    rng, errors, habits = np.random.default_rng(seed), [], []
+    rng = np.random.default_rng(seed)
+    errors = []
+    habits = []
     examples: list[Any] = []
     for done, flight in enumerate(flights):
         progress("Validating", done, len(flights))
@@ -162,10 +164,12 @@ def _free_flights(
     real: Flight, models: Models, projection: pyproj.Proj, simulations: int, rng: np.random.Generator
 ) -> tuple[list[dict[str, Any]], dict[str, Flight]]:
     """Each model's habits when left to fly from the release, and the first run of each."""
-    observed, points = Habits.of(real, models.world), real.points()
+    observed = Habits.of(real, models.world)
+    points = real.points()
     corridor = Corridors.of(points, projection, BANDWIDTH * float(np.linalg.norm(np.ptp(points, axis=0))))
     rows: list[dict[str, Any]] = [{"flight": real.name, "model": OBSERVED, "run": 1, **observed.values()}]
-    shown, flock = {OBSERVED: real}, real.at_release()
+    shown = {OBSERVED: real}
+    flock = real.at_release()
     # Tracks that stop short of the loft are compared over the same time; others allow for a slow model.
     steps = round(len(real.positions) * (1.5 if observed.share_home > 0.5 else 1))
     runs = [(name, run, models) for name in MODELS for run in range(simulations if name in RANDOM else 1)]
@@ -174,9 +178,11 @@ def _free_flights(
         order = np.resize(rng.permutation(len(drawn)), simulations)
         runs += [(DRAWN, run, replace(models, fit=drawn[pick])) for run, pick in enumerate(order)]
     for name, run, flier in runs:
-        draws, kind = rng.uniform(-1, 1, (steps, len(flock) + 1, 2)), CALIBRATED if name == DRAWN else name
+        draws = rng.uniform(-1, 1, (steps, len(flock) + 1, 2))
+        kind = CALIBRATED if name == DRAWN else name
         flown = real.reflown(flock, flier.fly(kind, flock, draws, real.step, rng.standard_normal()))
-        habits, overlap = Habits.of(flown, models.world), corridor.overlap(corridor.alike(flown.points()))
+        habits = Habits.of(flown, models.world)
+        overlap = corridor.overlap(corridor.alike(flown.points()))
         row = {"flight": real.name, "model": name, "run": run + 1, **habits.values()}
         rows.append(row | habits.distances(observed) | {"corridor_overlap": overlap})
         shown.setdefault(name, flown)
@@ -185,7 +191,8 @@ def _free_flights(
 
 def _terms(flights: list[Flight], models: Models, threads: int, rng: np.random.Generator) -> pd.DataFrame:
     """What the score loses on these flights when each term in use is turned off, with no refit."""
-    evidence, genes = Evidence(rng), models.fit.genes
+    evidence = Evidence(rng)
+    genes = models.fit.genes
     for flight in flights:
         evidence.add(flight)
     used = [term for term in TERMS if getattr(genes, term) > 0]

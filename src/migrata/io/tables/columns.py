@@ -120,7 +120,8 @@ def animal_column(
         return table.column(role, given)
     # Fastloc files repeat `Id` for each satellite.
     unsure = [found[0] for name in roles.UNSURE_ANIMAL_NAMES.split() if len(found := table.named(name)) == 1]
-    sure, unique = table.candidates(role), []
+    sure = table.candidates(role)
+    unique = []
     for name in (*sure, *unsure):
         distinct = table.cells[name].drop_duplicates()
         if distinct.str.lower().isin(MISSING).all():

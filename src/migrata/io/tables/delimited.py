@@ -124,13 +124,17 @@ def _rows(path: Path, content: bytes, separator: str) -> Iterator[layout.Row]:
     lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
     # The added line comes back as an empty row, unless a quote is still open.
     reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
-    start, width, row = 1, 0, []
+    start = 1
+    width = 0
+    row = []
     try:
         for row in reader:
             if reader.line_num > start and _holds_a_row(row, separator, width):
                 break
             yield start, row
-            last, start, width = start, reader.line_num + 1, max(width, len(row))
+            last = start
+            start = reader.line_num + 1
+            width = max(width, len(row))
         else:
             if not row:
                 return

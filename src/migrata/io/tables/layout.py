@@ -39,9 +39,12 @@ def check_shape(path: Path, rows: int, columns: int) -> None:
 def grid_of(path: Path, rows: Iterable[Row], rest: pd.DataFrame | None = None) -> pd.DataFrame:
     """Stripped text without empty rows, indexed by line. `rest` follows the rows."""
     filled = ((line, row) for line, row in rows if "".join(row).strip())
-    parts, height, width = [], 0, 0 if rest is None else rest.shape[1]
+    parts = []
+    height = 0
+    width = 0 if rest is None else rest.shape[1]
     while chunk := dict(islice(filled, _ROWS_AT_ONCE)):  # a few at a time, since Python strings are bulky
-        height, width = height + len(chunk), max(width, *map(len, chunk.values()))
+        height = height + len(chunk)
+        width = max(width, *map(len, chunk.values()))
         check_shape(path, height, width)
         padded = [row + [""] * (width - len(row)) for row in chunk.values()]
         parts.append(pd.DataFrame(padded, index=list(chunk), dtype="str"))
@@ -71,7 +74,8 @@ def _stripped(cells: pd.Series) -> pd.Series:
 def header_position(grid: pd.DataFrame) -> int:
     """Which row names the columns. `grid` has no empty rows, and is indexed by line."""
     head = grid.head(HEAD_ROWS)
-    filled, values = head.ne("").to_numpy(), _matches(head, _VALUE)
+    filled = head.ne("").to_numpy()
+    values = _matches(head, _VALUE)
     lower = slice(len(head) // 2, None)
     usual = filled[lower].mean(axis=0) >= 0.5
     numeric = usual & (values[lower].sum(axis=0) > filled[lower].sum(axis=0) / 2)
@@ -110,7 +114,8 @@ def header_position(grid: pd.DataFrame) -> int:
 
 def body(grid: pd.DataFrame, header: int, source: str) -> tuple[pd.DataFrame, dict[str, str]]:
     """The rows of data under the header, with their columns named, and what a row of units says."""
-    names, rows = grid.iloc[header], grid.iloc[header + 1 :]
+    names = grid.iloc[header]
+    rows = grid.iloc[header + 1 :]
     if names[names != ""].str.fullmatch(r"-?[\d.,]+").all() and names.str.contains(r"[.,]").any():
         raise InputError(f"{source}, line {grid.index[header]} holds numbers. Add a row of column names.")
     units = {}
@@ -130,7 +135,8 @@ def _starts_with_units(rows: pd.DataFrame) -> bool:
     if len(rows) < 2:
         return False
     first = rows.iloc[0]
-    known, stated = _matches(rows.head(1), _UNIT)[0], (first.str.strip("- ") != "").to_numpy()
+    known = _matches(rows.head(1), _UNIT)[0]
+    stated = (first.str.strip("- ") != "").to_numpy()
     if not (known & stated).any():
         return bool(known.all())
     numeric = _matches(rows.iloc[1:HEAD_ROWS], r"[-−]?\d.*|NA|").mean(axis=0) > 0.5
@@ -162,7 +168,8 @@ def _footer_length(rows: pd.DataFrame) -> int:
     length, has_total = 0, False
     for count in range(1, min(len(rows), 20)):
         cells = rows.iloc[-count][rows.iloc[-count] != ""]
-        label, column = cells.iloc[:1], rows[cells.index[0]]
+        label = cells.iloc[:1]
+        column = rows[cells.index[0]]
         if len(cells) == 1 and label.str.match(f"(?:{_FOOTNOTE})").all():
             length = count if has_total or length == count - 1 else length
         elif label.str.fullmatch(f"(?:{_STATISTIC})").all() and column.eq(label.iloc[0]).sum() == 1:

@@ -14,6 +14,9 @@ _SPELLINGS = {
 _SURE_CODES = (-999, -999.9, -999.99, -999.999, -9999, -9999.9, -9999.99, -99999, -999999, -32767, -32768)
 _LIKELY_CODES = (-99, -99.9, -99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 1e20, 1e35)
 _FEWEST_OTHERS = 3
+# A code is taken for a value where the others reach this share of the way to it.
+_SURE_REACH = 0.9
+_LIKELY_REACH = 0.2
 
 
 def read(table: Cells, name: str, allow_missing: bool, positive_codes: bool) -> np.ndarray:
@@ -81,7 +84,8 @@ def _decimal_marks(table: Cells) -> str:
     if a comma is between thousands."""
     if table.usage.decimal_marks is not None:
         return table.usage.decimal_marks
-    head, separator = table.cells.head(1 + 20_000 // len(table.columns)), table.separator
+    head = table.cells.head(1 + 20_000 // len(table.columns))
+    separator = table.separator
     sample = pd.Series(head.to_numpy().ravel(), dtype="str")
     point, comma = (sample.str.fullmatch(pattern) for pattern in _SPELLINGS.values())
     has_points, has_commas = bool((point & ~comma).any()), bool((comma & ~point).any())
@@ -117,6 +121,10 @@ def _missing_code(values: np.ndarray, positive: bool) -> float | None:
     for code in (end for end in ends if end in _SURE_CODES + _LIKELY_CODES or 9.96e36 < abs(end) < 9.98e36):
         others = values[(values != code) & ~np.isnan(values) & ~np.isin(values, _SURE_CODES)]
         reach = (others / code).max(initial=0)
-        if reach < 0.9 if code in _SURE_CODES else reach < 0.2 and len(others) >= _FEWEST_OTHERS:
+        if (
+            reach < _SURE_REACH
+            if code in _SURE_CODES
+            else reach < _LIKELY_REACH and len(others) >= _FEWEST_OTHERS
+        ):
             return code
     return None

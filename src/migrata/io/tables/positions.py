@@ -54,7 +54,8 @@ def read_positions(
 def _degrees(table: Table, name: str, axis: str, paired: bool, allow_missing: bool) -> np.ndarray:
     plus, minus, plus_word, minus_word = _SIDES[axis]
     try:
-        values, sides = table.numbers(name, allow_missing), np.zeros(1)
+        values = table.numbers(name, allow_missing)
+        sides = np.zeros(1)
     except InputError:
         if not table.cells[name].str.contains(r"(?i)^[NSEW]\s*\d|\d\s*[NSEW]$|[°º˚]|\d[ :]\d\d?\b").any():
             raise

@@ -29,7 +29,8 @@ def converted(table: Cells, name: str, values: np.ndarray, target: str | None) -
         if unit != target:
             reason = f"is in '{unit}', which does not convert to {target}. Convert it."
             table.refuse(rows & (not converts(unit, target)), name, reason)
-            before, values = values, np.where(rows, _convert(values, unit, target), values)
+            before = values
+            values = np.where(rows, _convert(values, unit, target), values)
             if not np.array_equal(before, values, equal_nan=True):
                 table.note(f"converted from {unit} to {target}", f"'{name}'")
     return values
@@ -37,7 +38,8 @@ def converted(table: Cells, name: str, values: np.ndarray, target: str | None) -
 
 def _stated(table: Cells, name: str, target: str | None) -> str:
     """The unit in the row of units or in the name, which must agree."""
-    named, beneath = in_name(name, target), table.units.get(name, "")
+    named = in_name(name, target)
+    beneath = table.units.get(name, "")
     if named and beneath and converts(named, target) and converts(beneath, target):
         one, other = (_convert(np.ones(1), unit, target) for unit in (named, beneath))
         if one != other:

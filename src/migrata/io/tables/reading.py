@@ -42,7 +42,8 @@ def read_file(
     _check_size(path, path.stat().st_size, MAX_TABLE_BYTES)
     note_reading(path)
     if path.suffix.lower() in SPREADSHEETS:
-        separator, grid = None, layout.grid_of(path, enumerate(sheet_rows(path, sheet, section), start=1))
+        separator = None
+        grid = layout.grid_of(path, enumerate(sheet_rows(path, sheet, section), start=1))
         header = layout.header_position(grid)
     else:
         content = _as_utf8(path, encoding, section)

@@ -28,7 +28,8 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _rows(frame: pd.DataFrame, fractions: list[bool]) -> pa.Buffer:
-    columns, quoted = [], False
+    columns = []
+    quoted = False
     for (_, column), fraction in zip(frame.items(), fractions, strict=True):
         if pd.api.types.is_numeric_dtype(column):
             columns.append(pa.array(column))
@@ -56,7 +57,8 @@ def _micros(times: pd.Series) -> np.ndarray:
 
 def _spelt_times(times: pd.Series, fraction: bool) -> pa.Array:
     """Such as 2016-01-31T12:00:00Z."""
-    micros, blank = _micros(times), times.isna().to_numpy()
+    micros = _micros(times)
+    blank = times.isna().to_numpy()
     stamps = pa.array(
         micros if fraction else micros // 1_000_000, pa.timestamp("us" if fraction else "s"), mask=blank
     )

@@ -127,7 +127,8 @@ def in_utc(
         reason = "has no time zone" if local else f"is in '{stated}', which is not one known time zone"
         raise InputError(f"{table.quoted(rows, name)} {reason}. {cure}", table.place(int(rows.argmax())))
     own = None if series is None else series[rows]
-    utc, differing = times.copy(), np.zeros(len(times), bool)
+    utc = times.copy()
+    differing = np.zeros(len(times), bool)
     utc[rows] = _to_utc(times[rows], zone, own)
     if summer:
         differing[rows] = _to_utc(times[rows], ZoneInfo(summer), own) != utc[rows]

@@ -15,7 +15,7 @@ from migrata.report import files_among
 
 
 @dataclass(frozen=True)
-class Scatter:
+class BandErrors:
     """The variance of a measured band about its route's: a part of its `own`, and one `shared` by a fish."""
 
     own: float
@@ -46,17 +46,22 @@ class Chemistry:
     settings: OtolithSettings
     slope: np.ndarray
     intercept: np.ndarray
-    scatter: Scatter
+    scatter: BandErrors
 
     @classmethod
     def of(cls, settings: OtolithSettings, ocean: Ocean, notes: Notes) -> Self:
-        lon, lat, left = ocean.domain.lon.ravel(), ocean.domain.lat.ravel(), ocean.sea.flatten()
-        (slope, intercept), water_sd = np.full((2, len(left)), np.nan), 0.0
+        lon = ocean.domain.lon.ravel()
+        lat = ocean.domain.lat.ravel()
+        left = ocean.sea.flatten()
+        (slope, intercept) = np.full((2, len(left)), np.nan)
+        water_sd = 0.0
         for regional in settings.mixing:
             nodes = left & contains(regional.region.shape(), lon, lat) if regional.region else left
             if nodes.any():
                 line = regional.line(notes)
-                slope[nodes], intercept[nodes], water_sd = line.slope, line.intercept, max(water_sd, line.sd)
+                slope[nodes] = line.slope
+                intercept[nodes] = line.intercept
+                water_sd = max(water_sd, line.sd)
             left = left & ~nodes
         if left.any():
             raise InputError(
@@ -65,7 +70,9 @@ class Chemistry:
             )
         lasting = settings.population_sd**2 + water_sd**2
         shared = settings.persistence * lasting
-        return cls(settings, slope, intercept, Scatter(settings.analytical_sd**2 + lasting - shared, shared))
+        return cls(
+            settings, slope, intercept, BandErrors(settings.analytical_sd**2 + lasting - shared, shared)
+        )
 
     def d18o(self, temperature: np.ndarray, salinity: np.ndarray, node: np.ndarray) -> np.ndarray:
         """Permil VPDB."""

@@ -28,7 +28,7 @@ _ENDS = {
 _RADIUS = Role("radius", "the otolith's radius", "otolith_radius radius radius_at_capture", unit="um")
 
 
-class Samples(NamedTuple):
+class Stretches(NamedTuple):
     """Where each row lies along its otolith, as (row, 2), in the unit of the role that gave it."""
 
     role: Role
@@ -37,7 +37,7 @@ class Samples(NamedTuple):
     spots: bool
 
 
-def read_samples(table: Table, settings: OtolithSettings, start: pd.Timestamp) -> Samples:
+def read_samples(table: Table, settings: OtolithSettings, start: pd.Timestamp) -> Stretches:
     """Bands or spots by age (days), distance (micrometres) or date (days since `start`), in that order."""
 
     def values(role: Role, column: str) -> np.ndarray:
@@ -58,16 +58,16 @@ def read_samples(table: Table, settings: OtolithSettings, start: pd.Timestamp) -
             if role is _DATE and not table.cells[columns[1]].str.contains(":").any():
                 spans[:, 1] += 1  # a date stands for the whole of its day
             table.refuse(spans[:, 1] <= spans[:, 0], columns[1], f"must be beyond '{columns[0]}'.")
-            return Samples(role, columns[0], spans, spots=False)
+            return Stretches(role, columns[0], spans, spots=False)
         if role is _AGE and (column := table.column(_BAND)):
-            return Samples(role, column, _named_bands(table, column, settings), spots=False)
+            return Stretches(role, column, _named_bands(table, column, settings), spots=False)
         # Ages that only some spots have are marks along a transect by distance.
         if (found := table.candidates(role)) and not (role is _AGE and table.present(found[0]).isna().any()):
             middles = values(role, table.require(found[0]))
             half = settings.spot_size * 1e6 / 2 if role is _DISTANCE else 0.5
             if role is _DATE and not table.cells[found[0]].str.contains(":").any():
                 middles = middles + half
-            return Samples(role, found[0], middles[:, None] + [-half, half], spots=True)
+            return Stretches(role, found[0], middles[:, None] + [-half, half], spots=True)
     raise InputError(
         "no column says when each sample was laid down. Name one, as with "
         f"{table.naming(_BAND)}, or give it the role age, distance or date.",
@@ -83,7 +83,7 @@ def days_since(
 
 
 def ages_of(
-    table: Table, samples: Samples, fish: np.ndarray, facts: pd.DataFrame, settings: OtolithSettings
+    table: Table, samples: Stretches, fish: np.ndarray, facts: pd.DataFrame, settings: OtolithSettings
 ) -> np.ndarray:
     """Each row's first and last age in days. `facts` has each row's `hatched` and `capture_day`."""
     if samples.role is _DISTANCE:
@@ -138,7 +138,7 @@ def _micrometres(table: Table, column: str, allow_missing: bool) -> np.ndarray:
 
 
 def _by_distance(
-    table: Table, samples: Samples, fish: np.ndarray, capture_age: np.ndarray, settings: OtolithSettings
+    table: Table, samples: Stretches, fish: np.ndarray, capture_age: np.ndarray, settings: OtolithSettings
 ) -> np.ndarray:
     """Ages between each fish's marks: its core, any spots whose age was counted, and its edge at capture.
 

@@ -15,11 +15,11 @@ from migrata.io.tables import Source
 from migrata.joins.otoliths import proof
 from migrata.joins.otoliths.chemistry import Chemistry
 from migrata.joins.otoliths.locations import Locations
-from migrata.joins.otoliths.maps import CELLS, Mapper
+from migrata.joins.otoliths.maps import CELLS, RouteMapper
 from migrata.joins.otoliths.profiles import Profile, read_profiles
-from migrata.joins.otoliths.routes import Routes
+from migrata.joins.otoliths.routes import OtolithRoutes
 from migrata.joins.otoliths.settings import OtolithSettings
-from migrata.joins.otoliths.weighing import TOO_FEW, UNLIKE, Match
+from migrata.joins.otoliths.weighing import TOO_FEW, UNLIKE, ProfileMatch
 from migrata.migration import Scenario
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.rules import Rule
@@ -40,6 +40,7 @@ _CURES = {
     "younger than the release": "Lower age_at_release, or remove the early bands",
     "no d18o": "Fill it in",
 }
+_NOTABLY_SHORT = 0.05  # of the coverage that is claimed
 
 
 def locate(
@@ -71,7 +72,16 @@ def locate(
         Each fish's maps by age, and how well the routes explain its bands.
 
     Example:
-        >>> locate(Scenario.from_file("fry.toml"), "otolith.toml", "profiles.csv").maps  # doctest: +SKIP
+        >>> from tempfile import mkdtemp
+        >>> from migrata import joins, migration
+        >>> example = migration.init(mkdtemp(), with_ocean=True)
+        >>> days = {"start": "2016-01-10T12:00:00Z", "end": "2016-01-30T12:00:00Z"}
+        >>> release = {"polygon": [[20, 72], [40, 72], [40, 75], [20, 75]], "count": 2000}
+        >>> fry = Scenario.from_dict({"ocean": example.ocean.to_dict(), "time": days, "release": release})
+        >>> otolith = {"fractionation": "kim2007", "mixing": {"slope": 0.6, "intercept": -20.7}}
+        >>> caught = joins.record_otoliths(fry.changed({"release.count": 2}), otolith)
+        >>> locate(fry, otolith, caught.profiles, check=0).maps["probability"].dims
+        ('animal', 'age', 'lat', 'lon')
     """
     files = files_among(settings)
     settings = OtolithSettings.of(settings).changed(reading)
@@ -89,17 +99,18 @@ def locate(
             f"{table.source}: {len(usable):,} fish at {len(ages)} ages is over the limit of "
             f"{MAX_VALUES // CELLS:,} maps. Choose fewer with `where` or `ages`."
         )
-    chemistry, behaviour = Chemistry.of(settings, world.ocean, notes), behaviours.from_scenario(world, rule)
-    routes = Routes.swum(engine, behaviour, chemistry, keys.subseed(scenario.seed, 1), None, progress)
+    chemistry = Chemistry.of(settings, world.ocean, notes)
+    behaviour = behaviours.from_scenario(world, rule)
+    routes = OtolithRoutes.swum(engine, behaviour, chemistry, keys.subseed(scenario.seed, 1), None, progress)
     routes.note_extrapolation(chemistry, notes)
-    mapper = Mapper(routes, ages, world.ocean, settings.probability)
+    mapper = RouteMapper(routes, ages, world.ocean, settings.probability)
     fish, positions, bands, maps = _mapped(measured, routes, ages, mapper, chemistry, progress)
     _note_flags(table.source, fish["flag"].tolist(), measured, notes)
 
     rng = np.random.default_rng(scenario.seed)
     trials = pd.DataFrame(columns=["method"])
     if check:
-        strangers = Routes.swum(engine, behaviour, chemistry, keys.subseed(scenario.seed, 2), check)
+        strangers = OtolithRoutes.swum(engine, behaviour, chemistry, keys.subseed(scenario.seed, 2), check)
         trials = proof.prove(world, routes, strangers, usable, ages, mapper, chemistry, rng, progress)
     synthetic = world.synthetic or behaviour.synthetic or table.synthetic
     result = Locations(
@@ -117,7 +128,7 @@ def locate(
         check=proof.tally(trials, rng),
         left_out=notes.left_out,
     )
-    if result.held_out["coverage_interval"][1] < settings.probability - 0.05:
+    if result.held_out["coverage_interval"][1] < settings.probability - _NOTABLY_SHORT:
         notes.append(
             "The measured bands scatter more than the model allows, so the regions are too small. Improve "
             "the scenario, or raise population_sd, until the held-out bands fall within their intervals."
@@ -127,7 +138,8 @@ def locate(
 
 def _ages(settings: OtolithSettings, profiles: list[Profile]) -> list[float]:
     """The release and the middle of each band; or, where fish have bands of their own, a few even steps."""
-    first, last = settings.age_at_release, max(profile.last_age for profile in profiles)
+    first = settings.age_at_release
+    last = max(profile.last_age for profile in profiles)
     middles = np.unique(np.concatenate([profile.bands.mean(axis=1) for profile in profiles]))
     usual = [first, *middles] if len(middles) <= 1.5 * _USUAL_AGES else np.linspace(first, last, _USUAL_AGES)
     if settings.ages and max(settings.ages) > last:
@@ -152,23 +164,27 @@ def _note_flags(source: str, flags: list[str], profiles: list[Profile], notes: N
 
 def _mapped(
     profiles: list[Profile],
-    routes: Routes,
+    routes: OtolithRoutes,
     ages: list[float],
-    mapper: Mapper,
+    mapper: RouteMapper,
     chemistry: Chemistry,
     progress: Progress,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, xr.Dataset]:
     """The tables `fish`, `positions` and `bands`, and the maps."""
     shape = (sum(not profile.flag for profile in profiles), len(ages), *mapper.raster.shape)
-    probability, likely = np.full(shape, np.nan, np.float32), np.zeros(shape, np.int8)
-    fish, positions, bands, names = [], [], [], list[str]()
+    probability = np.full(shape, np.nan, np.float32)
+    likely = np.zeros(shape, np.int8)
+    fish = []
+    positions = []
+    bands = []
+    names = list[str]()
     vectors = geometry.unit_vectors(*mapper.raster.centres())
     for done, profile in enumerate(profiles, start=1):
         progress("Mapping", done, len(profiles))
         if profile.flag:
             fish.append((profile.name, profile.flag, len(profile.bands), np.nan, np.nan))
             continue
-        match = Match(profile, routes, chemistry)
+        match = ProfileMatch(profile, routes, chemistry)
         fish.append((profile.name, match.flag, len(profile.bands), match.weights.effective, match.best_fit))
         if len(match.weights.routes):  # also of flagged fish, or the model would be judged by its successes
             alone = match.without_otolith.mean(match.expected)
@@ -183,7 +199,8 @@ def _mapped(
             middle = geometry.lon_lat(np.sum(vectors * found.probability[..., None], axis=(0, 1)))
             positions.append((profile.name, age, *map(float, middle), found.km2))
         names.append(profile.name)
-    axes, level = ("animal", "age", "lat", "lon"), chemistry.settings.probability
+    axes = ("animal", "age", "lat", "lon")
+    level = chemistry.settings.probability
     meanings: dict[str, tuple[np.ndarray, str]] = {
         "probability": (probability, "probability that the fish was in the cell; sums to 1"),
         "likely": (likely, f"1 where the cell is in the {level:.0%} region"),

@@ -9,9 +9,11 @@ import xarray as xr
 
 from migrata.joins.otoliths import proof
 from migrata.joins.otoliths.chemistry import Chemistry
-from migrata.joins.otoliths.routes import Routes
+from migrata.joins.otoliths.routes import OtolithRoutes
 from migrata.migration.world import World
 from migrata.report import Result
+
+_NOTABLE = 0.02  # of the simulated fish; the test of fit alone flags a thousandth
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -23,7 +25,7 @@ class Locations(Result):
 
     world: World
     chemistry: Chemistry
-    routes: Routes
+    routes: OtolithRoutes
     fish: pd.DataFrame
     positions: pd.DataFrame
     bands: pd.DataFrame
@@ -51,7 +53,8 @@ class Locations(Result):
         }
 
     def answer(self) -> list[str]:
-        mapped, held_out = self.fish[self.fish["flag"] == ""], self.held_out
+        mapped = self.fish[self.fish["flag"] == ""]
+        held_out = self.held_out
         lines = [
             f"{len(mapped):,} of {len(self.fish):,} fish are mapped, from {len(self.routes):,} routes. The "
             f"median {self.level:.0%} region covers {self.positions['region_km2'].median():,.0f} km².",
@@ -71,7 +74,7 @@ class Locations(Result):
                 f"isoscape alone {isoscape.median_km2:,.0f} km² "
                 f"(which hold it {isoscape.coverage:.0%} of the time)."
             )
-            if own.unmapped > 0.02:
+            if own.unmapped > _NOTABLE:
                 lines.append(f"The {own.unmapped:.0%} that had too few routes count as missed.")
         return lines
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from migrata.core import geometry
-from migrata.joins.otoliths.routes import Routes
-from migrata.joins.otoliths.weighing import Weights
+from migrata.joins.otoliths.routes import OtolithRoutes
+from migrata.joins.otoliths.weighing import RouteWeights
 from migrata.ocean import Ocean
 from migrata.origin.isoscapes.raster import Raster
 from migrata.stats.regions import cutoff
@@ -16,21 +16,23 @@ CELLS = 10_000
 _NARROWING = 0.7  # of Scott's bandwidth, which suits a single normal hill and blurs anything else
 
 
-class Whereabouts(NamedTuple):
+class LikelyRegion(NamedTuple):
     probability: np.ndarray  # per cell
     likely: np.ndarray
     km2: float  # of the likely cells
 
 
-class Mapper:
+class RouteMapper:
     """A grid of nearly square cells that holds every route at these ages."""
 
-    def __init__(self, routes: Routes, ages: list[float], ocean: Ocean, level: float) -> None:
+    def __init__(self, routes: OtolithRoutes, ages: list[float], ocean: Ocean, level: float) -> None:
         lon, lat = np.array([routes.position(age) for age in ages], float).transpose(1, 0, 2)
-        self.raster, self._level = _frame(lon, lat, ocean), level
+        self.raster = _frame(lon, lat, ocean)
+        self._level = level
         with np.errstate(invalid="ignore"):
             self._cells = dict(zip(ages, self.raster.cell(lon, lat), strict=True))
-        sea, centres = np.zeros(self.raster.shape), self.raster.centres()
+        sea = np.zeros(self.raster.shape)
+        centres = self.raster.centres()
         for east, north in np.ndindex(3, 3):
             at_sea, _ = ocean.sea_and_land(
                 centres[0] + (east - 1) / 3 * self.raster.width,
@@ -42,8 +44,10 @@ class Mapper:
         self.area = self.raster.area * sea / 9
         """The sea in each cell, in km2."""
 
-    def whereabouts(self, weighed: Weights, age: float) -> Whereabouts:
-        cells, weights, shape = self._cells[age][weighed.routes], weighed.weights, self.raster.shape
+    def whereabouts(self, weighed: RouteWeights, age: float) -> LikelyRegion:
+        cells = self._cells[age][weighed.routes]
+        weights = weighed.weights
+        shape = self.raster.shape
         weights, cells = weights[cells >= 0], cells[cells >= 0]
         counts = np.bincount(cells, weights, self.raster.size).reshape(shape)
         widths = [
@@ -58,9 +62,9 @@ class Mapper:
         density = smooth / room
         likely = (density >= cutoff(of_others, weights, self._level)) & (density > 0)
         probability = density * self.area
-        return Whereabouts(probability / probability.sum(), likely, float(self.area[likely].sum()))
+        return LikelyRegion(probability / probability.sum(), likely, float(self.area[likely].sum()))
 
-    def holds(self, found: Whereabouts, lon: float, lat: float) -> bool:
+    def holds(self, found: LikelyRegion, lon: float, lat: float) -> bool:
         return bool(self.raster.sample(found.likely, lon, lat) == 1)
 
 
@@ -77,7 +81,8 @@ def _frame(lon: np.ndarray, lat: np.ndarray, ocean: Ocean) -> Raster:
     stretch = np.array([1 / max(np.cos(np.radians((low[1] + high[1]) / 2)), 0.05), 1])
     node = np.degrees(np.sqrt(np.nanmedian(ocean.domain.cell_area)) / geometry.EARTH_RADIUS)
     margin = max(0.05 * np.max((high - low) / stretch), node) * stretch
-    low, high = np.maximum(low - margin, [middle - 180, -90]), np.minimum(high + margin, [middle + 180, 90])
+    low = np.maximum(low - margin, [middle - 180, -90])
+    high = np.minimum(high + margin, [middle + 180, 90])
     side = np.sqrt(np.prod((high - low) / stretch) / CELLS)
     columns, rows = np.ceil((high - low) / stretch / side).astype(int).tolist()
     width, height = (high - low) / [columns, rows]

@@ -9,10 +9,10 @@ import pandas as pd
 from migrata.core import geometry
 from migrata.core.progress import Progress
 from migrata.joins.otoliths.chemistry import Chemistry
-from migrata.joins.otoliths.maps import Mapper
+from migrata.joins.otoliths.maps import RouteMapper
 from migrata.joins.otoliths.profiles import Profile
-from migrata.joins.otoliths.routes import Routes
-from migrata.joins.otoliths.weighing import Match
+from migrata.joins.otoliths.routes import OtolithRoutes
+from migrata.joins.otoliths.weighing import ProfileMatch
 from migrata.migration.world import World
 from migrata.stats.bootstrap import bootstrap_interval
 from migrata.stats.regions import cutoff
@@ -23,11 +23,11 @@ _MOST_AGES = 4  # for each fish
 
 def prove(
     world: World,
-    routes: Routes,
-    strangers: Routes,
+    routes: OtolithRoutes,
+    strangers: OtolithRoutes,
     like: list[Profile],
     ages: list[float],
-    mapper: Mapper,
+    mapper: RouteMapper,
     chemistry: Chemistry,
     rng: np.random.Generator,
     progress: Progress,
@@ -36,13 +36,14 @@ def prove(
 
     Each stranger is sampled as one of the real fish was. One that cannot be mapped counts as missed.
     """
-    isoscape, rows = _Isoscape(world, chemistry, float(np.median(routes.hatched))), []
+    isoscape = _Isoscape(world, chemistry, float(np.median(routes.hatched)))
+    rows = []
     for number in range(len(strangers)):
         progress("Testing on simulated fish", number + 1, len(strangers))
         profile = _measured(strangers, number, like[number % len(like)], chemistry, rng)
         if profile is None:
             continue
-        match = Match(profile, routes, chemistry)
+        match = ProfileMatch(profile, routes, chemistry)
         sampled = [age for age in ages if ((profile.bands[:, 0] < age) & (age <= profile.bands[:, 1])).any()]
         for age in rng.permutation(sampled)[:_MOST_AGES].tolist():
             lon, lat = (float(axis[number]) for axis in strangers.position(age))
@@ -68,7 +69,7 @@ def tally(trials: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def _measured(
-    strangers: Routes, number: int, like: Profile, chemistry: Chemistry, rng: np.random.Generator
+    strangers: OtolithRoutes, number: int, like: Profile, chemistry: Chemistry, rng: np.random.Generator
 ) -> Profile | None:
     """None if the stranger's route ends too soon."""
     settings = chemistry.settings
@@ -98,7 +99,8 @@ class _Isoscape:
 
     def region(self, profile: Profile, age: float, lon: float, lat: float) -> tuple[bool, float]:
         """Whether the likely region holds this position, and its size."""
-        band, scatter = int(np.searchsorted(profile.bands[:, 1], age)), self._chemistry.scatter
+        band = int(np.searchsorted(profile.bands[:, 1], age))
+        scatter = self._chemistry.scatter
         expected = self._mean(*np.round(profile.bands[band]))
         score = np.nan_to_num(-((profile.d18o[band] - expected) ** 2), nan=-1e6)
         chances = np.exp((score - score.max()) / (2 * (scatter.own + scatter.shared))) * self._km2

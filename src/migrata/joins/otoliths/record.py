@@ -14,7 +14,7 @@ from migrata.core.errors import InputError, command, counted
 from migrata.core.progress import Progress, silent
 from migrata.io import cf
 from migrata.joins.otoliths.chemistry import Chemistry
-from migrata.joins.otoliths.routes import Routes
+from migrata.joins.otoliths.routes import OtolithRoutes
 from migrata.joins.otoliths.settings import OtolithSettings
 from migrata.migration import Scenario
 from migrata.migration.behaviour import behaviours
@@ -34,7 +34,7 @@ class VirtualOtoliths(Result):
 
     world: World
     chemistry: Chemistry
-    routes: Routes
+    routes: OtolithRoutes
     profiles: pd.DataFrame
 
     @property
@@ -65,7 +65,8 @@ class VirtualOtoliths(Result):
         return pd.DataFrame({"fish": values.size(), **spread}).reset_index().sort_values("from_day")
 
     def answer(self) -> list[str]:
-        bands, scatter = self.bands, self.chemistry.scatter
+        bands = self.bands
+        scatter = self.chemistry.scatter
         return [
             f"{len(self.routes):,} virtual otoliths, in {counted(len(bands), 'band')}.",
             f"Within a band, the routes differ by {self._between_routes:.2f} ‰, and a measurement scatters "
@@ -110,12 +111,22 @@ def record_otoliths(
         Each fish's d18O by band, in permil VPDB, with and without error.
 
     Example:
-        >>> record_otoliths(Scenario.from_file("fry.toml"), "otolith.toml").profiles  # doctest: +SKIP
+        >>> from tempfile import mkdtemp
+        >>> from migrata import migration
+        >>> example = migration.init(mkdtemp(), with_ocean=True)
+        >>> days = {"start": "2016-01-10T12:00:00Z", "end": "2016-01-30T12:00:00Z"}
+        >>> release = {"polygon": [[20, 72], [40, 72], [40, 75], [20, 75]], "count": 2000}
+        >>> fry = Scenario.from_dict({"ocean": example.ocean.to_dict(), "time": days, "release": release})
+        >>> otolith = {"fractionation": "kim2007", "mixing": {"slope": 0.6, "intercept": -20.7}}
+        >>> record_otoliths(fry, otolith).profiles["age_range"].nunique()
+        2
     """
     files = files_among(settings)
-    settings, notes = OtolithSettings.of(settings), Notes()
+    settings = OtolithSettings.of(settings)
+    notes = Notes()
     world = World.of(scenario, ocean)
-    first, last = settings.age_at_release, settings.age_at_release + world.clock.whole_days
+    first = settings.age_at_release
+    last = settings.age_at_release + world.clock.whole_days
     edges = np.unique(np.append(np.arange(first, last, _USUAL_BAND), last))
     bands = settings.bands or {f"{a:g}-{b:g} d": (a, b) for a, b in pairwise(edges)}
     for name, (start, end) in bands.items():
@@ -125,7 +136,7 @@ def record_otoliths(
                 "Change the band, time.end or age_at_release."
             )
     chemistry = Chemistry.of(settings, world.ocean, notes)
-    routes = Routes.swum(
+    routes = OtolithRoutes.swum(
         Engine(world, threads=threads),
         behaviours.from_scenario(world, rule),
         chemistry,
@@ -153,7 +164,10 @@ def record_otoliths(
 
 
 def _sampled(
-    routes: Routes, bands: Mapping[str, tuple[float, float]], chemistry: Chemistry, rng: np.random.Generator
+    routes: OtolithRoutes,
+    bands: Mapping[str, tuple[float, float]],
+    chemistry: Chemistry,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
     ages = np.array(list(bands.values()))
     true = routes.d18o(ages).T

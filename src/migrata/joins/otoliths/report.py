@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from migrata.joins.otoliths.chemistry import Chemistry
 from migrata.joins.otoliths.locations import Locations
 from migrata.joins.otoliths.record import VirtualOtoliths
-from migrata.joins.otoliths.routes import Routes
+from migrata.joins.otoliths.routes import OtolithRoutes
 from migrata.migration.report.methods import model_sentences
 from migrata.migration.report.sea_map import sea_map
 from migrata.migration.world import World
@@ -20,9 +20,12 @@ _FISH_SHOWN, _LINES_SHOWN, _AGES_SHOWN = 12, 60, 4
 
 @page_of.register
 def recording_page(result: VirtualOtoliths) -> Page:
-    page, daily = result.page("Virtual otoliths"), result.routes.daily
+    page = result.page("Virtual otoliths")
+    daily = result.routes.daily
     some = slice(None, None, -(-len(daily) // _LINES_SHOWN))
-    lon, lat, d18o = daily.lon[some, :-1], daily.lat[some, :-1], daily.tracer[some]
+    lon = daily.lon[some, :-1]
+    lat = daily.lat[some, :-1]
+    d18o = daily.tracer[some]
     chart = sea_map(result.world, lon[np.isfinite(lon)], lat[np.isfinite(lon)], sites=False)
     bar = {"title": {"text": _D18O, "side": "right"}, "thickness": 12, "len": 0.8}
     marker = {"color": d18o.ravel(), "colorscale": "Viridis", "size": 4, "colorbar": bar}
@@ -46,7 +49,9 @@ def recording_page(result: VirtualOtoliths) -> Page:
 
 @page_of.register
 def locating_page(result: Locations) -> Page:
-    page, level, positions = result.page("Where the fish were"), f"{result.level:.0%}", result.positions
+    page = result.page("Where the fish were")
+    level = f"{result.level:.0%}"
+    positions = result.positions
     page.section(
         "Each fish", "The maps hold only where the scenario's fish can go. Choose a fish in the menu."
     )
@@ -97,7 +102,8 @@ def locating_page(result: Locations) -> Page:
 
 
 def _regions(result: Locations) -> go.Figure:
-    maps, raster = result.maps.isel(animal=slice(_FISH_SHOWN)), Raster.of(result.maps)
+    maps = result.maps.isel(animal=slice(_FISH_SHOWN))
+    raster = Raster.of(result.maps)
     seen = maps["likely"].any(("animal", "age")).to_numpy()
     chart = sea_map(result.world, *(axis[seen] for axis in raster.centres()), sites=False)
     x, y, lon, lat = chart.pixels(130)
@@ -123,10 +129,11 @@ def _regions(result: Locations) -> go.Figure:
     return chart.figure.update_layout(legend={"y": -0.06, "yanchor": "top"})
 
 
-def _profiles(routes: Routes, rows: pd.DataFrame, name: str) -> go.Figure:
+def _profiles(routes: OtolithRoutes, rows: pd.DataFrame, name: str) -> go.Figure:
     """Lines of `d18o` by `age` for each `fish`, over the range of the routes."""
     values = pd.DataFrame(routes.daily.tracer[:: len(routes) // 5000 + 1]).quantile([0.05, 0.95]).to_numpy()
-    ages, figure = routes.first_age + np.arange(routes.daily.days) + 0.5, new_chart()
+    ages = routes.first_age + np.arange(routes.daily.days) + 0.5
+    figure = new_chart()
     edge = {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
     figure.add_scatter(x=ages, y=values[0], showlegend=False, **edge)
     figure.add_scatter(
@@ -141,7 +148,7 @@ def _profiles(routes: Routes, rows: pd.DataFrame, name: str) -> go.Figure:
     return figure.update_xaxes(title="Age (days)").update_yaxes(title=_D18O)
 
 
-def _chemistry_methods(routes: Routes, world: World, chemistry: Chemistry) -> str:
+def _chemistry_methods(routes: OtolithRoutes, world: World, chemistry: Chemistry) -> str:
     scatter = chemistry.scatter
     return (
         f"{model_sentences(world, routes.behaviour)} Otolith δ18O followed from the temperature and "

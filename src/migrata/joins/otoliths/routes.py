@@ -15,7 +15,7 @@ from migrata.origin.notes import Notes
 
 
 @dataclass(frozen=True)
-class Routes:
+class OtolithRoutes:
     """Ages are in days since hatching. What lies beyond the end of a route is NaN."""
 
     daily: DailyRecords

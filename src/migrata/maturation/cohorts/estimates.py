@@ -8,15 +8,21 @@ import pandas as pd
 
 from migrata.core.progress import Progress, silent
 from migrata.maturation.cohorts.growth import without_growth_offsets
-from migrata.maturation.cohorts.schedule import Schedule
+from migrata.maturation.cohorts.schedule import MaturationSchedule
 from migrata.maturation.model.design import UNKNOWN, Design, Sample
 from migrata.maturation.model.fitted import Model
 from migrata.maturation.model.pooled import Pooled
 from migrata.stats.intervals import percentile_interval, t_margin
 
 ALL = "all"
-FEWEST_FISH, FEWEST_AT_AGE, MOST_UNSEEN = 10, 5, 0.1
-_OVERALL_SPREAD, _COHORT_SPREAD, _DRAWS = 2.0, 1.5, 50
+# With fewer fish, a year class's mean or an age's share would be mostly the prior's.
+FEWEST_FISH = 10
+FEWEST_AT_AGE = 5
+MOST_UNSEEN = 0.1  # share that matures outside the ages caught; it moves a mean by about 0.1 years
+# Standard deviations of weak priors on the logits: about the labelled fish, and about all fish together.
+_OVERALL_SPREAD = 2.0
+_COHORT_SPREAD = 1.5
+_DRAWS = 50  # of sampling error, for each bootstrap refit
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,8 @@ class Cohorts:
     trend: dict[str, Any] | None
 
     def sentences(self) -> list[str]:
-        overall, lines = self.means.iloc[0], []
+        overall = self.means.iloc[0]
+        lines = []
         if overall["complete"]:
             text = "Mean age at maturation is {mean_age:.2f} years ({low:.2f} to {high:.2f})."
             lines.append(text.format(**overall))
@@ -54,8 +61,10 @@ def estimate_cohorts(
     progress: Progress = silent,
 ) -> Cohorts:
     """Known labels are taken as true. Intervals come from the model's bootstrap replicates."""
-    design, models = model.design, (model.pooled, *model.replicates)
-    schedule, rng = Schedule(design), np.random.default_rng(seed)
+    design = model.design
+    models = (model.pooled, *model.replicates)
+    schedule = MaturationSchedule(design)
+    rng = np.random.default_rng(seed)
     years = np.unique(year_class[np.isfinite(year_class)])
     members = [np.arange(len(sample)), *(np.flatnonzero(year_class == year) for year in years)]
     fits = []
@@ -105,7 +114,8 @@ def _fit_schedules(
     design: Design, model: Pooled, learnt_from: np.ndarray, sample: Sample, members: list[np.ndarray]
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """The logits and covariance root of all fish together, then of each year class."""
-    schedule, unknown = Schedule(design), sample.label == UNKNOWN
+    schedule = MaturationSchedule(design)
+    unknown = sample.label == UNKNOWN
     known = np.eye(len(design.classes))[sample.label]
     likelihoods = np.where(unknown[:, None], model.likelihoods(design, sample), known)
 
@@ -157,12 +167,13 @@ def _trend(years: np.ndarray, means: np.ndarray, draws: np.ndarray) -> dict[str,
     weights = 1 / (variances + np.median(variances))
     centred = years - np.average(years, weights=weights)
     leverage = weights * centred / (weights @ centred**2)
-    slopes, level = means @ leverage, np.average(means[0], weights=weights)
+    slopes = means @ leverage
+    level = np.average(means[0], weights=weights)
     residuals = means[0] - level - slopes[0] * centred
     scatter = weights @ residuals**2 / (len(years) - 2) / (weights @ centred**2)
-    half = np.hypot(t_margin(np.sqrt(scatter), len(years) - 2), 1.96 * slopes[1:].std(ddof=1))
+    half = np.hypot(t_margin(np.sqrt(scatter), len(years) - 2), t_margin(slopes[1:].std(ddof=1), np.inf))
     # Year classes about which little is known all lie near the overall mean, with hardly any scatter.
-    half = max(half, 1.96 * np.std(draws @ leverage))
+    half = max(half, t_margin(np.std(draws @ leverage), np.inf))
     return {
         "years_per_decade": 10 * slopes[0],
         "low": 10 * (slopes[0] - half),

@@ -21,7 +21,8 @@ def growth_spread(design: Design, model: Pooled, sample: Sample, year_class: np.
 
     def likelihood(spread: tuple[float, float]) -> float:
         root = _root(design, np.array(spread))
-        inner, pulled = np.eye(root.shape[1]) + root.T @ precision @ root, (pull @ root)[..., None]
+        inner = np.eye(root.shape[1]) + root.T @ precision @ root
+        pulled = (pull @ root)[..., None]
         return np.sum(pulled * np.linalg.solve(inner, pulled)) - np.linalg.slogdet(inner)[1].sum()
 
     return np.array(max(product(_SPREADS, repeat=2), key=likelihood))

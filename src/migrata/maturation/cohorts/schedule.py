@@ -10,7 +10,7 @@ from scipy.special import expit, log_expit, logit
 from migrata.maturation.model.design import Design
 
 
-class Schedule:
+class MaturationSchedule:
     """A schedule is a vector of logits.
 
     For maturation ages, each is the chance of maturing at that age among fish that are mature by then. A fish
@@ -70,7 +70,8 @@ class Schedule:
         logits = centre
         height, weights = weigh(logits)
         for _ in range(100):
-            chance, summed = expit(logits), cells @ weights
+            chance = expit(logits)
+            summed = cells @ weights
             scores = self._happened - self._tried * chance
             for rows, own in zip(members, scores, strict=True):
                 each[rows] = weights[rows] @ own
@@ -84,5 +85,6 @@ class Schedule:
                 step /= 2
             if np.abs(step).max() <= 1e-4:
                 break
-            logits, (height, weights) = logits + step, trial
+            logits = logits + step
+            (height, weights) = trial
         return logits, root

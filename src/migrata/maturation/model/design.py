@@ -11,7 +11,7 @@ from migrata.maturation.reading.scales import Scales
 from migrata.maturation.settings import MAX_MATURATION_AGE, Options
 
 PAPER_PLUS_AGE = 9
-MIN_LABELLED = 20
+MIN_LABELLED = 20  # four in each of five folds
 UNKNOWN = -1
 
 
@@ -89,7 +89,8 @@ class Design:
 
     def sample(self, scales: Scales) -> Sample:
         """Admitted fish as arrays."""
-        group, widths = self._groups(scales), np.ones((len(scales), self.most_rings))
+        group = self._groups(scales)
+        widths = np.ones((len(scales), self.most_rings))
         widths[:, : scales.widths.shape[1]] = scales.widths[:, : self.most_rings]
         label = _labels(scales, self.target)
         label = np.where(np.isin(label, self.classes), label - self.first_class, UNKNOWN).astype(int)
@@ -113,7 +114,8 @@ def plan(scales: Scales, options: Options) -> tuple[Design, Scales]:
             f"{option('immature')}) for the state at capture."
         )
     if target == "age":
-        low, high = options.youngest or 1, options.plus_age or MAX_MATURATION_AGE
+        low = options.youngest or 1
+        high = options.plus_age or MAX_MATURATION_AGE
         labels = _labels(scales, target)
         scales = scales.without((labels < low) | (labels > high), f"maturation age outside {low} to {high}")
     # Leaving fish out can leave another class with one fish, or narrow the design.
@@ -141,7 +143,8 @@ def _design(scales: Scales, target: Literal["age", "mature"], options: Options) 
     labels = _labels(scales, target)
     known = np.isfinite(labels)
     first, last = int(labels[known].min()), int(labels[known].max())
-    years, counts = scales.ages[known] - scales.rings_short, scales.ring_counts[known]
+    years = scales.ages[known] - scales.rings_short
+    counts = scales.ring_counts[known]
     if target == "age":
         first = options.youngest or first
     first_age = max(first if target == "age" else int(scales.ages[known].min()), 1 + scales.rings_short)

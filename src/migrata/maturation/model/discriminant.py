@@ -57,7 +57,8 @@ class Discriminant:
         slopes = np.zeros((*counts.shape, design.most_rings))
         intercepts = np.log(np.maximum(class_shares(design, sample), 1e-300))
         for group, rings in enumerate(design.rings):
-            fish, seen = sample[sample.group == group], np.flatnonzero(counts[group])
+            fish = sample[sample.group == group]
+            seen = np.flatnonzero(counts[group])
             if len(seen) < 2 or len(fish) - len(seen) <= rings:
                 continue  # too few fish for a covariance: the priors decide
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a class of one fish
@@ -65,10 +66,8 @@ class Discriminant:
             scored = seen[-len(fitted.coef_) :]  # of two classes, only the second has a score
             unbiased, priors = 1 - len(seen) / len(fish), np.log(fitted.priors_)  # its covariance is biased
             intercepts[group] = np.where(counts[group] > 0, 0, -1e30)
-            slopes[group, scored, :rings], intercepts[group, scored] = (
-                fitted.coef_ * unbiased,
-                fitted.intercept_,
-            )
+            slopes[group, scored, :rings] = fitted.coef_ * unbiased
+            intercepts[group, scored] = fitted.intercept_
             intercepts[group, seen] = (intercepts[group, seen] - priors) * unbiased + priors * (
                 not equal_priors
             )

@@ -14,14 +14,18 @@ from migrata.core.versions import Format
 from migrata.io.files import to_json
 from migrata.maturation.model.design import UNKNOWN, Design, Sample
 from migrata.maturation.model.discriminant import Discriminant
-from migrata.maturation.model.network import Network
+from migrata.maturation.model.network import RingNetwork
 from migrata.maturation.model.pooled import Pooled
 from migrata.maturation.model.validation import MODELS, Classifier
 from migrata.maturation.settings import MAX_MATURATION_AGE
 
-MODEL_FILE, MODEL_KIND, MODEL_FORMAT = "model.json", "migrata maturation model", Format(version=1)
+MODEL_FILE = "model.json"
+MODEL_KIND = "migrata maturation model"
+MODEL_FORMAT = Format(version=1)
 MAX_MODEL_BYTES = 50_000_000
-_FEWEST_OLD_FISH, _STILL_MATURING, _WORTHWHILE_GAIN = 5, 0.15, 0.03
+_FEWEST_OLD_FISH = 5  # at the oldest ages together, to tell whether maturation has ended by then
+_STILL_MATURING = 0.15  # if so many of those have only just matured, others will mature later still
+_WORTHWHILE_GAIN = 0.03  # in accuracy; less than this would not repay measuring the rings
 _QUOTED = ("exact", "exact_low", "exact_high", "gain", "gain_low", "gain_high")
 
 
@@ -32,7 +36,7 @@ class Model:
     design: Design
     pooled: Pooled
     discriminant: Discriminant
-    network: Network
+    network: RingNetwork
     replicates: tuple[Pooled, ...]
     labelled_by_age: np.ndarray
     typical_widths: np.ndarray
@@ -90,7 +94,8 @@ class Model:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read model.json, or the folder that holds it."""
-        path, fit = model_path(path), command("maturation fit", "maturation.fit")
+        path = model_path(path)
+        fit = command("maturation fit", "maturation.fit")
         note_reading(path)
         try:
             stored = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_MODEL_BYTES else None
@@ -106,7 +111,7 @@ class Model:
                 TypeAdapter(Design).validate_python(stored["design"]),
                 _arrays(Pooled, stored["pooled"]),
                 _arrays(Discriminant, stored["discriminant"]),
-                _arrays(Network, stored["network"]),
+                _arrays(RingNetwork, stored["network"]),
                 tuple(_arrays(Pooled, replicate) for replicate in stored["replicates"]),
                 np.array(stored["labelled_by_age"], int),
                 np.array(stored["typical_widths"], float),

@@ -10,13 +10,21 @@ from migrata.core.compiling import kernel
 from migrata.maturation.model.design import Design, Sample
 from migrata.maturation.model.discriminant import class_shares, hedged
 
-FEWEST_UNITS, MOST_UNITS = 14, 19
-LEARNING_RATE, START_WEIGHT, TRAINING_SHARE = 0.1, 0.1, 0.67
-_BATCH, _MOST_ROUNDS, _PATIENCE, _FISH_A_ROUND, _FEWEST_FISH = 8, 400, 20, 500, 6
+# As in Engelhard, Dieckmann and Godø (2003).
+FEWEST_UNITS = 14
+MOST_UNITS = 19
+LEARNING_RATE = 0.1
+START_WEIGHT = 0.1
+TRAINING_SHARE = 0.67
+_BATCH = 8
+_MOST_ROUNDS = 400
+_PATIENCE = 20  # rounds without a gain on the fish that are set aside
+_FISH_A_ROUND = 500  # a small sample is repeated, so that a round is always worth judging
+_FEWEST_FISH = 6  # four to learn from, and two to stop on
 
 
 @dataclass(frozen=True)
-class Network:
+class RingNetwork:
     """One network per capture age. The last input of each layer is a constant 1."""
 
     hidden: np.ndarray
@@ -28,10 +36,8 @@ class Network:
     @classmethod
     def fit(cls, design: Design, sample: Sample, rng: np.random.Generator) -> Self:
         groups = len(design.ages)
-        hidden, output = (
-            np.zeros((groups, MOST_UNITS, design.most_rings + 1)),
-            np.zeros((groups, MOST_UNITS + 1)),
-        )
+        hidden = np.zeros((groups, MOST_UNITS, design.most_rings + 1))
+        output = np.zeros((groups, MOST_UNITS + 1))
         output[:, -1] = class_shares(design, sample).argmax(axis=1)
         error = np.full(groups, 0.5)
         for group, rings in enumerate(design.rings):
@@ -40,14 +46,16 @@ class Network:
                 error[group] = error[group] if len(fish) < _FEWEST_FISH else 0.01
                 continue
             x = fish.log_widths[:, :rings]
-            centre, spread = x.mean(axis=0), np.maximum(x.std(axis=0), 1e-6)
+            centre = x.mean(axis=0)
+            spread = np.maximum(x.std(axis=0), 1e-6)
             mean, sd = fish.label.mean(), fish.label.std()
             first, second, rmse = _train((x - centre) / spread, (fish.label - mean) / sd, rng)
             # Fold the standardising into the weights.
             units = len(first)
             hidden[group, :units, :rings] = first[:, :-1] / spread
             hidden[group, :units, -1] = first[:, -1] - first[:, :-1] @ (centre / spread)
-            output[group, :units], output[group, -1] = second[:-1] * sd, second[-1] * sd + mean
+            output[group, :units] = second[:-1] * sd
+            output[group, -1] = second[-1] * sd + mean
             error[group] = max(rmse * sd, 0.01)
         return cls(hidden, output, error, np.maximum(design.counts(sample).sum(axis=1), 1))
 
@@ -78,14 +86,16 @@ def _train(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> tuple[np.n
     output = rng.uniform(-START_WEIGHT, START_WEIGHT, units + 1)
     split = round(TRAINING_SHARE * len(x))
     inputs = np.column_stack([x, np.ones(len(x))])
-    best, best_round = (hidden.copy(), output.copy(), np.inf), 0
+    best = (hidden.copy(), output.copy(), np.inf)
+    best_round = 0
     for this_round in range(_MOST_ROUNDS):
         # Small weights learn slowly at first, so a small table is passed over several times between checks.
         order = rng.permutation(max(_FISH_A_ROUND // split, 1) * split) % split
         _back_propagate(hidden, output, inputs, y, order)
         rmse = float(np.sqrt(np.mean((_forward(hidden, output, x[split:]) - y[split:]) ** 2)))
         if rmse < best[2]:
-            best, best_round = (hidden.copy(), output.copy(), rmse), this_round
+            best = (hidden.copy(), output.copy(), rmse)
+            best_round = this_round
         elif this_round - best_round >= _PATIENCE:
             break
     return best
@@ -96,11 +106,13 @@ def _back_propagate(
     hidden: np.ndarray, output: np.ndarray, inputs: np.ndarray, targets: np.ndarray, order: np.ndarray
 ) -> None:
     units, width = hidden.shape
-    active, errors = np.ones((_BATCH, units + 1)), np.empty(_BATCH)
+    active = np.ones((_BATCH, units + 1))
+    errors = np.empty(_BATCH)
     for start in range(0, len(order), _BATCH):
         size = min(_BATCH, len(order) - start)
         for slot in range(size):
-            fish, value = order[start + slot], output[units]
+            fish = order[start + slot]
+            value = output[units]
             for unit in range(units):
                 total = 0.0
                 for ring in range(width):

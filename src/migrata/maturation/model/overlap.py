@@ -6,7 +6,9 @@ import pandas as pd
 from migrata.core.compiling import kernel
 from migrata.maturation.model.design import Design, Sample
 
-STEPS, PAPER_STEP, HERRING_FIRST_RING = 50, 0.05, 1.58
+STEPS = 50
+PAPER_STEP = 0.05  # mm
+HERRING_FIRST_RING = 1.58  # mm, in Norwegian herring; other rings get a step in proportion
 MOST_FOCAL_FISH = 20_000
 
 
@@ -24,7 +26,8 @@ def overlap_curve(design: Design, sample: Sample, step: float | None = None) -> 
         rows = np.flatnonzero(sample.group == group)
         focal = np.linspace(0, len(rows) - 1, min(len(rows), MOST_FOCAL_FISH)).round().astype(np.int64)
         points = np.ascontiguousarray(widths[rows, : design.rings[group]].T / step)
-        total, fish = np.zeros(STEPS), np.zeros(STEPS, np.int64)
+        total = np.zeros(STEPS)
+        fish = np.zeros(STEPS, np.int64)
         _add_agreement(points, sample.label[rows], focal, total, fish)
         curve = {
             "capture_age": design.age_names[group],
@@ -42,12 +45,14 @@ def _add_agreement(
     points: np.ndarray, labels: np.ndarray, focal: np.ndarray, total: np.ndarray, fish: np.ndarray
 ) -> None:
     rings, count = points.shape
-    squares, shells = np.empty(count), np.empty(count, np.int32)
+    squares = np.empty(count)
+    shells = np.empty(count, np.int32)
     found = np.empty((STEPS + 1, 2), np.int64)
     for one in focal:
         squares[:] = 0
         for ring in range(rings):
-            row, own = points[ring], points[ring, one]
+            row = points[ring]
+            own = points[ring, one]
             for other in range(count):
                 squares[other] += (row[other] - own) ** 2
         for other in range(count):

@@ -8,12 +8,12 @@ from scipy import optimize
 from scipy.special import expit, fdtrc, gammaln, softmax
 
 from migrata.maturation.model.design import Design, Sample
-from migrata.maturation.model.profiles import Profiles
+from migrata.maturation.model.profiles import RingProfiles
 
 _TAILS = np.array([4, 6, 9, 14, 25, 50, 200])
 _INNER_FOLDS = 5
-_TOO_MANY_TO_OVERFIT = 5000
-_PRIOR_SD = 0.5
+_TOO_MANY_TO_OVERFIT = 5000  # fish, from which no inner cross-validation is needed
+_PRIOR_SD = 0.5  # of the calibration's terms, which keeps a small sample near no correction
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Pooled:
 
     @classmethod
     def fit(cls, design: Design, sample: Sample) -> Self:
-        profiles = Profiles(design, sample)
+        profiles = RingProfiles(design, sample)
         whitener = profiles.whitener()
         whitener = profiles.whitener(profiles.means(profiles.pattern_sizes(whitener), whitener))
         return cls._fit(design, sample, profiles.pattern_sizes(whitener), whitener, np.arange(len(sample)))
@@ -49,7 +49,7 @@ class Pooled:
         cls, design: Design, sample: Sample, sizes: np.ndarray, start: np.ndarray, fish: np.ndarray
     ) -> Self:
         def shape(part: Sample) -> dict[str, np.ndarray]:
-            profiles = Profiles(design, part)
+            profiles = RingProfiles(design, part)
             means = profiles.means(sizes, start)
             return {"means": means, "whitener": profiles.whitener(means)}
 
@@ -100,7 +100,8 @@ class Pooled:
         """Squared Mahalanobis distance from each fish to each class."""
         distances = np.empty((len(sample), len(design.classes)))
         for group, rings in enumerate(design.rings):
-            rows, whitener = sample.group == group, self.whitener[:rings].T
+            rows = sample.group == group
+            whitener = self.whitener[:rings].T
             x, means = sample.log_widths[rows] @ whitener, self.means[group] @ whitener
             distances[rows] = (x**2).sum(axis=1)[:, None] - 2 * x @ means.T + (means**2).sum(axis=1)
         return np.maximum(distances, 0)
@@ -113,7 +114,8 @@ def _posterior(evidence: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 def _likeliest_tails(distances: np.ndarray, rings: np.ndarray) -> np.ndarray:
     counts = np.bincount(rings)
-    tails, sizes = _TAILS[:, None], np.arange(len(counts))
+    tails = _TAILS[:, None]
+    sizes = np.arange(len(counts))
     constant = (gammaln((tails + sizes) / 2) - gammaln(tails / 2) - sizes / 2 * np.log(tails - 2)) @ counts
     return _TAILS[
         np.argmax(constant - np.sum((tails + rings) / 2 * np.log1p(distances / (tails - 2)), axis=1))
@@ -122,12 +124,14 @@ def _likeliest_tails(distances: np.ndarray, rings: np.ndarray) -> np.ndarray:
 
 def _calibrate(evidence: np.ndarray, shares: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Scale and shift the evidence so that probabilities match how often they come true."""
-    truth, neutral = np.eye(shares.shape[1])[labels], np.r_[1.0, np.zeros(shares.shape[1])]
+    truth = np.eye(shares.shape[1])[labels]
+    neutral = np.r_[1.0, np.zeros(shares.shape[1])]
     fish = np.arange(len(labels))
 
     def cost(terms: np.ndarray) -> tuple[float, np.ndarray]:
         probabilities = _posterior(terms[0] * evidence + terms[1:], shares)
-        excess, off = probabilities - truth, (terms - neutral) / _PRIOR_SD
+        excess = probabilities - truth
+        off = (terms - neutral) / _PRIOR_SD
         value = off @ off / 2 - np.log(probabilities[fish, labels] + 1e-300).sum()
         slopes = np.r_[np.sum(excess * evidence), excess.sum(axis=0)] + off / _PRIOR_SD
         return value / len(labels), slopes / len(labels)

@@ -12,7 +12,7 @@ from scipy import linalg, optimize
 from migrata.maturation.model.design import Design, Sample
 
 _LOG_VARIANCE = np.log(0.05**2)
-_RIDGE_FISH = 10
+_RIDGE_FISH = 10  # the covariance is drawn towards independent rings as if by so many fish
 
 
 def _near(values: np.ndarray) -> np.ndarray:
@@ -31,7 +31,9 @@ def _along(values: np.ndarray) -> np.ndarray:
 def _patterns(design: Design) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
     """The (capture age, class, ring) of every mean, and the covariance that each pattern gives them."""
     cells = np.nonzero(design.possible[:, :, None] & design.used[:, None, :])
-    age, value, ring = design.ages[cells[0]], design.classes[cells[1]], cells[2] + 1
+    age = design.ages[cells[0]]
+    value = design.classes[cells[1]]
+    ring = cells[2] + 1
     older = _along((age - age.mean()) / 2)
     if design.target == "age":
         since = ring - value
@@ -49,18 +51,20 @@ def _patterns(design: Design) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
     return cells, np.array([_same(ring), *of_class, *of_age, np.eye(len(ring))])
 
 
-class Profiles:
+class RingProfiles:
     """The cell means of a sample, ready to be smoothed."""
 
     def __init__(self, design: Design, sample: Sample) -> None:
         self._design, self._sample = design, sample
         self._cells, self._patterns = _patterns(design)
         group, label, ring = self._cells
-        counts, cell = design.counts(sample), sample.group * len(design.classes) + sample.label
+        counts = design.counts(sample)
+        cell = sample.group * len(design.classes) + sample.label
         sums = np.stack([np.bincount(cell, x, counts.size) for x in sample.log_widths.T], axis=-1)
         self._overall = sums.sum(axis=0) / np.maximum(counts.sum(axis=1) @ design.used, 1)
         self._seen = seen = np.flatnonzero(counts[group, label])
-        fish, cell = counts[group, label][seen], (group * len(design.classes) + label)[seen]
+        fish = counts[group, label][seen]
+        cell = (group * len(design.classes) + label)[seen]
         self._observed = sums[cell, ring[seen]] / fish - self._overall[ring[seen]]
         self._noise_share = _same(cell) / fish
 
@@ -69,7 +73,8 @@ class Profiles:
 
         Each ring is regressed on the earlier ones among all fish that have it, so every capture age helps.
         """
-        sample, rings = self._sample, self._design.most_rings
+        sample = self._sample
+        rings = self._design.most_rings
         residuals = sample.log_widths - (
             self._overall if means is None else means[sample.group, sample.label]
         )
@@ -87,13 +92,15 @@ class Profiles:
 
     def pattern_sizes(self, whitener: np.ndarray) -> np.ndarray:
         """The variance of each pattern, by marginal likelihood under a weak prior."""
-        patterns, noise = self._patterns[:, self._seen][:, :, self._seen], self._noise(whitener)
+        patterns = self._patterns[:, self._seen][:, :, self._seen]
+        noise = self._noise(whitener)
         flat = patterns.reshape(len(patterns), -1)
 
         def cost(logs: np.ndarray) -> tuple[float, np.ndarray]:
             factor = linalg.cho_factor((np.exp(logs) @ flat).reshape(noise.shape) + noise)
             inverse = linalg.cho_solve(factor, np.eye(len(noise)))
-            weights, off = inverse @ self._observed, (logs - _LOG_VARIANCE) / 3
+            weights = inverse @ self._observed
+            off = (logs - _LOG_VARIANCE) / 3
             slopes = np.exp(logs) * (flat @ (inverse - np.outer(weights, weights)).ravel()) / 2
             value = np.log(np.diag(factor[0])).sum() + (weights @ self._observed + off @ off) / 2
             return value, slopes + off / 3
@@ -113,5 +120,6 @@ class Profiles:
         return means
 
     def _noise(self, whitener: np.ndarray) -> np.ndarray:
-        root, ring = np.linalg.inv(whitener), self._cells[2][self._seen]
+        root = np.linalg.inv(whitener)
+        ring = self._cells[2][self._seen]
         return (root @ root.T)[np.ix_(ring, ring)] * self._noise_share

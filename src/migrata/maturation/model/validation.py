@@ -12,18 +12,20 @@ from migrata.core.errors import InputError, option
 from migrata.core.progress import Progress, silent
 from migrata.maturation.model.design import Design, Sample
 from migrata.maturation.model.discriminant import Discriminant, Majority
-from migrata.maturation.model.network import Network
+from migrata.maturation.model.network import RingNetwork
 from migrata.maturation.model.pooled import Pooled
 from migrata.maturation.settings import Options
 from migrata.stats.folds import assign_folds
 from migrata.stats.intervals import mean_interval, wilson
 
-Classifier = Pooled | Discriminant | Network | Majority
+Classifier = Pooled | Discriminant | RingNetwork | Majority
 Answers = tuple[np.ndarray, np.ndarray]
 """Each fish's class, and its probability of every class."""
 
 MODELS = ("pooled", "discriminant", "network", "majority")
 _FEWEST_UNITS = 3
+_MOST_BLANK = 0.2  # of the fish; those without a unit make one together, which must not outgrow a fold
+_LEARNABLE = 0.9  # of the fish must have their capture age in another fold too
 
 
 def fit_classifier(name: str, design: Design, sample: Sample, options: Options) -> Classifier:
@@ -33,7 +35,7 @@ def fit_classifier(name: str, design: Design, sample: Sample, options: Options) 
         case "discriminant":
             return Discriminant.fit(design, sample, options.priors == "equal")
         case "network":
-            return Network.fit(design, sample, np.random.default_rng(options.seed))
+            return RingNetwork.fit(design, sample, np.random.default_rng(options.seed))
         case _:
             return Majority.fit(design, sample)
 
@@ -44,11 +46,11 @@ def make_folds(
     """What is held out together ("year class", "sample" or "fish"), and each fish's unit and fold."""
     for column in ["sample"] if sample_named else ["year_class", "sample"]:
         units = pd.factorize(fish[column], sort=True, use_na_sentinel=False)[0]
-        if units.max() + 1 < _FEWEST_UNITS or fish[column].isna().mean() > 0.2:
+        if units.max() + 1 < _FEWEST_UNITS or fish[column].isna().mean() > _MOST_BLANK:
             continue
         folds = assign_folds(units, options.folds)
         # In one year's catch a year class is a capture age, which could then not be learnt at all.
-        if np.mean(pd.Series(folds).groupby(sample.group).transform("nunique") > 1) >= 0.9:
+        if np.mean(pd.Series(folds).groupby(sample.group).transform("nunique") > 1) >= _LEARNABLE:
             return column.replace("_", " "), units, folds
     if sample_named:
         raise InputError(
@@ -91,8 +93,10 @@ def _share_interval(hits: np.ndarray, units: np.ndarray) -> tuple[float, float]:
 
 def _scores(design: Design, truth: np.ndarray, answers: Answers, null: np.ndarray, units: np.ndarray) -> dict:
     labels, probabilities = answers
-    errors, hits = labels - truth, (labels == truth).astype(float)
-    losses, gains = -np.log(probabilities[np.arange(len(truth)), truth] + 1e-300), hits - (null == truth)
+    errors = labels - truth
+    hits = (labels == truth).astype(float)
+    losses = -np.log(probabilities[np.arange(len(truth)), truth] + 1e-300)
+    gains = hits - (null == truth)
     in_years = {
         "mean_error_years": np.abs(errors).mean(),
         "over_one_year": np.mean(np.abs(errors) > 1),
@@ -148,7 +152,8 @@ def comparison_table(
             if design.target == "age":
                 row["over_one_year"] = np.mean(one > 1) - np.mean(other > 1)
                 row["over_one_year_p"] = _mcnemar(one > 1, other > 1)
-                row["mean_error_years"], row["mean_error_p"] = np.mean(one - other), _wilcoxon(one - other)
+                row["mean_error_years"] = np.mean(one - other)
+                row["mean_error_p"] = _wilcoxon(one - other)
             rows.append(row)
     return pd.DataFrame(rows)
 

@@ -21,7 +21,7 @@ from migrata.stats.likeness import codes
 
 _LABELS = ["age", "maturation_age", "mature"]
 _TWICE = "a ring listed twice"
-_RINGS_COMPARED = 6
+_RINGS_COMPARED = 6  # later ones are narrow, and mostly blank
 _MOST_MISREAD = 3  # years, between two readings of one fish's age
 _HABIT = 0.2  # the share of fish from which something is the lab's habit, and no slip
 _NEARLY_ALL = 0.8  # of fish, so that some mistyped ones do not hide a pattern
@@ -57,7 +57,8 @@ def one_each(scales: Scales, table: Table, measure: str, layout: Layout) -> Scal
         taken=[*used, (layout.readings or "").partition("=")[0]],
         facts=[leaps.groupby(by_age["fish"]).cumsum().sort_index().to_numpy()],
     )
-    animal, chosen = repeats.animal, chosen_rows(table, repeats, layout.readings, "readings")
+    animal = repeats.animal
+    chosen = chosen_rows(table, repeats, layout.readings, "readings")
     verdict = codes(animal, *(fish[name] for name in _LABELS))
     votes = np.bincount(verdict, chosen)[verdict] * chosen + 0.5 * fish[_LABELS].notna().mean(axis=1)
     if layout.readings in ("first", "last"):
@@ -135,7 +136,8 @@ def _with_facts_of_rings(rows: Scales, reading: np.ndarray, ring: np.ndarray) ->
 
     age_then = ring
     if of_rings(fish["age"], ring):
-        age_then, fish["age"] = fish["age"].to_numpy(), fish["age"].groupby(reading).transform("max")
+        age_then = fish["age"].to_numpy()
+        fish["age"] = fish["age"].groupby(reading).transform("max")
         rows = rows.noting("The age is that of each ring, so a fish's age at capture is that of its last.")
     if of_rings(fish["year"], ring):
         fish["year"] += fish["age"] - age_then

@@ -14,6 +14,12 @@ from migrata.maturation.reading.columns import RingColumns
 from migrata.maturation.reading.scales import Scales
 from migrata.maturation.settings import MAX_AGE, Layout
 
+_OTHER_UNIT = 5  # times the others' size: beyond any fish, and half of the step from mm to cm
+_MISREAD = 0.15  # of the fish may have a radius that falls, by a slip of reader or typist
+_SLOWING = 0.8  # later growth is under this share of the first year's, if the values are radii
+_FEWEST_TO_TELL = 10
+_MORE_THAN_SLIPS = 0.05  # of the fish
+
 Source: TypeAlias = tables.Source | Scales
 
 
@@ -60,7 +66,7 @@ def read_scales(source: Source, layout: Layout | None = None) -> Scales:
     scales = scales.without(scales.ring_counts == 0, "no rings measured")
     scales = _as_widths(_with_finished_rings(scales, layout), measure)
     return scales.without(
-        np.abs(size_offsets(scales.widths)) > np.log(5), "rings in another unit than the rest"
+        np.abs(size_offsets(scales.widths)) > np.log(_OTHER_UNIT), "rings in another unit than the rest"
     )
 
 
@@ -102,12 +108,12 @@ def _measure(scales: Scales, rings: RingColumns) -> str:
     """Radii always rise, by ever smaller steps. Yearly widths mostly fall."""
     steps = np.diff(scales.widths[scales.ring_counts >= 3], axis=1)
     falling = (steps < 0).any(axis=1).mean() if len(steps) >= 3 else np.nan
-    seen = "widths" if falling > 0.5 else "radii" if falling < 0.15 else None
+    seen = "widths" if falling > 0.5 else "radii" if falling < _MISREAD else None
     if rings.named_measure and seen in (None, rings.named_measure):
         return rings.named_measure
     if seen == "radii" and not rings.named_measure:
         ratio = pd.Series(steps[:, 1:].ravel()).median() / pd.Series(scales.widths[:, 0]).median()
-        seen = seen if 0 < ratio < 0.8 and len(steps) >= 10 else None
+        seen = seen if 0 < ratio < _SLOWING and len(steps) >= _FEWEST_TO_TELL else None
     if seen and not rings.named_measure:
         return seen
     doubt = f"are named as {rings.named_measure} but look like {seen}" if seen else "could be radii or widths"
@@ -130,7 +136,7 @@ def _with_finished_rings(scales: Scales, layout: Layout) -> Scales:
         edge = (counts == ages + 1)[:, None] & (np.arange(scales.widths.shape[1]) == ages[:, None])
         scales = replace(scales, widths=np.where(edge, np.nan, scales.widths))
         scales = scales.noting(f"Dropped the unfinished last ring of {edge.sum():,} fish.")
-    elif np.mean(counts == ages + 1) > 0.05:
+    elif np.mean(counts == ages + 1) > _MORE_THAN_SLIPS:
         scales = scales.noting(
             f"Many fish have one ring too many. If it is the edge, add {option('last_ring', 'unfinished')}."
         )

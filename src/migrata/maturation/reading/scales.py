@@ -85,7 +85,7 @@ class Scales:
     def problem_lines(self, actions: Sequence[str] = (LEFT_OUT, KEPT)) -> list[str]:
         """A sentence for each kind of problem, with its first few lines."""
         return [
-            f"{action.capitalize()} {len(rows):,} fish: {problem} (line{'s' * (len(rows) > 1)} "
+            f"{action.capitalize()} {len(rows):,} fish: {problem} ({'lines' if len(rows) > 1 else 'line'} "
             f"{listing(rows['line'], 5)})."
             for action in actions
             for problem, rows in self.problems[self.problems["action"] == action].groupby("problem")

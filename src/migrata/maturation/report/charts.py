@@ -95,7 +95,8 @@ def confusion(table: pd.DataFrame, design: Design) -> go.Figure:
 
 
 def overlap(curves: pd.DataFrame, unit: str) -> go.Figure:
-    figure, ages = new_chart(), curves["capture_age"].unique()
+    figure = new_chart()
+    ages = curves["capture_age"].unique()
     for age, colour in zip(ages, _ramp(len(ages)), strict=True):
         rows = curves[(curves["capture_age"] == age) & (curves["fish"] >= 20)]
         figure.add_scatter(
@@ -107,7 +108,8 @@ def overlap(curves: pd.DataFrame, unit: str) -> go.Figure:
 
 
 def cohort_trend(cohorts: Cohorts) -> go.Figure:
-    rows, figure = cohorts.means.iloc[1:], new_chart()
+    rows = cohorts.means.iloc[1:]
+    figure = new_chart()
     years = rows["year_class"].astype(float)
     bars = error_bars(rows["mean_age"], rows["low"], rows["high"])
     figure.add_scatter(x=years, y=rows["mean_age"], error_y=bars, mode="markers", name="Corrected")
@@ -116,10 +118,8 @@ def cohort_trend(cohorts: Cohorts) -> go.Figure:
         x=years, y=rows["uncorrected_mean_age"], mode="markers", marker=hollow, name="As caught"
     )
     if trend := cohorts.trend:
-        start, change = (
-            trend["mean_age_of_first"],
-            trend["years_per_decade"] * (trend["last"] - trend["first"]) / 10,
-        )
+        start = trend["mean_age_of_first"]
+        change = trend["years_per_decade"] * (trend["last"] - trend["first"]) / 10
         line = {"color": COLOURS[0], "dash": "dash", "width": 1}
         figure.add_scatter(
             x=[trend["first"], trend["last"]],

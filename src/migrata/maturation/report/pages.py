@@ -12,7 +12,8 @@ from migrata.report import Page, page_of
 
 @page_of.register
 def fit_page(fit: Fit) -> Page:
-    page, design = _opening(fit), fit.model.design
+    page = _opening(fit)
+    design = fit.model.design
     unit = fit.scales.unit or "table's unit"
     held_out = "fish" if fit.held_out_by == "fish" else f"one {fit.held_out_by} or more at a time"
     page.section(
@@ -44,7 +45,8 @@ def fit_page(fit: Fit) -> Page:
 
 @page_of.register
 def prediction_page(prediction: Prediction) -> Page:
-    page, design = _opening(prediction), prediction.model.design
+    page = _opening(prediction)
+    design = prediction.model.design
     page.section("Predictions", "The scores above were measured on the fish that the model was fitted to.")
     fish = prediction.predictions.dropna(subset="predicted").astype({"age": int})
     names = {f"p_{name}": name for name in design.class_names}
@@ -119,7 +121,8 @@ def _comparison_table(page: Page, fit: Fit) -> None:
 
 
 def _year_classes(page: Page, result: Prediction) -> None:
-    found, by_age = result.cohorts, result.model.design.target == "age"
+    found = result.cohorts
+    by_age = result.model.design.target == "age"
     corrected = "Labels count as given, and other fish by their probabilities, corrected for model error"
     page.section(
         "Year classes",

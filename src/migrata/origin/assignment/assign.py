@@ -52,14 +52,23 @@ def assign(
         Each animal's map and likely region, heat maps by cohort, and the odds between any named regions.
 
     Example:
-        >>> found = assign("feathers.csv", {"d2H": "rain.tif"}, known="known.csv")  # doctest: +SKIP
-        >>> found.posterior("bird 7")["probability"]  # doctest: +SKIP
+        >>> from migrata import origin
+        >>> rng = np.random.default_rng(0)
+        >>> birds = pd.DataFrame(rng.uniform(40, 50, (60, 2)), columns=["lon", "lat"])
+        >>> birds["d2H"] = rng.normal(-5 * birds["lat"], 2)
+        >>> feathers = {"d2H": origin.interpolate(birds[:40], tracer="d2H", cell=0.5, synthetic=True)}
+        >>> found = assign(pd.DataFrame({"bird": ["A7"], "d2H": [-225]}), feathers)
+        >>> round(found.animals["lat"][0])
+        45
     """
     setup = set_up(isoscapes, known, options, samples)
     assert setup.samples is not None
     table = without_flagged(setup.samples)
-    atlas, notes, source = setup.atlas, setup.notes, Path(table.source).name
-    animals, model = read_animals(table, atlas, setup.settings, notes), setup.model()
+    atlas = setup.atlas
+    notes = setup.notes
+    source = Path(table.source).name
+    animals = read_animals(table, atlas, setup.settings, notes)
+    model = setup.model()
     if setup.known:
         for stated in zip(atlas.tracers, animals.scales, setup.known.animals.scales, strict=True):
             references.check_same(table.source, *stated, "the known animals are")
@@ -95,7 +104,8 @@ def assign(
             f"{source}: most of the map of {counted(len(names), 'animal')} lies where a calibration is "
             f"extrapolated beyond its range ({listing(names, 3)}). See `extrapolated` in origins.csv."
         )
-    animals.flag[:], mapped = flag, flag == ""
+    animals.flag[:] = flag
+    mapped = flag == ""
     if len(atlas.groups) > 1 and (animals.group >= 0).any():
         within = maps.survey(False, threads, progress)
         rows[[f"{name}_in_group" for name in DESCRIPTION]] = within.rows[:, : len(DESCRIPTION)]
@@ -156,7 +166,8 @@ def _heat_maps(atlas: Atlas, heat: dict[tuple[int, str], Heat]) -> xr.Dataset:
         ("likely_share", likely, "share of animals for which the cell is likely"),
         ("probability", probability, "mean posterior probability that the origin is in the cell; sums to 1"),
     ):
-        axes, marks = ("group", "cohort", "lat", "lon")[: values.ndim], {"long_name": meaning, "units": "1"}
+        axes = ("group", "cohort", "lat", "lon")[: values.ndim]
+        marks = {"long_name": meaning, "units": "1"}
         dataset[name] = xr.Variable(axes[1:], values[0], marks, {"zlib": True})
         if grouped:
             dataset[f"{name}_in_group"] = xr.Variable(axes, values[1:], marks, {"zlib": True})

@@ -8,7 +8,7 @@ import xarray as xr
 from migrata.core.errors import InputError
 from migrata.origin.assignment.settings import MapSettings
 from migrata.origin.isoscapes.outlines import contains
-from migrata.origin.isoscapes.reading import Field, read_prior
+from migrata.origin.isoscapes.reading import TracerMap, read_prior
 from migrata.origin.notes import Notes
 
 _LEAST_PRIOR = 1e-20  # of the highest
@@ -17,14 +17,12 @@ _LEAST_PRIOR = 1e-20  # of the highest
 class Atlas:
     """Isoscapes of several tracers on the grid of an otolith isoscape, or else on the finest among them."""
 
-    def __init__(self, fields: dict[str, Field], settings: MapSettings, notes: Notes) -> None:
+    def __init__(self, fields: dict[str, TracerMap], settings: MapSettings, notes: Notes) -> None:
         base = min(fields.values(), key=lambda f: (f.individual_sd is None, f.raster.width * f.raster.height))
-        self.raster, self.groups, self.cohorts, self.backdrop = (
-            base.raster,
-            base.groups,
-            base.cohorts,
-            base.backdrop,
-        )
+        self.raster = base.raster
+        self.groups = base.groups
+        self.cohorts = base.cohorts
+        self.backdrop = base.backdrop
         for name, field in fields.items():
             if field.groups not in ([], self.groups) or field.cohorts not in ([], self.cohorts):
                 raise InputError(

@@ -16,7 +16,7 @@ from migrata.origin import columns
 from migrata.origin.assignment.atlas import Atlas
 from migrata.origin.assignment.reading import Known, read_known
 from migrata.origin.assignment.settings import MapSettings, Tissue
-from migrata.origin.assignment.tissue import Calibration, TissueModel
+from migrata.origin.assignment.tissue import TissueLine, TissueModel
 from migrata.origin.interpolation.result import Interpolation
 from migrata.origin.isoscapes.reading import isoscape_file, read_field
 from migrata.origin.isoscapes.result import Isoscape
@@ -35,7 +35,7 @@ class Setup:
     settings: MapSettings
     atlas: Atlas
     known: Known | None
-    given: list[Calibration | None]
+    given: list[TissueLine | None]
     notes: Notes
     record: dict[str, Any]
     inputs: tuple[Path, ...]
@@ -49,13 +49,15 @@ class Setup:
         """The tissue model, learnt where need be from some of the known animals."""
         if self.known is None or not self.fits:
             return TissueModel([line for line in self.given if line], np.eye(len(self.given)))
-        values, mean, sd = self.known.animals.values[rows].T, self.known.mean[rows].T, self.known.sd[rows].T
+        values = self.known.animals.values[rows].T
+        mean = self.known.mean[rows].T
+        sd = self.known.sd[rows].T
         individual = self.known.individual[rows]
         lines = []
         residuals = np.empty(values.shape)
         for index, name in enumerate(self.atlas.tracers):
             lines.append(
-                self.given[index] or Calibration.fit(values[index], mean[index], sd[index], individual, name)
+                self.given[index] or TissueLine.fit(values[index], mean[index], sd[index], individual, name)
             )
             expected, scatter = lines[-1].tissue(mean[index], sd[index])
             residuals[index] = (values[index] - expected) / scatter
@@ -126,7 +128,7 @@ def set_up(
     atlas = Atlas(fields, settings, notes)
     known_table, sample_table = _tables(settings, known, samples)
     animals = None if known_table is None else read_known(known_table, atlas, settings, notes)
-    given: list[Calibration | None] = []
+    given: list[TissueLine | None] = []
     for name, field in fields.items():
         tissue = settings.tissue.get(name, Tissue())
         sd = None if tissue.fit else tissue.sd or field.individual_sd
@@ -139,7 +141,7 @@ def set_up(
                 f"The isoscape of '{name}' needs a calibration to tissue. Give animals of known origin and "
                 f"position with {option('known')}, or a line with {option('tissue')}."
             )
-        given.append(Calibration(tissue.intercept, tissue.slope, sd) if sd else None)
+        given.append(TissueLine(tissue.intercept, tissue.slope, sd) if sd else None)
         if sd is None and animals is not None and not settings.keep_outliers:
             tracer = len(given) - 1
             residuals = line_residuals(animals.mean[:, tracer], animals.animals.values[:, tracer])

@@ -34,7 +34,7 @@ class Heat:
 
 
 @dataclass
-class Survey:
+class MapTotals:
     """`heat` is by group (-1 for the joint map) and cohort.
 
     `rows` has `DESCRIPTION`, `CHECKS` and the probability of any named regions, or NaN if unmapped.
@@ -56,7 +56,8 @@ class Maps:
         group = animals.group[row]
         if animals.flag[row] or (group < 0 and not joint):
             return None
-        mapper, values = self._mapper(animals.layer[row]), animals.values[row]
+        mapper = self._mapper(animals.layer[row])
+        values = animals.values[row]
         if not joint:
             return mapper.within(values, group)
         if animals.weights is not None:
@@ -78,22 +79,25 @@ class Maps:
 
     def survey(
         self, joint: bool, threads: int | None, progress: Progress, regions: Regions | None = None
-    ) -> Survey:
+    ) -> MapTotals:
         animals = self.animals
         keys = {"layer": animals.layer, "group": -1 if joint else animals.group, "cohort": animals.cohorts}
         wanted = pd.DataFrame(keys)[(animals.flag == "") & (joint | (animals.group >= 0))]
         share = regions.share if regions else sparse.csc_array((0, self.atlas.raster.size))
-        survey, done = Survey(np.full((len(animals), len(DESCRIPTION + CHECKS) + share.shape[0]), np.nan)), 0
+        survey = MapTotals(np.full((len(animals), len(DESCRIPTION + CHECKS) + share.shape[0]), np.nan))
+        done = 0
         for (layer, group, cohort), members in wanted.groupby(list(keys)):
             self._mapper(layer)
-            cells, count = self.atlas.cells(group, layer), 0
+            cells = self.atlas.cells(group, layer)
+            count = 0
             likely, probability = np.zeros((2, len(cells)))
             batches = np.split(members.index.to_numpy(), np.arange(_BATCH, len(members), _BATCH))
             work = partial(self._sum, joint=joint, share=share[:, cells].tocsr(), out=survey.rows)
             for batch, part in zip(batches, parallel_map(work, batches, threads), strict=True):
                 likely += part.likely
                 probability += part.probability
-                count, done = count + part.animals, done + len(batch)
+                count = count + part.animals
+                done = done + len(batch)
                 progress("Mapping" if joint else "Mapping within groups", done, len(wanted))
             if count:
                 spread = partial(self.atlas.spread, cells)
@@ -102,7 +106,8 @@ class Maps:
 
     def _sum(self, rows: np.ndarray, joint: bool, share: sparse.csr_array, out: np.ndarray) -> Heat:
         cells = share.shape[1]
-        heat, raster = Heat(np.zeros(cells, np.uint8), np.zeros(cells, np.float32)), self.atlas.raster
+        heat = Heat(np.zeros(cells, np.uint8), np.zeros(cells, np.float32))
+        raster = self.atlas.raster
         for row in rows:
             if (posterior := self.posterior(row, joint)) is None:
                 continue

@@ -21,7 +21,9 @@ def isoscape_misfit(
     for tracer, (name, line) in enumerate(zip(atlas.tracers, model.calibrations, strict=True)):
         measured = values[np.isfinite(values[:, tracer]), tracer]
         expected = line.intercept + line.slope * atlas.values(tracer)
-        low, high, margin = expected.min(), expected.max(), _SHARED_ERROR * line.sd
+        low = expected.min()
+        high = expected.max()
+        margin = _SHARED_ERROR * line.sd
         # Even from the edge, no more than half fall beyond it.
         sides += [_excess(beyond, 0.5) for beyond in (measured < low - margin, measured > high + margin)]
         if len(measured):

@@ -116,7 +116,8 @@ class Mapper:
 
 def _surface(atlas: Atlas, model: TissueModel, group: int, cohort: int) -> _Surface:
     cells = atlas.cells(group, cohort)
-    layers, extrapolated = [], np.zeros(len(cells), bool)
+    layers = []
+    extrapolated = np.zeros(len(cells), bool)
     for field, line in zip(atlas.fields, model.calibrations, strict=True):
         mean, sd = (values[cells].astype(float) for values in field.layer(group, cohort))
         layers.append(line.tissue(mean, sd))

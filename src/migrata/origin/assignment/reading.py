@@ -21,6 +21,7 @@ _GROUP = Role("group", "the group", "assigned group")
 _SUBREGION = Role("subregion", "the subregion", "subregion")
 _BY_CHANCE = 0.2  # of other animals might share a cell and a rounded value with an isoscape's samples
 _FEWEST_SETS = 3  # to hold out in turn
+_ROUNDED = 0.02  # what probabilities that were saved to two decimals may miss their sum by
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,10 @@ def read_animals(
         )
         repeats = replace(repeats, animal=codes(repeats.animal, *places))
         rows, values, ids = columns.one_row_each(table, values, repeats, settings.spots)
-        table, cohorts = table.select(rows), cohorts[rows]
-    flag, layer = np.full(len(table), "", object), np.zeros(len(table), int)
+        table = table.select(rows)
+        cohorts = cohorts[rows]
+    flag = np.full(len(table), "", object)
+    layer = np.zeros(len(table), int)
     if atlas.cohorts and cohort_column:
         layer = columns.codes_of(cohorts, atlas.cohorts)
         flag[layer < 0] = [
@@ -121,7 +124,8 @@ def _groups(
     table: Table, column: str | None, atlas: Atlas, flag: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Each animal's group, and its probability of each. Flags those that have no place on the isoscape."""
-    group, weights = np.full(len(table), -1), None
+    group = np.full(len(table), -1)
+    weights = None
     if column and atlas.groups:
         labels = columns.read_labels(table, column)
         group = columns.codes_of(labels, atlas.groups)
@@ -132,7 +136,7 @@ def _groups(
         if all(names):
             weights = np.column_stack([table.numbers(str(name)) for name in names])
     if weights is not None:
-        wrong = (np.abs(weights.sum(axis=1) - 1) > 0.02) | (weights < 0).any(axis=1)
+        wrong = (np.abs(weights.sum(axis=1) - 1) > _ROUNDED) | (weights < 0).any(axis=1)
         if wrong.any():
             raise InputError(
                 f"{table.place(int(wrong.argmax()))}: the probabilities of {listing(atlas.groups)} do not "
@@ -178,10 +182,12 @@ def read_known(table: Table, atlas: Atlas, settings: MapSettings, notes: Notes) 
     subregion = columns.read_labels(table, table.needed(_SUBREGION)) if settings.subregions else None
     mean, sd = np.full((2, *animals.values.shape), np.nan)
     if not placed:
-        cell, site = np.full(len(table), -1), np.arange(len(table))
+        cell = np.full(len(table), -1)
+        site = np.arange(len(table))
     else:
         lon, lat = read_positions(table)
-        cell, site = atlas.raster.cell(lon, lat), pd.factorize(lon + 1j * lat)[0]
+        cell = atlas.raster.cell(lon, lat)
+        site = pd.factorize(lon + 1j * lat)[0]
         for group, layer in np.ndindex(len(atlas.groups) or 1, len(atlas.cohorts) or 1):
             rows = np.isin(animals.group, (-1, group)) & (animals.layer == layer)
             rows &= np.isin(cell, atlas.cells(group, layer))

@@ -152,7 +152,8 @@ class Assignment(Result):
         """Stream maps to NetCDF and GeoTIFF, one animal at a time."""
         if not len(rows):
             return
-        atlas, chosen = self.maps.atlas, self.animals.iloc[rows]
+        atlas = self.maps.atlas
+        chosen = self.animals.iloc[rows]
         frame = atlas.dataset(animal=chosen["id"].tolist()).assign_attrs(self.heat_maps.attrs)
         labels = {key: ("animal", chosen[key].to_numpy(object)) for key in ("cohort", "group")}
         run.dataset(f"{name}.nc", frame.assign(labels))
@@ -169,8 +170,6 @@ class Assignment(Result):
             probabilities.setncatts(_PROBABILITY | {"grid_mapping": "crs"})
             regions.setncatts(_LIKELY | {"grid_mapping": "crs"})
             for place, probability, likely in self.maps.each(rows, joint):
-                probabilities[place], regions[place] = (
-                    probability,
-                    np.nan_to_num(likely, nan=-1).astype(np.int8),
-                )
+                probabilities[place] = probability
+                regions[place] = np.nan_to_num(likely, nan=-1).astype(np.int8)
                 write_band(place, probability)

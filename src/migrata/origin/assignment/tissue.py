@@ -9,12 +9,12 @@ from scipy import special
 
 from migrata.core.errors import InputError
 
-MIN_CALIBRATION = 8
+MIN_CALIBRATION = 8  # animals; with fewer, their scatter is not known to within a factor of two
 _MARGIN = 0.05  # of a line's range, within which a value just past its end is no extrapolation
 
 
 @dataclass(frozen=True)
-class Calibration:
+class TissueLine:
     """Tissue = intercept + slope * isoscape, with scatter `sd`.
 
     A fitted line also has its number of `animals`, the mean and sum of squares of the isoscape where they
@@ -76,7 +76,7 @@ class TissueModel:
     The scatter is normal, or else Student's with `freedom` degrees and a scale of `narrowing` times the sd.
     """
 
-    calibrations: Sequence[Calibration]
+    calibrations: Sequence[TissueLine]
     correlation: np.ndarray
     freedom: float | None = None
     narrowing: float = 1.0

@@ -26,6 +26,7 @@ from migrata.stats.intervals import mean_interval, wilson
 from migrata.stats.regions import ROUNDING
 
 LEVELS = np.arange(5, 100, 5) / 100
+_TOO_FEW_HELD = 0.7  # by the 75% regions; five points short is a fault that matters
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,7 +72,7 @@ class Validation(Result):
                 f"The 75% regions hold the true origin of {row.coverage:.1%} of known animals "
                 f"({row.low:.1%} to {row.high:.1%})."
             )
-            if row.high < 0.7:
+            if row.high < _TOO_FEW_HELD:
                 lines.append("So the regions are too small.")
         return [self.misfit, *lines] if self.misfit else lines
 
@@ -111,7 +112,13 @@ def validate(
         Accuracy beside two nulls, and how often the regions hold the true origin.
 
     Example:
-        >>> validate("known.csv", {"d2H": "rain.tif"}).coverage  # doctest: +SKIP
+        >>> from migrata import origin
+        >>> rng = np.random.default_rng(0)
+        >>> birds = pd.DataFrame(rng.uniform(40, 50, (60, 2)), columns=["lon", "lat"])
+        >>> birds["d2H"] = rng.normal(-5 * birds["lat"], 2)
+        >>> feathers = {"d2H": origin.interpolate(birds[:40], tracer="d2H", cell=0.5, synthetic=True)}
+        >>> validate(birds[40:], feathers).summary()["animals"]
+        20
     """
     return validated(set_up(isoscapes, known, options), progress)
 
@@ -119,10 +126,12 @@ def validate(
 def validated(setup: Setup, progress: Progress) -> Validation:
     known, atlas, settings = setup.known, setup.atlas, setup.settings
     assert known is not None
-    animals, rng = known.animals, np.random.default_rng(settings.seed)
+    animals = known.animals
+    rng = np.random.default_rng(settings.seed)
     fold = assign_folds(int(known.unit.max()) + 1, settings.folds if setup.fits else 1, rng)[known.unit]
     homes, home = _homes(known, atlas, settings.subregions)
-    home_cells, starts = np.concatenate(homes), np.cumsum([0, *map(len, homes[:-1])])
+    home_cells = np.concatenate(homes)
+    starts = np.cumsum([0, *map(len, homes[:-1])])
     placed = bool((known.cell >= 0).all())
     # An animal beyond the isoscape gets no map, and so counts as wrong at every level.
     area_needed, probability_needed = np.full((2, len(animals)), np.nan)
@@ -195,7 +204,8 @@ class _Ranking:
 
     def __init__(self, posterior: Posterior, atlas: Atlas) -> None:
         order = np.argsort(-posterior.score)
-        ranked, places = posterior.score[order], np.arange(len(order))
+        ranked = posterior.score[order]
+        places = np.arange(len(order))
         # Equal cells enter a region together.
         first_equal = np.maximum.accumulate(places * np.r_[True, ranked[1:] != ranked[:-1]])
         self.area, self.area_before = _running(posterior.area[order], first_equal)
@@ -230,7 +240,8 @@ def _homes(known: Known, atlas: Atlas, subregions: Path | None) -> tuple[list[np
     shapes = read_shapes(subregions, "name", repair=True)
     codes = codes_of(known.subregion, list(shapes))
     if (codes < 0).any():
-        name, place = known.subregion[codes.argmin()], known.animals.table.place(int(codes.argmin()))
+        name = known.subregion[codes.argmin()]
+        place = known.animals.table.place(int(codes.argmin()))
         raise InputError(f"{place}: {subregions} has no subregion '{name}'. {suggestion(name, shapes)}")
     used, home = np.unique(codes, return_inverse=True)
     homes = []

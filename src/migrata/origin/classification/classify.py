@@ -13,7 +13,7 @@ from migrata.core.threads import serial_algebra
 from migrata.io.tables import Source, name_key
 from migrata.origin import columns
 from migrata.origin.classification import mixture, multivariate
-from migrata.origin.classification.comparison import Comparison, compare, plan_folds
+from migrata.origin.classification.comparison import ComparedClassifiers, compare, plan_folds
 from migrata.origin.classification.misfit import mixture_p
 from migrata.origin.classification.reading import (
     Baseline,
@@ -112,11 +112,13 @@ def classify(
 def _with_catch(
     result: Classification,
     catch: Catch,
-    compared: Comparison,
+    compared: ComparedClassifiers,
     settings: ClassifySettings,
     rng: np.random.Generator,
 ) -> Classification:
-    known, complete, asked = result.baseline, catch.complete, catch.fish[catch.complete]
+    known = result.baseline
+    complete = catch.complete
+    asked = catch.fish[catch.complete]
     judged = _judge(catch, known, compared, settings)
     _note_flags(judged, Path(catch.source).name, result.notes)
     counts = (judged["flag"][complete] != UNLIKE).to_numpy()
@@ -161,7 +163,7 @@ def _with_catch(
     return replace(result, unknown=judged.join(pd.DataFrame(carried)), carried=list(carried))
 
 
-def _model_table(compared: Comparison, fish: Fish, rng: np.random.Generator) -> pd.DataFrame:
+def _model_table(compared: ComparedClassifiers, fish: Fish, rng: np.random.Generator) -> pd.DataFrame:
     table = score_table(compared.held_out, fish.group, fish.unit, rng)
     table["weight"] = [compared.choice.weights.get(name, 0.0) for name in table.index]
     tuned = [compared.choice.tuned.get(name, {}) for name in table.index]
@@ -188,7 +190,7 @@ def _assigned(chance: np.ndarray, groups: list[str], threshold: float) -> np.nda
     return np.where(chance.max(axis=1) > threshold, np.array(groups, object)[chance.argmax(axis=1)], "")
 
 
-def _held_out_table(known: Baseline, compared: Comparison, threshold: float) -> pd.DataFrame:
+def _held_out_table(known: Baseline, compared: ComparedClassifiers, threshold: float) -> pd.DataFrame:
     table = {
         "id": known.ids,
         "group": np.array(known.groups, object)[known.fish.group],
@@ -202,9 +204,12 @@ def _held_out_table(known: Baseline, compared: Comparison, threshold: float) -> 
     return pd.DataFrame(table)
 
 
-def _judge(catch: Catch, known: Baseline, compared: Comparison, settings: ClassifySettings) -> pd.DataFrame:
+def _judge(
+    catch: Catch, known: Baseline, compared: ComparedClassifiers, settings: ClassifySettings
+) -> pd.DataFrame:
     """A row per unknown fish: its assignment, any flag, and its probabilities."""
-    complete, asked = catch.complete, catch.fish[catch.complete]
+    complete = catch.complete
+    asked = catch.fish[catch.complete]
     table = pd.DataFrame({"id": catch.ids, "cohort": catch.cohort_labels})
     table = table.assign(assigned="", flag="", typicality=np.nan)
     typical = multivariate.typicality(known.fish, asked, len(known.groups))

@@ -28,7 +28,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparedClassifiers:
     """Probabilities as (fish, group).
 
     `held_out` has the baseline's, by model. `held_out_pooled` has the ensemble's with cohorts hidden, where
@@ -51,7 +51,8 @@ def plan_folds(baseline: Baseline, settings: ClassifySettings, notes: Notes) -> 
 
     Otherwise unknown fish would be classified in one way, and the method scored in another.
     """
-    fish, kept = baseline.fish, set(range(len(baseline.cohorts)))
+    fish = baseline.fish
+    kept = set(range(len(baseline.cohorts)))
     fold = cut_folds(fish, settings.folds, np.random.default_rng([settings.seed, 0]))
     for index in range(fold.max() + 1 if fold.any() else 0):
         kept &= set(fish[fold != index].complete_cohorts(len(baseline.groups), least=2))
@@ -69,7 +70,7 @@ def compare(
     settings: ClassifySettings,
     threads: int | None,
     progress: Progress,
-) -> Comparison:
+) -> ComparedClassifiers:
     from sklearn import config_context
     from sklearn.utils.parallel import Parallel, delayed
 
@@ -104,12 +105,15 @@ def compare(
     pooled = np.vstack(hidden)[back] if pooled_too else held_out["ensemble"]
     final, at_nodes = np.split(asked[-1], [len(unknown)])
     plane = replace(plane, chance=at_nodes.reshape(len(plane.cohorts), len(plane.y), len(plane.x), -1))
-    return Comparison(fold, held_out, pooled, final, np.array(asked[:-1]), choices[-1], left_out, plane)
+    return ComparedClassifiers(
+        fold, held_out, pooled, final, np.array(asked[:-1]), choices[-1], left_out, plane
+    )
 
 
 def _inapplicable(baseline: Baseline, held: list[np.ndarray], settings: ClassifySettings) -> dict[str, str]:
     """The reason for each model that cannot be used."""
-    fish, groups = baseline.fish, len(baseline.groups)
+    fish = baseline.fish
+    groups = len(baseline.groups)
     fewest = np.min([np.bincount(fish.group[~rows], minlength=groups) for rows in held], axis=0)
     smallest = baseline.groups[fewest.argmin()]
     if fewest.min() < 2:

@@ -39,8 +39,10 @@ def fit_logistic(
 
     The variances maximise Laplace's approximation to the marginal likelihood, by Schall's (1991) iteration.
     """
-    design, basis = _with_intercept(values), _contrasts(group.max() + 1)
-    terms, contrasts = design.shape[1], len(basis)
+    design = _with_intercept(values)
+    basis = _contrasts(group.max() + 1)
+    terms = design.shape[1]
+    contrasts = len(basis)
     members = [np.flatnonzero(cohort == c) for c in np.unique(cohort)] if cohort is not None else []
     fit = Logistic(np.zeros((terms, contrasts)), np.zeros((len(members), terms, contrasts)), np.ones(terms))
     penalty = np.repeat([1e-6] + [ridge] * (terms - 1), contrasts)
@@ -54,7 +56,8 @@ def fit_logistic(
         chance = softmax(fit.logits(design, cohort), axis=1)
         slopes, curvatures = _derivatives(design, group, weight, chance, members or [np.arange(len(group))])
         step, random_step, spread = _newton_step(fit, slopes, curvatures, penalty)
-        before, length = cost(fit), 1.0
+        before = cost(fit)
+        length = 1.0
         while True:
             moved = Logistic(fit.fixed + length * step, fit.random + length * random_step, fit.variances)
             if cost(moved) <= before + 1e-9 or length < 1e-4:

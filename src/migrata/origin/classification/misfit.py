@@ -11,7 +11,9 @@ from scipy import optimize, special
 from migrata.origin.classification.reading import Fish
 from migrata.stats.likeness import Scatter, codes
 
-_LANDMARKS, _MOST_FUNCTIONS, _FISH_A_FUNCTION = 200, 9, 8
+_LANDMARKS = 200  # fish, from which the kernel's first few components are found well enough
+_MOST_FUNCTIONS = 9  # rougher ones add degrees of freedom, and little power
+_FISH_A_FUNCTION = 8  # so that each function's mean is near enough to normal
 _STRAYS = 0.05  # the share of fish like no group that a sound catch may hold
 
 

@@ -32,7 +32,8 @@ def likeliest_shares(chance: np.ndarray) -> np.ndarray:
     """Maximum-likelihood shares, by EM, from (fish, group) likelihoods or equal-prior probabilities."""
     shares = np.full(chance.shape[1], 1 / chance.shape[1])
     for _ in range(5000):
-        previous, shares = shares, shares * (chance.T @ (1 / (chance @ shares))) / len(chance)
+        previous = shares
+        shares = shares * (chance.T @ (1 / (chance @ shares))) / len(chance)
         if np.abs(shares - previous).max() < 1e-8:
             break
     return shares

@@ -36,7 +36,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Model:
+class Classifier:
     """`predict` gives (fish, group) probabilities for one point of `grid`, whose simplest point is first."""
 
     title: str
@@ -92,7 +92,8 @@ def _forest(task: Task, leaf: int) -> np.ndarray:
 
     trees = 40 if task.tuning else 200  # a small forest ranks leaf sizes as a large one does
     known, asked = (np.ascontiguousarray(task.wide(fish), np.float32) for fish in (task.known, task.asked))
-    rng, total = np.random.RandomState(task.seed), 0
+    rng = np.random.RandomState(task.seed)
+    total = 0
     tree = DecisionTreeClassifier(min_samples_leaf=leaf, max_features="sqrt", random_state=rng)
     for drawn in rng.multinomial(len(known), task.weight / task.weight.sum(), trees):
         tree.fit(known, task.known.group, sample_weight=drawn, check_input=False)
@@ -104,7 +105,8 @@ def _svm(task: Task, cost: float, gamma: float) -> np.ndarray:
     """Margins become probabilities through a logistic fit to held-out margins (Platt 1999)."""
     from sklearn.svm import SVC
 
-    inputs, group = task.wide(task.known), task.known.group
+    inputs = task.wide(task.known)
+    group = task.known.group
 
     def margins(rows: np.ndarray, asked: np.ndarray) -> np.ndarray:
         machine = SVC(C=cost, gamma=gamma / task.known.values.shape[1], decision_function_shape="ovo")
@@ -123,16 +125,16 @@ def _smoothed(chance: np.ndarray, votes: float) -> np.ndarray:
 
 
 MODELS = {
-    "logistic": Model("Logistic regression", _logistic, [{"ridge": ridge} for ridge in (1.0, 0.01)]),
-    "mixed": Model("Mixed-effect logistic", _mixed),
-    "lda": Model("Linear discriminant", partial(_normal, "lda")),
-    "qda": Model("Quadratic discriminant", partial(_normal, "qda")),
-    "neural_network": Model("Neural network", _network, [{"decay": decay} for decay in (2.0, 0.3)]),
-    "tree": Model("Decision tree", _tree, [{"leaf": leaf} for leaf in (0.12, 0.05, 0.02)]),
-    "neighbours": Model("Nearest neighbours", _neighbours, [{"k": k} for k in (45, 21, 11, 5)]),
-    "naive_bayes": Model("Naive Bayes", partial(_normal, "naive_bayes")),
-    "forest": Model("Random forest", _forest, [{"leaf": leaf} for leaf in (10, 3)]),
-    "svm": Model(
+    "logistic": Classifier("Logistic regression", _logistic, [{"ridge": ridge} for ridge in (1.0, 0.01)]),
+    "mixed": Classifier("Mixed-effect logistic", _mixed),
+    "lda": Classifier("Linear discriminant", partial(_normal, "lda")),
+    "qda": Classifier("Quadratic discriminant", partial(_normal, "qda")),
+    "neural_network": Classifier("Neural network", _network, [{"decay": decay} for decay in (2.0, 0.3)]),
+    "tree": Classifier("Decision tree", _tree, [{"leaf": leaf} for leaf in (0.12, 0.05, 0.02)]),
+    "neighbours": Classifier("Nearest neighbours", _neighbours, [{"k": k} for k in (45, 21, 11, 5)]),
+    "naive_bayes": Classifier("Naive Bayes", partial(_normal, "naive_bayes")),
+    "forest": Classifier("Random forest", _forest, [{"leaf": leaf} for leaf in (10, 3)]),
+    "svm": Classifier(
         "Support vector machine",
         _svm,
         [{"cost": cost, "gamma": gamma} for cost, gamma in ((1.0, 0.2), (10.0, 0.2), (1.0, 1.0))],
@@ -174,7 +176,8 @@ def _in_cohorts(fish: Fish, cohorts: np.ndarray) -> Fish:
 
 def _task(known: Fish, asked: Fish, seed: int, tuning: bool) -> Task:
     """Centre each cohort midway between its groups, and scale the tracers to z-scores."""
-    cohort, groups = np.maximum(known.cohort, 0), known.group.max() + 1
+    cohort = np.maximum(known.cohort, 0)
+    groups = known.group.max() + 1
     cell = cohort * groups + known.group
     weight = np.bincount(cohort)[cohort] / (groups * np.bincount(cell)[cell])
     sums = np.column_stack([np.bincount(cohort, weight * tracer) for tracer in known.values.T])

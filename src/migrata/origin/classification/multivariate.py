@@ -34,8 +34,10 @@ def manova(
     values = np.asarray(values, float).reshape(len(np.asarray(group)), -1)
     values = (values - values.mean(axis=0)) / values.std(axis=0)
     groups = pd.factorize(np.asarray(group))[0]
-    nothing, by_group = _residuals(values, 0 * groups), _residuals(values, groups)
-    steps, full = {"group": (nothing, by_group)}, by_group
+    nothing = _residuals(values, 0 * groups)
+    by_group = _residuals(values, groups)
+    steps = {"group": (nothing, by_group)}
+    full = by_group
     if cohort is not None:
         cohorts = pd.factorize(np.asarray(cohort))[0]
         additive = _residuals(values, groups, cohorts)
@@ -65,7 +67,8 @@ def pairwise(values: np.ndarray, group: np.ndarray, cohort: np.ndarray | None = 
         for first, second in combinations(in_order(group[inside]), 2):
             pair = inside & ((group == first) | (group == second))
             side = (group[pair] == second).astype(int)
-            total, error = _residuals(values[pair], 0 * side), _residuals(values[pair], side)
+            total = _residuals(values[pair], 0 * side)
+            error = _residuals(values[pair], side)
             names = {"cohort": name, "pooled": pooled, "first": first, "second": second, "fish": pair.sum()}
             rows.append(names | _pillai(total[0] - error[0], 1, *error))
     table = pd.DataFrame(rows)
@@ -84,8 +87,10 @@ def typicality(baseline: Fish, unknown: Fish, groups: int) -> np.ndarray:
     for by_cohort in np.unique(unknown.cohort >= 0):
         known = baseline[baseline.cohort >= 0] if by_cohort else baseline.without_cohorts()
         asked = (unknown.cohort >= 0) == by_cohort
-        values, cell = known.values / scale, (known.cohort + 1) * groups + known.group
-        centres, sizes = pd.DataFrame(values).groupby(cell).mean(), np.bincount(cell)
+        values = known.values / scale
+        cell = (known.cohort + 1) * groups + known.group
+        centres = pd.DataFrame(values).groupby(cell).mean()
+        sizes = np.bincount(cell)
         for group in range(groups):
             scatter, df = _residuals(values[known.group == group], cell[known.group == group])
             if df < 2 * tracers + 2 or np.linalg.matrix_rank(scatter) < tracers:
@@ -112,6 +117,7 @@ def _pillai(effect: np.ndarray, df: int, error: np.ndarray, error_df: int) -> di
         return dict.fromkeys(_TEST, np.nan) | {"df": df}
     trace = float(np.trace(np.linalg.solve(effect + error, effect)))
     smaller = min(tracers, df)
-    df1, df2 = tracers * df, smaller * (error_df - tracers + smaller)
+    df1 = tracers * df
+    df2 = smaller * (error_df - tracers + smaller)
     ratio = df2 / df1 * trace / (smaller - trace)
     return dict(zip(_TEST, (df, trace, ratio, df1, df2, fdtrc(df1, df2, max(ratio, 0))), strict=True))

@@ -16,13 +16,14 @@ from migrata.origin.notes import Notes
 from migrata.stats.likeness import Scatter, codes, joined
 from migrata.stats.outliers import wild_residuals
 
-MIN_GROUP = 5
-MIN_GROUP_IN_COHORT = 3
+MIN_GROUP = 5  # fish, so that the inner folds of each outer fold still see the group
+MIN_GROUP_IN_COHORT = 3  # so that two remain when one is held out
 MAX_BASELINE = 20_000
 _STATIONS_ALIKE = 0.2  # the correlation at which six fish of a station tell no more than three of their own
 _STATION = Role(
     "station", "the station", "station station_id site site_id haul tow stream river colony locality"
 )
+_BY_CHANCE = 0.001  # of a needless note on stations
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Baseline:
 
     def nearest(self, values: np.ndarray, cohort: np.ndarray) -> np.ndarray:
         """A code for each row's cohort and the group whose centre is nearest there."""
-        frame, fish = pd.DataFrame(self.fish.values), self.fish
+        frame = pd.DataFrame(self.fish.values)
+        fish = self.fish
         cells = frame.groupby([fish.cohort, fish.group])
         spread = (frame - cells.transform("mean")).std().to_numpy()
         nearest = np.zeros(len(values), int)
@@ -120,13 +122,12 @@ def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Bas
     table.ask_about(roles.SPECIES)
     labels = columns.read_labels(table, settings.group)
     notes.leave_out(table, labels == "", f"with no '{settings.group}'")
-    table, labels = table.select(labels != ""), labels[labels != ""]
+    table = table.select(labels != "")
+    labels = labels[labels != ""]
     groups = columns.in_order(labels)
     _check_groups(table.source, settings.group, groups, columns.codes_of(labels, groups))
-    values, cohort_labels = (
-        _logged(table, settings.features, settings),
-        columns.read_cohorts(table, settings.cohort),
-    )
+    values = _logged(table, settings.features, settings)
+    cohort_labels = columns.read_cohorts(table, settings.cohort)
     scales = dict(zip(settings.features, references.scales_of(table, settings.features, values), strict=True))
     taken = [
         settings.group,
@@ -146,8 +147,12 @@ def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Bas
             )
         notes.leave_out(table, missing, f"with no '{name}'")
     kept = ~blank.any(axis=1)
-    table, values, ids, rows = table.select(kept), values[kept], ids[kept], np.flatnonzero(rows)[kept]
-    group, cohort_labels = columns.codes_of(labels[rows], groups), cohort_labels[rows]
+    table = table.select(kept)
+    values = values[kept]
+    ids = ids[kept]
+    rows = np.flatnonzero(rows)[kept]
+    group = columns.codes_of(labels[rows], groups)
+    cohort_labels = cohort_labels[rows]
     _check_groups(table.source, settings.group, groups, group)
 
     varying = np.ptp(values, axis=0) > 0
@@ -324,7 +329,7 @@ def _stations(table: Table) -> np.ndarray:
 def _note_stations(table: Table, fish: Fish, station: np.ndarray) -> None:
     cells = codes(fish.group, fish.cohort)
     likeness = Scatter(fish.values, cells).likeness(codes(cells, station))
-    if likeness.correlation > _STATIONS_ALIKE and likeness.p < 0.001:
+    if likeness.correlation > _STATIONS_ALIKE and likeness.p < _BY_CHANCE:
         column = table.candidates(_STATION)[0]
         table.note(
             f"fish of one '{column}' are alike, so the scores hold for these stations only. For new ones, "

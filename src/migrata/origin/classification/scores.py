@@ -49,7 +49,8 @@ def score_table(
     weight = bootstrap_weights(unit, rng, _REPLICATES, bayesian=True)
     rows: dict[str, dict[str, float]] = {}
     for name, chance in held_out.items():
-        point, replicates = score(chance, group), score(chance, group, weight)
+        point = score(chance, group)
+        replicates = score(chance, group, weight)
         rows[name] = {}
         for key in SCORES:
             value = float(point[key][0])

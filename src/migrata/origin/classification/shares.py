@@ -8,7 +8,7 @@ import pandas as pd
 
 from migrata.origin import columns
 from migrata.origin.classification import mixture
-from migrata.origin.classification.comparison import Comparison
+from migrata.origin.classification.comparison import ComparedClassifiers
 from migrata.origin.classification.reading import Baseline, Fish
 from migrata.origin.classification.strata import heading
 from migrata.stats.intervals import percentile_interval, wilson
@@ -19,7 +19,7 @@ _BLURRED = 2.5  # times as wide as if every fish's group were known, the tracers
 
 
 @dataclass(frozen=True)
-class Shares:
+class MixtureShares:
     """Where a share is not `determined` it is NaN, and only its interval stands."""
 
     overall: pd.DataFrame
@@ -31,14 +31,14 @@ class Shares:
 
 def estimate_shares(
     baseline: Baseline,
-    compared: Comparison,
+    compared: ComparedClassifiers,
     catch: Fish,
     judged: pd.DataFrame,
     strata: pd.DataFrame,
     counts: np.ndarray,
     replicates: int,
     rng: np.random.Generator,
-) -> Shares:
+) -> MixtureShares:
     """Shares among the fish of the catch that the mask `counts` picks."""
     known = baseline.fish
     assigned = columns.codes_of(judged["assigned"], baseline.groups)
@@ -88,7 +88,7 @@ def estimate_shares(
     by_cohort = tables_by(
         pd.DataFrame({"cohort": pd.Categorical(cohorts, columns.in_order(judged["cohort"]))})
     )
-    return Shares(overall, by_cohort, tables_by(strata.reset_index(drop=True)), priors)
+    return MixtureShares(overall, by_cohort, tables_by(strata.reset_index(drop=True)), priors)
 
 
 def _determined(drawn: np.ndarray, fish: int) -> np.ndarray:

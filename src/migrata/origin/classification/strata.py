@@ -14,6 +14,7 @@ from migrata.origin import columns
 MAX_STRATA = 1000
 _FEWEST_A_CLASS = 5  # fish, on average; a column of numbers with fewer was meant to be cut into classes
 _OF_SHARES = ("group", "share", "low", "high", "determined", "fish", "assigned")
+_AGES_OR_YEARS = 30  # so many different numbers may be classes as they stand
 
 
 def read_strata(table: Table, by: Sequence[str]) -> pd.DataFrame:
@@ -42,7 +43,9 @@ def _labels(table: Table, name: str) -> pd.Categorical:
     labels = columns.read_cohorts(table, name)
     distinct = columns.in_order(labels)
     numbers = pd.to_numeric(pd.Series(labels).str.replace(",", "."), errors="coerce")
-    if numbers.count() == np.sum(labels != "") and len(distinct) > max(len(table) / _FEWEST_A_CLASS, 30):
+    if numbers.count() == np.sum(labels != "") and len(distinct) > max(
+        len(table) / _FEWEST_A_CLASS, _AGES_OR_YEARS
+    ):
         edges = ":".join(f"{edge:g}" for edge in numbers.quantile([1 / 3, 2 / 3], interpolation="nearest"))
         raise InputError(
             f"'{name}' has {len(distinct):,} different numbers, too many to give shares for each. Cut it "

@@ -44,7 +44,8 @@ def cells_to_map(
         [shapely.Polygon(ring).buffer(0) for level, ring in rings if level == land.LAND]
     )
     if ground.is_empty:
-        on_land, share = np.zeros(raster.shape, bool), 0.0
+        on_land = np.zeros(raster.shape, bool)
+        share = 0.0
     else:
         on_land = contains(ground, *raster.centres())
         share = samples.by_site(contains(ground, samples.lon, samples.lat)).mean()

@@ -16,7 +16,7 @@ from migrata.origin.interpolation.settings import InterpolationSettings
 from migrata.origin.notes import Notes
 from migrata.stats.likeness import codes, joined
 
-MIN_SITES = 12
+MIN_SITES = 12  # three for each of the model's four numbers
 MAX_SITES = 5000
 
 

@@ -37,11 +37,16 @@ def isoscape(
         The grids, in permil VPDB, ready for `assign`.
 
     Example:
-        >>> isoscape("isoscape.toml").dataset["d18o"].sel(group="north", cohort="2011")  # doctest: +SKIP
+        >>> from tempfile import mkdtemp
+        >>> from migrata import origin
+        >>> study = origin.StudySettings.from_file(origin.write_demo(mkdtemp()))
+        >>> isoscape(study.isoscape).dataset["d18o"].dims
+        ('group', 'cohort', 'lat', 'lon')
     """
     given = files_among(settings)
     settings = IsoscapeSettings.of(settings)
-    notes, ocean = Notes(), _at_depth(settings.ocean)
+    notes = Notes()
+    ocean = _at_depth(settings.ocean)
     salty = _at_depth(settings.salinity, settings.ocean.depth) if settings.salinity else ocean
     floor = Ocean.open(settings.shelf.bathymetry) if settings.shelf else None
     shapes = {name: group.range.shape() for name, group in settings.groups.items() if group.range}
@@ -102,7 +107,7 @@ def isoscape(
         )
         dataset[name].encoding["zlib"] = True
     dataset.attrs = {
-        "title": "Otolith d18O isoscape" + " (synthetic)" * synthetic,
+        "title": "Otolith d18O isoscape (synthetic)" if synthetic else "Otolith d18O isoscape",
         "fractionation": equation.citation,
         "individual_sd": float(np.hypot(settings.analytical_sd, settings.population_sd)),
     } | ({"synthetic": "true"} if synthetic else {})
@@ -168,13 +173,15 @@ def _seawater(
     settings: IsoscapeSettings, lines: list[MixingLine], raster: Raster, salinity: np.ndarray, notes: Notes
 ) -> tuple[np.ndarray, np.ndarray]:
     """Seawater d18O and its scatter, each cell by the first line whose region holds it."""
-    seawater, spread = np.full(salinity.shape, np.nan), np.zeros(raster.shape)
+    seawater = np.full(salinity.shape, np.nan)
+    spread = np.zeros(raster.shape)
     left = np.isfinite(salinity).any(axis=(0, 1))
     for number, (regional, line) in enumerate(zip(settings.mixing, lines, strict=True), start=1):
         cells = left & contains(regional.region.shape(), *raster.centres()) if regional.region else left
         if not cells.any():
             notes.append(f"Mixing line {number} applies to no cell.")
-        seawater[..., cells], spread[cells] = line.seawater_d18o(salinity[..., cells]), line.sd
+        seawater[..., cells] = line.seawater_d18o(salinity[..., cells])
+        spread[cells] = line.sd
         notes.extrapolation(
             salinity[..., cells], line.salinity_range, f"salinities behind mixing line {number}"
         )
@@ -184,7 +191,8 @@ def _seawater(
 
 
 def _ranges(dataset: xr.Dataset) -> pd.DataFrame:
-    plane, mapped = ("lat", "lon"), dataset["d18o"].notnull()
+    plane = ("lat", "lon")
+    mapped = dataset["d18o"].notnull()
     means = dataset[["d18o", "d18o_sd", "temperature", "salinity"]].weighted(dataset["area"]).mean(plane)
     table = means.rename(d18o="mean", d18o_sd="sd").assign(
         lowest=dataset["d18o"].min(plane),

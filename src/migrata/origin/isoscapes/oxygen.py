@@ -142,12 +142,14 @@ def fit_mixing_line(
         >>> round(fit_mixing_line(water).slope, 3)
         0.5
     """
-    table, notes = without_flagged(as_table(samples)), Notes() if notes is None else notes
+    table = without_flagged(as_table(samples))
+    notes = Notes() if notes is None else notes
     names = [table.needed(_SALINITY), table.needed(_D18O)]
     salinity, d18o = columns.read_tracers(table, names).T
     scale = references.scales_of(table, names[1:], d18o[:, None])[0]
     references.check_standard(table.source, names[1], scale, "VSMOW", "a mixing line is")
-    needed, wanted = [salinity, d18o], ~(salinity < min_salinity)
+    needed = [salinity, d18o]
+    wanted = ~(salinity < min_salinity)
     if depth_column := table.column(roles.DEPTH):
         needed.append(table.numbers(depth_column, unit="m"))
         wanted &= ~(np.abs(needed[-1]) > max_depth)

@@ -158,7 +158,8 @@ def read_geotiff(path: Path) -> tuple[Raster, np.ndarray, list[str], dict[str, s
                 bands = file.read(masked=True).astype(float).filled(np.nan)
             else:
                 with WarpedVRT(file, crs="EPSG:4326", dtype="float64", nodata=np.nan) as warped:
-                    bands, place = warped.read(), warped.transform
+                    bands = warped.read()
+                    place = warped.transform
             bands = bands * np.array(file.scales)[:, None, None] + np.array(file.offsets)[:, None, None]
             tags = file.tags()
             names = [

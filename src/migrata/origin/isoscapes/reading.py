@@ -26,7 +26,7 @@ _NEITHER = (
 
 
 @dataclass(frozen=True)
-class Field:
+class TracerMap:
     """One tracer's `mean` and `sd` as (group, cohort, lat, lon).
 
     Empty `groups` or `cohorts` mean that one layer serves them all. Only an isoscape of ours knows the
@@ -63,7 +63,7 @@ class Field:
         return values[group if self.groups else 0, cohort if self.cohorts else 0].ravel()
 
 
-def read_field(source: str | Path | xr.Dataset, notes: Notes) -> Field:
+def read_field(source: str | Path | xr.Dataset, notes: Notes) -> TracerMap:
     """An isoscape from a GeoTIFF, from `isoscape.nc` or its folder, or from memory."""
     if isinstance(source, xr.Dataset):
         return _from_dataset(source)
@@ -91,7 +91,7 @@ def isoscape_file(source: str | Path) -> Path:
     return Path(source) / "isoscape.nc" if Path(source).is_dir() else Path(source)
 
 
-def _from_dataset(dataset: xr.Dataset) -> Field:
+def _from_dataset(dataset: xr.Dataset) -> TracerMap:
     if "sample_cell" in dataset:
         field = _one_layer(Raster.of(dataset), dataset["mean"].values, dataset["sd"].values, dataset.attrs)
         samples = zip(
@@ -102,7 +102,7 @@ def _from_dataset(dataset: xr.Dataset) -> Field:
     ranges = {equation.citation: equation.celsius for equation in PRESETS.values()}
     coldest, warmest = ranges.get(dataset.attrs.get("fractionation", "")) or (-np.inf, np.inf)
     temperature = dataset.get("temperature", dataset["d18o"] * np.nan).values
-    return Field(
+    return TracerMap(
         Raster.of(dataset),
         dataset["d18o"].values,
         dataset["d18o_sd"].values,
@@ -162,7 +162,7 @@ def _mean_and_sd(
     return bands[1 - other], bands[other]
 
 
-def _from_geotiff(path: Path, notes: Notes) -> Field:
+def _from_geotiff(path: Path, notes: Notes) -> TracerMap:
     raster, bands, names, tags = read_bands(path, notes)
     mean, sd = _mean_and_sd(path, bands, names, notes)
     if (sd < 0).any():
@@ -176,7 +176,7 @@ def _from_geotiff(path: Path, notes: Notes) -> Field:
     return _one_layer(raster, np.where(np.isnan(sd), np.nan, mean), sd, tags)
 
 
-def _one_layer(raster: Raster, mean: np.ndarray, sd: np.ndarray, tags: Mapping[str, Any]) -> Field:
+def _one_layer(raster: Raster, mean: np.ndarray, sd: np.ndarray, tags: Mapping[str, Any]) -> TracerMap:
     individual = None
     if INTERPOLATED.items() <= tags.items():
         # Only the sum of the two variances matters, so the least is called the individuals'.
@@ -186,6 +186,6 @@ def _one_layer(raster: Raster, mean: np.ndarray, sd: np.ndarray, tags: Mapping[s
     synthetic = tags.get("synthetic") == "true"
     nowhere = np.zeros(layers[0].shape, bool)
     scale = tags.get("reference_scale")
-    return Field(
+    return TracerMap(
         raster, *layers, raster.area, np.isfinite(mean), [], [], individual, synthetic, nowhere, scale
     )

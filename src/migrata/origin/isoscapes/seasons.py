@@ -21,15 +21,14 @@ def raster_for(ocean: Ocean, ranges: Sequence[shapely.Geometry]) -> Raster:
     """
     grid = ocean.domain
     if grid.kind == "regular":
-        lon, lat = (
-            grid.to_lonlat(np.arange(grid.shape[1]), 0)[0],
-            grid.to_lonlat(0, np.arange(grid.shape[0]))[1],
-        )
+        lon = grid.to_lonlat(np.arange(grid.shape[1]), 0)[0]
+        lat = grid.to_lonlat(0, np.arange(grid.shape[0]))[1]
         lon = np.unwrap(lon, period=360)
         width, height = (float(np.median(np.diff(axis))) if len(axis) > 1 else 1.0 for axis in (lon, lat))
     else:
         middle, middle_lat = centre(grid.lon, grid.lat)
-        lon, lat = middle + wrap_longitude(grid.lon - middle), grid.lat
+        lon = middle + wrap_longitude(grid.lon - middle)
+        lat = grid.lat
         height = float(np.sqrt(np.nanmedian(grid.cell_area))) / 1000 / _KM_PER_DEGREE
         width = height / (1 if grid.periodic else max(np.cos(np.radians(middle_lat)), 0.1))
     lon, lat = (

@@ -13,7 +13,8 @@ _WARM = ["#FFF7E0", "#FBC96B", "#EC7A2C", "#B5252F", "#4A0C35"]
 
 
 def draw(result: Assignment, page: Page) -> str:
-    atlas, heat = result.maps.atlas, result.heat_maps
+    atlas = result.maps.atlas
+    heat = result.heat_maps
     if result.misfit:
         _values(result, page)
         return "The sample was tested against the isoscape as a whole, and did not fit it. No maps were made."
@@ -27,7 +28,8 @@ def draw(result: Assignment, page: Page) -> str:
         for cohort in cohorts
         for layer in [heat.sel(cohort=cohort)]
     }
-    joint = " Each animal's map spans the groups, weighted by their probabilities." * (len(atlas.groups) > 1)
+    joint = " Each animal's map spans the groups, weighted by their probabilities."
+    joint = joint if len(atlas.groups) > 1 else ""
     caption = f"The share of animals for which each cell is likely. Grey has no data.{joint}"
     add_maps(page, atlas.raster, layers, atlas.backdrop, caption, scale, not result.synthetic)
     if "group" in heat.dims:
@@ -43,7 +45,8 @@ def draw(result: Assignment, page: Page) -> str:
         caption = "The same for assigned animals only, each mapped within its own group's range."
         add_maps(page, atlas.raster, layers, atlas.backdrop, caption, scale, not result.synthetic)
 
-    rows, layers = result.mapped.index.to_numpy()[:_EXAMPLES], {}
+    rows = result.mapped.index.to_numpy()[:_EXAMPLES]
+    layers = {}
     for place, probability, _ in result.maps.each(rows, joint=True):
         density = probability / np.where(atlas.area > 0, atlas.area, np.nan).reshape(probability.shape)
         layers[str(result.animals["id"].iloc[rows[place]])] = density / np.nanmax(density)
@@ -86,12 +89,15 @@ def draw(result: Assignment, page: Page) -> str:
 
 def _values(result: Assignment, page: Page) -> None:
     page.section("Do the animals fit the isoscape?")
-    atlas, measured = result.maps.atlas, result.maps.animals.values.T
+    atlas = result.maps.atlas
+    measured = result.maps.animals.values.T
     for tracer, (name, line) in enumerate(result.calibration.iterrows()):
-        expected, values = line["intercept"] + line["slope"] * atlas.values(tracer), measured[tracer]
+        expected = line["intercept"] + line["slope"] * atlas.values(tracer)
+        values = measured[tracer]
         parts = {"Expected in the cells": expected, "Animals": values[np.isfinite(values)]}
         ends = [np.quantile(part, [0.005, 0.995]) for part in parts.values() if len(part)]
-        edges, figure = np.histogram_bin_edges(ends, 40), new_chart()
+        edges = np.histogram_bin_edges(ends, 40)
+        figure = new_chart()
         for (title, part), shade in zip(parts.items(), (GREY, COLOURS[0]), strict=True):
             shares = np.histogram(part, edges)[0] / max(len(part), 1)
             figure.add_scatter(

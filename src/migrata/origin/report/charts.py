@@ -42,13 +42,12 @@ def add_maps(
     rows, columns = np.nonzero(np.any([np.isfinite(values) for values in shown.values()], axis=0))
     some = slice(None, None, max(len(rows) // 20_000, 1))
     corners = np.array([[-0.5], [0.5]])
-    lon, lat = (
-        raster.lon[columns[some]] + corners * raster.width,
-        raster.lat[rows[some]] + corners * raster.height,
-    )
+    lon = raster.lon[columns[some]] + corners * raster.width
+    lat = raster.lat[rows[some]] + corners * raster.height
     chart = Map(lon, np.clip(lat, -90, 90), margin=0.04)
     x, y, lon, lat = chart.pixels(_PIXELS)
-    figure, place = chart.figure, {"x": x, "y": y}
+    figure = chart.figure
+    place = {"x": x, "y": y}
     shades = {"colorscale": ["#DADDE0", "#F4F8FB"], "zmin": 0, "zmax": 1, "showscale": False}
     figure.add_heatmap(
         z=raster.sample(backdrop, lon, lat).astype(np.float32), hoverinfo="skip", **shades, **place

@@ -64,10 +64,8 @@ def draw(result: Classification, page: Page) -> str:
         page.table(
             by_cohort, caption, dict.fromkeys(("accuracy", "low", "high", "null", "their accuracy"), ".1%")
         )
-    curve, figure = (
-        result.calibration,
-        against_diagonal("Stated probability", "Share that is right", "Perfect"),
-    )
+    curve = result.calibration
+    figure = against_diagonal("Stated probability", "Share that is right", "Perfect")
     bars = error_bars(curve["observed"], curve["low"], curve["high"])
     figure.add_scatter(
         x=curve["stated"], y=curve["observed"], error_y=bars, name="Ensemble", marker_color=colour(0)
@@ -105,7 +103,8 @@ def _shares_by(table: pd.DataFrame, columns: list[str], page: Page) -> None:
         x = stratum[rows.index] + 0.5 * ((index + 0.5) / groups - 0.5)
         style = {"x": x, "mode": "markers", "marker_color": colour(index), "legendgroup": str(index)}
         middle = rows["share"].fillna((rows["low"] + rows["high"]) / 2)
-        bars, sizes = error_bars(middle, rows["low"], rows["high"]), np.where(rows["determined"], 9, 0)
+        bars = error_bars(middle, rows["low"], rows["high"])
+        sizes = np.where(rows["determined"], 9, 0)
         figure.add_scatter(y=middle, error_y=bars, name=label(name), marker_size=sizes, **style)
         style |= {"x": x + 0.2 / groups, "marker_line": {"color": colour(index), "width": 1.5}}
         figure.add_scatter(
@@ -158,14 +157,19 @@ def _ellipses(result: Classification) -> go.Figure:
         points = (values - result.boundaries.centre) @ result.boundaries.axes[:, :2]
         return points if len(titles) == 2 else np.column_stack([points, rng.uniform(size=len(points))])
 
-    points, figure, owners = placed(baseline.fish.values), new_chart(), []
-    asked, asked_cohorts = np.empty((0, 2)), np.empty(0, object)
+    points = placed(baseline.fish.values)
+    figure = new_chart()
+    owners = []
+    asked = np.empty((0, 2))
+    asked_cohorts = np.empty(0, object)
     if result.unknown is not None and result.unknown_values is not None:
-        asked, asked_cohorts = placed(result.unknown_values), result.unknown["cohort"].to_numpy(object)
+        asked = placed(result.unknown_values)
+        asked_cohorts = result.unknown["cohort"].to_numpy(object)
     cohorts = in_order(baseline.cohort_labels)
     views = ["", *(cohorts if len(cohorts) > 1 else [])]
     for view in views:
-        before, style = len(figure.data), {"visible": not view}
+        before = len(figure.data)
+        style = {"visible": not view}
         x, y = rng.permutation(asked[(asked_cohorts == view) | (not view)])[:_MAX_POINTS].T
         if len(x):
             marker = {"color": GREY, "size": 4, "opacity": 0.5}
@@ -203,7 +207,8 @@ def ellipse(points: np.ndarray, level: float = 0.95) -> np.ndarray:
 
 
 def _side_by_side(models: pd.DataFrame) -> go.Figure:
-    models, figure = models.sort_values("balanced_accuracy"), new_chart()
+    models = models.sort_values("balanced_accuracy")
+    figure = new_chart()
     for index, (key, title) in enumerate((("balanced_accuracy", "Balanced accuracy"), ("auc", "AUC"))):
         bars = error_bars(models[key], models[f"{key}_low"], models[f"{key}_high"])
         y = np.arange(len(models)) + 0.15 - 0.3 * index
@@ -215,7 +220,8 @@ def _side_by_side(models: pd.DataFrame) -> go.Figure:
 
 
 def _confusion(counts: pd.DataFrame) -> go.Figure:
-    names, shares = [label(name) for name in counts.index], counts.div(counts.sum(axis=1), axis=0)
+    names = [label(name) for name in counts.index]
+    shares = counts.div(counts.sum(axis=1), axis=0)
     cells = {"text": counts.to_numpy(), "texttemplate": "%{text}", "hovertemplate": "%{z:.1%}<extra></extra>"}
     scale = {"colorscale": ["#FFFFFF", "#56B4E9"], "zmin": 0, "zmax": 1, "showscale": False}
     figure = new_chart(go.Heatmap(z=shares.to_numpy(), x=names, y=names, **cells, **scale))

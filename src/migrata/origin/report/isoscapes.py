@@ -12,7 +12,8 @@ from migrata.report import Page
 def draw(result: Isoscape, page: Page) -> str:
     dataset, settings = result.dataset, result.settings
     page.section("The isoscapes")
-    d18o, groups = dataset["d18o"], dataset["group"].values
+    d18o = dataset["d18o"]
+    groups = dataset["group"].values
     layers = {}
     for cohort in dataset["cohort"].values:
         year = d18o.sel(cohort=cohort)

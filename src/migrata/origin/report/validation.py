@@ -38,7 +38,8 @@ def draw(result: Validation, page: Page) -> str:
         figure.add_scatter(x=coverage["probability"], y=coverage["coverage"], **style)
         page.figure(figure, "Coverage, with 95% intervals. Below the line, regions are too small.", 420)
         for name, line in result.calibration.iterrows():
-            x, y = result.animals[f"{name}_isoscape"], result.animals[name]
+            x = result.animals[f"{name}_isoscape"]
+            y = result.animals[name]
             ends = np.array([x.min(), x.max()])
             figure = new_chart(go.Scatter(x=x, y=y, mode="markers", marker={"size": 5, "opacity": 0.6}))
             figure.add_scatter(x=ends, y=line["intercept"] + line["slope"] * ends, mode="lines")

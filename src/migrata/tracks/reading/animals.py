@@ -68,7 +68,8 @@ def settled(table: Table, column: str, rows: pd.DataFrame) -> pd.DataFrame:
             undeployed = undeployed or table.present(tag)[nameless].notna().all()
         reason = f"'{column}' is empty. Fill it in, or name another column with {option('animal')}."
         table.refuse_rows(nameless & (not undeployed), reason)
-    written, names = table.labels(column, merge=False), rows["animal"].array
+    written = table.labels(column, merge=False)
+    names = rows["animal"].array
     if len(written.categories) > len(names.categories) and _are_several(rows, written.codes, names.codes):
         # Colour rings, for one, differ by case alone.
         table.note(
@@ -146,13 +147,15 @@ def _are_several(rows: pd.DataFrame, groups: np.ndarray, within: np.ndarray | in
     def steps(track: np.ndarray) -> tuple[float, int]:
         """The length of the tracks, and how often one is in two places at once."""
         order = np.lexsort((seconds, track))
-        one, other = order[:-1], order[1:]
+        one = order[:-1]
+        other = order[1:]
         lengths = geometry.great_circle(lon[one], lat[one], lon[other], lat[other]) * (
             track[one] == track[other]
         )
         return lengths.sum(), int(((seconds[one] == seconds[other]) & (lengths > 0)).sum())
 
-    (mixed, clashes), (apart, clashes_apart) = steps(within), steps(within << 32 | groups[whole])
+    (mixed, clashes) = steps(within)
+    (apart, clashes_apart) = steps(within << 32 | groups[whole])
     order = np.lexsort((seconds, within))
     switches = (np.diff(groups[whole][order]) != 0).sum()
     interleaved = switches >= 2 * len(np.unique(within << 32 | groups[whole])) - 1

@@ -23,7 +23,8 @@ def unreachable(
     A fix that is `poor`, by its Argos class, gets less benefit of the doubt. A fast stretch that goes on
     from where it ends is travel, and stays, unless no animal is so fast.
     """
-    places, wild = geometry.on_ellipsoid(lon, lat), np.zeros(len(lon), bool)
+    places = geometry.on_ellipsoid(lon, lat)
+    wild = np.zeros(len(lon), bool)
     steps = _speeds(places, seconds, track, 1)
     if not (steps > SLOWEST_LIMIT).any():
         return wild
@@ -85,7 +86,8 @@ def _sustained_speeds(
 
 def _off_track(places: np.ndarray, track: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """How far each of these fixes lies from the median of those around it."""
-    first, end = np.searchsorted(track, track[rows]), np.searchsorted(track, track[rows], "right")
+    first = np.searchsorted(track, track[rows])
+    end = np.searchsorted(track, track[rows], "right")
     start = np.maximum(np.minimum(rows - _WINDOW // 2, end - _WINDOW), first)
     window = start[:, None] + np.arange(_WINDOW)
     around = np.where((window < end[:, None])[..., None], places[window.clip(max=len(track) - 1)], np.nan)
@@ -110,7 +112,8 @@ def faster_than(
     lon: np.ndarray, lat: np.ndarray, seconds: np.ndarray, track: np.ndarray, limit: float
 ) -> np.ndarray:
     """Fixes to remove, worst first, until no step exceeds the limit (m/s)."""
-    places, kept = geometry.on_ellipsoid(lon, lat), np.arange(len(lon))
+    places = geometry.on_ellipsoid(lon, lat)
+    kept = np.arange(len(lon))
 
     def speeds(lag: int) -> np.ndarray:
         return np.nan_to_num(_speeds(places[kept], seconds[kept], track[kept], lag))

@@ -58,7 +58,8 @@ def read(sources: Sources, **layout: Any) -> Tracks:
     listed = [sources] if isinstance(sources, str | Path | pd.DataFrame | Table) else list(sources)
     if not listed:
         raise InputError("No tracking file is named. Name at least one.")
-    files, names = files_among(*listed), _fallback_names(listed)
+    files = files_among(*listed)
+    names = _fallback_names(listed)
     source = listing(files) or "The table"
     parts = [_rows(one, given, name, len(listed) == 1) for one, name in zip(listed, names, strict=True)]
     _check_options_apply(given, parts, source)
@@ -82,7 +83,8 @@ def read(sources: Sources, **layout: Any) -> Tracks:
         fixes = fixes[journeys].copy()
     if unreadable := sum(part.unreadable for part in parts):
         dropped = {"unreadable": unreadable} | dropped
-    synthetic, dated = bool(fixes["synthetic"].any()), fixes["dated"].to_numpy()
+    synthetic = bool(fixes["synthetic"].any())
+    dated = fixes["dated"].to_numpy()
     micros = np.round(fixes["seconds"].to_numpy() * 1e6).astype("int64").view("datetime64[us]")
     fixes["time"] = pd.DatetimeIndex(np.where(dated, micros, np.datetime64("NaT")), tz="UTC")
     kept = [
@@ -163,7 +165,8 @@ def _from_table(whole: Table, layout: Layout, unnamed: str) -> _Rows:
             frame = columns.fixes_in(table, layout, unnamed) if recoveries is None else recoveries
             break
         except BadRows as error:
-            first, table = first or error, table.select(~np.isin(table.lines, error.lines))
+            first = first or error
+            table = table.select(~np.isin(table.lines, error.lines))
             if len(table) < len(whole) / 2:  # then it is not the rows that are wrong
                 raise first from None
             if not layout.skip_bad_rows:

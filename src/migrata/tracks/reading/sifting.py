@@ -21,7 +21,8 @@ def usable(rows: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, dict[str, 
         "flagged_outlier": rows["flagged"] & (not layout.keep_outliers),
         "outside_period": ~rows["seconds"].between(start, layout.end.timestamp() if layout.end else np.inf),
     }
-    kept, dropped = np.ones(len(rows), bool), {}
+    kept = np.ones(len(rows), bool)
+    dropped = {}
     for reason, faulty in faults.items():
         dropped[reason] = int((kept & faulty.to_numpy()).sum())
         kept &= ~faulty.to_numpy()
