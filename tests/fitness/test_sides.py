@@ -162,3 +162,9 @@ def test_a_strange_effort_is_asked_about_and_overlapping_hauls_are_refused():
     ].max() == pytest.approx(60)
     with pytest.raises(InputError, match="overlaps"):
         fitness.infer(table.drop(columns="minutes").assign(top=0))
+
+
+@pytest.mark.parametrize("names", [("white", "black"), ("1", "2")])
+def test_abundances_are_not_taken_for_sides_or_a_matrix(names):
+    table = pd.DataFrame({"time": [1, 2], names[0]: [10, 30], names[1]: [10, 5]})
+    assert fitness.learn(None, table).weights["term"].tolist() == list(names)

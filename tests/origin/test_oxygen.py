@@ -47,3 +47,12 @@ def test_fitted_lines_match_the_reference(shared, name, box, least):
     line = origin.fit_mixing_line(samples, origin.Outline(box=box), min_salinity=least)
     wanted = [expected[key] for key in ("n", "slope", "intercept", "residual_sd")]
     assert [line.samples, line.slope, line.intercept, line.sd] == pytest.approx(wanted, abs=1e-4)
+
+
+def test_a_lost_minus_sign_stops_a_mixing_line():
+    water = pd.DataFrame({"salinity": np.linspace(20, 34, 30)})
+    water["d18o"] = np.random.default_rng(0).normal(water["salinity"] / 2 - 17, 0.2)
+    water.loc[4, "d18o"] *= -1
+    with pytest.raises(InputError, match="line 5: "):
+        origin.fit_mixing_line(water)
+    assert origin.fit_mixing_line(water, keep_outliers=True).sd > 1

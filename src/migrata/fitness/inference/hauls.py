@@ -47,13 +47,23 @@ def mean_depths(table: Table, days: np.ndarray, dated: bool, count: str) -> tupl
         {"day": days, "top": top, "bottom": bottom, "density": density, "row": range(len(table))}
     )
     hauls["depth"] = (top + bottom) / 2
-    groups = (
-        hauls.assign(series=table.text(series).to_numpy() if series else days)
-        .dropna()
-        .groupby("series", sort=False)
+    hauls["series"] = pd.factorize(table.text(series) if series else days)[0]
+    hauls = hauls.dropna()
+    hauls["turn"] = np.exp(2j * np.pi * hauls["day"])
+    times = hauls.groupby("series")[["day", "turn"]].sum()
+    # Without dates, a series may span midnight.
+    times = (
+        times["day"] / hauls.groupby("series").size()
+        if dated
+        else times["turn"].map(np.angle) / (2 * np.pi) % 1
     )
+    layers = hauls.groupby(["series", "depth", "top", "bottom"]).agg({"density": "mean", "row": "first"})
+    values = layers.reset_index().to_numpy()
+    groups = np.split(values, np.flatnonzero(np.diff(values[:, 0])) + 1) if len(values) else []
     rows = [
-        _centre(table, own, dated) for _, own in groups if own["depth"].nunique() > 1 and own["density"].any()
+        (times[own[0, 0]], *_centre(table, *own.T[1:]))
+        for own in groups
+        if np.ptp(own[:, 1]) and own[:, 4].any()
     ]
     if not rows:
         raise InputError(
@@ -80,15 +90,10 @@ def _layers(table: Table) -> tuple[np.ndarray, np.ndarray]:
     return np.minimum(*depths), np.maximum(*depths)
 
 
-def _centre(table: Table, hauls: pd.DataFrame, dated: bool) -> tuple[float, float, float]:
-    """Each haul stands for its own layer, and for half of any gap to the next."""
-    day = (
-        hauls["day"].mean() if dated else np.angle(np.exp(2j * np.pi * hauls["day"]).sum()) / (2 * np.pi) % 1
-    )
-    layers = hauls.groupby(["depth", "top", "bottom"], as_index=False).agg(
-        {"density": "mean", "row": "first"}
-    )
-    depth, top, bottom, density, row = layers.to_numpy().T
+def _centre(
+    table: Table, depth: np.ndarray, top: np.ndarray, bottom: np.ndarray, density: np.ndarray, row: np.ndarray
+) -> tuple[float, float]:
+    """One series' mean depths. Each haul stands for its own layer, and for half of any gap to the next."""
     thickness = bottom - top
     overlap = bottom[:-1] - top[1:] > _MOST_OVERLAP * np.minimum(thickness[:-1], thickness[1:])
     if overlap.any():
@@ -102,4 +107,4 @@ def _centre(table: Table, hauls: pd.DataFrame, dated: bool) -> tuple[float, floa
     else:
         middles = depth
         edges[[0, -1]] = max(2 * depth[0] - edges[1], 0), 2 * depth[-1] - edges[-2]
-    return day, np.average(middles, weights=density * np.diff(edges)), np.average(depth, weights=density)
+    return np.average(middles, weights=density * np.diff(edges)), np.average(depth, weights=density)

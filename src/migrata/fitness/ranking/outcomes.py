@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from migrata.core.errors import InputError
+from migrata.fitness.ranking.abundances import TIME
 from migrata.io.tables import Role, Table, label_key, name_key, read_counts, roles
 
 MAX_CONTESTS = 20_000_000
@@ -66,8 +67,10 @@ _NO_CONTEST = ("x", "*", "--", "–", "—", "\\")  # what people write on the d
 
 
 def has_sides(table: Table) -> bool:
-    """Whether the table has a row for each contest or pair."""
-    return bool(table.candidates(WINNER) or table.candidates(LOSER) or _two_sides(table))
+    """Whether the table says who won, as no table of abundances does."""
+    if any(map(table.candidates, (WINNER, LOSER, *_SCORES))):
+        return True
+    return bool(_two_sides(table) and any(map(table.candidates, (_OUTCOME, _WINS, _DRAW))))
 
 
 def read_outcomes(table: Table) -> tuple[pd.DataFrame, str]:
@@ -91,7 +94,7 @@ def read_outcomes(table: Table) -> tuple[pd.DataFrame, str]:
 def matrix_names(table: Table) -> dict[str, str] | None:
     """Where the first column repeats the names of other columns, each row's name with its column."""
     columns = {label_key(name): name for name in table.columns[1:]}
-    if not 2 <= len(table) <= 2 * len(columns):
+    if not 2 <= len(table) <= 2 * len(columns) or table.columns[0] in table.candidates(TIME):
         return None
     names = table.cells.iloc[:, 0]
     found = {name: columns[label_key(name)] for name in names if label_key(name) in columns}

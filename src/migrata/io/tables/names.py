@@ -62,7 +62,7 @@ def label_key(label: object) -> str:
     True
     """
     text = unicodedata.normalize("NFKC", str(label)).upper().translate(_LOOK_ALIKE).casefold()
-    text = " ".join(re.sub(r"(?<=\w)[-_](?=\w)", " ", text).split())
+    text = " ".join(re.sub(r"(?<=\w)[-_](?=\w)", " ", text).split()).rstrip(".") or text
     return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 

@@ -45,7 +45,12 @@ def _plain(column: pd.Series) -> np.ndarray | None:
 
 
 def _points_are_decimal(table: Cells, name: str) -> bool:
-    return _settles(table.cells[name], ".") or "." in _decimal_marks(table)
+    column = table.cells[name]
+    return (
+        _settles(column, ".")
+        or not column.str.contains(".", regex=False).any()
+        or "." in _decimal_marks(table)
+    )
 
 
 def _settles(column: pd.Series, mark: str) -> bool:

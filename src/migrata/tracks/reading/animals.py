@@ -167,9 +167,10 @@ def told_apart(parts: list[pd.DataFrame], files: list[str], notes: list[str]) ->
 
     Other names are one animal in every file. Where their tracks deny that, the user is asked.
     """
-    names = pd.Series([name for part in parts for name in part["animal"].unique()])
+    tracks = pd.concat([part[["flight", "animal"]].drop_duplicates().astype("str") for part in parts])
+    names = tracks["animal"][tracks.duplicated()]
     defaults = []
-    for name in filter(None, names[names.duplicated()].unique()):
+    for name in filter(None, names.unique()):
         if re.fullmatch(_DEVICE_DEFAULT, name):
             defaults.append(name)
             continue

@@ -64,7 +64,13 @@ def of_fixes(table: Table) -> dict[str, np.ndarray | pd.Categorical]:
 def _classes(table: Table) -> pd.Categorical | None:
     for name in (*table.candidates(_CLASS), *table.candidates(_QUALITY)):
         codes, written = pd.factorize(table.present(name))
-        names = written.str.upper().str.replace(r"^LC?\W?(?=.$)|\.0$", "", regex=True).map(_class_named)
+        names = (
+            written.str.normalize("NFKC")
+            .str.upper()
+            .str.rstrip(".")
+            .str.replace(r"^LC?\W?(?=.$)|\.0$", "", regex=True)
+            .map(_class_named)
+        )
         places = np.r_[pd.Index(ARGOS_CLASSES).get_indexer(names), -1][codes]
         # A `quality` of 1, 2 and 3 alone may rank the other way.
         telling = written.isin(["A", "B", "Z"]).any() or table.find("ptt")
