@@ -121,7 +121,7 @@ def test_vsmow_is_not_taken_for_vpdb():
     baseline = cases.fish({"x": 20, "y": 20})
     with pytest.raises(InputError, match="in V-SMOW, but the baseline is in VPDB"):
         origin.classify(baseline.assign(ref="VPDB"), unknown=baseline.assign(ref="V-SMOW"), **QUICK)
-    with pytest.raises(InputError, match="otolith isoscape is in VPDB"):
+    with pytest.raises(InputError, match="its isoscape is in VPDB"):
         origin.assign(pd.DataFrame({"d18o": [0.5], "cohort": 2000, "ref": "VSMOW"}), {"d18o": STORED})
     with pytest.raises(InputError, match="mixing line is in VSMOW"):
         origin.fit_mixing_line(pd.DataFrame({"salinity": range(30, 36), "d18o (‰ VPDB)": range(6)}))

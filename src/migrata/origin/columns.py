@@ -75,10 +75,8 @@ def _tracer(table: Table, column: str) -> np.ndarray:
         censored & (values <= 0), column, "is not a detection limit, which is above zero. Correct it."
     )
     if censored.any():
-        table.note(
-            f"half of the detection limit stands in for {counted(censored.sum(), 'value')} of '{column}' "
-            f"(line {listing(table.lines[censored])})."
-        )
+        where = f"{counted(censored.sum(), 'value')} of '{column}' (line {listing(table.lines[censored], 3)})"
+        table.note("half of the detection limit stands in for", where)
     return np.where(censored, values / 2, values)
 
 

@@ -141,10 +141,12 @@ class Description(Result):
             else f"On the move ({found['share_moving']:.0%} of steps): median"
         )
         interval = self.column(self.steps, "step_s")[self.steps["moving"]].median()
-        line = (
-            f"{start} step {self.distance(found['moving_step_m'])} every {figure(interval)} "
-            f"{self.units.time}, at {figure(found['moving_speed_m_s'])} {self.units.speed}."
+        every = (
+            "frame"
+            if (interval, self.units.time) == (1, "frames")
+            else f"{figure(interval)} {self.units.time}"
         )
+        line = f"{start} step {self.distance(found['moving_step_m'])} every {every}, at {figure(found['moving_speed_m_s'])} {self.units.speed}."
         return [f"{line} {counted(len(self.loops), 'loop')}." if self.animals["loops"].count() else line]
 
     def _flight_line(self, row: dict[str, Any]) -> str:

@@ -68,6 +68,8 @@ def _(found: Description) -> Page:
             "Mean time by which each animal turns before its mates, with its standard error over periods. "
             "By chance, the first in rank may lead by as much as the dotted line."
         )
+        if found.leaders["flight"].nunique() > len(COLOURS):
+            caption += f" The first {len(COLOURS)} flights are drawn."
         page.figure(_leaders(_plain(found, found.leaders), found.units.time), caption)
     page.section("Rows read")
     rows = [("kept", len(found.steps))] + [(REASONS[why], n) for why, n in found.tracks.dropped.items() if n]

@@ -70,7 +70,9 @@ def calibrate(
         calibrator.observe(until_home(flight, calibrator.world))
         progress("Reading flights", done, len(flights))
     counts = read.summary() | {"flights": len(flights), "flown_s": sum(flight.duration for flight in flights)}
-    routes = np.concatenate([flight.routes(projection) for flight in flights[:20]])
+    routes = np.concatenate(
+        [flight.routes(projection, 10_000 // max(len(flights), 20) + 1) for flight in flights]
+    )
     notes = list(read.notes)
     if any(map(is_noisy, flights)):
         notes.append(

@@ -145,7 +145,8 @@ def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Bas
             raise InputError(
                 f"{table.source}: column '{name}' is empty. Take it out of {option('features')}."
             )
-        notes.leave_out(table, missing, f"with no '{name}'")
+    lacking = listing(f"'{name}'" for name in np.compress(blank.any(axis=0), settings.features))
+    notes.leave_out(table, blank.any(axis=1), f"with no {lacking}")
     kept = ~blank.any(axis=1)
     table = table.select(kept)
     values = values[kept]
