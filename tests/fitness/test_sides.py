@@ -168,3 +168,8 @@ def test_a_strange_effort_is_asked_about_and_overlapping_hauls_are_refused():
 def test_abundances_are_not_taken_for_sides_or_a_matrix(names):
     table = pd.DataFrame({"time": [1, 2], names[0]: [10, 30], names[1]: [10, 5]})
     assert fitness.learn(None, table).weights["term"].tolist() == list(names)
+
+
+def test_hauls_without_any_catch_are_refused():
+    with pytest.raises(InputError, match="no series of hauls has a catch"):
+        fitness.infer(hauls(**LAYERS).assign(count=None))

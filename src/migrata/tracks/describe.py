@@ -146,7 +146,10 @@ class Description(Result):
             if (interval, self.units.time) == (1, "frames")
             else f"{figure(interval)} {self.units.time}"
         )
-        line = f"{start} step {self.distance(found['moving_step_m'])} every {every}, at {figure(found['moving_speed_m_s'])} {self.units.speed}."
+        step = self.distance(found["moving_step_m"])
+        line = (
+            f"{start} step {step} every {every}, at {figure(found['moving_speed_m_s'])} {self.units.speed}."
+        )
         return [f"{line} {counted(len(self.loops), 'loop')}." if self.animals["loops"].count() else line]
 
     def _flight_line(self, row: dict[str, Any]) -> str:

@@ -55,7 +55,7 @@ def mean_depths(table: Table, days: np.ndarray, dated: bool, count: str) -> tupl
     times = (
         times["day"] / hauls.groupby("series").size()
         if dated
-        else times["turn"].map(np.angle) / (2 * np.pi) % 1
+        else times["turn"].map(np.angle).astype(float) / (2 * np.pi) % 1
     )
     layers = hauls.groupby(["series", "depth", "top", "bottom"]).agg({"density": "mean", "row": "first"})
     values = layers.reset_index().to_numpy()

@@ -74,6 +74,8 @@ def locating_page(result: Locations) -> Page:
     shown = result.bands[result.bands["fish_id"].isin(result.bands["fish_id"].unique()[:_LINES_SHOWN])]
     rows = shown.assign(fish=shown["fish_id"], age=(shown["from_day"] + shown["to_day"]) / 2)
     caption = "Measurements far outside the routes' range point to a wrong scenario or mixing line."
+    if len(shown) < len(result.bands):
+        caption += f" The first {_LINES_SHOWN} fish are drawn."
     page.figure(_profiles(result.routes, rows, "Measured"), caption)
     if len(result.check):
         page.section(
