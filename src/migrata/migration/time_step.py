@@ -5,6 +5,8 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.migration.clock import Clock
 from migrata.migration.scenario import Scenario
+from migrata.migration.scenario.parameters import bounds
+from migrata.migration.scenario.school import USUAL_LAG
 from migrata.migration.scenario.values import Response, divides
 from migrata.ocean import Ocean
 
@@ -13,6 +15,9 @@ MOST_CELLS_A_STEP = 2.0
 """How far the fastest 1% of currents may go in a step that is given, and pass without a note."""
 _RESPONSIVE = 900.0  # s, for animals whose vertical motion depends on the water that it takes them into
 _BRISK = 1.0  # m/s, at which a rule with a memory is asked once in each cell that its fish cross
+_SHARE_A_STEP = 0.25
+"""Of a school's radius, that a fish may swim or disperse in a step; and of its time to respond."""
+_LENIENCE = 2.0  # by which a step that is given may exceed a school's own, and pass without a note
 _SAMPLES = (0, 0.23, 0.61)  # of the run: uneven, so as to miss no tide
 
 
@@ -27,7 +32,7 @@ def settle_step(scenario: Scenario, ocean: Ocean, clock: Clock) -> tuple[float, 
     gaps = np.diff(seconds)[np.diff(records) != 0]
     spacing = float(np.median(gaps)) if len(gaps) else np.inf
     if not time.step_is_given:
-        longest = min(spacing, _RESPONSIVE if _responds(scenario) else np.inf)
+        longest = min(spacing, _RESPONSIVE if _responds(scenario) else np.inf, _school_step(scenario))
         if scenario.behaviour.memory:
             longest = min(longest, ocean.whole_domain.spacing / _BRISK)
         intervals = [every for every in (scenario.output.every, scenario.output.concentration) if every]
@@ -42,11 +47,18 @@ def settle_step(scenario: Scenario, ocean: Ocean, clock: Clock) -> tuple[float, 
             f"so fish would skip what happens between. Use a step of {2 * spacing / 3600:g} h or less."
         )
     crossing = _cells_a_second(ocean, records) if scenario.transport.currents and not time.substeps else 0.0
+    notes = []
+    if step > _LENIENCE * _school_step(scenario):
+        notes.append(
+            f"time.step is too long for this school, which needs about {_school_step(scenario):.3g} s: fish "
+            "pass their neighbours between two looks at them. Remove it, or widen school.radius."
+        )
     if step * crossing <= MOST_CELLS_A_STEP:
-        return time.step, []
+        return time.step, notes
     return time.step, [
+        *notes,
         f"time.step is too long for this grid: the fastest 1% of currents cross {step * crossing:.1f} cells "
-        "or more in a step, and fish skip the eddies between. Remove it, and each takes what it needs."
+        "or more in a step, and fish skip the eddies between. Remove it, and each takes what it needs.",
     ]
 
 
@@ -66,6 +78,22 @@ def _cells_a_second(ocean: Ocean, records: np.ndarray) -> float:
         rates = rates[np.isfinite(rates)]
         fastest = max(fastest, float(np.quantile(rates, 0.99)) if len(rates) else 0.0)
     return fastest
+
+
+def _school_step(scenario: Scenario) -> float:
+    """The longest in seconds. Fish sense their neighbours once a step, so sub-steps are no help."""
+    school, fish = scenario.school, scenario.fish
+    if school is None:
+        return np.inf
+    way = school.radius * _SHARE_A_STEP
+    length = max((traits.growth and traits.growth.max_length) or 0.0 for traits in fish.by_stage)
+    length = max(length, fish.length.high if fish.length else 0.0)
+    speeds = [traits.speed for traits in fish.by_stage if traits.speed]
+    fastest = max((speed.high * (length if speed.unit == "BL/s" else 1) for speed in speeds), default=0.0)
+    diffusivity = scenario.transport.even_diffusivity
+    swimming = way / fastest if fastest else np.inf
+    responding = bounds(school.lag or USUAL_LAG)[0] * 3600 * _SHARE_A_STEP if school.heed else np.inf
+    return min(swimming, responding, way**2 / diffusivity if diffusivity else np.inf)
 
 
 def _responds(scenario: Scenario) -> bool:

@@ -126,6 +126,27 @@ def _score_interval(
     return Shares(share, np.maximum(share - below, 0), np.minimum(share + above, 1))
 
 
+def by_companies(
+    shares: Shares,
+    weights: np.ndarray,
+    companies: np.ndarray,
+    groups: np.ndarray,
+    group_of_outcome: np.ndarray,
+) -> Shares:
+    """With intervals that hold even if all the particles of each company meet one fate.
+
+    They are Wilson's, for the number of equal companies that a group's are worth (Kish 1965).
+    """
+    count = group_of_outcome.max(initial=0) + 1
+    stride = companies.max(initial=0) + 1
+    parts, part_of = np.unique(groups.astype(np.int64) * stride + companies, return_inverse=True)
+    sizes = np.bincount(part_of, weights)
+    mass, squares = (np.bincount(parts // stride, sizes**power, count)[group_of_outcome] for power in (1, 2))
+    trials = mass**2 / np.maximum(squares, _LEAST)
+    low, high = wilson(np.nan_to_num(shares.share) * trials, trials)
+    return Shares(shares.share, np.minimum(shares.low, low), np.maximum(shares.high, high))
+
+
 def equivalent_count(share: ArrayLike, low: ArrayLike, high: ArrayLike) -> np.ndarray:
     """The number of plain particles whose Wilson interval reaches as far from this share toward one half."""
     end = np.where(np.less(share, 0.5), high, low)

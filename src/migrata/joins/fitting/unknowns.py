@@ -18,7 +18,7 @@ from migrata.stats.intervals import percentile_interval
 MAX_UNKNOWNS = 10
 SPEED = "fish.speed"
 DIFFUSIVITY = "transport.diffusivity"
-_BY_RATIO = (DIFFUSIVITY, "compass.interval")  # whose ranges span orders of magnitude
+_BY_RATIO = (DIFFUSIVITY, "compass.interval", "school.lag")  # whose ranges span orders of magnitude
 
 
 class Unknown(NamedTuple):

@@ -72,7 +72,21 @@ def parametric(world: World, rule: Rule | None = None) -> tuple[Steering, list[G
     else:
         steering = fixed_rule(world, kind).steering
     further = open_parameters(world, kind)
-    return replace(steering, inherits=tuple(gene.quantity for gene in further)), own + further
+    inherits = tuple(gene.quantity for gene in further)
+    return replace(schooling(world, steering), inherits=inherits), own + further
+
+
+def schooling(world: World, steering: Steering) -> Steering:
+    """With the ready-made schooling that the scenario asks for. Any other swimmer in that world is alone."""
+    school = world.scenario.school
+    if school is None:
+        return steering
+    if school.heed and not steering.function:
+        raise InputError(
+            "Passive fish do not swim, so cannot school. Set behaviour.kind, or school.heed = 0."
+        )
+    asked = {"school_heed": school.heed, "informed": school.informed != 1 and steering.function}
+    return replace(steering, needs=(*steering.needs, *(name for name in asked if asked[name])))
 
 
 def open_parameters(world: World, kind: str) -> list[Given]:
@@ -107,7 +121,7 @@ def custom_steering(world: World, rule: Rule | None) -> Steering:
 def evolved(world: World, networks: Networks, scrambled: tuple[str, np.ndarray] | None = None) -> Behaviour:
     """Each site takes the population that evolved nearest to it."""
     of_site = networks.nearest(world.releases.site_positions())
-    steering = networks.network.steering(world, scrambled)
+    steering = schooling(world, networks.network.steering(world, scrambled))
     return inherited("network", steering, networks.populations, of_site, networks.synthetic)
 
 
@@ -119,7 +133,8 @@ def unevolved(world: World) -> Behaviour:
         gene_keys = keys.derive(shoal.fish["key"][:, None], _GENOME, np.arange(network.gene_count))
         return network.first_genomes(keys.uniform(gene_keys, 0)), np.arange(len(shoal.fish))
 
-    return Behaviour("unevolved network", network.steering(world), genomes_of, network.gene_count)
+    steering = replace(schooling(world, network.steering(world)), mingles=True)
+    return Behaviour("unevolved network", steering, genomes_of, network.gene_count)
 
 
 def inherited(
@@ -137,4 +152,4 @@ def inherited(
         pick = (keys.uniform(shoal.fish["key"], _GENOME) * sizes[population]).astype(int)
         return genomes, (np.cumsum(sizes) - sizes)[population] + pick
 
-    return Behaviour(name, steering, genomes_of, genomes.shape[1], synthetic)
+    return Behaviour(name, replace(steering, mingles=True), genomes_of, genomes.shape[1], synthetic)

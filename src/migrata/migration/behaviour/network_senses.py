@@ -102,6 +102,10 @@ def _values(world: World, sense: str) -> ArrayLike:
             return depth_range(world)
         case "depth":
             return [0] if world.depth_curve is None else world.depth_curve
+        case "neighbours":
+            return [0, world.releases.count / len(world.releases.site_names)]
+        case "centre_distance" if world.scenario.school:
+            return [0, world.scenario.school.radius / 1000]
         case "rise":
             return [-0.005, 0.005]
         case "mortality":

@@ -9,13 +9,16 @@ from migrata.migration.engine.catalogue import MEMORY, Catalogue, check_senses, 
 from migrata.migration.engine.declarations import ARRIVED, DIED, OUT_OF_TIME, SWIMMING, Quantity
 from migrata.migration.engine.orientations import orientation
 from migrata.migration.engine.pool import Meter
+from migrata.migration.engine.processes.census import COMPANY_STEPS
 from migrata.migration.engine.recording import Recording, records_at_once
 from migrata.migration.engine.run import NO_GENES, Engine
+from migrata.migration.engine.schools.meeting import schools_in
 from migrata.migration.engine.state import State, Watcher
 from migrata.migration.engine.steering import Steering, following
 
 __all__ = [
     "ARRIVED",
+    "COMPANY_STEPS",
     "DIED",
     "MEMORY",
     "NO_GENES",
@@ -39,5 +42,6 @@ __all__ = [
     "processes",
     "records_at_once",
     "row_of",
+    "schools_in",
     "taken",
 ]

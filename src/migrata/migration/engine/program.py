@@ -71,17 +71,16 @@ class CompiledStep:
         program = self._program
         if not genomes.size:
             return program
-        own, inherited = (
-            np.ascontiguousarray(part, np.float32)
-            for part in np.hsplit(genomes, [genomes.shape[1] - len(self._inherited)])
-        )
+        own = np.ascontiguousarray(genomes[:, : genomes.shape[1] - len(self._inherited)], np.float32)
         self._loading = [load_genes(own, own.shape[1], program.genes_at)] if own.size else []
-        if inherited.size:
+        if len(self._inherited):
+            inherited = np.ascontiguousarray(genomes[:, own.shape[1] :], np.float32)
             self._loading.append(inherit(inherited, self._inherited))
-        loading = [_addresses(operation) for operation in self._loading]
+        loading = np.array([_addresses(operation) for operation in self._loading])
+        again = self._steers_again_at
         return program._replace(
-            acting=np.insert(program.acting, 0, loading, axis=0),
-            substep=np.insert(program.substep, self._steers_again_at, loading, axis=0),
+            acting=np.concatenate([loading, program.acting]),
+            substep=np.concatenate([program.substep[:again], loading, program.substep[again:]]),
         )
 
     def room(self, thread: int, genes: int) -> np.ndarray:

@@ -72,6 +72,8 @@ class Engine:
         step = Step(
             self.catalogue, self.forcing, self.domain, steering.sets if steering.function else None, held
         )
+        step.threads = self.threads
+        step.mingles = steering.mingles
         for process in self.catalogue.turned_on():
             step.include(process)
         step.need(*sorted(self.catalogue.named(sense).name for sense in steering.senses))
@@ -91,6 +93,10 @@ class Engine:
     def together(self) -> bool:
         """Whether the animals depend on each other."""
         return any(process.together for process in self.catalogue.turned_on())
+
+    def interacts(self, steering: Steering) -> bool:
+        """Whether fish that steer so are swayed by their neighbours."""
+        return self.together and any(each.name == "neighbours" for each in self.plan(steering).quantities)
 
     def batch_size(self, genes: int) -> int:
         if self.together:

@@ -53,6 +53,7 @@ class Steering:
     needs: tuple[str, ...] = ()  # quantities that it uses, other than senses
     inherits: tuple[str, ...] = ()  # quantities that the last genes of a genome set
     errs: bool = True  # whether the scenario's compass misleads it
+    mingles: bool = False  # whether fish of different genomes sense each other, as rivals must not
 
     @property
     def identity(self) -> tuple[object, ...]:

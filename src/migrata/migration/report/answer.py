@@ -11,6 +11,7 @@ from migrata.migration.report.living import fate_name
 from migrata.migration.report.sampling import deciles, sample_note
 from migrata.migration.simulation.lateness import late_note
 from migrata.migration.simulation.result import Simulation
+from migrata.migration.simulation.schools import company_note
 from migrata.migration.simulation.wording import days_text, interval_text, percent, spawning_text
 from migrata.report import Page
 from migrata.stats.intervals import Z95
@@ -22,6 +23,10 @@ _WHO = {
     "straight": "{} swimming straight for the ground",
     "gradient": "{} swimming up the temperature gradient",
     "warmest": "{} swimming toward the warmest water nearby",
+    "upstream": "{} swimming against the current",
+    "downstream": "{} swimming with the current",
+    "homing": "{} homing on any ground that they sensed",
+    "kinesis": "{} seeking their preferred water by kinesis",
     "network": "{} with evolved networks",
     "unevolved network": "{} with unevolved networks",
 }
@@ -36,7 +41,9 @@ class Answer:
         self._shares = pd.Series(result.fates.shares)
         self.figures = result.fates.arrival()
         arrived = sample[sample["arrived"] & sample["counted"]]
-        self._days = median_interval(arrived["days"].to_numpy(), arrived["final_weight"].to_numpy())
+        self._days = median_interval(
+            arrived["days"].to_numpy(), arrived["final_weight"].to_numpy(), arrived.get("company")
+        )
         self.verdict = ""
         if isinstance(result, Evolution) and result.baselines:
             # The baseline's median is taken to be as uncertain as this one, and neither is finer than a step.
@@ -123,6 +130,7 @@ class Answer:
     def _notes(self) -> list[str]:
         result = self._result
         notes = [note] if (note := late_note(result.world, result.fates)) else []
+        notes += filter(None, [company_note(result.fish)])
         if result.behaviour == "unevolved network":
             notes.append(
                 "These networks are unevolved: their weights are random, so the routes mean nothing. "
@@ -136,9 +144,12 @@ class Answer:
         return notes
 
 
-def median_interval(values: np.ndarray, weights: np.ndarray) -> tuple[float, float] | None:
+def median_interval(
+    values: np.ndarray, weights: np.ndarray, companies: pd.Series | None = None
+) -> tuple[float, float] | None:
     """A 95% interval for the median from ranks alone, or None where there are too few values for one."""
-    count = weights.sum() ** 2 / (weights @ weights) if weights.any() else 0
+    trials = weights if companies is None else np.bincount(companies, weights)
+    count = trials.sum() ** 2 / (trials @ trials) if trials.any() else 0
     rank = int((count + 1 - Z95 * np.sqrt(count)) / 2)
     if rank < 1 or count < 6:  # of fewer, even the whole range holds the median less often
         return None

@@ -61,6 +61,8 @@ def methods_of(result: Simulation) -> str:
     method = "Wilson's (1927), at 95%"
     if result.fates.weighted:
         method += ", with the variance and skew of survival among like particles in place of the binomial's"
+    if "company" in result.fish:
+        method += ", counting as one trial each set of fish that had schooled together (Kish 1965)"
     others = ", nor differences between runs of evolution" if isinstance(result, Evolution) else ""
     sentences.append(
         f"Intervals of shares are {method}. They cover the sampling of {result.counted_as}, and not errors "

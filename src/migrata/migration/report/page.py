@@ -1,7 +1,7 @@
 """The sections of the report, in reading order."""
 
 from migrata.migration.evolution.result import Evolution
-from migrata.migration.report import arrivals, connectivity, evolving, gathering, living, routes
+from migrata.migration.report import arrivals, connectivity, evolving, gathering, living, routes, schools
 from migrata.migration.report.answer import Answer
 from migrata.migration.report.methods import methods_of
 from migrata.migration.report.sampling import sample_of
@@ -36,6 +36,7 @@ def _(result: Simulation) -> Page:
     if isinstance(result, Evolution) and result.survey:
         add_agreement(page, result.world, result.survey, "evolved")
         methods += " " + survey_methods(result.survey)
+    schools.add_schools(page, result)
     living.add_fates(page, result)
     living.add_stages(page, result)
     gathering.add_concentration(page, result, chart)

@@ -1,4 +1,4 @@
-"""The methods' sentences on the ready-made orientations and the compass."""
+"""The methods' sentences on the ready-made orientations, the compass and schooling."""
 
 from migrata.migration.world import World
 
@@ -38,6 +38,26 @@ def steering_sentences(world: World, kind: str) -> list[str]:
         )
     elif "random" in orientation_sentence(world, kind):
         sentences.append(f"Random bearings were drawn anew at intervals of {interval}.")
+    school = world.scenario.school
+    if school and school.informed != 1:
+        sentences.append(
+            f"The chance that a fish knew the way was {_amount(world, 'school.informed')}, and the others "
+            f"took a random bearing at intervals of {interval}."
+        )
+    if school:
+        sentences.append(f"At each step they sensed the others within {school.radius:,g} m across water.")
+    if school and school.heed:
+        heed, alignment, attraction, repulsion = (
+            _amount(world, f"school.{key}") for key in ("heed", "alignment", "attraction", "repulsion")
+        )
+        sentences.append(
+            f"Those neighbours had a weight of {heed} in a fish's heading, made up of alignment "
+            f"({alignment}), attraction ({attraction}) and repulsion within {school.kept_spacing:,g} m "
+            f"({repulsion})."
+        )
+        usual = "an hour, or the time to swim the radius if that was less"
+        lag = _amount(world, "school.lag") if school.lag else usual
+        sentences.append(f"Alignment followed with a lag of {lag}.")
     return sentences
 
 

@@ -14,6 +14,7 @@ from migrata.migration.scenario.evolution import EvolutionSettings
 from migrata.migration.scenario.fish import FishSettings
 from migrata.migration.scenario.parameters import Given, bounds, parameters_in
 from migrata.migration.scenario.release import ReleaseSettings
+from migrata.migration.scenario.school import SchoolSettings
 from migrata.migration.scenario.survey import SurveySettings
 from migrata.migration.scenario.values import Ages, Lengths, Ring, divides, exactly_one, rate_in
 from migrata.ocean import OceanSettings
@@ -149,6 +150,7 @@ class Scenario(Settings):
     ground: GroundSettings | None = None
     behaviour: BehaviourSettings = BehaviourSettings()
     compass: CompassSettings = CompassSettings()
+    school: SchoolSettings | None = None
     network: NetworkSettings = NetworkSettings()
     evolution: EvolutionSettings = EvolutionSettings()
     survey: SurveySettings | None = None
@@ -177,6 +179,8 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _can_orient(self) -> Self:
+        if self.time.backward and self.school and self.school.heed:
+            raise InputError("schooling cannot be undone in a backward run; remove [school]")
         if self.behaviour.kind != "kinesis":
             return self
         if self.time.backward:
@@ -191,7 +195,7 @@ class Scenario(Settings):
     @property
     def parameters(self) -> dict[str, Given]:
         """The numbers of its ready-made behaviours, by key."""
-        tables = ("behaviour", "compass")
+        tables = ("behaviour", "compass", "school")
         return {given.key: given for name in tables for given in parameters_in(name, getattr(self, name))}
 
     @property

@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from migrata.core import geometry
-from migrata.stats.shares import Shares, equivalent_count, plain_shares, strata_of, weighted_shares
+from migrata.stats.shares import (
+    Shares,
+    by_companies,
+    equivalent_count,
+    plain_shares,
+    strata_of,
+    weighted_shares,
+)
 
 STATUSES = ("at_sea", "arrived", "left_domain", "stranded", "expired", "died")
 LIVING = ("at_sea", "arrived", "stranded")
@@ -21,6 +28,7 @@ class Fates:
     """`final` and `fish` have a row for each fish, in release order. `ends` counts the living by cell.
 
     Super-individuals count by their weight. Shares of arrival leave out the fish that were released `late`.
+    Fish that heed each other have a `company`, and intervals then count each company as one trial.
     """
 
     final: pd.DataFrame
@@ -71,7 +79,7 @@ class Fates:
     @property
     def effective_count(self) -> float:
         """The number of plain particles that would give the share arrived as surely."""
-        if self.weighted or self.late:
+        if self.weighted or self.late or "company" in self.fish:
             return float(equivalent_count(*self._arrived)[0])
         return len(self.fish)
 
@@ -163,8 +171,15 @@ class Fates:
         group_of_outcome: np.ndarray,
         rows: np.ndarray | slice = slice(None),
     ) -> Shares:
-        groups = groups[rows]
-        outcomes = outcomes[rows]
+        found = self._shares_of_lone_fish(groups[rows], outcomes[rows], group_of_outcome, rows)
+        if "company" not in self.fish:
+            return found
+        companies = self.fish["company"].to_numpy()[rows]
+        return by_companies(found, self.weights[0][rows], companies, groups[rows], group_of_outcome)
+
+    def _shares_of_lone_fish(
+        self, groups: np.ndarray, outcomes: np.ndarray, group_of_outcome: np.ndarray, rows: np.ndarray | slice
+    ) -> Shares:
         if not self.weighted:
             released = np.bincount(groups, minlength=group_of_outcome.max(initial=0) + 1)[group_of_outcome]
             hits = np.bincount(outcomes[outcomes >= 0], minlength=len(released))

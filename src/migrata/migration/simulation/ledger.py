@@ -10,6 +10,7 @@ from migrata.migration.engine import Carried, Meter, Values, joined
 from migrata.migration.simulation.fates import LIVING, STATUSES, Fates
 from migrata.migration.simulation.lateness import lateness
 from migrata.migration.simulation.maps import add_to_cells
+from migrata.migration.simulation.schools import companies
 from migrata.migration.world import World
 
 Columns = dict[str, np.ndarray]
@@ -111,6 +112,8 @@ class Ledger:
             if name in self.columns:
                 table[name] = pd.Categorical.from_codes(self.columns[name], pd.Index(labels))
         table = table.assign(**lateness(world, table))
+        if "company" in table:
+            table["company"] = companies(world, table)
         final = ["start_lon", "start_lat", "lon", "lat", "days", "status"]
         final += ["depth"] if world.has_depth else []
         return Fates(table[["id", *final]], table.drop(columns=final), self.ends)

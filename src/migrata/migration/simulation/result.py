@@ -18,6 +18,7 @@ from migrata.migration.simulation.fates import Fates
 from migrata.migration.simulation.lateness import late_note
 from migrata.migration.simulation.maps import per_km2
 from migrata.migration.simulation.saved_state import STATE_FILE, SavedState
+from migrata.migration.simulation.schools import company_note, schools_text, schools_through_time
 from migrata.migration.simulation.spawning import TRACED, spawned_by_cell, spawning_by_site
 from migrata.migration.simulation.wording import (
     arrival_text,
@@ -91,6 +92,15 @@ class Simulation(Result):
     def spawning(self) -> pd.DataFrame | None:
         """Where and when each station's animals were spawned, if the run traced them back by their age."""
         return spawning_by_site(self.fates) if self.world.releases.has_ages else None
+
+    @cached_property
+    def schools(self) -> pd.DataFrame | None:
+        """The number, sizes and order of the schools at each recorded time, in a run with `[school]`."""
+        tracks = self.trajectories if self.scenario.school else None
+        if tracks is None:
+            return None
+        with tracks:
+            return schools_through_time(tracks)
 
     @property
     def moved(self) -> pd.DataFrame | None:
@@ -180,6 +190,10 @@ class Simulation(Result):
                 "Last stage of the survivors: "
                 + ", ".join(f"{name} {percent(s)}" for name, s in stages.items())
             )
+        if self.schools is not None:
+            lines.append(schools_text(self.schools))
+        if self.world.grounds and (note := company_note(self.fates.fish)):
+            lines.append(note)
         if self.behaviour == "unevolved network":
             lines.append(
                 "The weights are random. Evolve them, then set behaviour.networks to the result's folder."
@@ -193,6 +207,7 @@ class Simulation(Result):
             "connectivity.csv": self.connectivity,
             "spawning.csv": self.spawning,
             "moved.csv": self.moved,
+            "schools.csv": self.schools,
         }
         if len(self.world.grounds) > 1:
             further |= {"sites.csv": self.exchange.sites, "dispersal.csv": self.exchange.dispersal}

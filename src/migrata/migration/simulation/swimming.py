@@ -74,6 +74,7 @@ class Swimmer:
         tallies = ["temperature_integral"]
         tallies += ["work"] if engine.world.scenario.fish.length else []
         tallies += ["survival"] if relay else []  # which a later run may be asked to record
+        tallies += ["company"] if engine.interacts(self.behaviour.steering) else []
         outcomes = swim(
             engine,
             self.behaviour,

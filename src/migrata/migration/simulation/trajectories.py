@@ -26,6 +26,7 @@ def _recorded(world: World, sets: frozenset[str] = frozenset()) -> dict[str, Qua
         "length": scenario.fish.grows or "length" in sets,
         "depth": world.has_depth or scenario.fish.depth_curve,
         "survival": world.releases.weighted,
+        **dict.fromkeys(("school", "school_size", "school_order"), scenario.school),
     }
     declared = [
         each.name for process in catalogue.turned_on() for each in process.quantities if each.recorded

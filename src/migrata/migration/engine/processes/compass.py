@@ -8,7 +8,7 @@ from migrata.migration.engine.declarations import process, working
 from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.processes.body import set_row
 from migrata.migration.engine.step import DIVE, LIMIT, SENSE, Step
-from migrata.migration.engine.tile import ROW, Block
+from migrata.migration.engine.tile import Block
 from migrata.migration.engine.vectors.lanes import (
     Floats,
     Ints,
@@ -39,10 +39,11 @@ def set_parameters(step: Step, *keys: str) -> None:
     *working("compass_error", "compass_interval"),
     *working("lost"),  # 1 for a fish that cannot tell the way, and so takes any bearing at each reading
     *working("aim_east", "aim_north"),  # the behaviour's own stroke
+    *working("pull_east", "pull_north"),  # what its neighbours add to the way that it reads
 )
 def compass(step: Step) -> None:
     set_parameters(step, "compass.error", "compass.interval")
-    step.add(SENSE, set_row(ROW.lost, 0.0))
+    step.add(SENSE, _alone_and_sure())
     step.add(LIMIT + 2, _steer_by_compass())
     step.add(DIVE, _take_aim_again())
 
@@ -65,6 +66,11 @@ def _as_read(fish: Block, reading: Ints, east: Floats, north: Floats) -> tuple[F
 
 
 @each_block
+def _alone_and_sure(fish: Block, step: int) -> None:
+    fish.lost = fish.pull_east = fish.pull_north = 0.0
+
+
+@each_block
 def _steer_by_compass(fish: Block, step: int) -> None:
     fish.aim_east, fish.aim_north = fish.swim_east, fish.swim_north
     effort = sqrt(fish.aim_east * fish.aim_east + fish.aim_north * fish.aim_north)
@@ -75,8 +81,10 @@ def _steer_by_compass(fish: Block, step: int) -> None:
     total = sum_east = sum_north = seconds * 0.0
     while any_lane(seconds > 0.0):
         east, north = _as_read(fish, reading, fish.aim_east * per_effort, fish.aim_north * per_effort)
-        sum_east += east * seconds
-        sum_north += north * seconds
+        east, north = east + fish.pull_east, north + fish.pull_north
+        weight = seconds / sqrt(east * east + north * north + 1e-30)
+        sum_east += east * weight
+        sum_north += north * weight
         total += seconds
         left = fish.seconds - total
         seconds = where(left > clamp(interval, 0.0, fish.seconds) * SLIVER, clamp(left, 0.0, interval), 0.0)

@@ -28,14 +28,14 @@ _GRADIENTS = (
 )
 
 
-def _parts(name: str, meaning: str) -> list[Quantity]:
+def parts_of(name: str, meaning: str) -> list[Quantity]:
     return [
         sense(f"{name}_{part}", "1", f"The {part}ward part of the way {meaning}", usual=(-1, 1))
         for part in ("east", "north")
     ]
 
 
-def _bearing(name: str, meaning: str) -> Process:
+def bearing_process(name: str, meaning: str) -> Process:
     def plan(step: Step) -> None:
         rows = (step.catalogue.row(f"{name}_{part}") for part in ("east", "north", "bearing"))
         step.add(SENSE, _to_bearing(*rows))
@@ -55,23 +55,23 @@ def distance(step: Step) -> None:
     interpolate(step, step.now, plane, [ROW.distance])
 
 
-@process(*_parts("ground", "to the nearest ground"), needs=("x_east",), lacks=_lacks_ground)
+@process(*parts_of("ground", "to the nearest ground"), needs=("x_east",), lacks=_lacks_ground)
 def toward_ground(step: Step) -> None:
     step.domain.toward_ground(step)
-    step.add(SENSE, _to_unit_vector(ROW.ground_east, ROW.ground_north, ROW.unused))
+    step.add(SENSE, to_unit_vector(ROW.ground_east, ROW.ground_north, ROW.unused))
 
 
-@process(*_parts("warmest", "to the warmest neighbouring node"), needs=("x_east",), fields=("temperature",))
+@process(*parts_of("warmest", "to the warmest neighbouring node"), needs=("x_east",), fields=("temperature",))
 def toward_warmest(step: Step) -> None:
     locate(step, step.now)
     plane = plane_of(step, read_with(step.world, "temperature"), wanted=["temperature"])
     step.domain.toward_warmest(step, plane, level_row(step, step.now, "temperature"))
-    step.add(SENSE, _to_unit_vector(ROW.warmest_east, ROW.warmest_north, ROW.unused))
+    step.add(SENSE, to_unit_vector(ROW.warmest_east, ROW.warmest_north, ROW.unused))
 
 
-@process(*_parts("downstream", "that the water is going"), needs=("current_east",))
+@process(*parts_of("downstream", "that the water is going"), needs=("current_east",))
 def downstream(step: Step) -> None:
-    step.add(SENSE, _downstream(), _to_unit_vector(ROW.downstream_east, ROW.downstream_north, ROW.unused))
+    step.add(SENSE, _downstream(), to_unit_vector(ROW.downstream_east, ROW.downstream_north, ROW.unused))
 
 
 def _gradient(name: str, field: str, unit: str) -> Process:
@@ -84,20 +84,20 @@ def _gradient(name: str, field: str, unit: str) -> Process:
         step.add(
             SENSE, _slope(plane_of(step, together, wanted=[field]), level, together.index(field), east, north)
         )
-        step.add(SENSE, _to_unit_vector(east, north, size))
+        step.add(SENSE, to_unit_vector(east, north, size))
 
     usual = (0, 0.1) if field == "temperature" else None
     size = sense(name, f"{unit} km-1".strip(), f"How steeply the {field} changes", usual=usual)
-    quantities = size, *_parts(name, f"up the {field} gradient")
+    quantities = size, *parts_of(name, f"up the {field} gradient")
     return Process(plan, quantities, needs=("x_east",), fields=(field,))
 
 
 for _name, _field, _unit in _GRADIENTS:
     declare(_gradient(_name, _field, _unit))
-    declare(_bearing(_name, f"up the {_field} gradient"))
-declare(_bearing("ground", "to the nearest ground"))
-declare(_bearing("warmest", "to the warmest neighbouring node"))
-declare(_bearing("current", "that the water is going"))
+    declare(bearing_process(_name, f"up the {_field} gradient"))
+declare(bearing_process("ground", "to the nearest ground"))
+declare(bearing_process("warmest", "to the warmest neighbouring node"))
+declare(bearing_process("current", "that the water is going"))
 
 
 @family
@@ -105,7 +105,7 @@ def gradients_of_extra_fields(world: World) -> Iterator[Process]:
     for field in world.extras:
         if f"{field}_gradient" not in world.extras:
             yield _gradient(f"{EXTRA}{field}_gradient", field, "")
-            yield _bearing(f"{EXTRA}{field}_gradient", f"up the {field} gradient")
+            yield bearing_process(f"{EXTRA}{field}_gradient", f"up the {field} gradient")
 
 
 @each_block
@@ -124,7 +124,7 @@ def _slope(fish: Block, step: int, plane: Plane, level: int, member: int, east: 
 
 
 @each_block
-def _to_unit_vector(fish: Block, step: int, east: int, north: int, size: int) -> None:
+def to_unit_vector(fish: Block, step: int, east: int, north: int, size: int) -> None:
     """A vector that points nowhere is replaced by a random one."""
     fish[size] = length = sqrt(fish[east] * fish[east] + fish[north] * fish[north])
     fish[east], fish[north] = fish[east] / length, fish[north] / length
