@@ -1,4 +1,4 @@
-"""Named polygons in longitude and latitude, from a list of corners or a GIS file."""
+"""Polygons and lines in longitude and latitude, from a list of corners or a GIS file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,8 @@ from migrata.core.errors import InputError, suggestion
 from migrata.core.inputs import note_reading
 
 _POLYGONAL = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
+_LINEAR = (shapely.GeometryType.LINESTRING, shapely.GeometryType.MULTILINESTRING)
+_SHORT_SIDE = 200.0  # metres or feet, over which a side is straight to a few millimetres
 
 
 def from_ring(ring: Sequence[tuple[float, float]], what: str) -> shapely.Geometry:
@@ -23,30 +25,9 @@ def read_shapes(
 
     An outline that crosses itself is refused, or with `repair` mended, as published range maps often need.
     """
-    import pyogrio.errors
-    import pyogrio.raw
-    import pyproj
-
-    note_reading(path)
-    try:
-        about, _, geometries, columns = pyogrio.raw.read(path, force_2d=True)
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise InputError(f"{path} cannot be read as GeoJSON or a shapefile: {error}") from None
-    shapes = shapely.from_wkb(geometries, on_invalid="fix") if geometries is not None else np.empty(0, object)
-    if not len(shapes) or not np.isin(shapely.get_type_id(shapes), _POLYGONAL).all():
-        raise InputError(
-            f"{path} must hold polygons, and nothing else. Remove points, lines and empty features."
-        )
-    crs = pyproj.CRS(about["crs"] or "EPSG:4326")
-    if crs.is_projected:  # a long straight side is curved in longitude and latitude
-        shapes = shapely.segmentize(shapes, shapely.length(shapes) / 200)
-    to_degrees = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-    shapes = shapely.transform(shapes, to_degrees.transform, interleaved=False)
-    if not (np.abs(shapely.get_coordinates(shapes)) <= [360, 90]).all():
-        raise InputError(
-            f"{path} is not in degrees, and names no projection. Add its .prj file, or save it in WGS 84."
-        )
-    fields = {name.casefold(): column for name, column in zip(about["fields"], columns, strict=True)}
+    shapes, fields = _read(
+        path, _POLYGONAL, "polygons, and nothing else. Remove points, lines and empty features"
+    )
     if name_field and name_field.casefold() not in fields:
         raise InputError(
             f"{path} has no attribute '{name_field}' to name its polygons. {suggestion(name_field, fields)}"
@@ -63,14 +44,54 @@ def read_shapes(
     return {name: shapely.union_all(pieces) for name, pieces in parts.items()}
 
 
-def _across_date_line(polygon: shapely.Polygon) -> shapely.Polygon:
+def read_outlines(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The polygons and the lines of such a file, as they are, but with lines that meet joined."""
+    shapes, _ = _read(path, _POLYGONAL + _LINEAR, "polygons or lines. Remove points and empty features")
+    parts = shapely.get_parts(shapes)
+    parts = parts[~shapely.is_empty(parts)]
+    west, _, east, _ = shapely.bounds(parts).T
+    for wide in np.flatnonzero(east - west > 180):
+        parts[wide] = _across_date_line(parts[wide])
+    polygonal = np.isin(shapely.get_type_id(parts), _POLYGONAL)
+    lines = shapely.line_merge(shapely.MultiLineString(list(parts[~polygonal])))
+    return parts[polygonal], shapely.get_parts(lines)
+
+
+def _read(path: Path, kinds: tuple[int, ...], wanted: str) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The shapes in degrees, and their attributes by name."""
+    import pyogrio.errors
+    import pyogrio.raw
+    import pyproj
+
+    note_reading(path)
+    try:
+        about, _, geometries, columns = pyogrio.raw.read(path, force_2d=True)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise InputError(f"{path} cannot be read as GeoJSON or a shapefile: {error}") from None
+    shapes = shapely.from_wkb(geometries, on_invalid="fix") if geometries is not None else np.empty(0, object)
+    if not len(shapes) or not np.isin(shapely.get_type_id(shapes), kinds).all():
+        raise InputError(f"{path} must hold {wanted}.")
+    crs = pyproj.CRS(about["crs"] or "EPSG:4326")
+    if crs.is_projected:  # a long straight side is curved in longitude and latitude
+        shapes = shapely.segmentize(shapes, np.maximum(shapely.length(shapes) / 200, _SHORT_SIDE))
+    to_degrees = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+    shapes = shapely.transform(shapes, to_degrees.transform, interleaved=False)
+    if not (np.abs(shapely.get_coordinates(shapes)) <= [360, 90]).all():
+        raise InputError(
+            f"{path} is not in degrees, and names no projection. Add its .prj file, or save it in WGS 84."
+        )
+    return shapes, {name.casefold(): column for name, column in zip(about["fields"], columns, strict=True)}
+
+
+def _across_date_line(shape: shapely.Geometry) -> shapely.Geometry:
     """Take a side from 170 to -170 the short way round. One from -180 to 180 is a whole lap."""
-    steps = np.abs(np.diff(shapely.get_coordinates(polygon.exterior)[:, 0]))
+    lon = shapely.get_coordinates(getattr(shape, "exterior", shape))[:, 0]
+    steps = np.abs(np.diff(lon))
     if not ((steps > 180) & (steps < 360)).any():
-        return polygon
-    middle = np.unwrap(shapely.get_coordinates(polygon.exterior)[:, 0], period=360).mean()
+        return shape
+    middle = np.unwrap(lon, period=360).mean()
     return shapely.transform(
-        polygon, lambda x, y: (x - 360 * np.round((x - middle) / 360), y), interleaved=False
+        shape, lambda x, y: (x - 360 * np.round((x - middle) / 360), y), interleaved=False
     )
 
 

@@ -54,6 +54,8 @@ class World:
         ocean = ocean or Ocean.open(scenario.ocean.during(clock.own_start, clock.end))
         if scenario.transport.currents:
             ocean.require("east", "north")
+        if ocean.c_grid and not (scenario.transport.diffusivity or scenario.transport.windage):
+            ocean = ocean.within_its_coast()  # beyond which no current would bring an animal back
         releases = Releases(scenario, ocean, release_clock or clock, floor)
         ocean = ocean.using(*_further_fields(scenario, ocean, releases.deepest is not None))
         step, notes = settle_step(scenario, ocean, clock)

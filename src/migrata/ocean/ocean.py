@@ -38,6 +38,7 @@ from migrata.ocean.settings import (
     OceanSettings,
     as_layer,
 )
+from migrata.ocean.shoreline import Shoreline
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -67,6 +68,8 @@ class Ocean:
     Attributes:
         domain: The grid or mesh. Arrays of node values have its `shape`.
         land, sea: Which nodes are which. A node in neither is outside the domain.
+        shoreline: The user's own, if the settings name one.
+        water: The nodes in whose cells animals can be: the sea, and any shore that the shoreline opens.
         fields: The names of the fields.
         available: The same, with those that `using` has set aside.
         records: How many records there are.
@@ -88,6 +91,7 @@ class Ocean:
         self.settings, self._handles = settings, handles
         self._load(partial(open_fields, files, settings, handles, within))
         self.paths = list(dict.fromkeys(paths + self._opened.extra_paths))
+        self.paths += [settings.shoreline] if settings.shoreline else []
 
     def _load(self, open_files: Callable[[], Opened]) -> None:
         self._views: dict[frozenset[str], Self] = {}
@@ -102,6 +106,12 @@ class Ocean:
         self.domain, self.land, self.sea = contents.domain, contents.land, contents.sea
         self.holds_stokes_drift = opened.holds_stokes_drift
         self.synthetic, self.depths, self._fill = opened.synthetic, contents.depths, contents.fill
+        self.shoreline: Shoreline | None = None
+        self.water = self.sea
+        if path := self.settings.shoreline:
+            spacing = self.whole_domain.spacing
+            self.shoreline = Shoreline(path, self.domain, self.sea, self.place, spacing)
+            self.water = self.sea | self.shoreline.shore_cells(self.land)
 
     def _choose(self, names: Iterable[str], timed: Iterable[str]) -> None:
         """Keep these fields. Of the optional ones, only those `timed` have a say in the records."""
@@ -243,6 +253,17 @@ class Ocean:
         view = copy.copy(self)
         view._contents, view._fill = contents, contents.fill
         view.domain, view.land, view.sea = contents.domain, contents.land, contents.sea
+        view.shoreline = None
+        view.water = view.sea
+        return view
+
+    def within_its_coast(self) -> Self:
+        """The same, with none of the model's land opened by a shoreline."""
+        if self.water is self.sea:
+            return self
+        view = copy.copy(self)
+        view.water = self.sea
+        view._views = {}
         return view
 
     @property
@@ -432,7 +453,14 @@ class Ocean:
         """Which positions are at sea, and which on land. One outside the domain is neither."""
         cells = self.domain.cell_of(lon, lat)
         on_land = (cells >= 0) & self.land.ravel()[cells] | self.domain.beyond_coast(lon, lat)
-        return (cells >= 0) & self.sea.ravel()[cells], on_land
+        wet = (cells >= 0) & self.water.ravel()[cells]
+        if not self.shoreline:
+            return wet, on_land
+        ashore = np.zeros(np.shape(wet), bool)
+        ashore[wet] = self.shoreline.covers(
+            *(np.broadcast_to(part, ashore.shape)[wet] for part in (lon, lat))
+        )
+        return wet & ~ashore, on_land & ~wet | ashore
 
     def _is_dry(self, lon: ArrayLike, lat: ArrayLike, seconds: float | None) -> np.ndarray:
         contents = self._contents.faces or self._contents

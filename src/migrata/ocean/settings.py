@@ -222,6 +222,7 @@ class OceanSettings(SourceSettings):
     staggering: Literal["none", "roms", "nemo"] | None = None
     extra: dict[str, Annotated[Extra, BeforeValidator(_as_table)]] = Field(default_factory=dict)
     box: Region | None = None
+    shoreline: RelativePath | None = None
     download: Download | None = None
     euler_angles: tuple[float, float, float] | None = None
     start_index: Literal[0, 1] | None = None

@@ -17,7 +17,20 @@ from migrata.migration.world import World
 from migrata.ocean import Grid, Ocean, Selection
 
 _DESCRIPTION = (
-    *("settings", "domain", "land", "sea", "fields", "available", "synthetic", "records", "depths", "times"),
+    *(
+        "settings",
+        "domain",
+        "land",
+        "sea",
+        "water",
+        "shoreline",
+        "fields",
+        "available",
+        "synthetic",
+        "records",
+        "depths",
+        "times",
+    ),
     *("notes", "unused", "sources", "dries", "_fill", "holds_stokes_drift"),
 )
 _READING = (

@@ -42,6 +42,21 @@ def sizes_of(shapes: np.ndarray) -> np.ndarray:
 
 
 @inlined
+def box_after(box: int) -> int:
+    """The next to visit once a box and all within it are done, or 0."""
+    while box & 1:
+        box >>= 1
+    return box + 1 if box else 0
+
+
+@inlined
+def misses(boxes: np.ndarray, box: int, low: complex, high: complex) -> bool:
+    """Whether a box lies clear of that between two corners."""
+    beyond = (boxes[box, 0] > high.real) | (boxes[box, 1] > high.imag)
+    return bool(beyond | (boxes[box, 2] < low.real) | (boxes[box, 3] < low.imag))
+
+
+@inlined
 def _squared_gap(boxes: np.ndarray, box: int, x: float, y: float) -> float:
     across = max(boxes[box, 0] - x, x - boxes[box, 2], 0.0)
     along = max(boxes[box, 1] - y, y - boxes[box, 3], 0.0)

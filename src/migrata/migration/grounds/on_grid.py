@@ -12,6 +12,7 @@ from migrata.core.geometry import EARTH_RADIUS, wrap_longitude
 from migrata.migration.grounds.distance import march
 from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Grounds, list_edges
+from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
 from migrata.ocean import Grid, Ocean
 from migrata.ocean.domains.grid import on_any_origin
 
@@ -30,6 +31,9 @@ class Coast(NamedTuple):
     first_edges: np.ndarray  # int64: where each patch starts in `edges`
     edges: np.ndarray  # float64 [edge, 5], in cells from the node
     periodic: bool
+    shore: Shore
+    aspects: np.ndarray  # float64 [y, x], with a shoreline: each cell's height over its width
+    shore_strands: bool = False  # as it may where the model's own coast does not
 
 
 class _Cells(NamedTuple):
@@ -69,18 +73,34 @@ class GridGrounds(Grounds):
             raise InputError(
                 "The ocean grid needs at least 2 x 2 nodes for fish to swim in. Use a larger box."
             )
-        zones = np.where(ocean.sea, np.int32(OPEN), np.where(ocean.land, np.int32(LAND), np.int32(OUTSIDE)))
-        first_edges, edges = np.zeros(1, np.int64), np.zeros((0, 5))
+        self._nodes = np.zeros(0, np.int64)
+        self._first_edges = np.zeros(1, np.int64)
+        self._listed = np.zeros((0, 5))
         if shapes:
             self._outlines = outlines = _round_the_world(np.array(list(shapes.values()), object))
             self._cells = cells = _touched(ocean, outlines)
             self.check_wet(cells.ground)
             self._cut = (shapely.get_num_coordinates(outlines) > _FEW_CORNERS + 1)[cells.ground]
             self._pieces = cells.only(self._cut).pieces(outlines)
-            nodes, first_edges, edges = self._patches()
-            self._nodes = nodes
-            zones.flat[nodes] = np.arange(1, len(nodes) + 1)
-        self.coast = Coast(zones, first_edges, edges, grid.periodic)
+            self._nodes, self._first_edges, self._listed = self._patches()
+
+    @cached_property
+    def coast(self) -> Coast:
+        ocean = self._ocean
+        zones = np.where(ocean.water, np.int32(OPEN), np.where(ocean.land, np.int32(LAND), np.int32(OUTSIDE)))
+        zones.flat[self._nodes] = np.arange(1, len(self._nodes) + 1)
+        shore = shore_of(ocean)
+        first_edges = self._first_edges
+        aspects = np.zeros((0, 0))
+        if len(shore.tree.edges):
+            rows, columns = np.indices(zones.shape)
+            nodes = np.asarray(columns + 1j * rows)
+            first_edges = add_shore_patch(
+                zones, first_edges, shore, nodes - (0.5 + 0.5j), nodes + (0.5 + 0.5j)
+            )
+            sides = np.linalg.norm(ocean.grid.metres_per_index(), axis=2)
+            aspects = np.ascontiguousarray(sides[..., 1] / sides[..., 0])
+        return Coast(zones, first_edges, self._listed, ocean.grid.periodic, shore, aspects)
 
     @property
     def distance(self) -> np.ndarray:
@@ -94,8 +114,8 @@ class GridGrounds(Grounds):
     @cached_property
     def edges(self) -> Edges:
         """Each cell gives the parts of its own that lie within it."""
-        grid, listed = self._ocean.grid, self.coast.edges
-        node = self._nodes.repeat(np.diff(self.coast.first_edges[1:]))
+        grid, listed = self._ocean.grid, self._listed
+        node = self._nodes.repeat(np.diff(self._first_edges[1:]))
         start, side = listed[:, :2], listed[:, 2:4] - listed[:, :2]
         with np.errstate(divide="ignore", invalid="ignore"):
             walls = np.sort([(wall - start) / side for wall in (-0.501, 0.501)], axis=0)
@@ -137,7 +157,7 @@ class GridGrounds(Grounds):
         gaps = shapely.distance(shapely.Point(0, 0), shapely.set_coordinates(pieces, in_metres))
         distance = np.full(ocean.sea.shape, np.inf)
         np.minimum.at(distance.reshape(-1), nodes, gaps)
-        waypoints = march(distance, np.ascontiguousarray(ocean.sea), metres, ocean.grid.periodic) * _FAR
+        waypoints = march(distance, np.ascontiguousarray(ocean.water), metres, ocean.grid.periodic) * _FAR
         waypoints.reshape(-1, 2)[nodes] = shapely.get_coordinates(shapely.point_on_surface(within))
         reachable = np.isfinite(distance)
         filled = ocean.fill(np.where(reachable, distance, distance[reachable].max()))
@@ -162,7 +182,7 @@ def _touched(ocean: Ocean, shapes: np.ndarray) -> _Cells:
     low, high = np.split(shapely.bounds(shapes), 2, axis=1)
     middle, half = (high + low) / 2, (high - low) / 2
     ground, node = _nearby(grid, metres, middle, half)
-    ground, node = ground[ocean.sea.flat[node]], node[ocean.sea.flat[node]]
+    ground, node = ground[ocean.water.flat[node]], node[ocean.water.flat[node]]
     origin = np.stack([grid.lon.flat[node], grid.lat.flat[node]], axis=-1)
     degrees = metres.reshape(-1, 2, 2)[node] / np.radians(EARTH_RADIUS)
     degrees[:, 0] /= np.maximum(np.cos(np.radians(origin[:, 1:])), 1e-3)

@@ -11,6 +11,7 @@ from migrata.core.geometry import wrap_longitude
 from migrata.migration.grounds.distance import march_over_triangles
 from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Grounds, list_edges
+from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
 from migrata.ocean import Mesh, Ocean
 from migrata.ocean.domains.mesh import OPEN
 from migrata.ocean.domains.triangles import side_ends, weight_slopes
@@ -30,6 +31,7 @@ class Shores(NamedTuple):
     first_edges: np.ndarray  # int64: where each patch starts in `edges`
     edges: np.ndarray  # float64 [edge, 5], in the mesh's plane and in units of `unit` metres
     unit: float
+    shore: Shore
 
 
 class MeshGrounds(Grounds):
@@ -50,8 +52,15 @@ class MeshGrounds(Grounds):
             cells, first_edges, edges, _ = list_edges(self._touched, grounds, wider, np.arange(len(wider)))
             patches[cells] = np.arange(1, len(cells) + 1)
             edges[:, :4] /= mesh.spacing
+        shore = shore_of(ocean)
+        if len(shore.tree.edges):
+            corners = mesh.points[mesh.triangles]
+            low, high = (
+                end(corners.real, axis=1) + 1j * end(corners.imag, axis=1) for end in (np.min, np.max)
+            )
+            first_edges = add_shore_patch(patches, first_edges, shore, low, high)
         self.shores = Shores(
-            mesh.points, mesh.triangles, neighbours, patches, first_edges, edges, mesh.spacing
+            mesh.points, mesh.triangles, neighbours, patches, first_edges, edges, mesh.spacing, shore
         )
 
     @property

@@ -104,6 +104,7 @@ def check_solvable(world: World) -> None:
         "one diffusivity everywhere. Give transport.diffusivity a value": isinstance(
             scenario.transport.diffusivity, str
         ),
+        "the model's own coast. Remove ocean.shoreline": world.ocean.settings.shoreline,
         "no Stokes drift. Set transport.stokes = false": "stokes_east" in world.ocean.fields,
         "fish that can swim. Raise fish.speed": not (fish.speed and fish.speed.high),
         "a speed that stays the same. Remove fish.growth, or give fish.speed in m/s": (

@@ -56,7 +56,11 @@ def _nearest_sea(ocean: Ocean, lon: np.ndarray, lat: np.ndarray) -> tuple[np.nda
     """Just off the shore on the way to the nearest sea node, and the metres to there."""
     from scipy.spatial import KDTree
 
-    nodes = geometry.unit_vectors(*ocean.domain.points_at_sea(ocean.sea))
+    places = np.array(ocean.domain.points_at_sea(ocean.water))
+    if ocean.shoreline:
+        places = np.hstack([places, ocean.shoreline.beside(lon, lat)])
+        places = places[:, ocean.sea_and_land(*places)[0]]
+    nodes = geometry.unit_vectors(*places)
     ashore = geometry.unit_vectors(lon, lat)
     afloat = node = nodes[KDTree(nodes).query(ashore)[1]]
     for _ in range(16):

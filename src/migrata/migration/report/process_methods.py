@@ -89,6 +89,10 @@ def transport_sentences(world: World) -> list[str]:
     sentences.append(
         f"An animal that met the coast {coast}, and one that left the ocean's data was followed no further."
     )
+    if shoreline := world.ocean.settings.shoreline:
+        sentences.append(
+            f"The coast was the shoreline in {shoreline.name}, within the reach of the model's sea."
+        )
     if world.ocean.dries:
         sentences.append("A cell that dried held its animals until it flooded.")
     if ground:

@@ -108,6 +108,7 @@ def inputs_of(scenario: Scenario, ocean: Ocean | None) -> list[Path]:
     for source in () if ocean else (scenario.ocean, *scenario.ocean.extra.values()):
         with suppress(InputError):
             paths += find_paths(source.files)
+    paths += [scenario.ocean.shoreline] if scenario.ocean.shoreline else []
     return [path for path in (*paths, *scenario.files) if path.exists()]
 
 

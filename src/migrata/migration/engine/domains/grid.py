@@ -159,7 +159,10 @@ class GridDomain(Domain):
 
     def displace(self, step: Step, strands: bool, phase: int = DISPLACE) -> None:
         flats = self._flats(step) if step.world.ocean.dries else Plane(step.ticks, 0, step.ticks, 0)
-        step.add(phase, _displace(self._clearance, self._shape[1], self._grounds.coast, flats, strands))
+        coast = self._grounds.coast._replace(
+            shore_strands=phase == DISPLACE and step.scenario.transport.coast == "strand"
+        )
+        step.add(phase, _displace(self._clearance, self._shape[1], coast, flats, strands))
 
     def dry(self, step: Step, row: int) -> None:
         find_nearest(step, step.now)

@@ -4,6 +4,17 @@ import math
 
 from migrata.migration.engine.declarations import ARRIVED, LEFT_DOMAIN, STRANDED, SWIMMING
 from migrata.migration.engine.domains.coast import MARGIN, Tide, entry, is_dry
+from migrata.migration.engine.domains.shoreline import (
+    MOST_MEETINGS,
+    MOST_ON_THE_SPOT,
+    NO_MEETING,
+    glance,
+    has_edges,
+    has_left,
+    is_clear,
+    meet,
+    stand_off,
+)
 from migrata.migration.engine.vectors.lanes import inline
 from migrata.migration.grounds.on_grid import LAND, OUTSIDE, Coast
 
@@ -48,17 +59,25 @@ def walk(
 
     At the coast the kick, which is part of the shift, is reflected. If that still leads ashore the fish
     slides: it loses its motion into the coast until it reaches another cell. Dry ground is such a
-    coast, but strands nothing.
+    coast, but strands nothing. Along a shoreline it slides from edge to edge.
     """
     rows, columns = coast.zones.shape
     column, row = int(x + 0.5), int(y + 0.5)
     x, y = x - column, y - row
     column = 0 if column == columns else column
     pace_x, pace_y, left, fate, ground = shift_x, shift_y, 1.0, SWIMMING, -1
-    while fate == SWIMMING:
+    shore = coast.shore
+    sliding = math.inf  # for how long still, along the user's shoreline
+    meetings = on_the_spot = 0
+    spot = 0j
+    while fate == SWIMMING and meetings < MOST_MEETINGS and on_the_spot < MOST_ON_THE_SPOT:
         until_x = _until_wall(x, pace_x, column, columns, coast.periodic)
         until_y = _until_wall(y, pace_y, row, rows, False)
-        piece, patch = min(until_x, until_y, left), coast.zones[row, column]
+        piece, patch = min(until_x, until_y, left, sliding), coast.zones[row, column]
+        meeting = NO_MEETING
+        if patch > 0 and has_edges(shore):
+            meeting = meet(shore, complex(column, row), complex(x, y), complex(pace_x, pace_y) * piece)
+            piece *= min(meeting.way, 1.0)
         if settles and patch > 0:
             first, end = coast.first_edges[patch], coast.first_edges[patch + 1]
             ground, along = entry(coast.edges, first, end, x, y, pace_x * piece, pace_y * piece)
@@ -66,6 +85,24 @@ def walk(
         x, y, left = x + pace_x * piece, y + pace_y * piece, left - piece
         if fate == ARRIVED or left <= 0:
             break
+        sliding -= piece
+        if meeting.way <= 1:
+            nudge = stand_off(shore, complex(column, row), complex(x, y), meeting)
+            x, y = x + nudge.real, y + nudge.imag
+            if has_left(shore, spot, complex(x, y)):
+                spot, on_the_spot = complex(x, y), 0
+            aspect = coast.aspects[row, column]
+            shift, kick, pace, sliding = glance(
+                meeting, complex(shift_x, shift_y), complex(kick_x, kick_y), aspect, shore.margin
+            )
+            shift_x, shift_y, pace_x, pace_y = shift.real, shift.imag, pace.real, pace.imag
+            kick_x, kick_y = kick.real, kick.imag
+            meetings, on_the_spot = meetings + 1, on_the_spot + 1
+            fate = STRANDED if coast.shore_strands else SWIMMING
+            continue
+        if sliding <= 0:
+            pace_x, pace_y, sliding = shift_x, shift_y, math.inf
+            continue
         sideways = until_x <= until_y
         step_x = (1 if pace_x > 0 else -1) if sideways else 0
         step_y = 0 if sideways else (1 if pace_y > 0 else -1)
@@ -76,9 +113,12 @@ def walk(
         zone = coast.zones[next_row, next_column] if on_grid else OUTSIDE
         if zone >= 0 and not is_dry(tide, next_row * (columns + coast.periodic) + next_column):
             column, row, x, y = next_column, next_row, x - step_x, y - step_y
-            pace_x, pace_y = shift_x, shift_y
+            if sliding == math.inf:
+                pace_x, pace_y = shift_x, shift_y
             continue
-        x, y = x - step_x * MARGIN, y - step_y * MARGIN
+        if is_clear(shore, complex(column, row), complex(x, y), complex(step_x, step_y) * -MARGIN):
+            x, y = x - step_x * MARGIN, y - step_y * MARGIN
+        meetings += has_edges(shore)
         if sideways:
             shift_x, kick_x, pace_x = _rebound(shift_x, kick_x, step_x)
         else:
@@ -87,4 +127,4 @@ def walk(
             fate = STRANDED if zone == LAND else LEFT_DOMAIN
     x, y = column + _in_cell(x), row + _in_cell(y)
     x = (x + columns) % columns if coast.periodic and x < 0 else x
-    return max(x, 0.0), max(y, 0.0), fate, ground, 1 - left, kick_x, kick_y
+    return max(x, 0.0), max(y, 0.0), fate, ground, 1 - left if fate else 1.0, kick_x, kick_y

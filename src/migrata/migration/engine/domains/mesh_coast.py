@@ -7,6 +7,18 @@ import math
 
 from migrata.migration.engine.declarations import ARRIVED, LEFT_DOMAIN, STRANDED, SWIMMING
 from migrata.migration.engine.domains.coast import MARGIN, Tide, entry, is_dry
+from migrata.migration.engine.domains.shoreline import (
+    MOST_MEETINGS,
+    MOST_ON_THE_SPOT,
+    NO_MEETING,
+    dot,
+    glance,
+    has_edges,
+    has_left,
+    is_clear,
+    meet,
+    stand_off,
+)
 from migrata.migration.engine.vectors.lanes import inline
 from migrata.migration.grounds.on_mesh import Shores
 from migrata.ocean.domains.mesh import OPEN
@@ -18,11 +30,6 @@ _DRY = -3  # what lies across a side, beside COAST and OPEN
 @inline
 def _cross(first: complex, second: complex) -> float:
     return first.real * second.imag - first.imag * second.real
-
-
-@inline
-def _dot(first: complex, second: complex) -> float:
-    return first.real * second.real + first.imag * second.imag
 
 
 @inline
@@ -75,9 +82,21 @@ def walk(
     """
     pace, left, fate, ground, turns = shift, 1.0, SWIMMING, -1, 0
     wall, beside, sliding = 0j, -1, math.inf  # the side along which it slides, and for how long still
-    while fate == SWIMMING and turns < _MOST_TURNS:
+    shore = shores.shore
+    meetings = on_the_spot = 0  # with the user's shoreline
+    spot = 0j
+    while (
+        fate == SWIMMING
+        and turns < _MOST_TURNS
+        and meetings < MOST_MEETINGS
+        and on_the_spot < MOST_ON_THE_SPOT
+    ):
         side, until = _exit(shores, tide, triangle, place, pace, beside)
         piece, patch = min(until, sliding, left), shores.patches[triangle]
+        meeting = NO_MEETING
+        if patch > 0 and has_edges(shore):
+            meeting = meet(shore, 0j, place, pace * piece)
+            piece *= min(meeting.way, 1.0)
         if settles and patch > 0:
             first, end, unit = shores.first_edges[patch], shores.first_edges[patch + 1], 1 / shores.unit
             start, path = place * unit, pace * (piece * unit)
@@ -86,6 +105,15 @@ def walk(
         place, left, sliding = place + pace * piece, left - piece, sliding - piece
         if fate == ARRIVED or left <= 0:
             break
+        if meeting.way <= 1:
+            place += stand_off(shore, 0j, place, meeting)
+            if has_left(shore, spot, place):
+                spot, on_the_spot = place, 0
+            shift, kick, pace, sliding = glance(meeting, shift, kick, 1.0, shore.margin)
+            wall, beside = 0j, -1
+            meetings, on_the_spot = meetings + 1, on_the_spot + 1
+            fate = STRANDED if strands else SWIMMING
+            continue
         if sliding <= 0:
             pace, wall, beside, sliding = shift, 0j, -1, math.inf
             continue
@@ -96,18 +124,19 @@ def walk(
         start, along, apex = _side(shores, triangle, side)
         height = _cross(along, place - start) / _cross(along, apex)
         if height < MARGIN / 2:  # it came in close by a corner
-            place += (start + (along + apex) * (1 / 3) - place) * ((MARGIN - height) / (1 / 3 - height))
+            inward = (start + (along + apex) * (1 / 3) - place) * ((MARGIN - height) / (1 / 3 - height))
+            place += inward if is_clear(shore, 0j, place, inward) else 0j
         if beyond == OPEN or (strands and beyond != _DRY):
             return triangle, place, LEFT_DOMAIN if beyond == OPEN else STRANDED, ground, 1 - left, kick
         seaward, turns = 1j * along * (1 / abs(along)), turns + 1
-        rebound = seaward * (2 * max(-_dot(kick, seaward), 0.0))
+        rebound = seaward * (2 * max(-dot(kick, seaward), 0.0))
         shift, kick = shift + rebound, kick + rebound
         pace, earlier, wall, beside, sliding = shift, wall, 0j, -1, math.inf
-        if _dot(shift, seaward) < 0:
-            pace, wall, beside = shift - seaward * _dot(shift, seaward), along, 3 * triangle + side
+        if dot(shift, seaward) < 0:
+            pace, wall, beside = shift - seaward * dot(shift, seaward), along, 3 * triangle + side
             if _cross(earlier, pace) < 0 and not rebound:
                 break  # each of two sides sends it into the other
-            far_end = start + along if _dot(pace, along) > 0 else start
+            far_end = start + along if dot(pace, along) > 0 else start
             # A little past the end, so that it is clear of this side when it goes on.
-            sliding = (abs(_dot(far_end - place, along)) / abs(along) + MARGIN * abs(along)) / abs(pace)
+            sliding = (abs(dot(far_end - place, along)) / abs(along) + MARGIN * abs(along)) / abs(pace)
     return triangle, place, fate, ground, 1 - left if fate else 1.0, kick
