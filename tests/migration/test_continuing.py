@@ -41,6 +41,10 @@ def restless(senses, parameters, memory):
     return 90 + 40 * memory.warmed + 30 * senses.random_normal + senses.date + senses.sun
 
 
+def sociable(senses, parameters, memory):
+    return senses.school_bearing + 20 * senses.random_normal if senses.neighbours else 90.0
+
+
 LARVAE = {
     "release": {"points": [[1, 0], [1.2, 0.4]], "rate": "37.3 per day", "depth": "2-20 m", "weight": 50},
     "fish": {
@@ -67,6 +71,7 @@ SWIMMERS = {
 CASES = {
     "larvae": (LARVAE, None, {"depths": [0, 5, 15, 40, 80], "floor": 80}),
     "swimmers": (SWIMMERS, restless, {}),
+    "school": (SWIMMERS | {"school": {"radius": "8 km"}}, sociable, {}),
     "fixed steps": (SWIMMERS | {"time__step": "40 min"}, restless, {}),
 }
 
@@ -89,7 +94,7 @@ def test_day_by_day_with_only_that_days_ocean_equals_one_run(case, tmp_path, mon
     scenario = seas.scenario(days=4, step=None, output__every="4 h", **keys)
     unbroken = migration.simulate(scenario, ocean=Ocean.from_dataset(data), rule=rule)
     assert unbroken.final["status"].nunique() > 1
-    monkeypatch.setattr(run.Engine, "batch_size", lambda self, genes: 70)
+    monkeypatch.setattr(run.Engine, "batch_size", lambda self, genes: 999 if self.together else 70)
 
     earlier = None
     steps = 0
@@ -263,7 +268,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("case", ["larvae", "swimmers"])
+@pytest.mark.parametrize("case", ["larvae", "school"])
 def test_a_run_that_is_killed_again_and_again_resumes(case, tmp_path, monkeypatch):
     keys, rule, depths = CASES[case]
     options = {"ocean": Ocean.from_dataset(eddying(**depths)), "rule": rule}

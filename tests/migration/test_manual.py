@@ -42,7 +42,7 @@ def test_every_key_and_sense_is_documented():
         for name, field in model.model_fields.items():
             yield name
             for inner in _models_in(field.annotation):
-                yield from keys(inner)
+                yield from keys(inner) if inner is not model else ()
 
     manual = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
     assert [

@@ -89,7 +89,7 @@ def test_batches_and_streaming_do_not_change_results(monkeypatch):
     monkeypatch.setattr(recording, "TRAIL_BYTES", 1)
     monkeypatch.setattr(forcing, "RING_BYTES", 1)
     pieces = crowded()
-    assert Engine(pieces.world, keep=False).forcing.streams
+    assert Engine(pieces.world, keep=False).models[0].forcing.streams
     assert_same(whole, pieces)
 
 

@@ -6,6 +6,7 @@ from migrata.core.errors import InputError
 from migrata.migration.clock import Clock
 from migrata.migration.scenario import Scenario
 from migrata.migration.scenario.parameters import bounds
+from migrata.migration.scenario.scenario import TimeSettings
 from migrata.migration.scenario.school import USUAL_LAG
 from migrata.migration.scenario.values import Response, divides
 from migrata.ocean import Ocean
@@ -21,7 +22,18 @@ _LENIENCE = 2.0  # by which a step that is given may exceed a school's own, and 
 _SAMPLES = (0, 0.23, 0.61)  # of the run: uneven, so as to miss no tide
 
 
-def settle_step(scenario: Scenario, ocean: Ocean, clock: Clock) -> tuple[float, list[str]]:
+def settle_time(scenario: Scenario, ocean: Ocean, clock: Clock) -> tuple[TimeSettings, list[str]]:
+    """The `[time]` table with a step that suits every model, and notes."""
+    time = scenario.time
+    if len(ocean.models) > 1:
+        if time.substeps is False:
+            raise InputError("Animals pass between nests in sub-steps. Remove time.substeps.")
+        scenario = scenario.model_copy(update={"time": time.model_copy(update={"substeps": True})})
+    step, notes = min(_settle_step(scenario, model, clock) for model in ocean.models)
+    return time.model_copy(update={"step": step, "substeps": scenario.time.substeps}), notes
+
+
+def _settle_step(scenario: Scenario, ocean: Ocean, clock: Clock) -> tuple[float, list[str]]:
     """The step in seconds, and a note if it is too long.
 
     One that we choose depends on no current and on no place, since sub-steps see to those for each animal.

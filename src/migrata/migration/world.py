@@ -1,22 +1,32 @@
 """A scenario made ready to run: its ocean opened and checked, its grounds drawn, its releases read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.io import runs
 from migrata.migration.clock import Clock
-from migrata.migration.grounds import Grounds, read_grounds
+from migrata.migration.grounds import Grounds, NestedGrounds, read_grounds
 from migrata.migration.release.depths import check_depths, depth_by_minute
 from migrata.migration.release.releases import Releases
 from migrata.migration.scenario import Scenario
-from migrata.migration.time_step import settle_step
-from migrata.ocean import Levels, Ocean
+from migrata.migration.time_step import settle_time
+from migrata.ocean import Levels, NestedOcean, Ocean
+from migrata.ocean.borders import Borders
+from migrata.ocean.nests import open_with_nests
+from migrata.ocean.settings import NO_NESTS
+
+
+class Nesting(NamedTuple):
+    """A model's place among several."""
+
+    number: int
+    borders: Borders
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +40,7 @@ class World:
     releases: Releases
     depth_curve: np.ndarray | None  # m, at each minute of the local solar day
     notes: tuple[str, ...]
+    nesting: Nesting | None = None
 
     @classmethod
     def of(
@@ -39,36 +50,61 @@ class World:
         *,
         like: Sequence["World"] = (),
         release_clock: Clock | None = None,
+        nests: bool = False,
         first: int = 0,
         floor: np.ndarray | None = None,
     ) -> Self:
         """`ocean` stands in for the scenario's files. Grounds are borrowed from a world in `like`.
 
         Times in a release file count from the start of `release_clock`, if that is given. A world that
-        carries on from another takes over at the step `first`, and has its `Releases.floor`.
+        carries on from another takes over at the step `first`, and has its `Releases.floor`. Only a caller
+        that takes `nests` gets any.
         """
         if ocean is None and not scenario.ocean.files:
             raise InputError("'ocean.files' is missing. Name the ocean files in the scenario.")
+        if not nests and (scenario.ocean.nests if ocean is None else len(ocean.models) > 1):
+            raise InputError(NO_NESTS)
         time = scenario.time
         clock = Clock(time.start, time.end, time.step, first)
-        ocean = ocean or Ocean.open(scenario.ocean.during(clock.own_start, clock.end))
+        ocean = ocean or open_with_nests(scenario.ocean, clock.own_start, clock.end)
         if scenario.transport.currents:
             ocean.require("east", "north")
-        if ocean.c_grid and not (scenario.transport.diffusivity or scenario.transport.windage):
-            ocean = ocean.within_its_coast()  # beyond which no current would bring an animal back
+        if not (scenario.transport.diffusivity or scenario.transport.windage):
+            # Beyond a C-grid's coast, no current would bring an animal back.
+            ocean = ocean.mapped(lambda model: model.within_its_coast() if model.c_grid else model)
         releases = Releases(scenario, ocean, release_clock or clock, floor)
-        ocean = ocean.using(*_further_fields(scenario, ocean, releases.deepest is not None))
-        step, notes = settle_step(scenario, ocean, clock)
-        settled = time.model_copy(update={"step": step, "substeps": time.substeps})
+        has_depth = releases.deepest is not None
+        ocean = ocean.mapped(lambda model: model.using(*_further_fields(scenario, model, has_depth)))
+        settled, notes = settle_time(scenario, ocean, clock)
         scenario = scenario.model_copy(update={"time": settled})
-        clock = replace(clock, step=step)
-        curve, read = (
-            depth_by_minute(path, scenario.fish) if (path := scenario.fish.depth_curve) else (None, [])
-        )
-        notes += [*ocean.notes, *releases.notes, *read, *check_depths(scenario, ocean, releases.deepest)]
+        notes += [*ocean.notes, *releases.notes]
+        curve = None
+        if scenario.fish.depth_curve:
+            curve, read = depth_by_minute(scenario.fish.depth_curve, scenario.fish)
+            notes += read
+        notes += [note for model in ocean.models for note in check_depths(scenario, model, releases.deepest)]
         known = [w.grounds for w in like if w.ocean is ocean and w.scenario.ground == scenario.ground]
         grounds = known[0] if known else read_grounds(scenario.ground, ocean)
-        return cls(scenario, ocean, clock, grounds, releases, curve, tuple(notes))
+        notes += ocean.border_notes() if isinstance(ocean, NestedOcean) else []
+        clock = replace(clock, step=settled.step)
+        return cls(scenario, ocean, clock, grounds, releases, curve, tuple(dict.fromkeys(notes)))
+
+    def changed(self, overrides: Mapping[str, Any]) -> Self:
+        """With other settings, on the same ocean, dates, grounds and releases."""
+        return replace(self, scenario=self.scenario.changed(overrides))
+
+    @property
+    def models(self) -> list["World"]:
+        """Itself or, with nests, a world for each model."""
+        if not isinstance(self.grounds, NestedGrounds):
+            return [self]
+        assert isinstance(self.ocean, NestedOcean)
+        return [
+            replace(self, ocean=model, grounds=grounds, nesting=Nesting(number, self.ocean.borders[number]))
+            for number, (model, grounds) in enumerate(
+                zip(self.ocean.models, self.grounds.models, strict=True)
+            )
+        ]
 
     @property
     def has_depth(self) -> bool:

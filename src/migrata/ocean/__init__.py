@@ -9,6 +9,7 @@ from migrata.ocean.fields.box import Box
 from migrata.ocean.fields.levels import Levels
 from migrata.ocean.fields.selection import Selection
 from migrata.ocean.fields.timeline import Timeline
+from migrata.ocean.nests import NestedOcean, nested
 from migrata.ocean.ocean import Ocean, open_ocean
 from migrata.ocean.readers.files import NETCDF_LOCK
 from migrata.ocean.settings import OceanSettings
@@ -20,6 +21,7 @@ __all__ = [
     "Grid",
     "Levels",
     "Mesh",
+    "NestedOcean",
     "Ocean",
     "OceanSettings",
     "Selection",
@@ -27,5 +29,6 @@ __all__ = [
     "copy_addresses",
     "download",
     "download_scenario",
+    "nested",
     "open_ocean",
 ]

@@ -33,6 +33,7 @@ from migrata.ocean.readers.opening import Opened, open_fields, open_files
 from migrata.ocean.settings import (
     FIELDS,
     MAIN_FIELDS,
+    NO_NESTS,
     OPTIONAL_FIELDS,
     WIND_AND_WAVES,
     OceanSettings,
@@ -155,6 +156,8 @@ class Ocean:
             settings: A scenario's `[ocean]` table.
             within: A box outside which a large grid need not be read.
         """
+        if settings.nests:
+            raise InputError(NO_NESTS)
         if not settings.files:
             raise InputError("'ocean.files' is missing. Add a path, a glob, an address or a list of them.")
         paths, handles = find_paths(settings.files), Handles()
@@ -186,6 +189,24 @@ class Ocean:
     def whole_domain(self) -> Domain:
         """That of the files, of which `domain` may be a part."""
         return self._contents.whole or self.domain
+
+    @property
+    def label(self) -> str:
+        """What messages call its files."""
+        return self._opened.label
+
+    @property
+    def models(self) -> tuple["Ocean", ...]:
+        """Itself or, where it has nests, each model from the outer one to the finest."""
+        return (self,)
+
+    def mapped(self, change: Callable[["Ocean"], "Ocean"]) -> "Ocean":
+        """With each of its `models` changed."""
+        return change(self)
+
+    def per_node(self, values: Callable[["Ocean"], np.ndarray]) -> np.ndarray:
+        """An array of the domain's shape, from one for each of its `models`."""
+        return values(self)
 
     def place(self, lon: ArrayLike, lat: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """`domain.to_index`, but the same to the last bit in any part of a grid. The positions are in it."""

@@ -46,6 +46,8 @@ OPTIONAL_FIELDS = FIELDS[FIELDS.index("surface") :]  # which only some runs need
 HELPERS = ("wet", "heights")  # variables that readers use, but which are no fields
 VECTORS = (("east", "north"), ("wind_east", "wind_north"), ("stokes_east", "stokes_north"))
 
+NO_NESTS = "This does not take ocean.nests: only `simulate` and its sweeps do. Use one of the models alone."
+
 Orientation = Literal["east-north", "grid"]
 TimeMode = Literal["dated", "steady", "cyclic"]
 
@@ -230,6 +232,7 @@ class OceanSettings(SourceSettings):
     closed_rim: Rings = ()
     dates: tuple[UtcTime, UtcTime] | None = None  # beyond which nothing is fetched from an address
     absent_chunks: Literal["fill"] | None = None
+    nests: tuple["OceanSettings", ...] = ()
 
     def wanted(self) -> dict[str, str | None]:
         """The variable that is named for each field, or None; without the fields that are set to false."""
@@ -259,6 +262,15 @@ class OceanSettings(SourceSettings):
         if {"east", "north"} & set(extra):
             raise InputError("currents cannot be extra fields: add their files to ocean.files")
         return extra
+
+
+class NestSource(OceanSettings):
+    """The settings of a nest, whose keys stand in this `table` of a scenario."""
+
+    table: str
+
+    def key(self, name: str) -> str:
+        return f"{self.table}.{name}"
 
 
 class ExtraSource(OceanSettings):

@@ -17,6 +17,6 @@ class SeasonCache:
         last = self._engines[0].world if self._engines else None
         if ocean is None and last and last.scenario.ocean == scenario.ocean:
             ocean = last.ocean
-        seasons = Seasons.of(scenario, ocean, threads=self._threads, like=self._engines)
+        seasons = Seasons.of(scenario, ocean, threads=self._threads, like=self._engines, nests=True)
         self._engines = seasons.engines
         return seasons

@@ -86,7 +86,7 @@ class ShippedOcean(Ocean):
         """Read all that a world on this ocean will ask for."""
         size = 4.0 * len(world.records) * self.sea.size * len(self.fields)
         check_memory(3 * size, "Sending the fields", "Use a smaller box or fewer days.")
-        engine = Engine(world, keep=False, threads=1)
+        engine = Engine(world, keep=False, threads=1).models[0]
         sensed = [
             quantity.name for name, quantity in engine.catalogue.senses.items() if name in world.ocean.fields
         ]

@@ -10,9 +10,8 @@ from migrata.migration.engine.tile import TILE, block, single
 from migrata.migration.engine.vectors.access import address, load, store
 from migrata.migration.engine.vectors.lanes import LANES, Pointer, any_lane, inline, present, where
 
-RELEASED, AT_SEA, FINISHED, ASTRAY = range(4)
-POSITION_ROWS = 4
-"""A record starts with these: the cell and the offset of x, then of y."""
+RELEASED, AT_SEA, FINISHED, ASTRAY, JOINS = range(5)
+"""A tile's counts of fish; how it went astray; and, if it joins within a step, the step that follows."""
 
 
 class Batch(NamedTuple):
@@ -22,9 +21,9 @@ class Batch(NamedTuple):
     per_tile: int
     faces: np.ndarray  # int32: where the domain placed each
     numbers: np.ndarray  # int64: the place of each among the outcomes
-    counts: np.ndarray  # int64 [tile, 8]: RELEASED so far, AT_SEA, FINISHED, how it went ASTRAY, padding
+    counts: np.ndarray  # int64 [tile, 8]
     parked: np.ndarray  # float32 [tile, kept row, TILE]: tiles that wait for the next frames
-    finished: np.ndarray  # likewise, where the swim is watched: those that have met their fate
+    finished: np.ndarray  # likewise, if they are wanted: those that have met their fate
     sums: np.ndarray  # the outcomes, as float64 [fish, value]
     values: np.ndarray  # and as float32
 
@@ -44,6 +43,7 @@ class Trail(NamedTuple):
 
     values: np.ndarray  # float32 [record, fish, row]
     rows: np.ndarray  # int64
+    position_rows: int  # the first of those: the cell and the offset of x, then of y, and any model
     every: int  # steps between records; 0 records nothing
     first: int  # the record that the buffer starts with
 
@@ -87,16 +87,16 @@ def retire(
             continue
         for column in range(min(at + LANES, count) - 1, at - 1, -1):
             fish = single(tile, column)
+            if not ended and fish.fate == SWIMMING and fish.last_step > step:
+                continue
+            fish.steps = step - fish.first_step
             if not ended:
-                if fish.fate == SWIMMING and fish.last_step > step:
-                    continue
                 fish.fate = fish.fate or OUT_OF_TIME
                 if trail.every:
-                    _write(tile, column, step, trail, POSITION_ROWS)
+                    _write(tile, column, step, trail, trail.position_rows)
                 for kept in range(len(layout.kept) if len(batch.finished) else 0):
                     batch.finished[index, kept, batch.counts[index, FINISHED]] = fish[layout.kept[kept]]
                 batch.counts[index, FINISHED] += 1
-            fish.steps = step - fish.first_step
             for value in range(sums):
                 batch.sums[fish.number, value] = (
                     fish[layout.sums[value, 0]] * 1.0 + fish[layout.sums[value, 1]]

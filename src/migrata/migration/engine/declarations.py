@@ -6,7 +6,7 @@ from typing import Any
 
 from migrata.migration.world import World
 
-SWIMMING, ARRIVED, LEFT_DOMAIN, STRANDED, OUT_OF_TIME, DIED, NO_HEADING = range(7)
+SWIMMING, ARRIVED, LEFT_DOMAIN, STRANDED, OUT_OF_TIME, DIED, NO_HEADING, CROSSED = range(8)
 
 
 @dataclass(frozen=True)

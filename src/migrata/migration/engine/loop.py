@@ -14,6 +14,7 @@ from migrata.migration.engine.columns import (
     ASTRAY,
     AT_SEA,
     FINISHED,
+    JOINS,
     RELEASED,
     Batch,
     Layout,
@@ -97,34 +98,43 @@ def _advance(
     """Take each tile in turn through the steps, in this thread's own room.
 
     Fish join and leave for the step that follows, too, so that a State shows those that will take it. At the
-    run's last instant fish sense, but do not move. A tile that goes astray stays as it was.
+    run's last instant fish sense, but do not move. A tile that goes astray stays as it was. One that
+    joins from another model has begun its step there.
     """
     tile, genes, counts = address(room, 0), address(room, program.genes_at), batch.counts
     for index in tiles:
         park(batch, layout, index, tile, True)
         single(tile, SIDEWAYS).astray = single(tile, DEEPER).astray = 0
         before = counts[index, RELEASED], counts[index, AT_SEA], counts[index, FINISHED]
-        step, next_release, ended = steps[0], steps[0], False
+        joins = counts[index, JOINS] > 0
+        step = counts[index, JOINS] - 1 if joins else steps[0]
+        next_release = steps[0]
+        count = counts[index, AT_SEA]
+        ended = False
         while step <= steps[1] and not _astray(tile):
-            if step == next_release:
-                next_release = release(batch, layout, index, tile, step, program.step_seconds)
-            retire(batch, layout, index, tile, step, trail, ended)
-            count = counts[index, AT_SEA]
-            if not count or step == steps[1]:
-                step = next_release if next_release > step else steps[1] + 1
-                continue
-            _run(program.sensing, tile, genes, count, step)
-            ended = step == program.last_step
-            if trail.every and (ended or step % trail.every == 0):
-                record(tile, count, step, trail)
-            if not ended:
+            if not joins:
+                if step == next_release:
+                    next_release = release(batch, layout, index, tile, step, program.step_seconds)
+                retire(batch, layout, index, tile, step, trail, ended)
+                count = counts[index, AT_SEA]
+                if not count or step == steps[1]:
+                    step = next_release if next_release > step else steps[1] + 1
+                    continue
+                _run(program.sensing, tile, genes, count, step)
+                ended = step == program.last_step
+                if trail.every and (ended or step % trail.every == 0):
+                    record(tile, count, step, trail)
+                if ended:
+                    continue
                 _run(program.acting, tile, genes, count, step)
-                _finish_step(layout, program, tile, genes, count, step)
-                step += 1
+            _finish_step(layout, program, tile, genes, count, step)
+            joins = False
+            step += 1
         counts[index, ASTRAY] = _astray(tile)
         if counts[index, ASTRAY]:
             counts[index, RELEASED], counts[index, AT_SEA], counts[index, FINISHED] = before
         else:
+            counts[index, JOINS] = 0
             park(batch, layout, index, tile, False)
 
 

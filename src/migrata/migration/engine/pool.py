@@ -10,22 +10,21 @@ import numpy as np
 
 from migrata.core.memory import aligned
 from migrata.core.threads import share_out
-from migrata.migration.engine.carried import Values
-from migrata.migration.engine.columns import ASTRAY, AT_SEA, FINISHED, RELEASED, Batch, Trail
-from migrata.migration.engine.domains import Domain
-from migrata.migration.engine.forcing import Forcing
+from migrata.migration.engine.carried import Values, taken
+from migrata.migration.engine.columns import ASTRAY, AT_SEA, FINISHED, JOINS, RELEASED, Batch, Trail
 from migrata.migration.engine.levels import levels_of
 from migrata.migration.engine.loop import advance
+from migrata.migration.engine.model import Model
 from migrata.migration.engine.places import DEEPER, SIDEWAYS
 from migrata.migration.engine.program import CompiledStep
 from migrata.migration.engine.recording import NO_TRAIL
 from migrata.migration.engine.state import State
 from migrata.migration.engine.tile import TILE
-from migrata.migration.world import World
 from migrata.ocean import Selection
 
 _FISH_STEPS_A_CALL = 5_000_000  # so that Ctrl-C is heard
 _FISH_SOUNDED = 4000  # of a batch, to judge how many levels it needs
+_SPARE_TILES = 16
 
 
 @dataclass
@@ -50,98 +49,145 @@ class Pool:
     The first tiles take the fish that are to be released. Those that are `admit`ted get further ones.
     """
 
-    world: World
-    domain: Domain
-    forcing: Forcing
+    model: Model
     step: Callable[[], CompiledStep]
     genomes: np.ndarray
+    per_tile: int
     threads: int
     meter: Meter
     batch: Batch = field(init=False)
     _prepared: int = -1  # the step before which the frames are ready
 
+    def swim_through(self, fish: np.ndarray, outcomes: np.ndarray) -> None:
+        """With every frame at hand and nothing to wait for, each tile swims to its end at one go."""
+        last = self.model.world.clock.steps
+        self._lay_out(fish, None, outcomes)
+        self.advance((self.first_release, last + 1), last, NO_TRAIL)
+
     def lay_out(
-        self, fish: np.ndarray, numbers: np.ndarray | None, outcomes: np.ndarray, per_tile: int, waits: bool
+        self, fish: np.ndarray, numbers: np.ndarray, outcomes: np.ndarray, keeps_finished: bool
     ) -> None:
-        """Those of these `numbers`, or all. Unless it `waits`, each tile swims to its end at one go."""
+        """The fish that are to be released here, with their places among the outcomes."""
+        self._lay_out(fish, numbers, outcomes)
+        self._keeps_finished = keeps_finished
+        self._store = self.batch._replace(counts=self.batch.counts[:0])
+        self._resize(len(self.batch.counts), 0)
+        self._own_tiles = len(self.batch.counts)
+        self._expect_depths(fish["x"], fish["y"], fish["depth"])
+
+    def _lay_out(self, fish: np.ndarray, numbers: np.ndarray | None, outcomes: np.ndarray) -> None:
         began = time.perf_counter()
-        fish = fish if numbers is None else fish.take(numbers)
-        tiles = -(-len(fish) // per_tile)
-        faces, places = self.domain.place(fish["x"], fish["y"])
+        faces, places = self.model.domain.place(fish["x"], fish["y"])
         # Fish that start together and near each other share a tile, and so share cache lines of the fields.
-        steps = (fish["release"] / self.world.clock.step).astype(np.int64)
+        steps = (fish["release"] / self.model.world.clock.step).astype(np.int64)
         order = np.argsort((steps << 38) + places)
-        kept = len(self.step().layout.kept)
         self._release_steps = steps[order]
+        nowhere = aligned(0, len(self.step().layout.kept), TILE)
         self.batch = Batch(
             fish=fish.take(order),
-            per_tile=per_tile,
+            per_tile=self.per_tile,
             faces=faces[order],
             numbers=order if numbers is None else numbers[order],
-            counts=np.zeros((tiles, 8), np.int64),
-            parked=aligned(tiles if waits else 0, kept, TILE),
-            finished=aligned(0, kept, TILE),
+            counts=np.zeros((-(-len(fish) // self.per_tile), 8), np.int64),
+            parked=nowhere,
+            finished=nowhere,
             sums=outcomes.view(np.float64).reshape(len(outcomes), -1),
             values=outcomes.view(np.float32).reshape(len(outcomes), -1),
         )
         self.meter.seconds += time.perf_counter() - began
-        if waits:
-            self._expect_depths(fish["x"], fish["y"], fish["depth"])
 
-    def keep_finished(self) -> None:
-        """From now on, `take_finished` gives those that meet their fate."""
-        self.batch = self.batch._replace(finished=aligned(*self.batch.parked.shape))
+    def _resize(self, tiles: int, kept: int) -> None:
+        """To so many tiles, of which the first are `kept` as they are."""
+        store = self._store
+        if tiles > len(store.counts):
+            shape = max(tiles, 2 * kept), *store.parked.shape[1:]
+            finished = aligned(*shape) if self._keeps_finished else store.finished
+            self._store = store._replace(
+                counts=np.zeros((shape[0], 8), np.int64), parked=aligned(*shape), finished=finished
+            )
+            for name in ("counts", "parked", "finished"):
+                getattr(self._store, name)[:kept] = getattr(store, name)[:kept]
+            store = self._store
+        store.counts[kept:tiles] = 0
+        self.batch = store._replace(
+            counts=store.counts[:tiles], parked=store.parked[:tiles], finished=store.finished[:tiles]
+        )
 
-    def admit(self, values: Values, step: int) -> None:
-        """Take in fish that are at sea already. What they lack starts as it does at release."""
-        batch = self.batch
-        layout = self.step().layout
+    def admit(self, values: Values, steps: np.ndarray | None = None) -> None:
+        """Take in fish that are at sea already, between two steps or else within these `steps`.
+
+        What they lack starts as it does at release.
+        """
         count = len(values["number"])
-        ends = np.diff(np.arange(0, count, batch.per_tile), append=count)
-        first = len(batch.counts)
-        parked = aligned(first + len(ends), len(layout.kept), TILE)
-        parked[first:] = layout.starts[:, None]
-        self.batch = batch._replace(counts=np.pad(batch.counts, ((0, len(ends)), (0, 0))), parked=parked)
-        self.batch.counts[first:, AT_SEA] = ends
-        state = State(self.world, step, self.step().kept, parked[first:], np.zeros_like(ends), ends)
-        order = np.argsort(self.domain.cells_at(values["cell_x"], values["cell_y"], values["face"]))
-        for name in state.kept.keys() & values.keys():
-            state[name] = values[name][order] if any(values[name].strides) else values[name]
-        self._expect_depths(values["cell_x"], values["cell_y"], values["depth"])
+        joins = np.zeros(count, np.int64) if steps is None else steps + 1
+        cells = self.model.domain.cells_at(values["cell_x"], values["cell_y"], values["face"])
+        order = np.argsort((joins.astype(np.int64) << 38) + cells)
+        joins = joins[order]
+        firsts = np.flatnonzero((np.arange(count) - np.searchsorted(joins, joins)) % self.per_tile == 0)
+        first = len(self.batch.counts)
+        self._resize(first + len(firsts), first)
+        self.batch.counts[first:, AT_SEA] = np.diff(firsts, append=count)
+        self.batch.counts[first:, JOINS] = joins[firsts]
+        self.batch.parked[first:] = self.step().layout.starts[:, None]
+        state = self.state(0, first)
+        for name, each in taken(values, order).items():
+            if name in state.kept:
+                state[name] = each
+        if steps is None:
+            self._expect_depths(values["cell_x"], values["cell_y"], values["depth"])
+
+    def close_up(self) -> None:
+        """Pack the fish that have been admitted into full tiles, once most of theirs stand empty."""
+        admitted = self.state(0, self._own_tiles)
+        if len(admitted.ends) > 2 * len(admitted) // self.per_tile + _SPARE_TILES:
+            values = admitted.values()
+            self._resize(self._own_tiles, self._own_tiles)
+            self.admit(values)
 
     @property
     def first_release(self) -> int:
         """The step of that, or else the run's last."""
-        return int(self._release_steps[:1].min(initial=self.world.clock.steps))
+        return int(self._release_steps[:1].min(initial=self.model.world.clock.steps))
 
     @property
     def any_left(self) -> bool:
         counts = self.batch.counts
         return bool(counts[:, RELEASED].sum() < len(self.batch.fish) or counts[:, AT_SEA].any())
 
-    def state(self, step: int) -> State:
-        ends = self.batch.counts[:, AT_SEA].copy()
-        return State(self.world, step, self.step().kept, self.batch.parked, np.zeros_like(ends), ends)
+    def state(self, step: int, first_tile: int = 0) -> State:
+        ends = self.batch.counts[first_tile:, AT_SEA].copy()
+        rows = self.batch.parked[first_tile:]
+        return State(self.model.world, step, self.step().kept, rows, np.zeros_like(ends), ends)
 
     def take_finished(self, step: int) -> State:
-        """Those that have met their fate since this was last called."""
+        """Those that have met their fate, or crossed a border, since this was last called."""
         ends = self.batch.counts[:, FINISHED].copy()
         self.batch.counts[:, FINISHED] = 0
         firsts = np.zeros_like(ends)
-        return State(self.world, step, self.step().kept, self.batch.finished, firsts, ends).packed()
+        return State(self.model.world, step, self.step().kept, self.batch.finished, firsts, ends).packed()
 
     def window_end(self, first: int, most: int) -> int:
         """The step before which a window must end, if its frames are to be prepared at one go."""
-        return self._prepared if first < self._prepared else min(self.forcing.window_end(first), first + most)
+        return (
+            self._prepared
+            if first < self._prepared
+            else min(self.model.forcing.window_end(first), first + most)
+        )
 
-    def window(self, first: int, end: int, most: int, last: int, trail: Trail, files: Executor) -> None:
-        """Take every tile through these steps. Those that go astray do so again, once more is prepared."""
-        forcing = self.forcing
+    def window(
+        self, first: int, end: int, most: int, last: int, trail: Trail, files: Executor, first_tile: int = 0
+    ) -> None:
+        """Take the tiles through these steps. Those that go astray do so again, once more is prepared."""
+        forcing = self.model.forcing
+        counts = self.batch.counts
+        releases = np.searchsorted(self._release_steps, end, "right") > counts[:, RELEASED].sum()
+        if not (releases or counts[first_tile:, AT_SEA].any()):
+            return
         if first >= self._prepared:
             self._prepared = self.window_end(first, most)
             forcing.expect(self._whereabouts(first))
             forcing.prepare(self.step().frames, first, self._prepared, files)
-        tiles = np.arange(len(self.batch.counts))
+        tiles = np.arange(first_tile, len(counts))
         while True:
             self.advance((first, end), last, trail, tiles)
             astray = self.batch.counts[tiles, ASTRAY]
@@ -149,7 +195,9 @@ class Pool:
             if not ways:
                 return
             tiles = tiles[astray > 0]
-            forcing.widen(self._whereabouts(first), bool(ways >> SIDEWAYS & 1), bool(ways >> DEEPER & 1))
+            cells = self._whereabouts(first)
+            forcing.expect(cells)
+            forcing.widen(cells, bool(ways >> SIDEWAYS & 1), bool(ways >> DEEPER & 1))
             forcing.prepare(self.step().frames, first, self._prepared, files)
 
     def advance(
@@ -178,21 +226,25 @@ class Pool:
 
     def _whereabouts(self, first: int) -> np.ndarray:
         """The cells of the fish at sea, and of those released by the end of the next window's frames."""
-        if self.forcing.part.districts is None:
+        if self.model.forcing.part.districts is None:
             return np.zeros(0, int)
         fish = self.batch.fish
         state = self.state(first)
         new = slice(*np.searchsorted(self._release_steps, [first, 2 * self._prepared - first]))
-        released = self.domain.cells_at(fish["x"][new], fish["y"][new], self.batch.faces[new])
-        return np.r_[self.domain.cells_at(state["cell_x"], state["cell_y"], state["face"]), released]
+        released = self.model.domain.cells_at(fish["x"][new], fish["y"][new], self.batch.faces[new])
+        return np.r_[self.model.domain.cells_at(state["cell_x"], state["cell_y"], state["face"]), released]
 
     def _expect_depths(self, x: np.ndarray, y: np.ndarray, depth: np.ndarray) -> None:
         """Start with the levels down to those at which some of the fish are, and one to spare."""
-        ocean = self.world.ocean
-        if not (len(x) and self.world.has_depth and any(map(self.forcing.cuts_short, self.step().frames))):
+        ocean = self.model.world.ocean
+        if not (
+            len(x)
+            and self.model.world.has_depth
+            and any(map(self.model.forcing.cuts_short, self.step().frames))
+        ):
             return
         some = slice(None, None, 1 + len(x) // _FISH_SOUNDED)
         nodes = Selection(ocean.domain.cell_at(x[some], y[some]).clip(0), ocean.domain.shape)
         names = (name for name in ("east", "temperature") if name in ocean.fields)
-        for levels in filter(None, {levels_of(self.world, name) for name in names}):
-            self.forcing.expect_levels(int(levels.at(nodes).above(depth[some]).max()) + 2)
+        for levels in filter(None, {levels_of(self.model.world, name) for name in names}):
+            self.model.forcing.expect_levels(int(levels.at(nodes).above(depth[some]).max()) + 2)

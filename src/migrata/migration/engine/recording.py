@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from migrata.migration.engine.columns import POSITION_ROWS, Trail
+from migrata.migration.engine.columns import Trail
 from migrata.migration.engine.tile import ROW
+from migrata.ocean.domains.nested import SPAN
 
 TRAIL_BYTES = 12 * 2**20
-NO_TRAIL = Trail(np.zeros((0, 0, 0), np.float32), np.zeros(0, np.int64), 0, 0)
+_POSITION = ("cell_x", "offset_x", "cell_y", "offset_y")
+NO_TRAIL = Trail(np.zeros((0, 0, 0), np.float32), np.zeros(0, np.int64), 0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Recording:
 
 def records_at_once(fish: int, senses: int) -> int:
     """How many records a `Recording` is handed at a time."""
-    return max(TRAIL_BYTES // (4 * (POSITION_ROWS + senses) * max(fish, 1)), 1)
+    return max(TRAIL_BYTES // (4 * (len(_POSITION) + senses) * max(fish, 1)), 1)
 
 
 class Log:
@@ -38,17 +40,27 @@ class Log:
     """
 
     def __init__(
-        self, recording: Recording, rows: list[int], fish: int, first: int, resumed: bool, writer: Executor
+        self,
+        recording: Recording,
+        rows: list[int],
+        fish: int,
+        first: int,
+        resumed: bool,
+        nested: bool,
+        writer: Executor,
     ) -> None:
         self._recording = recording
         self._writer = writer
         self._written = first // recording.every + 1 if resumed else 0
         self._writing: Future[None] | None = None
         self._held = records_at_once(fish, len(rows))
-        rows = [ROW.cell_x, ROW.offset_x, ROW.cell_y, ROW.offset_y, *rows]
+        position = [getattr(ROW, name) for name in _POSITION] + ([ROW.model] if nested else [])
+        rows = [*position, *rows]
         # The spare record takes the last position of fish that finish after the others have been filled.
         values = np.full((self._held + 1, fish, len(rows)), np.nan, np.float32)
-        self.trail = Trail(values, np.array(rows, np.int64), recording.every, -(-first // recording.every))
+        self.trail = Trail(
+            values, np.array(rows, np.int64), len(position), recording.every, -(-first // recording.every)
+        )
 
     @property
     def full_at(self) -> int:
@@ -75,7 +87,10 @@ class Log:
         if end > first:
             self._wait()
             rows = self.trail.values[first - self.trail.first : count].T
-            values = np.empty((len(rows) - 2, *rows.shape[1:]))
-            np.add(rows[0:POSITION_ROWS:2], rows[1:POSITION_ROWS:2], out=values[:2], dtype=float)
-            values[2:] = rows[POSITION_ROWS:]
+            senses = rows[self.trail.position_rows :]
+            values = np.empty((2 + len(senses), *rows.shape[1:]))
+            np.add(rows[0:4:2], rows[1:4:2], out=values[:2], dtype=float)
+            if self.trail.position_rows > len(_POSITION):
+                values[0] += rows[len(_POSITION)] * SPAN
+            values[2:] = senses
             self._writing = self._writer.submit(self._recording.write, slice(first, end), values)

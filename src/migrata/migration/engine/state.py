@@ -10,6 +10,7 @@ import numpy as np
 from migrata.core.compiling import kernel
 from migrata.migration.engine.carried import Values, compact
 from migrata.migration.world import World
+from migrata.ocean.domains.nested import SPAN
 
 
 class Kept(NamedTuple):
@@ -73,12 +74,15 @@ class State:
             _copy(self.rows, place, self.firsts, self.ends, rows[0, place], False)
         return replace(self, rows=rows, firsts=np.zeros(1, np.int64), ends=np.array([len(self)]))
 
+    def only(self, chosen: np.ndarray) -> "State":
+        """Some of those that are `packed`."""
+        return replace(self, rows=self.rows.compress(chosen, axis=2), ends=np.array([chosen.sum()]))
+
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
         """The x and y in the domain of `world`."""
-        return (
-            np.add(self["cell_x"], self["offset_x"], dtype=float),
-            np.add(self["cell_y"], self["offset_y"], dtype=float),
-        )
+        x = np.add(self["cell_x"], self["offset_x"], dtype=float)
+        y = np.add(self["cell_y"], self["offset_y"], dtype=float)
+        return (x + self["model"] * SPAN if "model" in self.kept else x), y
 
 
 def side_by_side(states: Sequence[State]) -> State:
@@ -91,6 +95,7 @@ class Watcher(NamedTuple):
     """`call` gets the State at each step that is a multiple of `every`, and when the swim ends.
 
     Those that are released in that step are already there, and those that have met their fate are not.
+    With nests, it is called for the animals in each model in turn.
     """
 
     call: Callable[[State], None]

@@ -32,6 +32,7 @@ from migrata.migration.simulation.swimming import check_can_swim
 from migrata.migration.simulation.wording import percent
 from migrata.migration.surveys.survey import Survey
 from migrata.migration.world import World
+from migrata.ocean.settings import NO_NESTS
 
 CHECKPOINT_SECONDS = 1.0
 
@@ -148,6 +149,8 @@ def breeder_for(seasons: Seasons, rule: Rule | None = None, objective: Objective
     """Check that the scenario can be evolved."""
     engines = list(seasons.training.values())
     world, settings = engines[0].world, seasons.scenario.evolution
+    if len(world.ocean.models) > 1:
+        raise InputError(NO_NESTS)
     objective = objective or _objective_of(world)
     if not world.grounds and (objective.needs_ground or settings.stop_at != "plateau"):
         raise InputError("Evolution needs a ground for the fish to reach. Add a [ground] table.")

@@ -4,12 +4,13 @@ import shapely
 
 from migrata.io.shapes import from_ring, read_shapes
 from migrata.migration.grounds.grounds import Grounds
+from migrata.migration.grounds.nested import NestedGrounds
 from migrata.migration.grounds.on_grid import GridGrounds
 from migrata.migration.grounds.on_mesh import MeshGrounds
 from migrata.migration.scenario.scenario import GroundSettings
-from migrata.ocean import Mesh, Ocean
+from migrata.ocean import Mesh, NestedOcean, Ocean
 
-__all__ = ["Grounds", "ground_shapes", "read_grounds"]
+__all__ = ["Grounds", "NestedGrounds", "ground_shapes", "read_grounds"]
 
 
 def ground_shapes(settings: GroundSettings | None) -> dict[str, shapely.Geometry]:
@@ -22,4 +23,11 @@ def ground_shapes(settings: GroundSettings | None) -> dict[str, shapely.Geometry
 
 
 def read_grounds(settings: GroundSettings | None, ocean: Ocean) -> Grounds:
-    return (MeshGrounds if isinstance(ocean.domain, Mesh) else GridGrounds)(ground_shapes(settings), ocean)
+    shapes = ground_shapes(settings)
+    models = [
+        (MeshGrounds if isinstance(model.domain, Mesh) else GridGrounds)(shapes, model)
+        for model in ocean.models
+    ]
+    grounds = NestedGrounds(models, ocean) if isinstance(ocean, NestedOcean) else models[0]
+    grounds.check_wet()
+    return grounds

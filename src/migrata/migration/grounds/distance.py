@@ -39,16 +39,19 @@ def _in_metres(metres: np.ndarray, cells: tuple[int, int]) -> complex:
 
 
 @kernel
-def march(distance: np.ndarray, sea: np.ndarray, metres: np.ndarray, periodic: bool) -> np.ndarray:
+def march(
+    distance: np.ndarray, given: np.ndarray, sea: np.ndarray, metres: np.ndarray, periodic: bool
+) -> np.ndarray:
     """Fill in `distance` (m) from the nodes where it is finite, and give the way down it, in cells.
 
+    The `given` keep theirs, and at the others a shorter way may be found.
     `metres[y, x]` turns a step in cells into metres east and north. Water that only touches at a corner is
     not joined, since no fish can pass there.
     """
     rows, columns = sea.shape
     downhill = np.full((rows, columns, 2), np.nan, np.float32)
-    given, settled = np.isfinite(distance), np.zeros_like(sea)
-    front = [(distance.flat[node], node) for node in np.flatnonzero(given)]
+    settled = np.zeros_like(sea)
+    front = [(distance.flat[node], node) for node in np.flatnonzero(np.isfinite(distance))]
     heapq.heapify(front)
 
     def neighbour(row: int, column: int, way: int) -> tuple[int, int, bool]:

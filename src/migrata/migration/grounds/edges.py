@@ -20,7 +20,9 @@ class Edges(NamedTuple):
 
 def edges_of(ends: np.ndarray, sizes: np.ndarray) -> Edges:
     """From `ends` [edge, 4]."""
-    order = np.argsort(along_a_curve(ends[:, 0] + 1j * ends[:, 1]), kind="stable")
+    order = (
+        np.argsort(along_a_curve(ends[:, 0] + 1j * ends[:, 1]), kind="stable") if len(ends) else slice(None)
+    )
     edges = np.column_stack([ends, sizes])[order]
     leaves = 2 ** math.ceil(math.log2(max(len(edges), 2)))
     boxes = np.tile([np.inf, np.inf, -np.inf, -np.inf], (2 * leaves, 1))

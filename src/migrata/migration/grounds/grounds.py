@@ -2,7 +2,9 @@
 
 import uuid
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -12,11 +14,46 @@ from migrata.migration.grounds.edges import Edges, sizes_of
 from migrata.ocean import Ocean
 
 
+class Gates(NamedTuple):
+    """Where the way to a ground may lead on in another model. Points are x + iy in this one's domain."""
+
+    nodes: np.ndarray
+    metres: np.ndarray  # from each node to a ground, through its gate
+    aims: np.ndarray
+    covered: np.ndarray  # the nodes that lie in a finer model, through which this one's ways do not go
+    is_covered: Callable[[np.ndarray], np.ndarray]  # the same for any points
+
+
+class Way(NamedTuple):
+    """By water to the nearest ground. Where there is none, `metres` are infinite and `waypoints` NaN."""
+
+    metres: np.ndarray
+    waypoints: np.ndarray
+    farthest: float = 0.0  # in any other model
+
+    @property
+    def kilometres(self) -> np.ndarray:
+        """With the most where there is no way."""
+        reachable = np.isfinite(self.metres)
+        return np.where(reachable, self.metres, self.metres[reachable].max(initial=self.farthest)) / 1000
+
+
 class Grounds(Mapping[str, shapely.Geometry]):
     """Their outlines by name, in longitude and latitude, as they lie in one ocean."""
 
     def __init__(self, shapes: Mapping[str, shapely.Geometry], ocean: Ocean) -> None:
-        self._shapes, self._ocean, self._identity = shapes, ocean, uuid.uuid4()
+        self._shapes = shapes
+        self._ocean = ocean
+        self._identity = uuid.uuid4()
+        self.wet = np.zeros(0, np.intp)  # the numbers of those that have some of this ocean's sea
+        self.find_way: Callable[[], Way] | None = None  # where it leads through other models too
+
+    @abstractmethod
+    def way(self, gates: Gates | None = None) -> Way: ...
+
+    @cached_property
+    def _way(self) -> Way:
+        return (self.find_way or self.way)()
 
     @property
     @abstractmethod
@@ -36,9 +73,8 @@ class Grounds(Mapping[str, shapely.Geometry]):
         """Names something that is derived from these grounds."""
         return name, self._identity
 
-    def check_wet(self, grounds: np.ndarray) -> None:
-        """Refuse any ground whose number is not among these."""
-        for number in np.setdiff1d(np.arange(len(self)), grounds)[:1]:
+    def check_wet(self) -> None:
+        for number in np.setdiff1d(np.arange(len(self)), self.wet)[:1]:
             raise InputError(
                 f"The ground '{list(self)[number]}' has no sea in it: it lies on land or outside the ocean "
                 "files. Check that its points are [longitude, latitude]."

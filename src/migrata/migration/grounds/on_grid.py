@@ -11,7 +11,7 @@ from migrata.core.errors import InputError
 from migrata.core.geometry import EARTH_RADIUS, wrap_longitude
 from migrata.migration.grounds.distance import march
 from migrata.migration.grounds.edges import Edges, edges_of
-from migrata.migration.grounds.grounds import Grounds, list_edges
+from migrata.migration.grounds.grounds import Gates, Grounds, Way, list_edges
 from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
 from migrata.ocean import Grid, Ocean
 from migrata.ocean.domains.grid import on_any_origin
@@ -79,7 +79,7 @@ class GridGrounds(Grounds):
         if shapes:
             self._outlines = outlines = _round_the_world(np.array(list(shapes.values()), object))
             self._cells = cells = _touched(ocean, outlines)
-            self.check_wet(cells.ground)
+            self.wet = cells.ground
             self._cut = (shapely.get_num_coordinates(outlines) > _FEW_CORNERS + 1)[cells.ground]
             self._pieces = cells.only(self._cut).pieces(outlines)
             self._nodes, self._first_edges, self._listed = self._patches()
@@ -102,14 +102,15 @@ class GridGrounds(Grounds):
             aspects = np.ascontiguousarray(sides[..., 1] / sides[..., 0])
         return Coast(zones, first_edges, self._listed, ocean.grid.periodic, shore, aspects)
 
-    @property
+    @cached_property
     def distance(self) -> np.ndarray:
-        return self._way[0] if self else np.zeros(self._ocean.sea.shape, np.float32)
+        ocean = self._ocean
+        return (ocean.fill(self._way.kilometres) if self else np.zeros(ocean.sea.shape)).astype(np.float32)
 
     @property
     def waypoints(self) -> tuple[np.ndarray, ...]:
         """x and y, in cells from each node, of a point to aim for; NaN where there is no way."""
-        return tuple(np.moveaxis(self._way[1], -1, 0))
+        return tuple(np.moveaxis(self._way.waypoints, -1, 0))
 
     @cached_property
     def edges(self) -> Edges:
@@ -144,8 +145,7 @@ class GridGrounds(Grounds):
         edges[:, :4] = cells.from_node(edges[:, :4].reshape(-1, 2), cell.repeat(2)).reshape(-1, 4)
         return nodes, first_edges, edges
 
-    @cached_property
-    def _way(self) -> tuple[np.ndarray, np.ndarray]:
+    def way(self, gates: Gates | None = None) -> Way:
         ocean, nodes, metres = self._ocean, self._cells.node, self._ocean.grid.metres_per_index()
         pieces = np.empty(len(nodes), object)
         pieces[self._cut] = self._pieces
@@ -155,13 +155,30 @@ class GridGrounds(Grounds):
         within = shapely.clip_by_rect(shapely.set_coordinates(pieces, points), -0.5, -0.5, 0.5, 0.5)
         in_metres = np.einsum("nij,nj->ni", metres.reshape(-1, 2, 2)[nodes[owner]], points)
         gaps = shapely.distance(shapely.Point(0, 0), shapely.set_coordinates(pieces, in_metres))
+        aims = shapely.get_coordinates(shapely.point_on_surface(within))
         distance = np.full(ocean.sea.shape, np.inf)
+        water = ocean.water
+        if gates:
+            own = ~gates.is_covered(_points(ocean.grid, nodes) + aims @ [1, 1j])
+            nodes, gaps, aims = nodes[own], gaps[own], aims[own]
+            water = water & ~gates.covered
+            water.flat[np.r_[nodes, gates.nodes]] = True
         np.minimum.at(distance.reshape(-1), nodes, gaps)
-        waypoints = march(distance, np.ascontiguousarray(ocean.water), metres, ocean.grid.periodic) * _FAR
-        waypoints.reshape(-1, 2)[nodes] = shapely.get_coordinates(shapely.point_on_surface(within))
-        reachable = np.isfinite(distance)
-        filled = ocean.fill(np.where(reachable, distance, distance[reachable].max()))
-        return (filled / 1000).astype(np.float32), waypoints
+        given = np.isfinite(distance)
+        if gates:
+            np.minimum.at(distance.reshape(-1), gates.nodes, gates.metres)
+        waypoints = march(distance, given, np.ascontiguousarray(water), metres, ocean.grid.periodic) * _FAR
+        waypoints.reshape(-1, 2)[nodes] = aims
+        if gates:
+            used = np.isfinite(gates.metres) & (gates.metres == distance.flat[gates.nodes])
+            through = gates.aims[used] - _points(ocean.grid, gates.nodes[used])
+            waypoints.reshape(-1, 2)[gates.nodes[used]] = np.column_stack([through.real, through.imag])
+        return Way(distance, waypoints)
+
+
+def _points(grid: Grid, nodes: np.ndarray) -> np.ndarray:
+    row, column = np.divmod(nodes, grid.shape[1])
+    return np.asarray(column + 1j * row)
 
 
 def _round_the_world(shapes: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import shapely
 from migrata.core.geometry import wrap_longitude
 from migrata.migration.grounds.distance import march_over_triangles
 from migrata.migration.grounds.edges import Edges, edges_of
-from migrata.migration.grounds.grounds import Grounds, list_edges
+from migrata.migration.grounds.grounds import Gates, Grounds, Way, list_edges
 from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
 from migrata.ocean import Mesh, Ocean
 from migrata.ocean.domains.mesh import OPEN
@@ -48,7 +48,7 @@ class MeshGrounds(Grounds):
             self._touched, grounds, wider, self._pieces = _pieces(
                 mesh, known, np.array([*shapes.values()], object)
             )
-            self.check_wet(grounds)
+            self.wet = grounds
             cells, first_edges, edges, _ = list_edges(self._touched, grounds, wider, np.arange(len(wider)))
             patches[cells] = np.arange(1, len(cells) + 1)
             edges[:, :4] /= mesh.spacing
@@ -63,33 +63,44 @@ class MeshGrounds(Grounds):
             mesh.points, mesh.triangles, neighbours, patches, first_edges, edges, mesh.spacing, shore
         )
 
-    @property
+    @cached_property
     def distance(self) -> np.ndarray:
-        return self._way[0] if self else np.zeros(self.mesh.shape, np.float32)
+        return (self._way.kilometres if self else np.zeros(self.mesh.shape)).astype(np.float32)
 
     @property
     def waypoints(self) -> np.ndarray:
         """For each triangle, a point of the plane to aim for; NaN where there is no way."""
-        return self._way[1]
+        return self._way.waypoints
 
     @cached_property
     def edges(self) -> Edges:
         listed = self.shores.edges
         return edges_of(listed[:, :4] * self.shores.unit, self.sizes[listed[:, 4].astype(int)])
 
-    @cached_property
-    def _way(self) -> tuple[np.ndarray, np.ndarray]:
+    def way(self, gates: Gates | None = None) -> Way:
         mesh, touched = self.mesh, self._touched
         corners, scale = mesh.points[mesh.triangles], np.abs(mesh.east)[mesh.triangles].mean(axis=1)
         wedges = _wedges(mesh.triangles, self.shores.neighbours)
         near = shapely.points(corners[touched].real, corners[touched].imag)
         gaps = shapely.distance(near, self._pieces[:, None]) / scale[touched, None]
         inside = shapely.get_coordinates(shapely.point_on_surface(self._pieces)) @ [1, 1j]
+        if gates:
+            own = ~gates.is_covered(inside)
+            touched, gaps, inside = touched[own], gaps[own], inside[own]
         farthest_first = np.argsort(-gaps, axis=None)
         distance, aims = np.full(wedges.max() + 1, np.inf), np.full(wedges.max() + 1, np.nan, complex)
         distance[wedges[touched].ravel()[farthest_first]] = gaps.ravel()[farthest_first]
         aims[wedges[touched].ravel()[farthest_first]] = inside.repeat(3)[farthest_first]
-        march_over_triangles(distance, wedges, corners * (self._cost() / scale)[:, None])
+        walked: slice | np.ndarray = slice(None)
+        if gates:
+            covered = gates.covered.copy()
+            covered[gates.nodes] = False
+            walked = ~covered[mesh.triangles].any(axis=1)
+            _enter_gates(gates, mesh, wedges, distance, aims)
+        at_first = distance.copy()
+        march_over_triangles(distance, wedges[walked], (corners * (self._cost() / scale)[:, None])[walked])
+        if gates:
+            aims[distance < at_first] = np.nan
 
         at_corners = distance[wedges]
         waypoints = corners[:, 0] + _FAR * self._downhill(at_corners)
@@ -98,8 +109,7 @@ class MeshGrounds(Grounds):
         waypoints[touched] = inside
         at_nodes = np.full(mesh.shape, np.inf)
         np.minimum.at(at_nodes, mesh.triangles, at_corners)
-        reachable = np.isfinite(at_nodes)
-        return (np.where(reachable, at_nodes, at_nodes[reachable].max()) / 1000).astype(np.float32), waypoints
+        return Way(at_nodes, waypoints)
 
     def _cost(self) -> np.ndarray | float:
         """What a metre counts for in each triangle. Flats are no short cut while they are dry."""
@@ -122,6 +132,20 @@ class MeshGrounds(Grounds):
             steepest = np.where(ashore, np.abs(last - first) / np.abs(along), -1).argmax(axis=1)
             down = np.where(ashore.any(axis=1), along[np.arange(len(down)), steepest], down)
             return np.asarray(down / np.abs(down))
+
+
+def _enter_gates(
+    gates: Gates, mesh: Mesh, wedges: np.ndarray, distance: np.ndarray, aims: np.ndarray
+) -> None:
+    """Give each wedge the distance and the aim of its node's best gate, where that is better."""
+    farthest_first = np.argsort(-gates.metres)
+    best = np.full(mesh.shape, -1)
+    best[gates.nodes[farthest_first]] = farthest_first
+    gate = best[mesh.triangles]
+    wedges, gate = wedges[gate >= 0], gate[gate >= 0]
+    better = gates.metres[gate] < distance[wedges]
+    distance[wedges[better]] = gates.metres[gate[better]]
+    aims[wedges[better]] = gates.aims[gate[better]]
 
 
 def _wedges(triangles: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

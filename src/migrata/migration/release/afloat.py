@@ -36,7 +36,7 @@ def put_afloat(origins: Origins, ocean: Ocean, within: float | None) -> tuple[Or
         elif domain.cell_of(start[0][first], start[1][first]) >= 0:
             problem = f"is outside the ocean's data. {nearest}"
         else:
-            box, kind = extent(domain), "mesh" if domain.kind == "mesh" else "grid"
+            box, kind = extent(domain), "mesh" if ocean.models[0].domain.kind == "mesh" else "grid"
             problem = f"is outside the ocean {kind} ({box}). Check that it is longitude, latitude"
         others = f" {wrong.sum() - 1:,} more releases are not in the sea either." * int(wrong.sum() > 1)
         where = f"{origins.place(int(rows[first]))}: the release at {start[0][first]:g}, {start[1][first]:g}"
@@ -57,8 +57,8 @@ def _nearest_sea(ocean: Ocean, lon: np.ndarray, lat: np.ndarray) -> tuple[np.nda
     from scipy.spatial import KDTree
 
     places = np.array(ocean.domain.points_at_sea(ocean.water))
-    if ocean.shoreline:
-        places = np.hstack([places, ocean.shoreline.beside(lon, lat)])
+    if beside := [model.shoreline.beside(lon, lat) for model in ocean.models if model.shoreline]:
+        places = np.hstack([places, *beside])
         places = places[:, ocean.sea_and_land(*places)[0]]
     nodes = geometry.unit_vectors(*places)
     ashore = geometry.unit_vectors(lon, lat)

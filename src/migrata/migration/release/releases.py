@@ -85,7 +85,7 @@ class Releases:
             self.floor = (
                 floor
                 if floor is not None and floor.shape == ocean.sea.shape
-                else high_water_depth(ocean, clock)
+                else ocean.per_node(partial(high_water_depth, clock=clock))
             )
             self._check_floor(np.broadcast_to(depths, origins.sites.shape))
         self._check_ages(clock)

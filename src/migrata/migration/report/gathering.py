@@ -32,7 +32,9 @@ def add_density(page: Page, result: Simulation, sea: SeaMap) -> None:
     counts = result.fates.ends if result.visits is None else result.visits
     what = "Final" if result.visits is None else "Recorded"
     count = len(result.final) if result.visits is None else result.world.releases.count
-    if drawn := _pictures(result, sea, counts[None], f"{what} positions per km²"):
+    if drawn := _pictures(
+        result, sea, result.world.ocean.domain.totals(counts)[None], f"{what} positions per km²"
+    ):
         clock = result.world.clock
         stamp = period_text(clock.end) if result.visits is None else period_text(clock.start, clock.end)
         drawn[0].update_layout(
@@ -48,7 +50,7 @@ def add_spawning(page: Page, result: Simulation, sea: SeaMap) -> None:
     if (stations := result.spawning) is None:
         return
     page.section("Where they were spawned")
-    counts = spawned_by_cell(result.world, result.fates)
+    counts = result.world.ocean.domain.totals(spawned_by_cell(result.world, result.fates))
     if drawn := _pictures(result, sea, counts[None], "Animals traced back per km²"):
         dates = period_text(stations["spawned_10"].min(), stations["spawned_90"].max())
         chart = drawn[0].update_layout(sea.stamp_change(f"Spawned {dates}"))
@@ -69,7 +71,8 @@ def add_concentration(page: Page, result: Simulation, sea: SeaMap) -> None:
     if (maps := result.concentration) is None:
         return
     maps = maps.isel(time=thinned(maps.sizes["time"], MOST_FRAMES))
-    counts = np.nan_to_num(maps["concentration"].to_numpy()) * maps["cell_area"].to_numpy()
+    domain = result.world.ocean.domain
+    counts = np.nan_to_num(domain.values_in(maps, "concentration")) * domain.values_in(maps, "cell_area")
     layers = dict(zip(maps["stage"].to_numpy(), counts.swapaxes(0, 1), strict=True))
     layers = layers if 1 < len(layers) <= MOST_STAGES else {"": counts.sum(axis=1)}
     elapsed = np.abs(maps["time"].to_numpy() - result.world.clock.times(np.zeros(1))) / np.timedelta64(1, "s")
@@ -122,7 +125,10 @@ def _by_pixel(result: Simulation, sea: SeaMap, counts: np.ndarray) -> np.ndarray
     km2 = domain.cell_area / 1e6
     small = km2 < raster.pixel_km**2
     shown = np.nan_to_num(raster.cells(np.where(small, 0, counts / km2)))
-    if (pooled := small & (counts > 0)).any():
+    pooled = small & (counts > 0)
+    if domain.kind == "nested":  # a cell that a finer model covers repeats that model's counts
+        pooled[pooled] = domain.cell_of(domain.lon[pooled], domain.lat[pooled]) == np.flatnonzero(pooled)
+    if pooled.any():
         sums = raster.sums(*sea.project(domain.lon[pooled], domain.lat[pooled]), counts[pooled])
         shown += sliding_window_view(np.pad(sums, 1), (3, 3)).mean(axis=(2, 3)) / raster.pixel_km**2
     return shown

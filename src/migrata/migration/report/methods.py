@@ -83,6 +83,14 @@ def model_sentences(world: World, behaviour: str, evolved: Evolution | None = No
 
 
 def sea_sentence(world: World) -> str:
+    outer, *nests = map(_model_sentence, world.models)
+    if not nests:
+        return outer
+    nested = " ".join(f"In a nest, {text[0].lower()}{text[1:]}" for text in nests)
+    return f"{outer} {nested} Each particle was carried by the finest model that held it."
+
+
+def _model_sentence(world: World) -> str:
     scenario = world.scenario
     ocean = world.ocean
     used = [Path(file).name for files in ocean.sources.values() for file in files]

@@ -60,7 +60,7 @@ class Pixels:
         # A mesh has no nodes on land, which is all that lies off its triangles.
         shares = self.interpolate(np.array([ocean.land, ocean.land | ocean.sea], np.float32))
         on_land, known = np.where(np.isnan(shares), self._land, shares)
-        land = _smooth_mask(self._land if ocean.shoreline else on_land)
+        land = _smooth_mask(self._land if ocean.settings.shoreline else on_land)
         outside = ~_smooth_mask(known, blur=1, level=0.75)
         water = ~land & ~outside
         wet = np.pad(water, 1)

@@ -10,10 +10,12 @@ import shapely
 from numpy.typing import ArrayLike
 
 from migrata.core.geometry import local_projection, unproject
+from migrata.migration.clock import Clock
 from migrata.migration.coastline import outlines
 from migrata.migration.report import rasters
 from migrata.migration.simulation.wording import period_text
 from migrata.migration.world import World
+from migrata.ocean import Ocean
 from migrata.report import Map, label
 
 MOST_SITES = 300
@@ -127,8 +129,11 @@ class SeaMap(Map):
 
 
 def _temperature(world: World, elapsed: float) -> np.ndarray:
-    ocean = world.ocean
-    seconds, records = world.clock.records(ocean)
+    return world.ocean.per_node(lambda model: _temperature_in(model, world.clock, elapsed))
+
+
+def _temperature_in(ocean: Ocean, clock: Clock, elapsed: float) -> np.ndarray:
+    seconds, records = clock.records(ocean)
     place = np.interp(elapsed, seconds, np.arange(len(seconds)))
     values = ocean.read("temperature", records[int(place)])
     weight = np.float32(place % 1)
@@ -143,7 +148,7 @@ def _frame(world: World, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     metres = np.array(projection(lon, lat))
     metres = metres[:, np.isfinite(metres).all(axis=0)]
     low, high = metres.min(axis=1), metres.max(axis=1)
-    cell = world.ocean.domain.spacing
+    cell = world.ocean.models[-1].domain.spacing
     longest = max((high - low).max(), _FEWEST_CELLS * cell)
     half = np.maximum(high - low, _NARROWEST * longest) / 2 + 0.06 * longest
     half[0] = max(half[0], 1.3 * half[1])

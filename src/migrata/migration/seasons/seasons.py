@@ -42,13 +42,14 @@ class Seasons:
         *,
         threads: int | None = None,
         like: Sequence[Engine] = (),
+        nests: bool = False,
     ) -> Self:
         """The worlds of `evolution.train_on`, or else the scenario's own, and those of `score_on`."""
         settings = scenario.evolution
         if scenario.survey and len(settings.score_on or settings.train_on) > 1:
             raise InputError("A survey belongs to one season. Name that one alone in evolution.score_on.")
         if not (settings.train_on or settings.score_on):
-            world = World.of(scenario, ocean, like=[engine.world for engine in like])
+            world = World.of(scenario, ocean, like=[engine.world for engine in like], nests=nests)
             return cls(
                 scenario,
                 {str(scenario.time.start.year): Engine(world, threads=threads, like=like)},

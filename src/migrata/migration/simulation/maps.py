@@ -31,7 +31,12 @@ def add_to_cells(
 
 def per_km2(world: World, counts: np.ndarray, title: str) -> tuple[np.ndarray, dict[str, str]]:
     """Values and attributes for `Domain.dataset`."""
-    scale = (1e6 / np.where(world.ocean.water, world.ocean.domain.cell_area, np.nan)).astype(np.float32)
+    domain = world.ocean.domain
+    water = world.ocean.water
+    if domain.kind == "nested":  # the outer model may have land where a nest has animals
+        counts = domain.totals(counts)
+        water = water | counts.reshape(-1, *water.shape).any(axis=0)
+    scale = (1e6 / np.where(water, domain.cell_area, np.nan)).astype(np.float32)
     return (counts * scale).astype(np.float32, copy=False), {"long_name": title, "units": "km-2"}
 
 

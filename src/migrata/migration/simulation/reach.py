@@ -22,6 +22,7 @@ from migrata.migration.simulation.saved_state import SavedState
 from migrata.migration.world import World
 from migrata.ocean import Box, Ocean
 from migrata.ocean.fields.box import if_large
+from migrata.ocean.nests import open_with_nests
 
 _NEAR = 100e3  # m round the releases, where the currents are looked at first
 _EDDY = 10 * 86400.0  # s for which water keeps its way; after that it spreads as by a random walk
@@ -36,19 +37,17 @@ def run_within_reach(
     """`run` the scenario's world, in as little of its ocean, or of the one given, as will do."""
     time = scenario.time
     clock = Clock(time.start, time.end, time.step, earlier.clock.steps if earlier else 0)
-    world_in = partial(World.of, scenario, first=clock.first, floor=earlier.floor if earlier else None)
+    world_in = partial(
+        World.of, scenario, nests=True, first=clock.first, floor=earlier.floor if earlier else None
+    )
     places = cache(partial(_places, scenario, clock, earlier))
     settings = ocean.settings if ocean else scenario.ocean
     if settings.box or not settings.files or (ocean and not ocean.is_part):
         return run(world_in(ocean))
     # A survey is scored at all its stations. A part that served an earlier run may not suit this one.
     first = None if scenario.survey else if_large(lambda: places().widened(_NEAR), settings.addresses)
-    ocean = (
-        ocean.within(first)
-        if ocean
-        else Ocean.open(settings.during(clock.own_start, clock.end), within=first)
-    )
-    reach = _likely_reach(scenario, ocean, clock) if ocean.is_part else 0.0
+    ocean = ocean.within(first) if ocean else open_with_nests(settings, clock.own_start, clock.end, first)
+    reach = _likely_reach(scenario, ocean.models[0], clock) if ocean.is_part else 0.0
     while ocean.is_part:
         allowed = places().widened(reach)
         ocean = ocean.within(allowed.widened(_FASTEST * scenario.time.step))

@@ -185,7 +185,7 @@ class SavedState:
         columns["status"][numbers[~afloat]] = STATUSES.index("left_domain")
         columns["status"][numbers[ashore]] = STATUSES.index("stranded")
         kept = np.flatnonzero(afloat)
-        placed = engine.placed(taken(self.at_sea, kept), *ocean.place(lon[kept], lat[kept]))
+        placed = engine.placed(taken(self.at_sea, kept), lon[kept], lat[kept])
         if self.geometry == _geometry(engine.world) and afloat.all():
             return placed, []
         return placed, [
@@ -210,20 +210,21 @@ def from_arrays(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.n
 
 def _shifted(values: Values, world: World, sign: int) -> Values:
     """From the cells of the part of a grid that is read to those of the whole, or with -1 back."""
-    ocean = world.ocean
-    if not (values and ocean.is_part):
+    outer = world.ocean.models[0]
+    if not (values and outer.is_part):
         return values
-    west, south = ocean.grid.origin
-    x = values["cell_x"] + np.float32(sign * west)
-    if ocean.whole_domain.periodic:
-        x %= ocean.whole_domain.shape[1]
-    return values | {"cell_x": x, "cell_y": values["cell_y"] + np.float32(sign * south)}
+    west, south = outer.grid.origin
+    cut = values.get("model", np.zeros(1)) == 0
+    x = values["cell_x"] + np.float32(sign * west) * cut
+    if outer.whole_domain.periodic:
+        x = np.where(cut, x % outer.whole_domain.shape[1], x)
+    return values | {"cell_x": x, "cell_y": values["cell_y"] + np.float32(sign * south) * cut}
 
 
 def _geometry(world: World) -> str:
-    domain = world.ocean.whole_domain
+    domains = [model.whole_domain for model in world.ocean.models]
     outlines = shapely.get_coordinates(list(world.grounds.values())) if world.grounds else ()
-    parts = (domain.shape, domain.landmarks(), outlines)
+    parts = [outlines, *(part for domain in domains for part in (domain.shape, domain.landmarks()))]
     return hashlib.sha256(b"".join((np.round(part, 6) + 0.0).tobytes() for part in parts)).hexdigest()
 
 

@@ -95,6 +95,14 @@ class Domain(ABC):
         """The usual distance between nodes, in metres."""
         return float(np.sqrt(np.nanmedian(self.cell_area)))
 
+    def totals(self, counts: np.ndarray) -> np.ndarray:
+        """Counts [..., *shape] with, where one cell lies within another, that one's added to the other's."""
+        return counts
+
+    def values_in(self, dataset: "xr.Dataset", name: str) -> np.ndarray:
+        """A variable of a `dataset` of ours, as [..., *shape]."""
+        return dataset[name].to_numpy()
+
     def dataset(self, variables: Mapping[str, tuple[Any, ...]]) -> "xr.Dataset":
         """A CF dataset, UGRID on a mesh, with the nodes' positions and `cell_area` in km2.
 

@@ -8,6 +8,11 @@ from migrata.core.geometry import EARTH_RADIUS, centre, lon_lat, unit_vectors
 _DIAMETER = 2 * EARTH_RADIUS
 
 
+def _turned(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """A matrix product would round a point differently according to how many others there are."""
+    return np.asarray(vectors[..., :1] * axes[0] + vectors[..., 1:2] * axes[1] + vectors[..., 2:] * axes[2])
+
+
 class TangentPlane:
     """A stereographic projection that touches the Earth at one point. Points are complex: x + iy, in metres.
 
@@ -31,13 +36,13 @@ class TangentPlane:
         return cls(*map(float, lon_lat(-emptiest)))
 
     def project(self, lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
-        east, north, up = np.moveaxis(unit_vectors(lon, lat) @ self._axes, -1, 0)
+        east, north, up = np.moveaxis(_turned(unit_vectors(lon, lat), self._axes), -1, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.asarray((east + 1j * north) * (_DIAMETER / (1 + up)))
 
     def unproject(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         x, y = np.broadcast_arrays(np.asarray(x, float) / _DIAMETER, np.asarray(y, float) / _DIAMETER)
-        return lon_lat(np.stack([2 * x, 2 * y, 1 - x * x - y * y], axis=-1) @ self._axes.T)
+        return lon_lat(_turned(np.stack([2 * x, 2 * y, 1 - x * x - y * y], axis=-1), self._axes.T))
 
     def east(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
         """A metre toward the east, as a step in the plane. A metre north is i times it."""

@@ -27,8 +27,8 @@ from migrata.migration.engine.vectors.lanes import (
 from migrata.migration.grounds.edges import Edges, nearest_edge
 
 _TOUCHING = noise.stream("touching")
-_SPREADS = 4.0  # standard deviations, beyond which a random path does not reach
-_SPREAD_OF_GAP, _SPREAD_OF_SIZE = 0.4, 0.4
+SPREADS = 4.0  # standard deviations, beyond which a random path does not reach
+SPREAD_OF_GAP, _SPREAD_OF_SIZE = 0.4, 0.4
 """A move's dispersion may be the greater of these shares: of the way to a ground, and of its size."""
 _INSIDE = 0.02  # of a ground's size, or of a cell: how far within it a path that touches it ends
 
@@ -65,7 +65,7 @@ def _may_settle(fish: Block, step: int, from_age: float) -> None:
 
 
 @inline
-def _pace(fish: Block) -> Floats:
+def pace_of(fish: Block) -> Floats:
     """The domain's units a second, by the current and at full speed."""
     return absolute(fish.flow_x) + absolute(fish.flow_y) + fish.speed * sqrt(squared_scale(fish))
 
@@ -74,9 +74,9 @@ def _pace(fish: Block) -> Floats:
 def _approach(tile: Pointer, count: int, step: int, edges: Edges, fineness: int, substeps: bool) -> None:
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        pace, spread = _pace(fish), spreading(fish)
+        pace, spread = pace_of(fish), spreading(fish)
         # Twice the pace, and half a cell, in case the water is about to quicken.
-        reach = pace * fish.seconds * 2.0 + sqrt(spread * fish.seconds) * _SPREADS + 0.5 / fish[fineness]
+        reach = pace * fish.seconds * 2.0 + sqrt(spread * fish.seconds) * SPREADS + 0.5 / fish[fineness]
         near = (fish.clear_of_grounds < reach) & (fish.may_settle > 0.0)
         fish.near_ground = where(near, 1.0, 0.0)
         if not any_lane(near):
@@ -88,7 +88,7 @@ def _approach(tile: Pointer, count: int, step: int, edges: Edges, fineness: int,
                 one.clear_of_grounds, _, _, one.ground_size = nearest_edge(edges, x, y)
         if substeps:
             gap, size = fish.clear_of_grounds, fish.ground_size
-            allowed = most(gap * _SPREAD_OF_GAP, size * _SPREAD_OF_SIZE)
+            allowed = most(gap * SPREAD_OF_GAP, size * _SPREAD_OF_SIZE)
             longest = least(most(gap, size) / (pace + 1e-30), allowed * allowed / (spread + 1e-30))
             shorten(fish, where(near, longest, math.inf))
 
