@@ -97,7 +97,7 @@ def rim_of(model: Ocean, number: int, holder: Callable[..., tuple[np.ndarray, np
     beyond, sea_beyond = holder(*outer, without=number)
     land_beyond = ((beyond >= 0) & ~sea_beyond & sea_within).any(axis=0)
     middles = inner[:, 0], outer[:, 0], within[0], beyond[0]
-    return Rim(places(starts), places(ends), *middles, is_coast, sea_within.any(axis=0), land_beyond)
+    return Rim(places(starts), places(ends), *middles, is_coast, sea_within.max(axis=0), land_beyond)
 
 
 def _mesh_sides(model: Ocean) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

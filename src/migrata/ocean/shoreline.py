@@ -83,7 +83,12 @@ class Shoreline:
         points = self._points(lon, lat)
         _, edge, way = self._nearest(points[np.isfinite(points)], None)
         along = self.ends[edge] - self.starts[edge]
-        steps = np.outer(along / np.abs(along), [1j, -1j, 1, -1]) * _OFFSHORE * self._cell
+        # None lies on the edge's own line, where rounding would decide its side.
+        steps = (
+            np.outer(along / np.abs(along), [1j, -1j, 1 + 0.3j, -1 - 0.3j, 1 - 0.3j, -1 + 0.3j])
+            * _OFFSHORE
+            * self._cell
+        )
         beside = ((self.starts[edge] + way * along)[:, None] + steps).ravel()
         return self._domain.to_lonlat(beside.real, beside.imag)
 
