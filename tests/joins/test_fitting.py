@@ -241,3 +241,29 @@ def test_tracks_give_back_the_value_that_a_kinesis_seeks():
 
     assert preferred.estimate == pytest.approx(6.3, abs=0.05)
     assert tolerance.low < 0.5 < tolerance.high
+
+
+def test_tracked_schools_give_back_the_heed_that_they_pay(stream):
+    starts = [(2, lat) for lat in np.arange(-2.4, 2.5, 0.4)]
+    keys = {
+        "compass": {"error": 70, "interval": "6 h"},
+        "step": "3 h",
+        "days": 2,
+        **seas.heading(90, "0.2 m/s"),
+    }
+    school = {"radius": "10 km", "lag": "12 h", "heed": 0.5}
+    swum = seas.swim(stream, starts, release__count=6, school=school, output__every="2 d", seed=4, **keys)
+    fixes = swum.trajectories.to_dataframe().reset_index()[["trajectory", "time", "lon", "lat"]]
+    scenario = seas.scenario(school=school | {"heed": [0, 1]}, **keys)
+
+    found = joins.fit_behaviour(
+        scenario, fixes.rename(columns={"trajectory": "animal"}), leg="2 d", ocean=stream
+    )
+
+    heed = found.parameters.iloc[0]
+    assert 0.3 < heed["low"] < 0.5 < heed["high"] < 0.75
+    assert found.legs["group"].nunique() == len(starts)
+    with pytest.raises(InputError, match="a school shares its luck"):
+        joins.fit_behaviour(
+            scenario, fixes[:48].rename(columns={"trajectory": "animal"}), leg="2 d", ocean=stream
+        )

@@ -10,6 +10,7 @@ from scipy import optimize
 from migrata import InputError, migration
 from migrata.migration.behaviour import behaviours
 from migrata.migration.engine import Engine
+from migrata.migration.simulation.following import follow
 from migrata.migration.world import World
 from migrata.ocean import Ocean
 from tests.migration import seas
@@ -257,3 +258,10 @@ def test_a_network_can_sense_its_neighbours():
 def test_what_cannot_work_is_refused(keys, message):
     with pytest.raises(InputError, match=message):
         seas.swim(seas.sea(), **keys)
+
+
+def test_a_few_that_are_followed_swim_with_their_whole_school():
+    scenario = seas.scenario(days=1, release__count=40, school=SCHOOL, **NOISY)
+    whole = migration.simulate(scenario, ocean=seas.sea())
+    lon = follow(Engine(whole.world), behaviours.from_scenario(whole.world), scenario.seed, 2)[0]
+    np.testing.assert_allclose(lon[:, -1], whole.final["lon"][[0, 39]], atol=1e-6)

@@ -12,16 +12,23 @@ from migrata.migration.world import World
 
 _RUNG = 0.02
 """Diffusivities are tried in steps of this share: an engine takes longer to make than to run."""
+_PAIRINGS = 3  # others from which each copy is measured, for the spread; all would cost more and add little
 
 
 class Forecaster:
     """The same fish and noise for every call, so that luck cancels when two behaviours are compared."""
 
     def __init__(self, engine: Engine, legs: pd.DataFrame, copies: int, seed: int) -> None:
-        world = self._world = engine.world
-        self._engine, self.legs, self._copies = engine, legs, copies
+        world = engine.world
+        self._world = world
+        self._engine = engine
+        self._copies = copies
+        self.legs = legs
         numbers = np.arange(len(legs) * copies)
         self._fish = fish = world.releases.draw(seed, numbers % world.releases.count, numbers).fish
+        # Each copy of the tracks is a school of its own, since rival genomes never sense each other.
+        self._genomes = copies if engine.together else 1
+        fish["genome"] = numbers % self._genomes
         rng = np.random.default_rng(seed)
         self._engine_at = lru_cache(200)(
             lambda rung: engine.changed({"transport.diffusivity": f"{math.exp(rung * _RUNG)} m2/s"})
@@ -42,12 +49,13 @@ class Forecaster:
 
         Speed and diffusivity are the scenario's unless given.
         """
-        engine, fish = self._engine, self._fish.copy()
+        engine = self._engine
+        fish = self._fish.copy()
         if speed is not None:
             fish["speed"] = speed
         if diffusivity is not None:
             engine = self._engine_at(round(math.log(diffusivity) / _RUNG))
-        outcomes = engine.swim(fish, steering, genes, tallies=())
+        outcomes = engine.swim(fish, steering, genes.repeat(self._genomes, axis=0), tallies=())
         lon, lat = self._world.ocean.domain.to_lonlat(outcomes["x"], outcomes["y"])
         return geometry.unit_vectors(lon, lat).reshape(-1, self._copies, 3) + self._end_errors
 
@@ -56,7 +64,8 @@ class Forecaster:
         legs = self.legs
         shrink = np.cos(np.radians((legs["lat"] + legs["start_lat"]).to_numpy() / 2))
         east = geometry.wrap_longitude(legs["lon"] - legs["start_lon"]) * shrink
-        seconds, north = legs["seconds"].to_numpy(), (legs["lat"] - legs["start_lat"]).to_numpy()
+        north = (legs["lat"] - legs["start_lat"]).to_numpy()
+        seconds = legs["seconds"].to_numpy()
         others = np.array([rng.choice(np.flatnonzero(row), self._copies) for row in trained])
         longer = seconds[:, None] / seconds[others]
         return geometry.unit_vectors(
@@ -71,7 +80,8 @@ class Forecaster:
             gaps = ends - others
             return np.sqrt(np.einsum("lcd,lcd->lc", gaps, gaps)).mean(axis=1) * geometry.EARTH_RADIUS / 1000
 
-        return apart(self._observed) - sum(apart(np.roll(ends, shift, axis=1)) for shift in (1, 2, 3)) / 6
+        spread = np.mean([apart(np.roll(ends, shift + 1, axis=1)) for shift in range(_PAIRINGS)], axis=0)
+        return apart(self._observed) - spread / 2
 
 
 def _times(world: World, legs: pd.DataFrame) -> np.ndarray:
@@ -95,7 +105,8 @@ def _errors(places: np.ndarray, metres: pd.Series, copies: int, rng: np.random.G
 
 def _starts(world: World, legs: pd.DataFrame, copies: int, rng: np.random.Generator) -> np.ndarray:
     """The domain's x and y of each copy: where the animal may really have been, if that is at sea."""
-    domain, fixes = world.ocean.domain, legs[["x", "y"]].to_numpy().T
+    domain = world.ocean.domain
+    fixes = legs[["x", "y"]].to_numpy().T
     places = geometry.unit_vectors(*domain.to_lonlat(*fixes))[:, None]
     lon, lat = geometry.lon_lat((places + _errors(places, legs["start_error_m"], copies, rng)).reshape(-1, 3))
     moved = world.ocean.sea_and_land(lon, lat)[0] & np.repeat(legs["start_error_m"].to_numpy() > 0, copies)

@@ -45,14 +45,20 @@ def fit_page(result: BehaviourFit) -> Page:
     figure = new_chart(bars).update_xaxes(title="Energy score (km)").update_yaxes(autorange="reversed")
     page.figure(figure, "Lower is better. Bars show 95% intervals.", height=220)
     errors = "Both ends were displaced by normal errors of the size that their fixes state. "
+    errors = errors if result.legs["error_m"].any() else ""
+    unit = (
+        "by school"
+        if result.scenario.school and result.scenario.school.heed
+        else "by animal where there were enough"
+    )
     page.methods(
         f"{sea_sentence(result.world)} Tracks were cut into legs of a median "
         f"{result.legs['days'].median():.3g} days. Each was simulated many times from its observed start, "
         "and scored against its observed end by the energy score (Gneiting and Raftery 2007), scaled to the "
-        f"median leg by the root of its duration. {errors * bool(result.legs['error_m'].any())}"
+        f"median leg by the root of its duration. {errors}"
         "Parameters minimised the sum of the scores, by differential "
         f"evolution. Intervals come from {BOOTSTRAPS} bootstrap refits, and scores from {FOLDS}-fold "
-        "cross-validation, both by animal where there were enough. The null models were passive drift with "
+        f"cross-validation, both {unit}. The null models were passive drift with "
         "its own best diffusivity, and the velocities of the training legs."
     )
     return page

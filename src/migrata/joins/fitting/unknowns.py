@@ -18,6 +18,8 @@ from migrata.stats.intervals import percentile_interval
 MAX_UNKNOWNS = 10
 SPEED = "fish.speed"
 DIFFUSIVITY = "transport.diffusivity"
+_EDGE = 0.01  # of a range: a search comes about this near to an end that it is pressed against
+_UNDETERMINED = 0.6  # of a range: an interval this wide says more about the range than about the tracks
 _BY_RATIO = (DIFFUSIVITY, "compass.interval", "school.lag")  # whose ranges span orders of magnitude
 
 
@@ -42,9 +44,13 @@ class Unknown(NamedTuple):
             replicates, as_good = (best + (each - best + 0.5) % 1 - 0.5 for each in (replicates, as_good))
         within = np.append(percentile_interval(replicates), as_good)
         low, high = within.min(), within.max()
-        at_edge = self.key != BEARING and (low < 0.01 or high > 0.99)
+        at_edge = self.key != BEARING and (low < _EDGE or high > 1 - _EDGE)
         status = (
-            "undetermined" if high - low > 0.6 else "at the end of its range" if at_edge else "determined"
+            "undetermined"
+            if high - low > _UNDETERMINED
+            else "at the end of its range"
+            if at_edge
+            else "determined"
         )
         return self.value(best), self.value(low), self.value(high), status
 

@@ -58,6 +58,8 @@ def record_days(
     days = clock.whole_days
     if clock.direction < 0 or not days:
         raise InputError("A life is followed forward from its release, for a day or more. Change [time].")
+    if engine.interacts(behaviour.steering):
+        raise InputError("Each life is followed by itself here, so the fish cannot school. Remove [school].")
     world.ocean.require("temperature", "salinity")
     check_memory(48.0 * count * (days + 1), f"{count:,} routes of {days} days", "Lower release.count.")
     # Sparser samples would catch a daily dive at the same hours every day.

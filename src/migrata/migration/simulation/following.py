@@ -32,21 +32,32 @@ def follow(
 ) -> np.ndarray:
     """[lon, lat and the senses; fish; record] of some of `swim_all`'s fish; NaN when not at sea."""
     world = engine.world
-    shoal = world.releases.draw(seed, followed(world, fish))
-    values = recorded(engine, behaviour, shoal, every or _every(world), senses)[1]
+    shown = followed(world, fish)
+    # The others of a school must swim too.
+    swum, rows = (None, shown) if engine.together else (shown, None)
+    shoal = world.releases.draw(seed, swum)
+    values = recorded(engine, behaviour, shoal, every or _every(world), senses, rows=rows)[1]
     values[:2] = world.ocean.domain.to_lonlat(values[0], values[1])
     return values
 
 
 def recorded(
-    engine: Engine, behaviour: Behaviour, shoal: Shoal, every: int, senses: Sequence[str], held: bool = False
+    engine: Engine,
+    behaviour: Behaviour,
+    shoal: Shoal,
+    every: int,
+    senses: Sequence[str],
+    held: bool = False,
+    rows: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The outcomes of some fish, and [x, y and the senses; fish; record] every so many steps."""
-    values = np.full((2 + len(senses), len(shoal.fish), -(-engine.world.clock.steps // every) + 1), np.nan)
+    """The outcomes of some fish, and [x, y and the senses; fish; record] of all or of some `rows` of them."""
+    count = len(shoal.fish if rows is None else rows)
+    values = np.full((2 + len(senses), count, -(-engine.world.clock.steps // every) + 1), np.nan)
 
     def write(records: slice, block: np.ndarray) -> None:
-        values[:, :, records] = block
+        values[:, :, records] = block if rows is None else block[:, rows]
 
-    return swim(
+    outcomes = swim(
         engine, behaviour, shoal, tallies=(), held=held, recording=Recording(every, senses, write)
-    ), values
+    )
+    return outcomes, values
