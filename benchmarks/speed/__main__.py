@@ -10,7 +10,17 @@ os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 import llvmlite.binding
 
 import migrata
-from benchmarks.speed import SCENARIOS, coastal, commands, depth, footprint, large_seas, rates, searching
+from benchmarks.speed import (
+    SCENARIOS,
+    coastal,
+    commands,
+    depth,
+    footprint,
+    large_seas,
+    rates,
+    schools,
+    searching,
+)
 
 PARTS = {
     "command": commands.beside_parcels,
@@ -36,6 +46,7 @@ PARTS = {
     "threads": rates.on_two_threads,
     "grids": rates.on_other_grids,
     "custom": rates.of_a_custom_rule,
+    "schools": schools.beside_scipy,
     "particles": footprint.by_particles,
     "streaming": footprint.by_days_and_records,
 }

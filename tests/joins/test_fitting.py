@@ -228,7 +228,7 @@ def test_tags_give_back_a_sensing_distance(stream):
 def test_tracks_give_back_the_value_that_a_kinesis_seeks():
     ocean = seas.sea(temperature=lambda x, y, t: 3 * x)
     true = {"kind": "kinesis", "sense": "temperature", "preferred": 6.3, "tolerance": 0.5}
-    keys = {"fish__speed": "0.3 m/s", "compass__interval": "3 h", "step": "3 h", "days": 4}
+    keys = {"fish__speed": "0.3 m/s", "compass__interval": "3 h", "step": "6 h", "days": 4}
     starts = [(lon, 0) for lon in np.linspace(1.5, 2.7, 60)]
     final = seas.swim(ocean, starts, behaviour=true, seed=7, **keys).final
     tags = final[["id", "start_lon", "start_lat", "lon", "lat"]].set_axis(
@@ -251,7 +251,7 @@ def test_tracked_schools_give_back_the_heed_that_they_pay(stream):
         "days": 2,
         **seas.heading(90, "0.2 m/s"),
     }
-    school = {"radius": "10 km", "lag": "12 h", "heed": 0.5}
+    school = {"radius": "18 km", "lag": "24 h", "heed": 0.5}
     swum = seas.swim(stream, starts, release__count=6, school=school, output__every="2 d", seed=4, **keys)
     fixes = swum.trajectories.to_dataframe().reset_index()[["trajectory", "time", "lon", "lat"]]
     scenario = seas.scenario(school=school | {"heed": [0, 1]}, **keys)

@@ -1,7 +1,7 @@
 """The built-in ways of choosing where to swim: along a sensed bearing, or by a network."""
 
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -55,10 +55,11 @@ class Steering:
     errs: bool = True  # whether the scenario's compass misleads it
     mingles: bool = False  # whether fish of different genomes sense each other, as rivals must not
 
-    @property
+    @cached_property
     def identity(self) -> tuple[object, ...]:
         """The same for two that compile to the same step."""
-        return tuple(part.ctypes.data if part is self.constants else part for part in vars(self).values())
+        parts = (getattr(self, each.name) for each in fields(self))
+        return tuple(part.ctypes.data if part is self.constants else part for part in parts)
 
 
 @inline

@@ -1,6 +1,7 @@
 """One swim: take the fish through the run, a window of steps at a time, and from model to model."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -48,6 +49,7 @@ class Swim:
         self._lay_out(fish, carried)
         self.now = carried.step if len(carried.numbers) else min(pool.first_release for pool in pools)
         self.last = world.clock.steps
+        self._shown = False
         # One that has paused has shown and recorded its animals at this step already.
         self._resumed = self.now == carried.step > world.clock.first
 
@@ -153,7 +155,11 @@ class Swim:
             self._call(watchers[: len(self._watchers)])
         if self._relay and self.now == self.last:
             self._at_sea = joined([pool.state(self.now).values() for pool in self._pools])
+        began = time.perf_counter()
         self._call(watchers[len(self._watchers) :])
+        if self._shown:  # the first time, they compile
+            self._pools[0].meter.seconds += time.perf_counter() - began
+        self._shown = True
 
     def _call(self, watchers: list[tuple[Watcher, list[list[State]]]]) -> None:
         for watcher, by_pool in watchers:

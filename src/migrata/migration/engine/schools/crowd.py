@@ -2,10 +2,8 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from migrata.core.compiling import cached
 from migrata.migration.engine.schools.chart import DIAMETER, Chart
 from migrata.migration.engine.schools.shore import Shore, walls_near
 from migrata.migration.engine.schools.strips import (
@@ -20,11 +18,11 @@ from migrata.migration.engine.schools.strips import (
     X,
     Y,
     sort_into_strips,
+    vector_kernel,
 )
 from migrata.migration.engine.vectors.access import address, load, store
 from migrata.migration.engine.vectors.lanes import (
     LANES,
-    VARIANT,
     Floats,
     Pointer,
     float_bits,
@@ -36,10 +34,6 @@ from migrata.migration.engine.vectors.lanes import (
 )
 
 _ROUNDING = 1e-5  # of a square distance in float32
-
-
-def vector_kernel(function: Any) -> Any:
-    return cached(numba.njit, function, variant=VARIANT, nogil=True, _nrt=False)
 
 
 class Crowd(NamedTuple):

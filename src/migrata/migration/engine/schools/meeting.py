@@ -6,12 +6,15 @@ from weakref import WeakKeyDictionary
 import numba
 import numpy as np
 
-from migrata.core.compiling import cached, kernel
+from migrata.core.compiling import cached
 from migrata.migration.engine.schools import search
 from migrata.migration.engine.schools.chart import Chart, on_chart
 from migrata.migration.engine.schools.crowd import Crowd, crowd_of
-from migrata.migration.engine.schools.strips import Unsorted
+from migrata.migration.engine.schools.strips import Unsorted, vector_kernel
 from migrata.migration.engine.state import State
+from migrata.migration.engine.tile import TILE
+from migrata.migration.engine.vectors.access import address, gather, gather_quads, load, store, transposed
+from migrata.migration.engine.vectors.lanes import LANES, float_bits, present, where
 from migrata.ocean import Ocean
 
 _GATHERED = ("cell_x", "offset_x", "cell_y", "offset_y", "heading_east", "heading_north", "number", "genome")
@@ -21,8 +24,10 @@ _charts = WeakKeyDictionary[Ocean, Chart]()
 def sense_neighbours(state: State, spacing: float, mingles: bool, threads: int) -> None:
     """All fish sense before any moves. Unless they mingle, those of different genomes pass each other by."""
     if len(state):
-        sensed = search.sense(_crowd(state, mingles), spacing, threads)
-        _hand_out(sensed, state.rows, state.ends, _places(state, "number", *search.SENSED))
+        sensed, offsets = search.sense(_crowd(state, mingles), spacing, threads)
+        _hand_out(
+            sensed, offsets.view(np.float32), state.rows, state.ends, _places(state, "number", *search.SENSED)
+        )
 
 
 def schools_in(state: State) -> tuple[np.ndarray, np.ndarray]:
@@ -75,11 +80,18 @@ def _gather(
             index += np.uint64(1)
 
 
-@kernel
-def _hand_out(sensed: np.ndarray, rows: np.ndarray, ends: np.ndarray, places: tuple[int, ...]) -> None:
+@vector_kernel
+def _hand_out(
+    sensed: np.ndarray, offsets: np.ndarray, rows: np.ndarray, ends: np.ndarray, places: tuple[int, ...]
+) -> None:
     """`places` are those of the number, and then of what is sensed."""
+    quads = address(sensed, 0), address(sensed, search.SECOND_QUAD)
     for tile in range(len(rows)):
-        numbers = rows[tile, places[0]].view(np.uint32)
-        for column in range(ends[tile]):
+        own = address(rows, tile * rows.shape[1] * TILE)
+        for at in range(0, ends[tile], LANES):
+            here = present(at, ends[tile])
+            numbers = where(here, float_bits(load(own, places[0] * TILE + at)), 0)
+            found = gather_quads(quads, where(here, float_bits(gather(address(offsets, 0), numbers)), 0))
+            values = transposed(found[0]) + transposed(found[1])
             for sense in range(len(places) - 1):
-                rows[tile, places[sense + 1], column] = sensed[numbers[column], sense]
+                store(own, places[sense + 1] * TILE + at, values[sense])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from migrata.core.threads import share_out
-from migrata.migration.engine.schools.crowd import Crowd, Lookout, lookout, vector_kernel
+from migrata.migration.engine.schools.crowd import Crowd, Lookout, lookout
 from migrata.migration.engine.schools.links import NO_LINKS, labels_of, link, unlinked
 from migrata.migration.engine.schools.shore import Box, shadow, squared_gap, walls_near
 from migrata.migration.engine.schools.strips import (
@@ -24,8 +24,9 @@ from migrata.migration.engine.schools.strips import (
     X,
     Y,
     first_from,
+    vector_kernel,
 )
-from migrata.migration.engine.vectors.access import address, load, scratch, store
+from migrata.migration.engine.vectors.access import address, load, scratch, store, transposed
 from migrata.migration.engine.vectors.lanes import (
     LANES,
     Floats,
@@ -50,6 +51,7 @@ _COUNT, _SUM_X, _SUM_Y, _SUM_HEADING_X, _SUM_HEADING_Y, _CLOSE_X, _CLOSE_Y, _KNO
     0, 8 * LANES, LANES
 )
 """A block's sums, in the plane and with each fish itself; and what `link` knows of it."""
+SECOND_QUAD = 4 * LANES
 _FEW = 2 * LANES  # fish, which are quicker tried one by one than taken whole
 _BLOCKS_A_THREAD = 128  # fewer are not worth waking one for
 _BLOCKS_A_CALL = 2**15
@@ -64,7 +66,8 @@ class Work(NamedTuple):
     near: np.ndarray  # float32 [wall, 4]: the walls near the block
     casting: np.ndarray  # those that hide a part of the stretch in hand
     links: np.ndarray
-    sensed: np.ndarray
+    sensed: np.ndarray  # float32 [block, 8, LANES]
+    offsets: np.ndarray
 
 
 class Trying(NamedTuple):
@@ -78,28 +81,34 @@ class Trying(NamedTuple):
     links: bool
 
 
-def sense(crowd: Crowd, spacing: float, threads: int) -> np.ndarray:
-    """float32 [number, 8]: what each fish has SENSED, and a spare."""
-    sensed = np.empty((crowd.strips.numbers.max() + 1, 8), np.float32)
-    _search_all(crowd, spacing, NO_LINKS, sensed, threads)
-    return sensed
+def sense(crowd: Crowd, spacing: float, threads: int) -> tuple[np.ndarray, np.ndarray]:
+    """Floats, and the offset among them for each fish's number.
+
+    The first four of what that fish has SENSED lie there, and the rest from SECOND_QUAD further on.
+    """
+    sensed = np.empty((len(crowd.coastal), 8, LANES), np.float32)
+    offsets = np.empty(crowd.strips.numbers.max() + 1, np.int32)
+    _search_all(crowd, spacing, threads, NO_LINKS, sensed, offsets)
+    return sensed, offsets
 
 
 def schools(crowd: Crowd) -> np.ndarray:
     """For each place in the strips, the first place to which a chain of neighbours links it."""
     links = unlinked(len(crowd.strips.numbers))
-    _search_all(crowd, 0.0, links, np.zeros((0, 8), np.float32), 1)
+    _search_all(crowd, 0.0, 1, links, np.zeros((0, 8, LANES), np.float32), np.zeros(0, np.int32))
     return labels_of(links)
 
 
-def _search_all(crowd: Crowd, spacing: float, links: np.ndarray, sensed: np.ndarray, threads: int) -> None:
+def _search_all(
+    crowd: Crowd, spacing: float, threads: int, links: np.ndarray, sensed: np.ndarray, offsets: np.ndarray
+) -> None:
     def take(thread: int, first: int, end: int) -> None:
         most = len(crowd.strips.numbers) + PADDING
         walls = np.empty((2, crowd.shore.walls.size + 1, 4), np.float32)
         listed = np.empty((SHRINK + 1, most), np.float32)
         _search(
             crowd,
-            Work(spacing, listed, np.empty(most, np.int32), walls[0], walls[1], links, sensed),
+            Work(spacing, listed, np.empty(most, np.int32), walls[0], walls[1], links, sensed, offsets),
             first,
             end,
         )
@@ -136,7 +145,7 @@ def _search(crowd: Crowd, work: Work, first: int, end: int) -> None:
             else:
                 _try(crowd, work, fish, Trying(0, listed, fish.scale, 0, False, False), sums)
         if len(work.sensed):
-            _report(crowd, fish, sums, work.sensed)
+            _report(crowd, work, fish, block, sums)
 
 
 @inline
@@ -372,7 +381,7 @@ def _try(crowd: Crowd, work: Work, fish: Lookout, trying: Trying, sums: Pointer)
 
 
 @inline
-def _report(crowd: Crowd, fish: Lookout, sums: Pointer, sensed: np.ndarray) -> None:
+def _report(crowd: Crowd, work: Work, fish: Lookout, block: int, sums: Pointer) -> None:
     """Without the fish itself, in true metres east and north."""
     own, across = address(crowd.strips.fish, fish.first), crowd.strips.fish.shape[1]
     north = load(own, NORTH_X * across), load(own, NORTH_Y * across)
@@ -383,12 +392,15 @@ def _report(crowd: Crowd, fish: Lookout, sums: Pointer, sensed: np.ndarray) -> N
     heading = _by_compass(heading_x * share, heading_y * share, north)
     centre = _by_compass(load(sums, _SUM_X) * share * shrink, load(sums, _SUM_Y) * share * shrink, north)
     close = _by_compass(load(sums, _CLOSE_X) * share * shrink, load(sums, _CLOSE_Y) * share * shrink, north)
-    for row, values in enumerate((others, *heading, *centre, *close)):
-        store(sums, row * LANES, values)
+    first_four = transposed((others, heading[0], heading[1], centre[0]))
+    last_four = transposed((centre[1], close[0], close[1], others))
+    start = block * 2 * SECOND_QUAD
+    for part in range(4):
+        store(address(work.sensed, start), part * LANES, first_four[part])
+        store(address(work.sensed, start + SECOND_QUAD), part * LANES, last_four[part])
     for lane in range(fish.size):
-        record = address(sensed, 8 * crowd.strips.numbers[np.uint64(fish.first + lane)])
-        for row in range(len(SENSED)):
-            record[row] = sums[row * LANES + lane]
+        number = np.uint32(crowd.strips.numbers[np.uint64(fish.first + lane)])
+        work.offsets[number] = start + (lane & 3) * LANES + (lane & -4)
 
 
 @inline

@@ -7,12 +7,14 @@ import math
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
-from migrata.core.compiling import inlined, kernel
+from migrata.core.compiling import cached, inlined, kernel
 from migrata.core.errors import InputError
 from migrata.migration.engine.schools.chart import DIAMETER
-from migrata.migration.engine.vectors.lanes import LANES
+from migrata.migration.engine.vectors.access import address, gather_quads, load, store, transposed
+from migrata.migration.engine.vectors.lanes import LANES, VARIANT, float_bits
 
 _NUMBER_BITS, _ALONG_BITS, _STRIP_BITS = 24, 24, 16
 """Of the key by which a fish is sorted."""
@@ -33,6 +35,11 @@ STRIP = np.dtype(
         *((name, float) for name in ("south", "north", "west", "bins_a_grain")),
     ]
 )
+
+
+def vector_kernel(function: Any) -> Any:
+    """A kernel that Python calls, and that works in lanes."""
+    return cached(numba.njit, function, variant=VARIANT, nogil=True, _nrt=False)
 
 
 class Unsorted(NamedTuple):
@@ -68,9 +75,13 @@ def sort_into_strips(fish: Unsorted, radius: float) -> Strips:
         keys[first:end].sort()
     strips, strip_of = _divide(keys, starts, heights, by_number)
     rows = np.empty((ROWS, len(keys) + PADDING), np.int32)
-    numbers, bins = np.empty(len(keys), np.int32), np.empty(len(keys) + len(strips), np.int32)
-    _lay_out(strips, keys, by_number, rows, numbers, bins)
-    return Strips(strips, strip_of, corners, grains, rows.view(np.float32), rows[X], numbers, bins)
+    table = rows.view(np.float32)
+    numbers = np.empty(len(keys) + LANES, np.int32)
+    numbers[len(keys) :] = last
+    _lay_out(keys, by_number.view(np.float32), table, numbers, numbers.view(np.float32))
+    bins = np.empty(len(keys) + len(strips), np.int32)
+    _index(strips, rows, bins)
+    return Strips(strips, strip_of, corners, grains, table, rows[X], numbers[: len(keys)], bins)
 
 
 @kernel
@@ -199,21 +210,24 @@ def _thin(keys: np.ndarray, by_number: np.ndarray, south: float, height: float, 
     return starts[:-1][used]
 
 
-@kernel
+@vector_kernel
 def _lay_out(
-    strips: np.ndarray,
-    keys: np.ndarray,
-    by_number: np.ndarray,
-    fish: np.ndarray,
-    numbers: np.ndarray,
-    bins: np.ndarray,
+    keys: np.ndarray, by_number: np.ndarray, fish: np.ndarray, numbers: np.ndarray, as_floats: np.ndarray
 ) -> None:
-    """Fill the last three, and the strips' boxes."""
+    """Fill the first four rows of `fish`, and `numbers`, which vectors can load only `as_floats`."""
     fish[:, len(keys) :] = 0
     for place in range(len(keys)):
-        numbers[place] = number = np.uint64(_part(keys[place], 0, _NUMBER_BITS))
-        for row in range(HEADING_Y + 1):
-            fish[row, place] = by_number[number, row]
+        numbers[place] = _part(keys[place], 0, _NUMBER_BITS)
+    for at in range(0, len(keys), LANES):
+        offsets = float_bits(load(address(as_floats, 0), at)) * 4
+        values = transposed(gather_quads((address(by_number, 0),), offsets)[0])
+        for row in range(4):
+            store(address(fish, row * fish.shape[1]), at, values[row])
+
+
+@kernel
+def _index(strips: np.ndarray, fish: np.ndarray, bins: np.ndarray) -> None:
+    """Fill the strips' boxes and `bins`."""
     for index, strip in enumerate(strips):
         along, across = fish[X, strip.first : strip.end], fish[Y, strip.first : strip.end]
         west = along[0] & -SLACK
