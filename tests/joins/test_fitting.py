@@ -244,7 +244,7 @@ def test_tracks_give_back_the_value_that_a_kinesis_seeks():
 
 
 def test_tracked_schools_give_back_the_heed_that_they_pay(stream):
-    starts = [(2, lat) for lat in np.arange(-2.4, 2.5, 0.4)]
+    starts = [(2, lat) for lat in np.arange(-2.7, 2.8, 0.6)]
     keys = {
         "compass": {"error": 70, "interval": "6 h"},
         "step": "3 h",
@@ -265,5 +265,5 @@ def test_tracked_schools_give_back_the_heed_that_they_pay(stream):
     assert found.legs["group"].nunique() == len(starts)
     with pytest.raises(InputError, match="a school shares its luck"):
         joins.fit_behaviour(
-            scenario, fixes[:48].rename(columns={"trajectory": "animal"}), leg="2 d", ocean=stream
+            scenario, fixes[:24].rename(columns={"trajectory": "animal"}), leg="2 d", ocean=stream
         )

@@ -13,6 +13,7 @@ from migrata.migration.engine.schools.meeting import sense_neighbours
 from migrata.migration.world import World
 from migrata.ocean import Ocean
 from tests.migration import seas
+from tests.migration.test_shoreline import bay, star, written
 from tests.ocean import analytic
 from tests.ocean.meshes import hours, lattice, ugrid
 
@@ -150,6 +151,23 @@ def test_two_heaps_on_either_side_of_a_spit_count_only_their_own():
     found = sensed(ocean, lon, np.full(5000, 0.051))[1]
     assert found["neighbours"].tolist() == [2999] * 3000 + [1999] * 2000
     assert len(set(found["school"])) == 2
+
+
+@pytest.mark.parametrize("kind", ["grid", "mesh"])
+def test_a_shoreline_of_the_users_own_hides_fish_too(kind, tmp_path):
+    island = star(np.random.default_rng(3), 0.2, 0, 0.02, 30)
+    mole = shapely.LineString([(0.17, -0.03), (0.175, 0.03)])
+    ocean = bay(kind, written(tmp_path, island, mole))
+    places = np.random.default_rng(1).uniform([0.15, -0.04], [0.25, 0.04], (500, 2))
+    places = places[~shapely.contains_xy(island.buffer(1e-5), *places.T)]
+
+    def blocked(near):
+        hidden = np.zeros_like(near)
+        hidden[near] = shapely.intersects(island.union(mole), shapely.linestrings(places[np.argwhere(near)]))
+        assert hidden[near].mean() > 0.05
+        return hidden, False
+
+    check(ocean, *places.T, blocked=blocked)
 
 
 def test_threads_change_no_bit():

@@ -11,40 +11,55 @@ import numpy as np
 
 from migrata.core.compiling import inlined, kernel
 from migrata.core.geometry import EARTH_RADIUS, unit_vectors
-from migrata.migration.engine.schools.shore import Shore, shore_of
+from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.ocean import Mesh, Ocean
 from migrata.ocean.domains.mesh import COAST
 from migrata.ocean.domains.triangles import side_ends
 
 DIAMETER = 2 * EARTH_RADIUS
-_LONGEST_WALL = 4000.0
-"""Metres. A grid's coast is curved in the plane, and a chord this long strays from it by under a metre."""
+_LONGEST_WALL, _LONGEST_OF_SHORELINE = 4000.0, 250.0
+"""Metres. A grid's straight lines curve in the plane. Chords this long stray by less than fish keep off."""
 
 
 class Chart(NamedTuple):
-    shore: Shore
-    pole: complex = 0j  # the north pole
-    nodes: np.ndarray = np.zeros((0, 0, 3))  # a grid's, as unit vectors [row, column, 3]
+    walls: Edges  # each with the sea on its left
+    pole: complex  # the north pole
+    nodes: np.ndarray  # a grid's, as unit vectors [row, column, 3]; a mesh has none
 
     @classmethod
     def of(cls, ocean: Ocean) -> Self:
         domain = ocean.domain
         if isinstance(domain, Mesh):
-            start, end = (
-                domain.points[ends[domain.neighbours == COAST]] for ends in side_ends(domain.triangles)
+            nodes = np.zeros((0, 0, 3))
+            pole = complex(domain.plane.project(0, 90))
+            coast = domain.points[np.stack(side_ends(domain.triangles), axis=-1)[domain.neighbours == COAST]]
+        else:
+            parts = unit_vectors(domain.lon, domain.lat), ocean.water, ocean.land & ~ocean.water
+            nodes, water, land = (
+                np.hstack([each, each[:, :1]]) if domain.periodic else each for each in parts
             )
-            return cls(shore_of(start, end), complex(domain.plane.project(0, 90)))
-        nodes = unit_vectors(domain.lon, domain.lat)
-        sea, land = ocean.sea, ocean.land
-        if domain.periodic:
-            nodes, sea, land = (np.concatenate([each, each[:, :1]], axis=1) for each in (nodes, sea, land))
-        return cls(shore_of(*_walls_of_grid(nodes, sea, land, domain.spacing)), nodes=nodes)
+            pole = 0j
+            coast = _walls_of_grid(nodes, water, land, domain.spacing)
+        ends = np.vstack([coast, _walls_of_shoreline(nodes, ocean)]).view(float)
+        return cls(edges_of(ends, np.zeros(len(ends))), pole, nodes)
 
 
-def _walls_of_grid(
-    nodes: np.ndarray, sea: np.ndarray, land: np.ndarray, spacing: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The faces between sea and land, in pieces. A face bends at its middle, so their number is even."""
+def _walls_of_shoreline(nodes: np.ndarray, ocean: Ocean) -> np.ndarray:
+    """[wall, start or end]. A line may have sea on either side, so each edge gives two."""
+    if not ocean.shoreline:
+        return np.zeros((0, 2), complex)
+    ends = np.column_stack([ocean.shoreline.starts, ocean.shoreline.ends])
+    lengths = np.abs(np.diff(_projected(nodes, ends)))[:, 0]
+    pieces = np.ceil(lengths / _LONGEST_OF_SHORELINE).astype(int)
+    edge = np.arange(len(ends)).repeat(pieces)
+    rank = np.arange(len(edge)) - (np.cumsum(pieces) - pieces)[edge]
+    ways = (rank[:, None] + [0, 1]) / pieces[edge, None]
+    walls = _projected(nodes, ends[edge, :1] * (1 - ways) + ends[edge, 1:] * ways)
+    return np.vstack([walls, walls[:, ::-1]])
+
+
+def _walls_of_grid(nodes: np.ndarray, sea: np.ndarray, land: np.ndarray, spacing: float) -> np.ndarray:
+    """The same of the faces between sea and land. A face bends at its middle, so its pieces are even."""
     pieces = 2 * math.ceil(spacing / 2 / _LONGEST_WALL)
     rows, columns = sea.shape
     sea_node, outward = [], []
@@ -55,20 +70,19 @@ def _walls_of_grid(
         outward.append(np.full(len(row), way, complex))
     behind, ways = np.concatenate(sea_node)[:, None], np.concatenate(outward)[:, None]
     along = np.hstack([behind, behind + ways * (0.5 + 1j * np.linspace(-0.5, 0.5, pieces + 1))])
-    points = np.empty(along.shape, complex)
-    _project(
-        nodes, along.real.clip(0, columns - 1).ravel(), along.imag.clip(0, rows - 1).ravel(), points.ravel()
-    )
+    points = _projected(nodes, along.real.clip(0, columns - 1) + 1j * along.imag.clip(0, rows - 1))
     start, end = points[:, 1:-1], points[:, 2:]
     sea_on_the_left = (np.conj(end - start) * (points[:, :1] - start)).imag > 0
-    exists = np.abs(end - start) > 0
-    return np.where(sea_on_the_left, start, end)[exists], np.where(sea_on_the_left, end, start)[exists]
+    walls = np.where(sea_on_the_left[..., None], np.dstack([start, end]), np.dstack([end, start]))
+    return walls[np.abs(end - start) > 0]
 
 
 @kernel
-def _project(nodes: np.ndarray, x: np.ndarray, y: np.ndarray, points: np.ndarray) -> None:
-    for index in range(len(points)):
-        points[index] = on_chart(nodes, x[index], y[index])
+def _projected(nodes: np.ndarray, places: np.ndarray) -> np.ndarray:
+    points = np.empty_like(places)
+    for index, place in np.ndenumerate(places):
+        points[index] = on_chart(nodes, place.real, place.imag)
+    return points
 
 
 @inlined

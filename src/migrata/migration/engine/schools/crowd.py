@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from migrata.migration.engine.schools.chart import DIAMETER, Chart
-from migrata.migration.engine.schools.shore import Shore, walls_near
 from migrata.migration.engine.schools.strips import (
     HEADING_X,
     HEADING_Y,
@@ -20,6 +19,7 @@ from migrata.migration.engine.schools.strips import (
     sort_into_strips,
     vector_kernel,
 )
+from migrata.migration.engine.schools.walls import walls_near
 from migrata.migration.engine.vectors.access import address, load, store
 from migrata.migration.engine.vectors.lanes import (
     LANES,
@@ -32,13 +32,14 @@ from migrata.migration.engine.vectors.lanes import (
     to_floats,
     where,
 )
+from migrata.migration.grounds.edges import Edges
 
 _ROUNDING = 1e-5  # of a square distance in float32
 
 
 class Crowd(NamedTuple):
     strips: Strips
-    shore: Shore
+    walls: Edges
     radius: float
     coastal: np.ndarray  # bool [block]: whether any wall faces it
     shaded: np.ndarray  # [block + 1]: how many before it have a fish behind a wall
@@ -56,8 +57,8 @@ def crowd_of(chart: Chart, fish: Unsorted, radius: float) -> Crowd:
     blocks = len(found.strip_of)
     coastal, shaded = np.zeros(blocks, bool), np.zeros(blocks + 1, np.int64)
     running = np.empty((len(found.bins), 4))
-    crowd = Crowd(found, chart.shore, radius, coastal, shaded, running)
-    _prepare(crowd, chart.pole, np.empty((chart.shore.walls.size + 1, 4), np.float32))
+    crowd = Crowd(found, chart.walls, radius, coastal, shaded, running)
+    _prepare(crowd, chart.pole, np.empty((chart.walls.edges.shape[0] + 1, 4), np.float32))
     return crowd
 
 
@@ -140,10 +141,10 @@ def _prepare(crowd: Crowd, pole: complex, near: np.ndarray) -> None:
             _turn_into_plane(own, across, here, strips.corners[strip.group], strips.grains[strip.group], pole)
         if strip.crowded:
             _sum_along(crowd, index)
-    for block in range(len(crowd.coastal) if len(crowd.shore.walls) else 0):
+    for block in range(len(crowd.coastal) if len(crowd.walls.edges) else 0):
         fish = lookout(crowd, block)
         walls, shaded = walls_near(
-            crowd.shore, fish.origin, fish.x, fish.y, fish.reach * crowd.radius**2, near
+            crowd.walls, fish.origin, fish.x, fish.y, fish.reach * crowd.radius**2, near
         )
         crowd.coastal[block] = walls > 0
         crowd.shaded[block + 1] = crowd.shaded[block] + shaded

@@ -12,7 +12,6 @@ import numpy as np
 from migrata.core.threads import share_out
 from migrata.migration.engine.schools.crowd import Crowd, Lookout, lookout
 from migrata.migration.engine.schools.links import NO_LINKS, labels_of, link, unlinked
-from migrata.migration.engine.schools.shore import Box, shadow, squared_gap, walls_near
 from migrata.migration.engine.schools.strips import (
     HEADING_X,
     HEADING_Y,
@@ -26,6 +25,7 @@ from migrata.migration.engine.schools.strips import (
     first_from,
     vector_kernel,
 )
+from migrata.migration.engine.schools.walls import Box, shadow, squared_gap, walls_near
 from migrata.migration.engine.vectors.access import address, load, scratch, store, transposed
 from migrata.migration.engine.vectors.lanes import (
     LANES,
@@ -104,7 +104,7 @@ def _search_all(
 ) -> None:
     def take(thread: int, first: int, end: int) -> None:
         most = len(crowd.strips.numbers) + PADDING
-        walls = np.empty((2, crowd.shore.walls.size + 1, 4), np.float32)
+        walls = np.empty((2, crowd.walls.edges.shape[0] + 1, 4), np.float32)
         listed = np.empty((SHRINK + 1, most), np.float32)
         _search(
             crowd,
@@ -130,7 +130,7 @@ def _search(crowd: Crowd, work: Work, first: int, end: int) -> None:
         walls = 0
         if crowd.coastal[block]:
             reach = fish.reach * crowd.radius**2
-            walls = walls_near(crowd.shore, fish.origin, fish.x, fish.y, reach, work.near)[0]
+            walls = walls_near(crowd.walls, fish.origin, fish.x, fish.y, reach, work.near)[0]
         index, stop = _strips_near(crowd, fish, crowd.strips.strip_of[block])
         # Only strips within the spacing need their close fish summed too, so those are tried apart.
         while index < stop:

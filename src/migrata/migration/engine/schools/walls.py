@@ -6,16 +6,9 @@ import numpy as np
 
 from migrata.core.compiling import inlined
 from migrata.migration.engine.vectors.lanes import Floats, absolute, any_lane, clamp, least, most, where
+from migrata.migration.grounds.edges import Edges, box_after
 
-_FEWEST_IN_A_LEAF = 4
 _GRAZING = 1e-3  # m2, so that no sight slips between two walls that meet
-
-
-class Shore(NamedTuple):
-    """A binary tree of boxes. Its root is node 1, and the halves of node n are 2n and 2n + 1."""
-
-    boxes: np.ndarray  # [node, 4]: the x and y of its middle, and half its width and height
-    walls: np.ndarray  # complex [leaf, wall, start or end]
 
 
 class Box(NamedTuple):
@@ -25,23 +18,6 @@ class Box(NamedTuple):
     y: Floats
     half_width: float
     half_height: float
-
-
-def shore_of(start: np.ndarray, end: np.ndarray) -> Shore:
-    if not len(start):
-        return Shore(np.zeros((0, 4)), np.zeros((0, 0, 2), complex))
-    levels = max(len(start) // _FEWEST_IN_A_LEAF, 1).bit_length()
-    leaves = 2 ** (levels - 1)
-    walls = np.resize(np.column_stack([start, end]), (-(-len(start) // leaves) * leaves, 2))
-    boxes = [np.zeros((1, 4))]
-    for level in range(levels):
-        walls = walls.reshape(2**level, -1, 2)
-        low = np.column_stack([walls.real.min(axis=(1, 2)), walls.imag.min(axis=(1, 2))])
-        size = np.column_stack([walls.real.max(axis=(1, 2)), walls.imag.max(axis=(1, 2))]) - low
-        boxes.append(np.hstack([low + size / 2, size / 2]))
-        along = np.where(size[:, :1] > size[:, 1:], walls[..., 0].real, walls[..., 0].imag)
-        walls = np.take_along_axis(walls, along.argpartition(along.shape[1] // 2)[..., None], axis=1)
-    return Shore(np.vstack(boxes), np.ascontiguousarray(walls))
 
 
 @inlined
@@ -54,33 +30,29 @@ def squared_gap(box: Box) -> Floats:
 
 @inlined
 def walls_near(
-    shore: Shore, origin: complex, x: Floats, y: Floats, reach: Floats, near: np.ndarray
+    walls: Edges, origin: complex, x: Floats, y: Floats, reach: Floats, near: np.ndarray
 ) -> tuple[int, bool]:
     """Put in `near`, from the origin, the walls that face some lane from within the root of its `reach`.
 
     Gives their count, and whether any lane is behind such a wall. Only one that is can be hidden at all.
     """
-    boxes, leaves = shore.boxes, len(shore.walls)
+    boxes, edges = walls.boxes, walls.edges
+    leaves = len(boxes) // 2
     count, shaded = 0, False
-    node = min(leaves, 1)
-    while node:
-        middle = complex(boxes[node, 0], boxes[node, 1]) - origin
-        if any_lane(
-            squared_gap(Box(middle.real - x, middle.imag - y, boxes[node, 2], boxes[node, 3])) <= reach
-        ):
-            if node < leaves:
-                node *= 2
-                continue
-            for wall in range(shore.walls.shape[1]):
-                start, end = shore.walls[node - leaves, wall, 0], shore.walls[node - leaves, wall, 1]
-                near[count, 0], near[count, 1] = start.real - origin.real, start.imag - origin.imag
-                near[count, 2], near[count, 3] = end.real - origin.real, end.imag - origin.imag
-                gap, facing = _gap_to_wall(near[count, 0] - x, near[count, 1] - y, end - start)
-                shaded |= any_lane((gap <= reach) & (facing <= 0.0))
-                count += any_lane((gap <= reach) & (facing > 0.0))
-        while node % 2:
-            node //= 2
-        node += node > 0
+    box = min(len(edges), 1)
+    while box:
+        gap_x = most(most(boxes[box, 0] - origin.real - x, x - (boxes[box, 2] - origin.real)), 0.0)
+        gap_y = most(most(boxes[box, 1] - origin.imag - y, y - (boxes[box, 3] - origin.imag)), 0.0)
+        is_near = any_lane(gap_x * gap_x + gap_y * gap_y <= reach)
+        if is_near and box >= leaves:
+            start = complex(edges[box - leaves, 0], edges[box - leaves, 1]) - origin
+            end = complex(edges[box - leaves, 2], edges[box - leaves, 3]) - origin
+            near[count, 0], near[count, 1] = start.real, start.imag
+            near[count, 2], near[count, 3] = end.real, end.imag
+            gap, facing = _gap_to_wall(start.real - x, start.imag - y, end - start)
+            shaded |= any_lane((gap <= reach) & (facing <= 0.0))
+            count += any_lane((gap <= reach) & (facing > 0.0))
+        box = 2 * box if is_near and box < leaves else box_after(box)
     return count, shaded
 
 
