@@ -1,7 +1,9 @@
 """A real scheduler and worker processes, on this machine's loopback alone."""
 
+import datetime as dt
 import json
 import os
+import pickle
 import shutil
 import sys
 
@@ -10,13 +12,24 @@ import pandas as pd
 import psutil
 import pytest
 import tomli_w
+import xarray as xr
 
 from migrata import migration
 from migrata.core.errors import InputError
+from migrata.migration.cluster.shipping import read_all
+from migrata.migration.engine import Engine, Steering, forcing
+from migrata.migration.world import World
+from migrata.ocean import open_ocean
+from migrata.ocean.readers.cut import Cut
 from tests.migration import seas
 from tests.migration.deep_sea import deep_sea
+from tests.migration.test_continuing import LARVAE, SWIMMERS, assert_same, day, restless
+from tests.migration.test_nests import eddying_nests
+from tests.ocean.test_selections import REAL
 
 distributed = pytest.importorskip("distributed")
+workers = pytest.importorskip("migrata.migration.cluster.workers")
+on_cluster = pytest.importorskip("migrata.migration.simulation.on_cluster")
 
 PLAN = {"vary": {"fish.speed": ["0.2 m/s", "0.3 m/s", "0.5 m/s"]}, "seeds": 4}
 
@@ -72,22 +85,30 @@ def test_a_sweep_equals_the_serial_one_though_workers_cannot_see_the_files(
 ):
     scenario = migration.Scenario.from_file(scenario_file)
     serial = migration.sweep(scenario, PLAN, threads=1)
-    register, shipments = distributed.Client.register_plugin, []
+    register = distributed.Client.register_plugin
+    load = workers.Shipment.load
+    cuts = []
 
     def without_the_files(self, plugin):
         shutil.rmtree(scenario_file.parent)
-        shipments.append(plugin)
         return register(self, plugin)
 
+    def measured(self, name, goods, cut):
+        load(self, name, goods, cut)
+        cuts.append((cut.size, len(self.cargo[name])))
+
+    monkeypatch.setattr(workers.Workers, "see", lambda self, ocean: False)
+    monkeypatch.setattr(workers.Shipment, "load", measured)
     monkeypatch.setattr(distributed.Client, "register_plugin", without_the_files)
     remote = migration.sweep(scenario, PLAN, scheduler=client.scheduler.address)
 
     pd.testing.assert_frame_equal(remote.runs, serial.runs, check_exact=True)
     assert serial.runs["median_days"].nunique() > 6
-    # The six days that the runs use, of the eleven in the file, for all twelve runs.
-    assert [ocean.size for shipment in shipments for ocean in shipment.oceans.values()] == [
-        2 * 6 * 4 * 41 * 41 * 4
-    ]
+    # Four fields on the six days that the runs use, of the eleven in the file, once for all twelve runs.
+    [(cut, sent)] = cuts
+    day = 4 * 41 * 41 * 4
+    assert cut == 6 * day
+    assert sent < 10 * day
     left = client.run(lambda dask_worker: [name for name in dask_worker.plugins if "migrata" in name])
     assert list(left.values()) == [[], []]
 
@@ -122,7 +143,8 @@ def test_failures_and_several_oceans_are_as_in_a_serial_sweep(client, scenario_f
         migration.Scenario.from_file(scenario_file),
         migration.SweepPlan.from_dict({"cases": cases}, folder),
     )
-    monkeypatch.setattr("migrata.migration.cluster.remote.SHIPMENT_BYTES", 1)
+    monkeypatch.setattr("migrata.migration.seasons.remote_jobs.SHIPMENT_BYTES", 1)
+    monkeypatch.setattr(workers.Workers, "see", lambda self, ocean: False)
 
     remote = migration.sweep(scenario, plan, scheduler=client)
 
@@ -157,7 +179,8 @@ def test_an_address_that_is_no_scheduler_is_refused():
 
 def test_without_dask_the_message_names_the_extra(scenario_file, cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "migrata.migration.cluster.remote", raising=False)
+    for module in ("cluster.workers", "seasons.remote_jobs"):
+        monkeypatch.delitem(sys.modules, f"migrata.migration.{module}", raising=False)
 
     ended = cli(
         "sweep", scenario_file, "--seeds", 2, "--scheduler", "nonsense://here", "--out", tmp_path / "out"
@@ -180,3 +203,77 @@ def test_animals_with_depth_mix_and_sink_as_they_do_here(client, tmp_path):
     remote = migration.sweep(scenario, {"seeds": 3}, scheduler=client)
     pd.testing.assert_frame_equal(remote.runs, serial.runs, check_exact=True)
     assert serial.runs["median_days"].nunique() == 3
+
+
+@pytest.mark.parametrize("case", ["larvae", "swimmers"])
+def test_one_run_shared_among_workers_equals_the_run_here(case, client, monkeypatch):
+    """With nests that exist only in this process, after an earlier day, and in many short stints."""
+    deep = {"depths": [0, 5, 15, 40, 80], "floor": 80}
+    keys, rule, depths = (LARVAE, None, deep) if case == "larvae" else (SWIMMERS, restless, {})
+    scenario = seas.scenario(days=3, step=None, output__every="5 h", **keys)
+    options = {"ocean": eddying_nests(**depths), "rule": rule}
+    first = migration.simulate(scenario.changed({"time.end": day(1)}), **options)
+    here = migration.simulate(scenario, **options, continue_from=first)
+    monkeypatch.setattr(on_cluster, "STINT_SECONDS", 0)
+    there = migration.simulate(scenario, **options, continue_from=first, scheduler=client)
+    assert_same(there, here)
+    xr.testing.assert_identical(there.trajectories, here.trajectories)
+    xr.testing.assert_allclose(there.density, here.density)
+    assert there.meter.fish_steps == here.meter.fish_steps
+
+
+def test_workers_that_see_the_files_read_them_and_one_may_die(
+    client, scenario_file, cli, tmp_path, monkeypatch
+):
+    scenario_file.with_name("rule.py").write_text("def east(senses, parameters, memory):\n    return 90.0\n")
+    rule = ["--set", "behaviour.kind=custom", "--set", "behaviour.file=rule.py"]
+    assert cli("simulate", scenario_file, *rule, "--out", tmp_path / "here").status == 0
+    client.wait_for_workers(2)
+    results = workers.Tasks.results
+
+    def after_a_death(self):
+        psutil.Process(min(client.run(os.getpid).values())).kill()
+        return results(self)
+
+    monkeypatch.setattr(on_cluster, "read_all", None)
+    monkeypatch.setattr(workers.Tasks, "results", after_a_death)
+    there = ["--out", tmp_path / "there", "--scheduler", client.scheduler.address]
+    assert cli("simulate", scenario_file, *rule, *there).status == 0
+    for name in ("final.csv", "fish.csv"):
+        assert (tmp_path / "there" / name).read_text() == (tmp_path / "here" / name).read_text()
+
+
+def test_a_school_is_not_shared_out(client):
+    scenario = seas.scenario(school={"radius": "1 km"}, **seas.heading(90))
+    with pytest.raises(InputError, match="workers cannot share them"):
+        migration.simulate(scenario, ocean=seas.sea(), scheduler=client)
+
+
+@pytest.mark.parametrize("depth", [None, "1 m"])
+@pytest.mark.parametrize("name", REAL)
+def test_a_cut_of_a_real_file_serves_a_run_as_the_file_does(name, depth, shared, monkeypatch):
+    ocean = open_ocean(shared(f"data/{name}"), **REAL[name])
+    if "east" not in ocean.fields:
+        pytest.skip("it has no currents")
+    if ocean.times and len(ocean.times) > 1:
+        start, end = ocean.times[0], ocean.times[1]
+    else:
+        ocean = open_ocean(
+            ocean.settings.files, **REAL[name] | {"time": "steady" if ocean.records == 1 else "cyclic"}
+        )
+        start, end = day(0), day(0) + dt.timedelta(hours=2)
+    nodes = np.array(ocean.domain.points_at_sea(ocean.sea))
+    release = {"points": nodes[:, [nodes.shape[1] // 2]].T.tolist(), "count": 20, "move_to_sea": "50 km"}
+    release |= {"depth": "0 m"} if depth else {}
+    scenario = seas.scenario(
+        time={"start": start, "end": end}, release=release, transport__diffusivity="1 m2/s"
+    )
+    cut = Cut()
+    shipment = workers.Shipment()
+    with cut.being_taken():
+        read_all(World.of(scenario, ocean))
+    shipment.load("ocean", ocean, cut)
+    monkeypatch.setattr(forcing, "SMALL_SEA", 0)
+    worlds = [World.of(scenario, each) for each in (ocean, pickle.loads(shipment.cargo["ocean"]))]
+    here, there = (Engine(each, keep=False).swim(each.releases.draw(1).fish, Steering()) for each in worlds)
+    assert here.tobytes() == there.tobytes()

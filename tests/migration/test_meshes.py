@@ -1,7 +1,6 @@
 """Fish on meshes. All but the files of ../shared are synthetic."""
 
 import datetime as dt
-import pickle
 
 import numpy as np
 import pytest
@@ -12,7 +11,6 @@ from scipy import stats
 
 from migrata import InputError, migration
 from migrata.core.geometry import great_circle
-from migrata.migration.cluster.shipping import ShippedOcean
 from migrata.migration.engine import Engine
 from migrata.migration.optimal.solve import solve
 from migrata.migration.world import World
@@ -181,15 +179,13 @@ def test_distance_goes_by_water_and_straight_fish_follow_it():
 ROUND = {"ground__polygon": GROUND, "fish__speed": "0.5 m/s", "step": "20 min", "days": 2}
 
 
-def test_the_optimum_is_the_way_round_even_where_the_ocean_was_shipped():
+def test_the_optimum_is_the_way_round():
     tidal = {"on": "face", "h": 5.0, "zeta": 0.0}
     scenario, ocean = (
         seas.scenario([[0.1, -0.05]], behaviour__kind="network", **ROUND),
         bay(land=headland, **tidal),
     )
-    shipped = ShippedOcean(ocean)
-    shipped.pack(World.of(scenario, shipped))
-    optimum = solve(Engine(World.of(scenario, pickle.loads(pickle.dumps(shipped)))))
+    optimum = solve(Engine(World.of(scenario, ocean)))
     assert optimum.doubt is None and optimum.swam.arrived == 1
     assert optimum.swam.days * DAY * 0.5 == pytest.approx(way_round(0.1, -0.05), rel=0.02)
 

@@ -45,6 +45,7 @@ def simulate(
         Path | None,
         typer.Option("--continue", help="An earlier run's folder, whose animals go on.", metavar="RUN"),
     ] = None,
+    scheduler: Scheduler = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -60,6 +61,7 @@ def simulate(
         threads=threads,
         trajectory_file=runs.working_file(out, "trajectories.nc"),
         checkpoint=out / runs.CHECKPOINT,
+        scheduler=scheduler,
     )
     common.carry_out(verb, out, overwrite, scenario, resume=resume, keeps=runs.CHECKPOINT)
 

@@ -66,7 +66,7 @@ class World:
             raise InputError(NO_NESTS)
         time = scenario.time
         clock = Clock(time.start, time.end, time.step, first)
-        ocean = ocean or open_with_nests(scenario.ocean, clock.own_start, clock.end)
+        ocean = ocean or open_with_nests(scenario.ocean, (clock.own_start, clock.end))
         if scenario.transport.currents:
             ocean.require("east", "north")
         if not (scenario.transport.diffusivity or scenario.transport.windage):

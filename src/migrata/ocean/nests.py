@@ -25,11 +25,12 @@ _INHERITED = ("depth", "shoreline")
 
 
 def open_with_nests(
-    settings: OceanSettings, start: dt.datetime, end: dt.datetime, within: Within = None
+    settings: OceanSettings, dates: tuple[dt.datetime, dt.datetime] | None = None, within: Within = None
 ) -> Ocean:
-    """The ocean of a run between these dates. Only the outer model is cut to `within`."""
-    outer = Ocean.open(settings.model_copy(update={"nests": ()}).during(start, end), within)
-    return nested(outer, *(Ocean.open(nest.during(start, end)) for nest in nests_of(settings)))
+    """Of a server, only the `dates` are read. Only the outer model is cut to `within`."""
+    sources = [settings.model_copy(update={"nests": ()}), *nests_of(settings)]
+    outer, *finer = (source.during(*dates) if dates else source for source in sources)
+    return nested(Ocean.open(outer, within), *map(Ocean.open, finer))
 
 
 def nests_of(settings: OceanSettings) -> Iterator[NestSource]:

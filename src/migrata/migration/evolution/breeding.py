@@ -16,7 +16,7 @@ from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.networks import Networks
 from migrata.migration.behaviour.rules import Rule
-from migrata.migration.cluster.jobs import Job, Scheduler, run_jobs
+from migrata.migration.cluster import Scheduler
 from migrata.migration.engine import Meter
 from migrata.migration.evolution import checkpoint as checkpoints
 from migrata.migration.evolution.final_states import final_state_objective
@@ -28,6 +28,7 @@ from migrata.migration.evolution.starts import begin
 from migrata.migration.evolution.survey_objective import survey_objective
 from migrata.migration.evolution.trials import Training
 from migrata.migration.seasons import Seasons
+from migrata.migration.seasons.jobs import Job, run_jobs
 from migrata.migration.simulation.swimming import check_can_swim
 from migrata.migration.simulation.wording import percent
 from migrata.migration.surveys.survey import Survey

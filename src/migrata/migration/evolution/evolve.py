@@ -9,7 +9,7 @@ import pandas as pd
 
 from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour.rules import Rule
-from migrata.migration.cluster.jobs import Scheduler
+from migrata.migration.cluster import Scheduler
 from migrata.migration.evolution.baselines import Contender, rivals_of
 from migrata.migration.evolution.breeding import breed
 from migrata.migration.evolution.learned import RouteFitness

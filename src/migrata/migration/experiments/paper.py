@@ -11,7 +11,7 @@ import pandas as pd
 from migrata.core.errors import InputError, command
 from migrata.core.progress import Progress, silent
 from migrata.io import runs
-from migrata.migration.cluster.jobs import Scheduler
+from migrata.migration.cluster import Scheduler
 from migrata.migration.experiments.compare import compare
 from migrata.migration.experiments.compare_result import Comparison
 from migrata.migration.experiments.paper_figures import CROSSING, figures_of, shown

@@ -17,6 +17,7 @@ from migrata.io import runs
 from migrata.io.files import NO_ROOM, no_room
 from migrata.migration.engine import Carried, Meter, Recording
 from migrata.migration.simulation.ledger import Ledger
+from migrata.migration.simulation.records import Records
 from migrata.migration.simulation.saved_state import as_arrays, from_arrays
 from migrata.migration.world import World
 
@@ -55,11 +56,11 @@ class Checkpoint:
     def journalling(self, batch: range, recording: Recording) -> Recording:
         def write(records: slice, values: np.ndarray) -> None:
             recording.write(records, values)
-            present = ~np.isnan(values[0])
+            packed = Records.of(records, values)
             try:
                 np.save(self._unsaved, [batch.start, batch.stop, records.start, records.stop])
-                np.save(self._unsaved, present)
-                np.save(self._unsaved, values if present.all() else values[:, present])
+                np.save(self._unsaved, packed.present)
+                np.save(self._unsaved, packed.values)
             except OSError as error:
                 raise no_room(self._journal) if error.errno in NO_ROOM else error from None
 
@@ -110,12 +111,9 @@ class Checkpoint:
         with self._journal.open("rb") as journal:
             while journal.tell() < self._journalled:
                 first, end, *records = np.load(journal).tolist()
-                present = np.load(journal)
-                stored = np.load(journal)
-                values = np.full((len(stored), *present.shape), np.nan)
-                values[:, present] = stored.reshape(len(stored), -1)
+                packed = Records(slice(*records), np.load(journal), np.load(journal))
                 if recording := recording_of(range(first, end)):
-                    recording.write(slice(*records), values)
+                    recording.write(packed.span, packed.unpacked())
 
     def __enter__(self) -> Self:
         return self

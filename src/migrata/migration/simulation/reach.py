@@ -46,7 +46,7 @@ def run_within_reach(
         return run(world_in(ocean))
     # A survey is scored at all its stations. A part that served an earlier run may not suit this one.
     first = None if scenario.survey else if_large(lambda: places().widened(_NEAR), settings.addresses)
-    ocean = ocean.within(first) if ocean else open_with_nests(settings, clock.own_start, clock.end, first)
+    ocean = ocean.within(first) if ocean else open_with_nests(settings, (clock.own_start, clock.end), first)
     reach = _likely_reach(scenario, ocean.models[0], clock) if ocean.is_part else 0.0
     while ocean.is_part:
         allowed = places().widened(reach)

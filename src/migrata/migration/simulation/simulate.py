@@ -1,13 +1,17 @@
 """`simulate`: swim a scenario's fish once, and record them."""
 
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from migrata.core.errors import InputError
 from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour import behaviours
+from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.behaviour.networks import Networks
 from migrata.migration.behaviour.rules import Rule
+from migrata.migration.cluster import Scheduler
 from migrata.migration.engine import Engine
 from migrata.migration.scenario import Scenario
 from migrata.migration.simulation.checkpoint import Checkpoint
@@ -31,6 +35,7 @@ def simulate(
     threads: int | None = None,
     trajectory_file: str | Path | None = None,
     checkpoint: str | Path | None = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> Simulation:
     """Swim the scenario's fish once.
@@ -44,6 +49,7 @@ def simulate(
         threads: How many to use; by default, every core. It changes no result.
         trajectory_file: A NetCDF file to stream the trajectories into. Without it they stay in memory.
         checkpoint: A file to save the run in about once a minute, and to resume from if it exists.
+        scheduler: The address of a Dask scheduler, or a client. Its workers share the fish, to the same end.
         progress: Called with a task's name, the work done and the total.
 
     Returns:
@@ -55,14 +61,16 @@ def simulate(
     """
     earlier = None if continue_from is None else _state_of(continue_from)
 
+    behaviour_in = partial(behaviours.from_scenario, rule=rule, networks=networks)
+
     def run(world: World) -> Simulation:
-        behaviour = behaviours.from_scenario(world, rule, networks)
+        behaviour = behaviour_in(world)
         if earlier and behaviour.name == "unevolved network":
             raise InputError(
                 "An unevolved network scales its senses to the run's own dates, so no run can continue "
                 "another. Set behaviour.networks to the folder of an evolution."
             )
-        swimmer = Swimmer(Engine(world, threads=threads, keep=False), behaviour)
+        swimmer = swimmer_of(Engine(world, threads=threads, keep=False), behaviour)
         saving = None
         if checkpoint:
             saving = Checkpoint(Path(checkpoint), world, (rule, networks, earlier and earlier.positions()))
@@ -76,7 +84,23 @@ def simulate(
             checkpoint=saving,
         )
 
-    return run_within_reach(earlier.unbroken(scenario) if earlier else scenario, ocean, earlier, run)
+    unbroken = earlier.unbroken(scenario) if earlier else scenario
+    with _swimmers(scheduler, behaviour_in, threads) as swimmer_of:
+        return run_within_reach(unbroken, ocean, earlier, run)
+
+
+@contextmanager
+def _swimmers(
+    scheduler: Scheduler, behaviour_in: Callable[[World], Behaviour], threads: int | None
+) -> Iterator[Callable[[Engine, Behaviour], Swimmer]]:
+    if scheduler is None:
+        yield Swimmer
+        return
+    from migrata.migration.cluster.workers import connected
+    from migrata.migration.simulation.on_cluster import ClusterSwimmer
+
+    with connected(scheduler) as workers:
+        yield partial(ClusterSwimmer, workers=workers, behaviour_in=behaviour_in, threads=threads or 1)
 
 
 def _state_of(run: Simulation | str | Path) -> SavedState:

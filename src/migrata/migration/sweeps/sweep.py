@@ -13,8 +13,9 @@ from migrata.core.errors import InputError, counted
 from migrata.core.progress import Progress, silent
 from migrata.io import runs
 from migrata.migration.behaviour.rules import Rule
-from migrata.migration.cluster.jobs import Job, Scheduler, run_jobs
+from migrata.migration.cluster import Scheduler
 from migrata.migration.scenario import Scenario
+from migrata.migration.seasons.jobs import Job, run_jobs
 from migrata.migration.simulation.connectivity import Connectivity, Links
 from migrata.migration.simulation.wording import arrival_text, interval_text, percent, period_text
 from migrata.migration.sweeps.measures import Rows, inputs_of, measure, run_keys

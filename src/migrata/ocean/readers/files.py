@@ -14,6 +14,7 @@ import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.core.inputs import FileState, changed_error
+from migrata.ocean.readers.cut import read_stored
 from migrata.ocean.readers.packing import Packing
 
 NETCDF_LOCK = threading.RLock()
@@ -213,7 +214,7 @@ class Variable:
     def raw(self, where: Mapping[str, int | slice] | None = None) -> np.ndarray:
         index = tuple((where or {}).get(dim, slice(None)) for dim in self.sizes)
         try:
-            return np.asarray(self.stored[index])
+            return read_stored(self, index)
         except (OSError, RuntimeError) as error:
             raise InputError(f"{self} cannot be read ({error}). Copy or download the file again.") from None
 

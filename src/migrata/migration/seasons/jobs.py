@@ -1,19 +1,14 @@
 """Run many scenarios, here or on a cluster, without preparing the same fields twice."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from migrata.core.progress import Progress, silent
-from migrata.migration.cluster.season_cache import SeasonCache
+from migrata.migration.cluster import Scheduler
 from migrata.migration.scenario import Scenario
-from migrata.migration.seasons import Seasons
+from migrata.migration.seasons.season_cache import SeasonCache
+from migrata.migration.seasons.seasons import Seasons
 from migrata.ocean import Ocean
-
-if TYPE_CHECKING:
-    from distributed import Client
-
-Scheduler: TypeAlias = "str | Client | None"
-"""The address of a Dask scheduler, a client of one, or None to work in this process."""
 
 
 class Job(NamedTuple):
@@ -36,7 +31,7 @@ def run_jobs(
     order = sorted(range(len(jobs)), key=lambda number: _fields_of(jobs[number].scenario))
     queue = {number: jobs[number] for number in order}
     if scheduler is not None:
-        from migrata.migration.cluster.remote import run_remotely
+        from migrata.migration.seasons.remote_jobs import run_remotely
 
         yield from run_remotely(queue, scheduler, ocean, threads, progress)
         return

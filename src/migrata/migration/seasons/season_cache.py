@@ -2,7 +2,7 @@
 
 from migrata.migration.engine import Engine
 from migrata.migration.scenario import Scenario
-from migrata.migration.seasons import Seasons
+from migrata.migration.seasons.seasons import Seasons
 from migrata.ocean import Ocean
 
 
