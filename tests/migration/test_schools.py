@@ -199,6 +199,13 @@ def test_a_run_counts_its_schools_and_reports_them(tmp_path):
     assert "Fish spent 93% of their time in schools" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_fish_that_have_only_now_been_released_do_not_lower_the_order():
+    waves = [{"time": day(when), "share": 0.5} for when in (0, 1)]
+    keys = {"school__radius": "2 km", "release__count": 20, "release__waves": waves, "step": None, **EAST}
+    order = seas.swim(seas.sea(), days=4, **keys).schools["order"]
+    np.testing.assert_allclose(order, [np.nan, 1, 1, 1, 1], atol=1e-4)
+
+
 def test_order_by_chance_is_that_of_random_headings():
     keys = {"school": {"radius": "20 km", "informed": 0}, "release__count": 30, "output__every": "1 h"}
     schools = seas.swim(seas.sea(), days=10, **keys, **seas.heading(0, "1 cm/s")).schools
@@ -217,7 +224,7 @@ def test_the_interval_of_a_share_counts_schools_and_not_fish():
     assert results[0].fish["company"].nunique() == len(starts)
     assert shares.std() > 2 * np.sqrt(0.25 / len(results[0].fish))
     assert ((low < shares.mean()) & (shares.mean() < high)).sum() >= 19
-    assert "11 sets of them that never met" in " ".join(results[0].answer())
+    assert "11 such trials" in " ".join(results[0].answer())
 
 
 def test_senses_of_neighbours_are_recorded_in_their_units():

@@ -16,21 +16,23 @@ _VALUES_AT_ONCE = 2**21
 def schools_through_time(trajectories: xr.Dataset) -> pd.DataFrame:
     """A row for each record at which any fish was under way. Means are over fish, and not over schools."""
     records = trajectories.sizes["obs"]
-    sums = np.zeros((4 + len(SIZES), records))
+    sums = np.zeros((5 + len(SIZES), records))
     largest = np.zeros(records)
     batch = max(_VALUES_AT_ONCE // records, 1)
     for first in range(0, trajectories.sizes["trajectory"], batch):
         some = trajectories.isel(trajectory=slice(first, first + batch))
         size = np.nan_to_num(some["school_size"].to_numpy()).astype(float)
         per_fish = np.where(size > 1, 1 / np.maximum(size, 1), 0)
-        order = np.where(size > 1, some["school_order"].to_numpy(), 0)
+        order = some["school_order"].to_numpy()
+        headed = np.isfinite(order)
         # The mean length of the mean of n random headings (Rayleigh's walk) is near the root of pi / 4n.
-        chance = np.sqrt(np.pi / 4 * per_fish)
+        chance = np.sqrt(np.pi / 4 * per_fish) * headed
         classes = np.digitize(size, list(SIZES.values())) - 1
-        parts = [size, per_fish, order, chance, *(classes == number for number in range(len(SIZES)))]
+        parts = [size, per_fish, headed, np.nan_to_num(order), chance]
+        parts += [classes == number for number in range(len(SIZES))]
         sums += [part.sum(axis=0) for part in parts]
         largest = np.maximum(largest, size.max(axis=0))
-    size, schools, order, chance, *by_size = sums
+    size, schools, headed, order, chance, *by_size = sums
     fish = np.sum(by_size, axis=0)
     with np.errstate(invalid="ignore"):
         table = {
@@ -39,8 +41,8 @@ def schools_through_time(trajectories: xr.Dataset) -> pd.DataFrame:
             "schools": schools.round().astype(int),
             "mean_size": size / fish,
             "largest": largest.astype(int),
-            "order": np.where(order > 0, order, np.nan) / (fish - by_size[0]),
-            "order_by_chance": chance / (fish - by_size[0]),
+            "order": order / headed,
+            "order_by_chance": chance / headed,
             **{name: count / fish for name, count in zip(SIZES, by_size, strict=True)},
         }
     return pd.DataFrame(table)[fish > 0].reset_index(drop=True)
@@ -57,10 +59,9 @@ def companies(world: World, fish: pd.DataFrame) -> np.ndarray:
 def company_note(fish: pd.DataFrame) -> str:
     if "company" not in fish:
         return ""
-    sets = counted(fish["company"].nunique(), "set")
     return (
-        f"Fish that school share their luck, so intervals rest on the {sets} of them that never met. "
-        "For narrower ones, repeat the run over seeds."
+        "Fish that school share their luck, so intervals count all that have met as one trial. This run has "
+        f"{counted(fish['company'].nunique(), 'such trial')}. For narrower intervals, sweep it over seeds."
     )
 
 

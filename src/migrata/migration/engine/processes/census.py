@@ -36,8 +36,10 @@ def _count_schools(fish: State) -> None:
     size = np.bincount(school)[school]
     fish["school"] = _least_in_each(school, _own_labels(fish))
     fish["school_size"] = size
-    order = np.hypot(np.bincount(school, heading.real), np.bincount(school, heading.imag))
-    fish["school_order"] = np.minimum(order[school] / size, 1)
+    # Fish that have only now been released, or that rest, have no heading.
+    headed = np.bincount(school, heading != 0)
+    length = np.hypot(np.bincount(school, heading.real), np.bincount(school, heading.imag))
+    fish["school_order"] = np.minimum(length / np.where(headed > 1, headed, np.nan), 1)[school]
 
 
 def _join_companies(fish: State) -> None:
