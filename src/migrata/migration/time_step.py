@@ -94,7 +94,8 @@ def _cells_a_second(ocean: Ocean, records: np.ndarray) -> float:
 
 def _school_step(scenario: Scenario) -> float:
     """The longest in seconds. Fish sense their neighbours once a step, so sub-steps are no help."""
-    school, fish = scenario.school, scenario.fish
+    school = scenario.school
+    fish = scenario.fish
     if school is None:
         return np.inf
     way = school.radius * _SHARE_A_STEP

@@ -32,8 +32,10 @@ SEARCHES = 3
 BOOTSTRAPS = 450
 _FITTING_COPIES = 16
 _SCORING_COPIES = 64
-_POINTS_AN_UNKNOWN, _MOST_POINTS = 32, 128  # in a search's population
-_ROUNDS, _ROUNDS_AN_UNKNOWN = 12, 4
+_POINTS_AN_UNKNOWN = 32  # in a search's population
+_MOST_POINTS = 128
+_ROUNDS = 12
+_ROUNDS_AN_UNKNOWN = 4
 _DRIFT_DIFFUSIVITIES = np.geomspace(1, 1e5, 11)  # m2/s, from a sheltered bay's to the open ocean's
 
 

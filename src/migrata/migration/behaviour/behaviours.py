@@ -145,7 +145,8 @@ def inherited(
     synthetic: bool = False,
 ) -> Behaviour:
     """Each fish draws a genome from the population of its site."""
-    genomes, sizes = np.concatenate(populations), np.array([len(population) for population in populations])
+    genomes = np.concatenate(populations)
+    sizes = np.array([len(population) for population in populations])
 
     def genomes_of(shoal: Shoal) -> tuple[np.ndarray, np.ndarray]:
         population = 0 if of_site is None else of_site[shoal.site]

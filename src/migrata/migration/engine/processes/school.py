@@ -8,7 +8,7 @@ from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.processes.compass import HOUR, set_parameters
 from migrata.migration.engine.processes.directions import bearing_process, parts_of, to_unit_vector
 from migrata.migration.engine.schools.meeting import sense_neighbours
-from migrata.migration.engine.schools.search import SENSED
+from migrata.migration.engine.schools.sums import SENSED
 from migrata.migration.engine.state import Watcher
 from migrata.migration.engine.step import DISPLACE, SENSE, STEER, Step
 from migrata.migration.engine.tile import ROW, Block
@@ -101,7 +101,8 @@ def knowing_the_way(step: Step) -> None:
 @each_block
 def _keep_heading(fish: Block, step: int) -> None:
     effort = sqrt(fish.swim_east * fish.swim_east + fish.swim_north * fish.swim_north)
-    moved, swims = fish.seconds > 0.0, effort > 0.0
+    moved = fish.seconds > 0.0
+    swims = effort > 0.0
     fish.heading_east = where(moved, where(swims, fish.swim_east / effort, 0.0), fish.heading_east)
     fish.heading_north = where(moved, where(swims, fish.swim_north / effort, 0.0), fish.heading_north)
 

@@ -17,8 +17,9 @@ from migrata.ocean.domains.mesh import COAST
 from migrata.ocean.domains.triangles import side_ends
 
 DIAMETER = 2 * EARTH_RADIUS
-_LONGEST_WALL, _LONGEST_OF_SHORELINE = 4000.0, 250.0
-"""Metres. A grid's straight lines curve in the plane. Chords this long stray by less than fish keep off."""
+# A grid's straight lines curve in the plane. Chords of so many metres stray by less than fish keep off.
+_LONGEST_WALL = 4000.0
+_LONGEST_OF_SHORELINE = 250.0
 
 
 class Chart(NamedTuple):
@@ -62,13 +63,15 @@ def _walls_of_grid(nodes: np.ndarray, sea: np.ndarray, land: np.ndarray, spacing
     """The same of the faces between sea and land. A face bends at its middle, so its pieces are even."""
     pieces = 2 * math.ceil(spacing / 2 / _LONGEST_WALL)
     rows, columns = sea.shape
-    sea_node, outward = [], []
+    sea_node = []
+    outward = []
     for way in (1, 1j, -1, -1j):
         down, across = 1 + int(way.imag), 1 + int(way.real)
         row, column = np.nonzero(sea & np.pad(land, 1)[down : down + rows, across : across + columns])
         sea_node.append(column + 1j * row)
         outward.append(np.full(len(row), way, complex))
-    behind, ways = np.concatenate(sea_node)[:, None], np.concatenate(outward)[:, None]
+    behind = np.concatenate(sea_node)[:, None]
+    ways = np.concatenate(outward)[:, None]
     along = np.hstack([behind, behind + ways * (0.5 + 1j * np.linspace(-0.5, 0.5, pieces + 1))])
     points = _projected(nodes, along.real.clip(0, columns - 1) + 1j * along.imag.clip(0, rows - 1))
     start, end = points[:, 1:-1], points[:, 2:]

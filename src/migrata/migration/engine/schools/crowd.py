@@ -55,7 +55,8 @@ class Crowd(NamedTuple):
 def crowd_of(chart: Chart, fish: Unsorted, radius: float) -> Crowd:
     found = sort_into_strips(fish, radius)
     blocks = len(found.strip_of)
-    coastal, shaded = np.zeros(blocks, bool), np.zeros(blocks + 1, np.int64)
+    coastal = np.zeros(blocks, bool)
+    shaded = np.zeros(blocks + 1, np.int64)
     running = np.empty((len(found.bins), 4))
     crowd = Crowd(found, chart.walls, radius, coastal, shaded, running)
     _prepare(crowd, chart.pole, np.empty((chart.walls.edges.shape[0] + 1, 4), np.float32))
@@ -94,7 +95,9 @@ def lookout(crowd: Crowd, block: int) -> Lookout:
     strip = strips.strips[np.uint64(strips.strip_of[block])]
     first = strip.first + (block - strip.first_block) * LANES
     count = min(strip.end - first, LANES)
-    own, across, here = address(strips.fish, first), strips.fish.shape[1], present(0, count)
+    own = address(strips.fish, first)
+    across = strips.fish.shape[1]
+    here = present(0, count)
     grain = strips.grains[np.uint64(strip.group)]
     origin_x, origin_y = int(np.int64(strips.along[np.uint64(first)])), int(strip.south)
     origin = strips.corners[np.uint64(strip.group)] + complex(origin_x * grain, origin_y * grain)
@@ -137,7 +140,8 @@ def _prepare(crowd: Crowd, pole: complex, near: np.ndarray) -> None:
     for index in range(len(strips.strips)):
         strip = strips.strips[index]
         for first in range(strip.first, strip.end, LANES):
-            own, here = address(strips.fish, first), present(first, strip.end)
+            own = address(strips.fish, first)
+            here = present(first, strip.end)
             _turn_into_plane(own, across, here, strips.corners[strip.group], strips.grains[strip.group], pole)
         if strip.crowded:
             _sum_along(crowd, index)
@@ -173,14 +177,14 @@ def _turn_into_plane(
 
 @inline
 def _sum_along(crowd: Crowd, index: int) -> None:
-    strip, fish = crowd.strips.strips[index], crowd.strips.fish
+    strip = crowd.strips.strips[index]
+    fish = crowd.strips.fish
     x = y = heading_x = heading_y = 0.0
     for place in range(strip.first, strip.end + 1):
-        crowd.running[place + index, X], crowd.running[place + index, Y] = x, y
-        crowd.running[place + index, HEADING_X], crowd.running[place + index, HEADING_Y] = (
-            heading_x,
-            heading_y,
-        )
+        crowd.running[place + index, X] = x
+        crowd.running[place + index, Y] = y
+        crowd.running[place + index, HEADING_X] = heading_x
+        crowd.running[place + index, HEADING_Y] = heading_y
         x += crowd.strips.along[place]
         y += np.float32(fish[Y, place]).view(np.int32)
         heading_x += fish[HEADING_X, place]

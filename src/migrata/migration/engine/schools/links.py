@@ -40,7 +40,8 @@ def link(links: np.ndarray, first: int, end: int, seen: Any, known: Pointer) -> 
     if not any_lane(seen):
         return
     links[first, _LAST] = max(links[first, _LAST], end - 1)
-    root, before = _root(links, first), load(known, 0)
+    root = _root(links, first)
+    before = load(known, 0)
     if any_lane(seen & ((before < root) | (before > root))):
         store(known, 0, where(seen, before, root))
         for lane in range(LANES):

@@ -11,6 +11,7 @@ from migrata.migration.engine.schools import search
 from migrata.migration.engine.schools.chart import Chart, on_chart
 from migrata.migration.engine.schools.crowd import Crowd, crowd_of
 from migrata.migration.engine.schools.strips import Unsorted, vector_kernel
+from migrata.migration.engine.schools.sums import SECOND_QUAD, SENSED
 from migrata.migration.engine.state import State
 from migrata.migration.engine.tile import TILE
 from migrata.migration.engine.vectors.access import address, gather, gather_quads, load, store, transposed
@@ -25,9 +26,7 @@ def sense_neighbours(state: State, spacing: float, mingles: bool, threads: int) 
     """All fish sense before any moves. Unless they mingle, those of different genomes pass each other by."""
     if len(state):
         sensed, offsets = search.sense(_crowd(state, mingles), spacing, threads)
-        _hand_out(
-            sensed, offsets.view(np.float32), state.rows, state.ends, _places(state, "number", *search.SENSED)
-        )
+        _hand_out(sensed, offsets.view(np.float32), state.rows, state.ends, _places(state, "number", *SENSED))
 
 
 def schools_in(state: State) -> tuple[np.ndarray, np.ndarray]:
@@ -40,11 +39,13 @@ def schools_in(state: State) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _crowd(state: State, mingles: bool) -> Crowd:
-    ocean, settings = state.world.ocean, state.world.scenario.school
+    ocean = state.world.ocean
+    settings = state.world.scenario.school
     assert settings
     if ocean not in _charts:
         _charts[ocean] = Chart.of(ocean)
-    chart, count = _charts[ocean], len(state)
+    chart = _charts[ocean]
+    count = len(state)
     fish = Unsorted(*(np.empty(count, kind) for kind in (complex, np.complex64, np.int32, np.int32)))
     _gather(state.rows, state.ends, _places(state, *_GATHERED), chart.nodes, mingles, *fish)
     return crowd_of(chart, fish, settings.radius)
@@ -69,7 +70,8 @@ def _gather(
     index = np.uint64(0)
     cell_x, offset_x, cell_y, offset_y, east, north, number, genome = places
     for tile in range(len(rows)):
-        own, whole = rows[tile], rows[tile].view(np.int32)
+        own = rows[tile]
+        whole = rows[tile].view(np.int32)
         for column in range(ends[tile]):
             x = own[cell_x, column] * 1.0 + own[offset_x, column]
             y = own[cell_y, column] * 1.0 + own[offset_y, column]
@@ -85,7 +87,7 @@ def _hand_out(
     sensed: np.ndarray, offsets: np.ndarray, rows: np.ndarray, ends: np.ndarray, places: tuple[int, ...]
 ) -> None:
     """`places` are those of the number, and then of what is sensed."""
-    quads = address(sensed, 0), address(sensed, search.SECOND_QUAD)
+    quads = address(sensed, 0), address(sensed, SECOND_QUAD)
     for tile in range(len(rows)):
         own = address(rows, tile * rows.shape[1] * TILE)
         for at in range(0, ends[tile], LANES):

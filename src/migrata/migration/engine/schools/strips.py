@@ -16,8 +16,10 @@ from migrata.migration.engine.schools.chart import DIAMETER
 from migrata.migration.engine.vectors.access import address, gather_quads, load, store, transposed
 from migrata.migration.engine.vectors.lanes import LANES, VARIANT, float_bits
 
-_NUMBER_BITS, _ALONG_BITS, _STRIP_BITS = 24, 24, 16
-"""Of the key by which a fish is sorted."""
+# A fish is sorted by one key, which holds these from its highest bits down.
+_STRIP_BITS = 16
+_ALONG_BITS = 24
+_NUMBER_BITS = 24
 MOST_FISH = 2**_NUMBER_BITS
 _PLACE_BITS = 30
 SLACK = 2 ** (_PLACE_BITS - _ALONG_BITS)
@@ -92,10 +94,14 @@ def _bound(points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarr
     low, high = np.zeros(count, np.complex128), np.zeros(count, np.complex128)
     first = 0
     while first < len(points):
-        group, end = groups[first], first
+        group = groups[first]
+        end = first
         if not starts[group + 1]:
             low[group] = high[group] = points[first]
-        west, south, east, north = low[group].real, low[group].imag, high[group].real, high[group].imag
+        west = low[group].real
+        south = low[group].imag
+        east = high[group].real
+        north = high[group].imag
         while end < len(points) and groups[end] == group:
             west, east = min(west, points[end].real), max(east, points[end].real)
             south, north = min(south, points[end].imag), max(north, points[end].imag)
@@ -118,16 +124,20 @@ def _fill_keys(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Gives each group's start among the keys, its corner, its grain, and its strips' height in grains."""
     starts, corners, sizes = _bound(points, groups)
-    grains, heights = np.empty(len(sizes)), np.empty(len(sizes))
+    grains = np.empty(len(sizes))
+    heights = np.empty(len(sizes))
     for group, size in enumerate(sizes):
         grains[group] = max(size.real, size.imag, radius) / (2**_PLACE_BITS - 1)
         scale = 1 + abs((corners[group] + size / 2) / DIAMETER) ** 2
         heights[group] = max(radius * scale / grains[group], 2 ** (_PLACE_BITS - _STRIP_BITS))
-    filled, bits = starts.copy(), headings.view(np.int32)
+    filled = starts.copy()
+    bits = headings.view(np.int32)
     index = 0
     while index < len(points):
         group = groups[index]
-        corner, per_metre, per_height = corners[group], 1 / grains[group], 1 / heights[group]
+        corner = corners[group]
+        per_metre = 1 / grains[group]
+        per_height = 1 / heights[group]
         place = filled[group]
         while index < len(points) and groups[index] == group:
             number = np.uint32(numbers[index])
@@ -181,7 +191,8 @@ def _divide(
 @inlined
 def _first_strip(keys: np.ndarray, height: float) -> tuple[int, float]:
     """How many fish it has, and how many others share a fish's square of it, on average."""
-    strip, squares = _part(keys[0], _NUMBER_BITS + _ALONG_BITS, _STRIP_BITS), SLACK / height
+    strip = _part(keys[0], _NUMBER_BITS + _ALONG_BITS, _STRIP_BITS)
+    squares = SLACK / height
     count = before = pairs = 0
     square = -1
     while count < len(keys) and _part(keys[count], _NUMBER_BITS + _ALONG_BITS, _STRIP_BITS) == strip:
@@ -229,7 +240,8 @@ def _lay_out(
 def _index(strips: np.ndarray, fish: np.ndarray, bins: np.ndarray) -> None:
     """Fill the strips' boxes and `bins`."""
     for index, strip in enumerate(strips):
-        along, across = fish[X, strip.first : strip.end], fish[Y, strip.first : strip.end]
+        along = fish[X, strip.first : strip.end]
+        across = fish[Y, strip.first : strip.end]
         west = along[0] & -SLACK
         bins_a_grain = len(along) / (along[-1] - west + SLACK)
         own = bins[strip.first + index : strip.end + index + 1]
@@ -242,7 +254,10 @@ def _index(strips: np.ndarray, fish: np.ndarray, bins: np.ndarray) -> None:
         start = own[-1]
         for each in range(len(along) - 1, -1, -1):
             own[np.uint64(each)] = start = min(start, own[np.uint64(each)])
-        strip.south, strip.north, strip.west, strip.bins_a_grain = south, north, west, bins_a_grain
+        strip.south = south
+        strip.north = north
+        strip.west = west
+        strip.bins_a_grain = bins_a_grain
 
 
 @inlined

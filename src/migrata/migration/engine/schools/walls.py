@@ -36,9 +36,11 @@ def walls_near(
 
     Gives their count, and whether any lane is behind such a wall. Only one that is can be hidden at all.
     """
-    boxes, edges = walls.boxes, walls.edges
+    boxes = walls.boxes
+    edges = walls.edges
     leaves = len(boxes) // 2
-    count, shaded = 0, False
+    count = 0
+    shaded = False
     box = min(len(edges), 1)
     while box:
         gap_x = most(most(boxes[box, 0] - origin.real - x, x - (boxes[box, 2] - origin.real)), 0.0)
