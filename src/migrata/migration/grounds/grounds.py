@@ -66,6 +66,11 @@ class Grounds(Mapping[str, shapely.Geometry]):
         """Those of their parts at sea."""
 
     @property
+    @abstractmethod
+    def coast_edges(self) -> Edges:
+        """Those of the land. Each counts as large as its cell."""
+
+    @property
     def sizes(self) -> np.ndarray:
         return sizes_of(np.array(list(self.values()), object))
 

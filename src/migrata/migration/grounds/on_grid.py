@@ -136,6 +136,16 @@ class GridGrounds(Grounds):
             np.tile(sizes, len(laps)),
         )
 
+    @cached_property
+    def coast_edges(self) -> Edges:
+        sea, land, walls = self._ocean.sea, self._ocean.land, []
+        for axis, ends in ((1, [0.5, -0.5, 0.5, 0.5]), (0, [-0.5, 0.5, 0.5, 0.5])):
+            shore = (sea & np.roll(land, -1, axis)) | (land & np.roll(sea, -1, axis))
+            if not (axis and self.coast.periodic):
+                np.moveaxis(shore, axis, 0)[-1] = False
+            walls.append(np.tile(np.argwhere(shore)[:, ::-1], 2) + ends)
+        return edges_of(np.vstack(walls), np.ones(sum(map(len, walls))))
+
     def _patches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The nodes that have a patch, where each one's edges start, and the edges in steps from the node."""
         cells, outline = self._cells, self._cells.ground.copy()

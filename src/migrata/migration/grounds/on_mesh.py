@@ -13,7 +13,7 @@ from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Gates, Grounds, Way, list_edges
 from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
 from migrata.ocean import Mesh, Ocean
-from migrata.ocean.domains.mesh import OPEN
+from migrata.ocean.domains.mesh import COAST, OPEN
 from migrata.ocean.domains.triangles import side_ends, weight_slopes
 
 _FAR = 1e8  # m: a waypoint this far off gives one bearing for the whole triangle
@@ -76,6 +76,11 @@ class MeshGrounds(Grounds):
     def edges(self) -> Edges:
         listed = self.shores.edges
         return edges_of(listed[:, :4] * self.shores.unit, self.sizes[listed[:, 4].astype(int)])
+
+    @cached_property
+    def coast_edges(self) -> Edges:
+        start, end = (self.mesh.points[nodes] for nodes in self.mesh.sides(self.shores.neighbours == COAST))
+        return edges_of(np.column_stack([start.real, start.imag, end.real, end.imag]), np.abs(end - start))
 
     def way(self, gates: Gates | None = None) -> Way:
         mesh, touched = self.mesh, self._touched

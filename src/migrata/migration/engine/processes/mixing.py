@@ -60,7 +60,7 @@ class Profiles(NamedTuple):
 
 
 @process(
-    *(state(name, local=True) for name in ("mixing_level", "last_flow_x", "last_flow_y", "last_seconds")),
+    *(state(name, local=True) for name in ("mixing_level", "last_flow_x", "last_flow_y")),
     state("jolts"),
     needs=("probe_depth", "rise"),
     when=lambda world: world.has_depth,
@@ -251,9 +251,11 @@ def _feel_the_jolt(fish: Block, step: int) -> None:
     east, north = in_metres(fish, fish.flow_x - fish.last_flow_x, fish.flow_y - fish.last_flow_y)
     weight = most(1.0 / to_floats(fish.moves), 1 / _MOVES_REMEMBERED)
     jolt = (east * east + north * north) / fish.last_seconds
-    fish.jolts = where(fish.last_seconds > 0.0, between(fish.jolts, jolt, weight), fish.jolts)
+    counts = (fish.last_seconds > 0.0) & (fish.seconds > 0.0)
+    fish.jolts = where(counts, between(fish.jolts, jolt, weight), fish.jolts)
 
 
 @each_block
 def _remember_the_flow(fish: Block, step: int) -> None:
-    fish.last_flow_x, fish.last_flow_y, fish.last_seconds = fish.flow_x, fish.flow_y, fish.seconds
+    fish.last_flow_x = where(fish.seconds > 0.0, fish.flow_x, fish.last_flow_x)
+    fish.last_flow_y = where(fish.seconds > 0.0, fish.flow_y, fish.last_flow_y)

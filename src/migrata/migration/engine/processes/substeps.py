@@ -5,6 +5,7 @@ tried again shorter if that was too much. Nothing here depends on a random numbe
 """
 
 from migrata.migration.engine.declarations import OUT_OF_TIME, SWIMMING, process, state, working
+from migrata.migration.engine.domains.domain import squared_scale
 from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.step import BEGIN, JUDGE, LIMIT, LIVE, Step
 from migrata.migration.engine.ticks import ENDS, WHOLE, tick
@@ -26,6 +27,8 @@ TOLERANCE = 0.01
 """Cells by which a move may differ from one of the second order."""
 MOST_CELLS, MOST_CELLS_OF_ITS_OWN, MOST_CELLS_BY_EULER = 2.0, 1.0, 0.5
 """That a move may cross: in all; by swimming, or by a standard deviation of dispersion; by Euler's scheme."""
+TURNING_TOLERANCE = 0.03
+"""Cells by which a fish may end off its course, for holding one stroke through a move."""
 MOST_SUBSTEPS = 8192
 REACHED = 1 - 1e-6
 """A sum in float32 has reached a limit once it is this share of it."""
@@ -35,6 +38,7 @@ _UNLIMITED = 1e7  # s
 
 @process(
     state("stride", start=_UNLIMITED),  # the seconds that the fish's last move suggests for its next
+    *map(state, ("last_seconds", "last_east", "last_north")),  # that move's length, and its stroke
     *working("remaining", "shortest", "bend_x", "bend_y", "twist_x", "twist_y"),
     when=lambda world: True,
 )
@@ -45,6 +49,7 @@ def substeps(step: Step) -> None:
         return
     if step.ticks[..., WHOLE].any():
         step.add(LIMIT + 1, _whole_or_not_at_all(step.ticks))
+    step.add(LIVE + 8, _remember_the_move(step.swims))
     cells = MOST_CELLS if len(step.stages) > 1 else MOST_CELLS_BY_EULER
     step.add(JUDGE, _judge(step.domain.fineness_row, cells, step.swims))
 
@@ -77,6 +82,29 @@ def stop_at_age(fish: Block, step: int, limit: int, age: float) -> None:
 def end_of_life(step: Step) -> None:
     if step.substeps:
         step.add(LIMIT, stop_at_age(ROW.lifetime, 1.0))
+
+
+def follow_turns(step: Step) -> None:
+    """For a behaviour that turns for some reason other than chance."""
+    step.add(LIMIT, _follow_turns(step.domain.fineness_row))
+
+
+@each_block
+def _follow_turns(fish: Block, step: int, fineness: int) -> None:
+    """One that has just turned is likely to go on turning as fast."""
+    east, north = fish.swim_east - fish.last_east, fish.swim_north - fish.last_north
+    turn = sqrt((east * east + north * north) * squared_scale(fish)) * fish.speed * fish[fineness]
+    longest = sqrt(fish.last_seconds * (2 * TURNING_TOLERANCE) / turn)
+    shorten(fish, where(fish.last_seconds > 0.0, longest, _UNLIMITED))
+
+
+@each_block
+def _remember_the_move(fish: Block, step: int, swims: bool) -> None:
+    moved = fish.seconds > 0.0
+    fish.last_seconds = where(moved, fish.seconds, fish.last_seconds)
+    if swims:
+        fish.last_east = where(moved, fish.swim_east, fish.last_east)
+        fish.last_north = where(moved, fish.swim_north, fish.last_north)
 
 
 @each_block
