@@ -27,11 +27,12 @@ TOLERANCE = 0.01
 """Cells by which a move may differ from one of the second order."""
 MOST_CELLS, MOST_CELLS_OF_ITS_OWN, MOST_CELLS_BY_EULER = 2.0, 1.0, 0.5
 """That a move may cross: in all; by swimming, or by a standard deviation of dispersion; by Euler's scheme."""
-TURNING_TOLERANCE = 0.03
+TURNING_TOLERANCE = 0.01
 """Cells by which a fish may end off its course, for holding one stroke through a move."""
 MOST_SUBSTEPS = 8192
 REACHED = 1 - 1e-6
 """A sum in float32 has reached a limit once it is this share of it."""
+_TURNING_REMEMBERED = 0.7  # from one move to the next: one that zigzags does not turn at every move
 _CAUTION = 0.85  # the share of the longest move that is tried next, so that few are made twice
 _UNLIMITED = 1e7  # s
 
@@ -39,6 +40,7 @@ _UNLIMITED = 1e7  # s
 @process(
     state("stride", start=_UNLIMITED),  # the seconds that the fish's last move suggests for its next
     *map(state, ("last_seconds", "last_east", "last_north")),  # that move's length, and its stroke
+    state("turning"),  # how fast its stroke has lately changed, in cells a second in each second
     *working("remaining", "shortest", "bend_x", "bend_y", "twist_x", "twist_y"),
     when=lambda world: True,
 )
@@ -86,16 +88,17 @@ def end_of_life(step: Step) -> None:
 
 def follow_turns(step: Step) -> None:
     """For a behaviour that turns for some reason other than chance."""
-    step.add(LIMIT, _follow_turns(step.domain.fineness_row))
+    step.add(LIMIT, _follow_turns(step.domain.fineness_row, TURNING_TOLERANCE))
 
 
 @each_block
-def _follow_turns(fish: Block, step: int, fineness: int) -> None:
+def _follow_turns(fish: Block, step: int, fineness: int, tolerance: float) -> None:
     """One that has just turned is likely to go on turning as fast."""
     east, north = fish.swim_east - fish.last_east, fish.swim_north - fish.last_north
     turn = sqrt((east * east + north * north) * squared_scale(fish)) * fish.speed * fish[fineness]
-    longest = sqrt(fish.last_seconds * (2 * TURNING_TOLERANCE) / turn)
-    shorten(fish, where(fish.last_seconds > 0.0, longest, _UNLIMITED))
+    rate = where(fish.last_seconds > 0.0, turn / fish.last_seconds, 0.0)
+    fish.turning = most(fish.turning * _TURNING_REMEMBERED, rate)
+    shorten(fish, sqrt(2 * tolerance / fish.turning))
 
 
 @each_block

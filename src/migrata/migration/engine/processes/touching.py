@@ -31,6 +31,7 @@ _GROUND, _COAST = noise.stream("touching a ground"), noise.stream("touching the 
 _SPREADS = 4.0  # standard deviations, beyond which a random path does not reach
 _SPREAD_OF_GAP, _SPREAD_OF_SIZE = 0.4, 0.4
 """A move's dispersion may be the greater of these shares: of the way to a ground, and of its size."""
+_AIMING = 12.0  # a stroke counts for this much more than the current, since it is aimed only between moves
 _INSIDE = 0.02  # of a ground's size, or of a cell: how far within it a path that touches it ends
 
 
@@ -65,24 +66,28 @@ def _watch_for(step: Step, target: Target, stream: int) -> None:
     """The nearest edge is sought only when a fish may have come close to it."""
     if step.held:
         return
-    step.add(LIMIT, _approach(target, step.substeps, step.swims))
+    smallest = target.edges.edges[:, 4].min(initial=math.inf) if step.substeps else math.inf
+    step.add(LIMIT, _approach(target, float(smallest), step.substeps, step.swims))
     if step.scenario.transport.diffusivity:
         step.add(TOUCH, _touch(target, stream))
     step.add(LIVE, _come_closer(target.clear))
 
 
 @each_tile
-def _approach(tile: Pointer, count: int, step: int, target: Target, substeps: bool, swims: bool) -> None:
+def _approach(
+    tile: Pointer, count: int, step: int, target: Target, smallest: float, substeps: bool, swims: bool
+) -> None:
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        pace, spread = absolute(fish.flow_x) + absolute(fish.flow_y), spreading(fish)
-        if swims:
-            pace += fish.speed * sqrt(squared_scale(fish))
-        # Twice the pace, and half a cell, in case the water is about to quicken.
-        reach = (
-            pace * fish.seconds * 2.0 + sqrt(spread * fish.seconds) * _SPREADS + 0.5 / fish[target.fineness]
-        )
-        near = (fish[target.clear] < reach) & (fish[target.open] > 0.0)
+        flow, spread = absolute(fish.flow_x) + absolute(fish.flow_y), spreading(fish)
+        stroke = fish.speed * sqrt(squared_scale(fish)) * swims
+        pace = flow + stroke * _AIMING
+        reach = where(pace * fish.seconds > smallest, pace * fish.seconds, 0.0)
+        # Twice the way, in case the water is about to quicken.
+        astray = sqrt(spread * fish.seconds) * _SPREADS + (flow + stroke) * fish.seconds * 2.0
+        reach = most(reach, where(spread > 0.0, astray, 0.0))
+        # One that swims may be holding its place over a ground, until it can settle.
+        near = (most(fish[target.clear], 0.0) < reach) & (fish[target.open] + swims > 0.0)
         fish[target.near] = where(near, 1.0, 0.0)
         if not any_lane(near):
             continue
@@ -96,6 +101,7 @@ def _approach(tile: Pointer, count: int, step: int, target: Target, substeps: bo
             allowed = most(gap * _SPREAD_OF_GAP, size * _SPREAD_OF_SIZE)
             longest = least(most(gap, size) / (pace + 1e-30), allowed * allowed / (spread + 1e-30))
             shorten(fish, where(near, longest, math.inf))
+        fish[target.near] *= fish[target.open]
 
 
 @each_tile
