@@ -9,7 +9,7 @@ import tarfile
 from functools import cache
 from pathlib import Path
 
-COMMIT = "5cd6f3b"
+COMMIT = "51e4f7d"
 _ROOT = Path(__file__).resolve().parents[1]
 FOLDER = _ROOT / "benchmarks/.released"
 
