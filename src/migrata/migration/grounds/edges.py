@@ -66,13 +66,19 @@ def _squared_gap(boxes: np.ndarray, box: int, x: float, y: float) -> float:
 
 
 @inlined
-def nearest_edge(tree: Edges, x: float, y: float) -> tuple[float, float, float, float]:
-    """The distance to it, the way there along x and y, and the size of its ground."""
+def nearest_edge(tree: Edges, x: float, y: float, far: float) -> tuple[float, float, float, float]:
+    """The distance to it, the way there along x and y, and the size of its ground.
+
+    Of one that is more than `far` away, only a least distance is given, which is also more than that.
+    """
     boxes, edges, leaves = tree.boxes, tree.edges, len(tree.boxes) // 2
     best, best_x, best_y, size = math.inf, 0.0, 0.0, 0.0
     box, untried = 1, 0  # a bit for each tier at which the other box is still to be tried
     while True:
-        if _squared_gap(boxes, box, x, y) < best:
+        gap = _squared_gap(boxes, box, x, y)
+        if gap > far * far:
+            best = min(best, gap)
+        elif gap < best:
             if box < leaves:
                 box = 2 * box + (_squared_gap(boxes, 2 * box + 1, x, y) < _squared_gap(boxes, 2 * box, x, y))
                 untried = untried << 1 | 1

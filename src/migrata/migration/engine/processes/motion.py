@@ -7,9 +7,7 @@ from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.processes.body import set_row
 from migrata.migration.engine.step import DRY, SHIFT, Step
 from migrata.migration.engine.tile import ROW, Block
-from migrata.migration.engine.vectors.lanes import inline, where
-
-_BENDS, _TWISTS = (1.0, -1.0, -1.0, 1.0), (0.0, -1.0, 1.0, 0.0)  # the weights of the four stages
+from migrata.migration.engine.vectors.lanes import where
 
 
 @process(*working("flow_x", "flow_y"), when=lambda world: True)
@@ -37,11 +35,8 @@ def motion(step: Step) -> None:
         for stage in step.stages[:2]:
             step.add(stage.summing, _stroke())
     for number, (stage, following) in enumerate(zip(step.stages, (*step.stages[1:], step.now), strict=True)):
-        summing = stage.weight, following.ahead * direction
-        if step.substeps and len(step.stages) > 1:
-            step.add(stage.summing, _sum_and_gauge(*summing, _BENDS[number], _TWISTS[number], number == 0))
-        else:
-            step.add(stage.summing, _sum_flow(*summing))
+        copy = {1: ROW.second_x, 2: ROW.third_x}.get(number, 0) if step.substeps else 0
+        step.add(stage.summing, _sum_flow(stage.weight, following.ahead * direction, copy))
     step.add(SHIFT, _shift(direction))
     step.domain.displace(step, step.scenario.transport.coast == "strand" and _can_reach_land(step))
 
@@ -65,33 +60,16 @@ def _stroke(fish: Block, step: int) -> None:
     fish.own_x, fish.own_y = along_axes(fish, fish.swim_east * fish.speed, fish.swim_north * fish.speed)
 
 
-@inline
-def _add_stage(fish: Block, weight: float, next_ahead: float) -> None:
-    fish.sum_x += fish.flow_x * weight
-    fish.sum_y += fish.flow_y * weight
-    fish.ahead_x = (fish.flow_x + fish.own_x) * (fish.seconds * next_ahead)
-    fish.ahead_y = (fish.flow_y + fish.own_y) * (fish.seconds * next_ahead)
-
-
 @each_block
-def _sum_flow(fish: Block, step: int, weight: float, next_ahead: float) -> None:
-    _add_stage(fish, weight, next_ahead)
-
-
-@each_block
-def _sum_and_gauge(
-    fish: Block, step: int, weight: float, next_ahead: float, bend: float, twist: float, first: bool
-) -> None:
-    _add_stage(fish, weight, next_ahead)
-    if first:
-        fish.bend_x, fish.bend_y = fish.flow_x, fish.flow_y
-        fish.twist_x, fish.twist_y = 0.0, 0.0
-        return
-    fish.bend_x += fish.flow_x * bend
-    fish.bend_y += fish.flow_y * bend
-    if twist:
-        fish.twist_x += fish.flow_x * twist
-        fish.twist_y += fish.flow_y * twist
+def _sum_flow(fish: Block, step: int, weight: float, next_ahead: float, copy: int) -> None:
+    """The flow is kept in the row `copy` and the next, if one is given."""
+    flow_x, flow_y, ahead = fish.flow_x, fish.flow_y, fish.seconds * next_ahead
+    fish.sum_x += flow_x * weight
+    fish.sum_y += flow_y * weight
+    if next_ahead:
+        fish.ahead_x, fish.ahead_y = (flow_x + fish.own_x) * ahead, (flow_y + fish.own_y) * ahead
+    if copy:
+        fish[copy], fish[copy + 1] = flow_x, flow_y
 
 
 @each_block

@@ -14,6 +14,7 @@ from migrata.migration.engine.vectors.lanes import (
     Floats,
     Pointer,
     absolute,
+    any_lane,
     clamp,
     floor,
     inline,
@@ -32,7 +33,8 @@ TURNING_TOLERANCE = 0.01
 MOST_SUBSTEPS = 8192
 REACHED = 1 - 1e-6
 """A sum in float32 has reached a limit once it is this share of it."""
-_TURNING_REMEMBERED = 0.7  # from one move to the next: one that zigzags does not turn at every move
+_STRAIGHT = 1e-36  # keeps a fading turn from becoming a subnormal number, which is slow
+_TURNING_REMEMBERED = 0.5  # from one move to the next: one that zigzags does not turn at every move
 _CAUTION = 0.85  # the share of the longest move that is tried next, so that few are made twice
 _UNLIMITED = 1e7  # s
 
@@ -40,8 +42,10 @@ _UNLIMITED = 1e7  # s
 @process(
     state("stride", start=_UNLIMITED),  # the seconds that the fish's last move suggests for its next
     *map(state, ("last_seconds", "last_east", "last_north")),  # that move's length, and its stroke
-    state("turning"),  # how fast its stroke has lately changed, in cells a second in each second
-    *working("remaining", "shortest", "bend_x", "bend_y", "twist_x", "twist_y"),
+    # The square of how fast its stroke has lately changed, in cells a second in each second: once, and twice.
+    *map(state, ("turning", "turning_again")),
+    *working("remaining", "shortest"),
+    *working("second_x", "second_y", "third_x", "third_y"),  # the flow at the scheme's middle stages
     when=lambda world: True,
 )
 def substeps(step: Step) -> None:
@@ -52,15 +56,16 @@ def substeps(step: Step) -> None:
     if step.ticks[..., WHOLE].any():
         step.add(LIMIT + 1, _whole_or_not_at_all(step.ticks))
     step.add(LIVE + 8, _remember_the_move(step.swims))
-    cells = MOST_CELLS if len(step.stages) > 1 else MOST_CELLS_BY_EULER
-    step.add(JUDGE, _judge(step.domain.fineness_row, cells, step.swims))
+    step.add(JUDGE, _judge(step.domain.fineness_row, len(step.stages) == 1, step.swims))
 
 
 @inline
 def shorten(fish: Block, longest: Floats) -> None:
     """To an equal part of what remains, so that no sliver is left at the end."""
-    parts = 0.0 - floor(0.0 - fish.remaining / most(fish.shortest, longest) * REACHED)
-    fish.seconds = least(fish.seconds, fish.remaining / most(parts, 1.0))
+    too_long = longest < fish.seconds
+    if any_lane(too_long):
+        parts = 0.0 - floor(0.0 - fish.remaining / most(fish.shortest, longest) * REACHED)
+        fish.seconds = where(too_long, least(fish.seconds, fish.remaining / most(parts, 1.0)), fish.seconds)
 
 
 @inline
@@ -93,12 +98,18 @@ def follow_turns(step: Step) -> None:
 
 @each_block
 def _follow_turns(fish: Block, step: int, fineness: int, tolerance: float) -> None:
-    """One that has just turned is likely to go on turning as fast."""
+    """One that has turned more than once is likely to go on turning as fast."""
     east, north = fish.swim_east - fish.last_east, fish.swim_north - fish.last_north
-    turn = sqrt((east * east + north * north) * squared_scale(fish)) * fish.speed * fish[fineness]
-    rate = where(fish.last_seconds > 0.0, turn / fish.last_seconds, 0.0)
-    fish.turning = most(fish.turning * _TURNING_REMEMBERED, rate)
-    shorten(fish, sqrt(2 * tolerance / fish.turning))
+    pace = fish.speed * fish[fineness] / fish.last_seconds
+    rate = where(
+        fish.last_seconds > 0.0, (east * east + north * north) * squared_scale(fish) * pace * pace, 0.0
+    )
+    fish.turning_again = most(fish.turning_again * _TURNING_REMEMBERED, least(rate, fish.turning)) + _STRAIGHT
+    fish.turning = most(fish.turning * _TURNING_REMEMBERED, rate) + _STRAIGHT
+    off_course = fish.seconds * fish.seconds * (0.5 / tolerance)
+    turns = off_course * off_course * fish.turning_again > 1.0
+    if any_lane(turns):
+        shorten(fish, where(turns, sqrt(2 * tolerance / sqrt(fish.turning_again)), _UNLIMITED))
 
 
 @each_block
@@ -126,15 +137,23 @@ def _whole_or_not_at_all(fish: Block, step: int, ticks: Pointer) -> None:
         fish.seconds = where((fish.seconds < fish.remaining) | (fish.late > 0.0), 0.0, fish.seconds)
 
 
+@inline
+def _error(mean: Floats, second: Floats, third: Floats) -> Floats:
+    """How far the flow strayed from a steady change, and how much its place mattered."""
+    return absolute(mean * 2.0 - second - third) + absolute(third - second) * (1 / 3)
+
+
 @each_block
-def _judge(fish: Block, step: int, fineness: int, most_cells: float, swims: bool) -> None:
-    """The bend is how far the flow strayed from a steady change. The twist is how much its place mattered."""
+def _judge(fish: Block, step: int, fineness: int, euler: bool, swims: bool) -> None:
     cells = fish.seconds * fish[fineness]
-    error = most(
-        absolute(fish.bend_x) + absolute(fish.twist_x), absolute(fish.bend_y) + absolute(fish.twist_y)
-    )
     pace = most(absolute(fish.sum_x + fish.own_x), absolute(fish.sum_y + fish.own_y))
-    excess = most(sqrt(error * cells * (1 / (3 * TOLERANCE))), pace * cells * (1 / most_cells))
+    if euler:
+        excess = pace * cells * (1 / MOST_CELLS_BY_EULER)
+    else:
+        error = most(
+            _error(fish.sum_x, fish.second_x, fish.third_x), _error(fish.sum_y, fish.second_y, fish.third_y)
+        )
+        excess = most(sqrt(error * cells * (1 / TOLERANCE)), pace * cells * (1 / MOST_CELLS))
     if swims:
         excess = most(
             excess, most(absolute(fish.own_x), absolute(fish.own_y)) * cells * (1 / MOST_CELLS_OF_ITS_OWN)

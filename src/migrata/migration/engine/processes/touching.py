@@ -32,6 +32,7 @@ _SPREADS = 4.0  # standard deviations, beyond which a random path does not reach
 _SPREAD_OF_GAP, _SPREAD_OF_SIZE = 0.4, 0.4
 """A move's dispersion may be the greater of these shares: of the way to a ground, and of its size."""
 _AIMING = 12.0  # a stroke counts for this much more than the current, since it is aimed only between moves
+_FAR = 2.0  # reaches, beyond which an edge need not be found
 _INSIDE = 0.02  # of a ground's size, or of a cell: how far within it a path that touches it ends
 
 
@@ -88,20 +89,23 @@ def _approach(
         reach = most(reach, where(spread > 0.0, astray, 0.0))
         # One that swims may be holding its place over a ground, until it can settle.
         near = (most(fish[target.clear], 0.0) < reach) & (fish[target.open] + swims > 0.0)
-        fish[target.near] = where(near, 1.0, 0.0)
+        fish[target.near] = where(near, reach, 0.0)
         if not any_lane(near):
             continue
         for column in range(at, min(at + LANES, count)):
             one = single(tile, column)
             if one[target.near]:
                 x, y = one.cell_x * 1.0 + one.offset_x, one.cell_y * 1.0 + one.offset_y
-                one[target.clear], _, _, one.edge_size = nearest_edge(target.edges, x, y)
+                one[target.clear], _, _, one.edge_size = nearest_edge(
+                    target.edges, x, y, _FAR * one[target.near]
+                )
+        near = near & (fish[target.clear] < reach)
         if substeps:
             gap, size = fish[target.clear], fish.edge_size
             allowed = most(gap * _SPREAD_OF_GAP, size * _SPREAD_OF_SIZE)
             longest = least(most(gap, size) / (pace + 1e-30), allowed * allowed / (spread + 1e-30))
             shorten(fish, where(near, longest, math.inf))
-        fish[target.near] *= fish[target.open]
+        fish[target.near] = where(near, fish[target.open], 0.0)
 
 
 @each_tile
@@ -128,7 +132,7 @@ def _touch(tile: Pointer, count: int, step: int, target: Target, stream: int) ->
 @inline
 def _touch_one(fish: Block, target: Target) -> None:
     x, y = fish.cell_x * 1.0 + fish.offset_x, fish.cell_y * 1.0 + fish.offset_y
-    gap, to_x, to_y, size = nearest_edge(target.edges, x + fish.shift_x, y + fish.shift_y)
+    gap, to_x, to_y, size = nearest_edge(target.edges, x + fish.shift_x, y + fish.shift_y, math.inf)
     east, north = to_x * fish.x_east + to_y * fish.y_east, to_x * fish.x_north + to_y * fish.y_north
     variance = 2 * fish.horizontal_diffusivity * fish.seconds * (east * east + north * north) / (gap * gap)
     if fish.touching_lot < np.exp(-2 * fish[target.clear] * gap / variance):

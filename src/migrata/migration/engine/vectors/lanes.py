@@ -6,6 +6,7 @@ The vectors are LLVM's own, which it splits or widens to suit the CPU. No instru
 import operator
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -123,17 +124,21 @@ def _unary(given: Vector, gives: Any, emit: Callable[..., Any]) -> Any:
     return intrinsic(typer)
 
 
-def _llvm_function(name: str) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
-        kind = ir.FunctionType(FLOATS.llvm, [FLOATS.llvm])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), [value]
-        )
-
-    return _unary(FLOATS, FLOATS, emit)
+def _call_llvm(name: str, builder: Any, value: Any) -> Any:
+    kind = ir.FunctionType(FLOATS.llvm, [FLOATS.llvm])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, [value])
 
 
-floor, nearest, sqrt, absolute = (_llvm_function(name) for name in ("floor", "rint", "sqrt", "fabs"))
+def fenced(builder: Any, vector: Any) -> Any:
+    """The same lanes. LLVM would make a masked store of `a = where(mask, b, a)`, which is slow with AVX2."""
+    floats = builder.bitcast(vector, FLOATS.llvm)
+    return builder.bitcast(_call_llvm("arithmetic.fence", builder, floats), vector.type)
+
+
+floor, nearest, sqrt, absolute = (
+    _unary(FLOATS, FLOATS, partial(_call_llvm, name)) for name in ("floor", "rint", "sqrt", "fabs")
+)
 to_floats = _unary(INTS, FLOATS, lambda builder, value: builder.sitofp(value, FLOATS.llvm))
 to_ints = _unary(FLOATS, INTS, lambda builder, value: builder.fptosi(value, INTS.llvm))
 float_bits = _unary(FLOATS, INTS, lambda builder, value: builder.bitcast(value, INTS.llvm))

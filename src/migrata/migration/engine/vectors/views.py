@@ -18,7 +18,7 @@ from numba.extending import (
     type_callable,
 )
 
-from migrata.migration.engine.vectors.lanes import FLOATS, POINTER
+from migrata.migration.engine.vectors.lanes import FLOATS, POINTER, Vector, fenced
 
 
 class View(types.Type):
@@ -71,7 +71,8 @@ def _cell(context: Any, builder: Any, view: View, start: Any, row: Any, kind: An
 
 
 def _store(context: Any, builder: Any, cell: Any, value: Any, given: Any, kind: Any) -> None:
-    builder.store(context.cast(builder, value, given, kind), cell, align=4)
+    value = context.cast(builder, value, given, kind)
+    builder.store(fenced(builder, value) if isinstance(kind, Vector) else value, cell, align=4)
 
 
 @infer_getattr
