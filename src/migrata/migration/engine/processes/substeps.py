@@ -43,7 +43,7 @@ _UNLIMITED = 1e7  # s
     state("stride", start=_UNLIMITED),  # the seconds that the fish's last move suggests for its next
     *map(state, ("last_seconds", "last_east", "last_north")),  # that move's length, and its stroke
     # The square of how fast its stroke has lately changed, in cells a second in each second: once, and twice.
-    *map(state, ("turning", "turning_again")),
+    *(state(name, local=True) for name in ("turning", "turning_again")),
     *working("remaining", "shortest"),
     *working("second_x", "second_y", "third_x", "third_y"),  # the flow at the scheme's middle stages
     when=lambda world: True,

@@ -46,7 +46,7 @@ class Target(NamedTuple):
     fineness: int
 
 
-@process(state("clear_of_grounds"), *working("near_ground"), when=lambda world: world.grounds)
+@process(state("clear_of_grounds", local=True), *working("near_ground"), when=lambda world: world.grounds)
 def touching_grounds(step: Step) -> None:
     if step.substeps or step.scenario.transport.diffusivity:
         rows = ROW.may_settle, ROW.clear_of_grounds, ROW.near_ground, step.domain.fineness_row
@@ -54,7 +54,7 @@ def touching_grounds(step: Step) -> None:
 
 
 @process(
-    state("clear_of_coast"),
+    state("clear_of_coast", local=True),
     *working("near_coast", "edge_size", "touching_lot"),
     when=lambda world: world.scenario.transport.coast == "strand" and world.scenario.transport.diffusivity,
 )
