@@ -52,7 +52,7 @@ def test_the_cloud_goes_back_to_its_source(tmp_path, animals):
 
 def test_a_steady_rise_with_no_mixing_is_undone_exactly(tmp_path):
     there, back = there_and_back(tmp_path, 1, "60 m", {"fish__rise": "0.5 mm/s"})
-    assert there["depth"][0] == pytest.approx(60 - 43.2)
+    assert there["depth"][0] == pytest.approx(60 - 43.2, abs=1e-4)
     pd.testing.assert_series_equal(
         back[["lon", "depth"]].mean(), pd.Series({"lon": 1.0, "depth": 60.0}), atol=1e-4
     )

@@ -165,3 +165,30 @@ def test_sub_steps_depend_on_no_other_animal_and_no_thread():
     )
     assert 0 < (few.final["status"] == "arrived").mean() < 1
     pd.testing.assert_frame_equal(few.final, many.final[:90], check_exact=True)
+
+
+@pytest.mark.parametrize("step", [None, "6 h"])
+def test_a_straight_coast_is_touched_between_steps(step):
+    ocean = seas.sea(land=lambda x, y: x > 1.05)
+    keys = {"release__count": 20_000, "transport__diffusivity": "20 m2/s", "transport__coast": "strand"}
+    final = seas.swim(ocean, [[1.03, 0]], days=1, step=step, output__every="never", **keys).final
+    assert (final["status"] == "stranded").mean() == pytest.approx(
+        special.erfc(0.02 * DEGREE / np.sqrt(80 * DAY)), rel=0.03
+    )
+
+
+def test_a_fish_that_keeps_turning_is_followed():
+    """It swims round a point. Each stroke of a whole step would take it outward, along a tangent."""
+
+    def circle(senses, parameters, memory):
+        return np.degrees(np.arctan2(senses.longitude - 1, senses.latitude)) + 90
+
+    keys = {"behaviour": {"kind": "custom"}, "fish__speed": "1 m/s", "rule": circle}
+    ocean = seas.sea(lon=(0.5, 1.5), lat=(-0.5, 0.5), spacing=0.02)
+    by_default, by_hours = (
+        great_circle(1, 0, *seas.swim(ocean, [[1, 0.1]], 1, step, **keys).final.loc[0, ["lon", "lat"]])
+        - 0.1 * DEGREE
+        for step in (None, "1 h")
+    )
+    assert by_hours == pytest.approx(np.sqrt((0.1 * DEGREE) ** 2 + 24 * 3600**2) - 0.1 * DEGREE, rel=0.02)
+    assert 0 < by_default < by_hours / 3

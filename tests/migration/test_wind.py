@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, special
 
 from migrata import InputError, migration
-from migrata.ocean import open_ocean
+from migrata.ocean import Ocean, open_ocean
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
 
@@ -61,6 +61,18 @@ def test_stokes_drift_decays_by_breiviks_profile(files, depth):
     layer = seas.swim(files("waves", depth=f"{depth} m"))
     for result in (own, layer):
         assert speeds(result) == pytest.approx([0, 0.1 * decay(depth)], abs=2e-6)
+
+
+def test_with_wave_heights_the_drift_of_all_depths_sums_to_the_stokes_transport():
+    data = seas.dataset(spacing=0.5, depths=[0, 200], stokes_east=0, stokes_north=0.1)
+    data = data.assign({name: data[name].isel(depth=0, drop=True) for name in ("ust", "vst")})
+    for name, value, unit in (("significant_height", 2, "m"), ("mean_period", 6, "s")):
+        described = {"standard_name": f"sea_surface_wave_{name}", "units": unit}
+        data[name] = data["ust"].dims, np.full(data["ust"].shape, value, "f4"), described
+    release = {"points": [[1, 0]], "count": 3000, "depth": "0-40 m"}
+    final = seas.swim(Ocean.from_dataset(data), release=release).final.sort_values("depth")
+    transport = np.trapezoid(final["lat"] * DEGREE / (5 * DAY), final["depth"])
+    assert transport == pytest.approx(np.pi * 2**2 / (8 * 6), rel=0.02)
 
 
 def test_a_layer_takes_the_mean_stokes_drift(files):

@@ -25,6 +25,15 @@ class Flow(NamedTuple):
     on_faces: bool
 
 
+class Slopes(NamedTuple):
+    """The metres that each level falls for a unit of each member of the flow: a blend of two terms."""
+
+    slots: np.ndarray  # in order, which is the quickest way through a frame
+    terms: np.ndarray  # [point, term, member]
+    pairs: np.ndarray  # [level, 2]: the terms of each level
+    weights: np.ndarray  # and their weights
+
+
 def fill_vertical(filling: Filling, flow: Flow, member: int) -> None:
     """Metres a second up, at the points that hold the horizontal current."""
     sea, world, levels = filling.part.sea, filling.world, levels_of(filling.world, "up")
@@ -41,9 +50,7 @@ def fill_vertical(filling: Filling, flow: Flow, member: int) -> None:
     put(filling.frame, points.slots, member, up)
     if levels.follows_terrain and not across:
         slopes = points.at.plan(("slopes", count), lambda: _slopes(sea, levels, count, points, flow))
-        _add_descent(
-            filling.frame, points.slots, member, flow.frame, _among_currents(sea, levels, flow), slopes
-        )
+        _add_descent(filling.frame, member, flow.frame, _among_currents(sea, levels, flow), slopes)
     ends = points.at.plan(("ends", count), lambda: _ends(sea, levels, count, points, flow.on_faces))
     filling.frame.reshape(-1, filling.frame.shape[2])[ends, member] = 0
 
@@ -67,8 +74,9 @@ def _ends(sea: Sea, levels: Levels, count: int, points: Points, on_faces: bool) 
     if not levels.follows_terrain:
         return points.slots * count if levels.depths[0] < _AT_THE_END else points.slots[:0]
     if levels.centres.shape[1] <= 2:
-        shares = np.broadcast_to(levels.centres[:count, :1], (count, len(points.slots)))
-    elif on_faces:
+        (ends,) = np.nonzero(np.abs(levels.centres[:count, 0] - 0.5) > 0.5 - _AT_THE_END)
+        return (points.slots * count + ends[:, None]).ravel()
+    if on_faces:
         shares = sea.domain.to_triangles(levels.depths[:count], None, points)
     else:
         shares = levels.at(points.at).depths[:count]
@@ -76,22 +84,27 @@ def _ends(sea: Sea, levels: Levels, count: int, points: Points, on_faces: bool) 
     return points.slots[point] * count + level
 
 
-def _slopes(sea: Sea, levels: Levels, count: int, points: Points, flow: Flow) -> np.ndarray:
-    """[point, level, member]: the metres that each level falls, for a unit of each member of the flow."""
+def _slopes(sea: Sea, levels: Levels, count: int, points: Points, flow: Flow) -> Slopes:
     assert levels.terrain is not None
     ocean = sea.world.ocean
     if ("terms", levels) not in sea.fixed:
         terms = levels.terrain.under(0.0)
         terms = np.nan_to_num(ocean.fill(terms / terms.sum(axis=0))) * sea.calm_depth
-        sea.fixed["terms", levels] = terms.astype(np.float32)
+        terms = terms.astype(np.float32)
+        sea.fixed["terms", levels] = terms if ocean.c_grid else sea.domain.slopes_of(terms, flow.on_faces)
     terms = sea.fixed["terms", levels]
     if ocean.c_grid:
         slopes = ocean.c_grid.steps_across(terms, points.at)
     else:
-        slopes = sea.domain.slopes_of(terms, points, flow.on_faces)
-    return np.einsum("kt,tpm->pkm", levels.centres[:count], slopes, order="C", optimize=True).astype(
-        np.float32, "C"
-    )
+        slopes = terms.take(points.slots if flow.on_faces else points.at.flat, axis=1)
+    weights = levels.centres[:count].astype(np.float32)
+    if len(terms) > 2:  # each level becomes a term of its own
+        slopes, weights = np.tensordot(weights, slopes, 1), np.eye(count, dtype=np.float32)
+    pairs = np.argsort(-np.abs(weights), axis=1)[:, [0, min(len(slopes) - 1, 1)]]
+    weights = np.take_along_axis(weights, pairs, 1) * np.array([1, len(slopes) > 1], np.float32)
+    order = np.argsort(points.slots, kind="stable")
+    by_point = np.ascontiguousarray(slopes.swapaxes(0, 1)[order], np.float32)
+    return Slopes(points.slots[order], by_point, pairs.astype(np.uintp), np.ascontiguousarray(weights))
 
 
 def _among_currents(sea: Sea, levels: Levels, flow: Flow) -> np.ndarray:
@@ -107,22 +120,18 @@ def _among_currents(sea: Sea, levels: Levels, flow: Flow) -> np.ndarray:
 
 @kernel
 def _add_descent(
-    frame: np.ndarray,
-    slots: np.ndarray,
-    member: int,
-    flow: np.ndarray,
-    places: np.ndarray,
-    slopes: np.ndarray,
+    frame: np.ndarray, member: int, flow: np.ndarray, places: np.ndarray, slopes: Slopes
 ) -> None:
+    slots, terms, pairs, weights = slopes
+    uppers, lowers = np.floor(places).astype(np.uintp), np.ceil(places).astype(np.uintp)
+    ways = places - np.floor(places)
     for point in range(len(slots)):
-        own, current = frame[slots[point]], flow[slots[point]]
-        for level in range(len(own)):
-            upper = int(places[level])
-            way = places[level] - np.float32(upper)
-            descent = np.float32(0)
-            for part in range(slopes.shape[2]):
-                speed = current[upper, part]
-                if way:
-                    speed += (current[upper + 1, part] - speed) * way
-                descent += speed * slopes[point, level, part]
-            own[level, member] += descent
+        slot = np.uintp(slots[point])
+        for level in range(frame.shape[1]):
+            first = second = np.float32(0)
+            for part in range(terms.shape[2]):
+                upper, lower = flow[slot, uppers[level], part], flow[slot, lowers[level], part]
+                speed = upper + (lower - upper) * ways[level]
+                first += speed * terms[point, pairs[level, 0], part]
+                second += speed * terms[point, pairs[level, 1], part]
+            frame[slot, level, np.uintp(member)] += first * weights[level, 0] + second * weights[level, 1]

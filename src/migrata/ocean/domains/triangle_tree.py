@@ -6,6 +6,7 @@ from migrata.core.compiling import kernel
 
 RIM_TOLERANCE = 1e-3  # of a triangle: a point typed as a rim's coordinate is inside, though it was rounded
 _BRANCHES = 4
+_ROUNDING = 2e-7  # of float32
 
 
 class TriangleTree:
@@ -13,10 +14,7 @@ class TriangleTree:
 
     def __init__(self, points: np.ndarray, triangles: np.ndarray) -> None:
         self._points, self._triangles = points, triangles
-        x, y = points.real[triangles], points.imag[triangles]
-        margin = RIM_TOLERANCE * np.maximum(np.ptp(x, axis=1), np.ptp(y, axis=1))
-        # The upper limits are negated, so that one minimum joins boxes.
-        tiers = [np.stack([part.min(axis=1) - margin for part in (x, y, -x, -y)], axis=1)]
+        tiers = [_boxes_round(points, triangles)]
         while len(tiers[-1]) > 1:
             tiers.append(np.minimum.reduceat(tiers[-1], np.arange(0, len(tiers[-1]), _BRANCHES)))
         self._boxes, self._starts = np.concatenate(tiers), np.cumsum([0, *map(len, tiers)])
@@ -25,6 +23,20 @@ class TriangleTree:
         """The triangle under each complex point, or -1, and the weights [..., 3] of its corners, or NaN."""
         found, weights = _search(self._boxes, self._starts, self._points, self._triangles, points.flatten())
         return found.reshape(points.shape), weights.reshape(*points.shape, 3)
+
+
+@kernel
+def _boxes_round(nodes: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """The least x and y of each, and the greatest negated, so that one minimum joins boxes."""
+    boxes = np.empty((len(triangles), 4), np.float32)
+    for number in range(len(triangles)):
+        a, b, c = nodes[triangles[number, 0]], nodes[triangles[number, 1]], nodes[triangles[number, 2]]
+        west, east = min(a.real, b.real, c.real), max(a.real, b.real, c.real)
+        south, north = min(a.imag, b.imag, c.imag), max(a.imag, b.imag, c.imag)
+        margin = RIM_TOLERANCE * max(east - west, north - south)
+        for side, limit in enumerate((west, south, -east, -north)):
+            boxes[number, side] = limit - margin - _ROUNDING * abs(limit)
+    return boxes
 
 
 @kernel
@@ -41,15 +53,13 @@ def _search(
         while count and best < 0:
             count -= 1
             tier, number = waiting[count, 0], waiting[count, 1]
-            box = starts[tier] + number
-            across = boxes[box, 0] <= point.real <= -boxes[box, 2]
-            if not (across and boxes[box, 1] <= point.imag <= -boxes[box, 3]):
-                continue
             if tier:
-                last = min(_BRANCHES * (number + 1), starts[tier] - starts[tier - 1])
-                for child in range(_BRANCHES * number, last):
-                    waiting[count, 0], waiting[count, 1] = tier - 1, child
-                    count += 1
+                first = starts[tier - 1]
+                for child in range(_BRANCHES * number, min(_BRANCHES * (number + 1), starts[tier] - first)):
+                    box = np.uintp(first + child)
+                    across = (boxes[box, 0] <= point.real) & (point.real <= -boxes[box, 2])
+                    waiting[np.uintp(count), 0], waiting[np.uintp(count), 1] = tier - 1, child
+                    count += across & (boxes[box, 1] <= point.imag) & (point.imag <= -boxes[box, 3])
                 continue
             a = nodes[triangles[number, 0]] - point
             b = nodes[triangles[number, 1]] - point

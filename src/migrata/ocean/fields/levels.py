@@ -71,6 +71,8 @@ class Levels:
     @cached_property
     def shares_by_point(self) -> np.ndarray:
         """`depths` over terrain, as [point, level]."""
+        if self.terrain and self.centres.shape[1] == 1:
+            return np.broadcast_to(self.centres.T.astype(np.float32), (self.terrain.calm.size, len(self)))
         return np.ascontiguousarray(self.depths.reshape(len(self), -1).T)
 
     @cached_property

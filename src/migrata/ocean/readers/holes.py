@@ -49,7 +49,7 @@ class HoleCheck:
         """Raise for a hole in the top levels [level, *points]. Gives whether any column ends among them."""
         planes = values.reshape(len(values), -1)
         places = slice(None) if at is None else at.flat
-        if not self._is_moving and not np.isnan(planes[-1]).any():
+        if not np.isnan((planes if self._is_moving else planes[-1]).min(initial=0)):
             wet, gaps = np.full(planes.shape[1], len(planes), np.int16), None
         else:
             wet, gaps = _count_levels(planes)

@@ -104,8 +104,8 @@ class Domain(ABC):
         """float32 [point, axis, east or north]: how far along the domain's axes a metre goes."""
 
     @abstractmethod
-    def slopes_of(self, values: np.ndarray, points: Points, on_faces: bool) -> np.ndarray:
-        """[field, point, axis]: how `values` [field, *shape] grow along the domain's axes."""
+    def slopes_of(self, values: np.ndarray, on_faces: bool) -> np.ndarray:
+        """[field, node or triangle, axis]: how `values` [field, *shape] grow along the domain's axes."""
 
     @abstractmethod
     def place(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

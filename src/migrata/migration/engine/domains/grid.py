@@ -111,8 +111,8 @@ class GridDomain(Domain):
     def turns(self, points: Points, on_faces: bool) -> np.ndarray:
         return self._grid.jacobian.reshape(-1, 2, 2).take(points.at.flat, axis=0)
 
-    def slopes_of(self, values: np.ndarray, points: Points, on_faces: bool) -> np.ndarray:
-        return np.stack([points.at.cut(np.gradient(values, axis=axis)) for axis in (-1, -2)], axis=-1)
+    def slopes_of(self, values: np.ndarray, on_faces: bool) -> np.ndarray:
+        return np.stack(np.gradient(values, axis=(-1, -2)), axis=-1).reshape(len(values), -1, 2)
 
     def place(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(len(x), np.int32), (y.astype(np.int64) >> 3 << 19) + x.astype(np.int64)

@@ -56,7 +56,7 @@ from migrata.migration.engine.vectors.maths import wrapped
 from migrata.migration.grounds.on_mesh import MeshGrounds, Shores
 from migrata.migration.world import World
 from migrata.ocean import Selection
-from migrata.ocean.domains.triangles import side_ends, weight_slopes
+from migrata.ocean.domains.triangles import side_ends
 
 _DISTRICT = 32  # triangles, which lie in order along a curve that keeps near ones together
 
@@ -70,10 +70,11 @@ class MeshDomain(Domain):
         assert isinstance(world.grounds, MeshGrounds)
         self._grounds, self._mesh = world.grounds, world.grounds.mesh
         # Nodes are put in the order of the triangles, so that near ones share cache lines.
-        used, first, corners = np.unique(self._mesh.triangles, return_index=True, return_inverse=True)
-        order = np.argsort(first)
-        self._order, self.nodes = used[order], len(used)
-        self._corners = np.argsort(order).astype(np.int32)[corners].reshape(-1, 3)
+        used, first = np.unique(self._mesh.triangles, return_index=True)
+        self._order, self.nodes = used[np.argsort(first)], len(used)
+        self._slots = np.full(self._mesh.shape, self.nodes)
+        self._slots[self._order] = np.arange(self.nodes)
+        self._corners = self._slots.astype(np.int32)[self._mesh.triangles]
         self._east = self._mesh.east.astype(np.complex64)
         self._table = triangle_table(self._grounds.shores, self._corners)
         self.cells = len(self._corners)
@@ -104,11 +105,10 @@ class MeshDomain(Domain):
 
     def nodes_of(self, cells: np.ndarray | None) -> Points:
         """In the files' order, in which they are quickest to read."""
-        slots = np.full(self._mesh.shape, -1)
-        chosen = slice(None) if cells is None else cells
-        slots[self._mesh.triangles[chosen]] = self._corners[chosen]
-        nodes = np.flatnonzero(slots >= 0)
-        return Points(Selection(nodes, self._mesh.shape), slots[nodes])
+        felt = np.zeros(self.nodes + 1, bool)
+        felt[self._corners if cells is None else self._corners.compress(cells, axis=0)] = True
+        nodes = np.flatnonzero(felt[self._slots])
+        return Points(Selection(nodes, self._mesh.shape), self._slots[nodes])
 
     def faces_of(self, cells: np.ndarray | None) -> Points:
         triangles = np.arange(self.cells) if cells is None else np.flatnonzero(cells)
@@ -126,22 +126,21 @@ class MeshDomain(Domain):
         east = self.to_triangles(self._east, None, points) if on_faces else points.at.cut(self._east)
         return np.column_stack([east.real, -east.imag, east.imag, east.real]).reshape(-1, 2, 2)
 
-    def slopes_of(self, values: np.ndarray, points: Points, on_faces: bool) -> np.ndarray:
+    def slopes_of(self, values: np.ndarray, on_faces: bool) -> np.ndarray:
         """A node's is the mean of its triangles', by area."""
-        mesh = self._mesh
-        weights = weight_slopes(mesh.points, mesh.triangles).astype(np.complex64)
+        mesh, corners = self._mesh, self._mesh.triangles
+        weights = self._table[:, SLOPES:NEIGHBOURS].view(np.complex64)  # of corners 1 and 2
 
         def slope(field: np.ndarray) -> np.ndarray:
-            own = (field[mesh.triangles] * weights).sum(axis=1)
+            first, second, third = field[corners].T
+            own = (second - first) * weights[:, 0] + (third - first) * weights[:, 1]
             if on_faces:
-                return np.column_stack([own.real, own.imag])[points.slots]
-            sums = [
-                np.bincount(mesh.triangles.ravel(), (part * mesh.triangle_area / 3).repeat(3), len(field))
-                for part in (own.real, own.imag)
-            ]
-            return (points.at.cut(np.array(sums)) / points.at.cut(mesh.cell_area)).T
+                return own
+            by_area = (own * mesh.triangle_area / 3).repeat(3)
+            x, y = (np.bincount(corners.ravel(), part, len(field)) for part in (by_area.real, by_area.imag))
+            return (x + 1j * y) / np.where(mesh.used, mesh.cell_area, 1)
 
-        return np.array([slope(field) for field in values], np.float32)
+        return np.array([slope(field) for field in values], np.complex64)[..., None].view(np.float32)
 
     def place(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         triangle = self._mesh.locate(x, y)[0]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from migrata.core.compiling import kernel
 from migrata.core.memory import aligned
 from migrata.migration.engine.planes import Moment, Quads, quads_at
 from migrata.migration.engine.tile import Block
@@ -16,8 +17,9 @@ from migrata.migration.engine.vectors.lanes import (
     splat,
     where,
 )
+from migrata.migration.grounds.edges import Edges, edges_of, nearest_edge
 from migrata.migration.grounds.on_mesh import Shores
-from migrata.ocean.domains.triangles import doubled_area, side_ends, weight_slopes
+from migrata.ocean.domains.triangles import doubled_area, weight_slopes
 
 ORIGIN, SLOPES, NEIGHBOURS, CORNERS, _WIDTH = range(0, 17, 4)
 """A triangle's row of the table, which is one cache line:
@@ -29,8 +31,7 @@ ORIGIN, SLOPES, NEIGHBOURS, CORNERS, _WIDTH = range(0, 17, 4)
 """
 _MOST_STEPS = 1000  # among very obtuse triangles a search can go round in circles
 _ON_THE_SIDE = 1e-5  # of a weight: rounding can put a point beyond a side from both its triangles
-_MOST_RIM_POINTS = 1_000_000
-_ROUGHLY = 0.5  # by which a quick search for the nearest point may overstate the distance
+_ROUGHLY = 0.25  # the share of the way to an edge by which `room` may fall short
 
 Weights = tuple[Floats, Floats, Floats]
 
@@ -51,24 +52,28 @@ def triangle_table(shores: Shores, corners: np.ndarray) -> np.ndarray:
 
 def _room(shores: Shores) -> np.ndarray:
     """A distance from each triangle within which there is no rim or ground; -1 if it has ground itself."""
-    from scipy.spatial import KDTree
-
     plain = shores.patches == 0
-    guarded = (shores.neighbours < 0) | (plain[:, None] & ~plain[shores.neighbours.clip(0)])
-    start, end = (shores.points[nodes[guarded]] for nodes in side_ends(shores.triangles))
-    gap = max(shores.unit / 2, np.abs(end - start).sum() / _MOST_RIM_POINTS)
-    counts = np.ceil(np.abs(end - start) / gap).astype(int)
-    way = (np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts) + 0.5) / counts.repeat(
-        counts
+    triangle, side = np.nonzero(
+        (shores.neighbours < 0) | (plain[:, None] & ~plain[shores.neighbours.clip(0)])
     )
-    points = start.repeat(counts) + way * (end - start).repeat(counts)
-    corners = shores.points[shores.triangles]
-    middles = corners.mean(axis=1)
-    nearest = KDTree(points.view(float).reshape(-1, 2)).query(
-        middles.view(float).reshape(-1, 2), eps=_ROUGHLY
-    )[0]
-    room = nearest / (1 + _ROUGHLY) - gap / 2 - np.abs(corners - middles[:, None]).max(axis=1)
-    return np.where(plain, np.maximum(room, 0), -1)
+    start, end = (shores.points[shores.triangles[triangle, (side + turn) % 3]] for turn in (1, 2))
+    edges = edges_of(np.column_stack([start.real, start.imag, end.real, end.imag]), np.zeros(len(side)))
+    return np.where(plain, _clear_of(edges, shores.points, shores.triangles), -1)
+
+
+@kernel
+def _clear_of(edges: Edges, points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """Near triangles follow each other, so one search serves many that are far from any edge."""
+    room, searched_from, gap = np.empty(len(triangles)), 0j, 0.0
+    for number in range(len(triangles)):
+        a, b, c = points[triangles[number, 0]], points[triangles[number, 1]], points[triangles[number, 2]]
+        middle = (a + b + c) / 3
+        if abs(middle - searched_from) >= _ROUGHLY * gap:
+            searched_from, gap = middle, nearest_edge(edges, middle.real, middle.imag, np.inf)[0]
+        room[number] = max(
+            gap - max(abs(a - searched_from), abs(b - searched_from), abs(c - searched_from)), 0
+        )
+    return room
 
 
 @inline

@@ -67,7 +67,7 @@ def read_topology(inventory: Inventory, variable: Variable, settings: OceanSetti
     lon, lat, projected = _on_earth(file, x, y, places, settings, notes)
     with about(table.source):
         mesh = Mesh(lon, lat, faces)
-    if idle := mesh.face_count - len(np.unique(mesh.faces)):
+    if idle := mesh.face_count - np.count_nonzero(np.bincount(mesh.faces)):
         notes.append(f"{idle:,} of the faces have no area, or repeat another, and are left out")
     x_axis = _x_axis(mesh, places) if projected else None
     if settings.euler_angles:

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.models.adapter import PARTITION, Adapter, describe_mesh, restate, supply
 from migrata.ocean.readers.time_units import parse_time_unit
@@ -30,14 +32,24 @@ _DRY_FLAGS = "wetdry_elem dryFlagElement wetdry_node dryFlagNode"
 
 @dataclass(frozen=True)
 class _Component:
-    """One of the two values along a stored vector's last axis."""
+    """One of the two values along a stored vector's last axis.
+
+    The library would fetch every other value one by one. So both are read, and one is left for its twin.
+    """
 
     stored: Any
     number: int
+    left: dict[tuple[int, str, str], Any]
 
     def __getitem__(self, index: tuple[Any, ...]) -> Any:
-        # The library would fetch every other value one by one.
-        return self.stored[(*index, slice(None))][..., self.number]
+        time = repr(index[0])
+        if (values := self.left.pop((self.number, time, repr(index)), None)) is not None:
+            return values
+        both = np.asarray(self.stored[(*index, slice(None))])
+        if any(other != time for _, other, _ in list(self.left)):
+            self.left.clear()
+        self.left[1 - self.number, time, repr(index)] = both[..., 1 - self.number]
+        return both[..., self.number]
 
 
 def _amend(file: File) -> None:
@@ -48,8 +60,9 @@ def _amend(file: File) -> None:
         if name in variables and variables[name].dims[-1] == "two":
             vector = variables.pop(name)
             sizes = {dim: size for dim, size in vector.sizes.items() if dim != "two"}
+            left: dict[tuple[int, str, str], Any] = {}
             for number, part in enumerate((f"{name}_x", f"{name}_y")):
-                stored = _Component(vector.stored, number)
+                stored = _Component(vector.stored, number, left)
                 variables[part] = replace(
                     vector, name=part, sizes=sizes, attrs={**vector.attrs}, stored=stored
                 )
