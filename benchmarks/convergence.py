@@ -199,13 +199,11 @@ def scenario_in(sea, random, animals):
 
 
 def _reef(sea, random):
-    while sea.land(
-        *(
-            centre := SIDE / 2
-            + random.uniform(2.5, 8) * np.exp(1j * random.uniform(0, 7)) * np.array([1, -1j])
-        ).real.round()
-    ):
-        pass
+    near = np.mgrid[-1:2, -1:2].reshape(2, -1).T
+    while True:
+        centre = SIDE / 2 + random.uniform(2.5, 8) * np.exp(1j * random.uniform(0, 7)) * np.array([1, -1j])
+        if not sea.land(*(centre.real.round() + near).T).any():
+            break
     turns = np.linspace(0, 2 * np.pi, random.choice([4, 5, 24]), endpoint=False) + random.uniform(0, 7)
     reach = np.exp(random.uniform(np.log(0.05), np.log(2))) * np.array([1, random.uniform(0.3, 1)])
     return sea.degrees(centre.real + reach * np.column_stack([np.cos(turns), np.sin(turns)])).tolist()
