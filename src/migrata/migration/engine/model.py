@@ -9,6 +9,7 @@ from migrata.migration.engine.catalogue import Catalogue
 from migrata.migration.engine.domains import Domain, domain_of
 from migrata.migration.engine.forcing import Forcing
 from migrata.migration.engine.kernels import Operation
+from migrata.migration.engine.processes.substeps import follow_turns
 from migrata.migration.engine.program import CompiledStep
 from migrata.migration.engine.steering import Steering
 from migrata.migration.engine.step import STEER, Step
@@ -51,6 +52,9 @@ class Model:
             step.add(
                 STEER, Operation(lambda: steering.function, steering.constants), once=steering.counts_steps
             )
+        by_chance = steering.senses & {"random", "random_normal"}
+        if step.substeps and steering.function and not (steering.counts_steps or by_chance):
+            follow_turns(step)
         if steering.counts_steps:
             step.hold(ROW.swim_east, ROW.swim_north)
         return step

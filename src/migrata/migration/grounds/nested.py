@@ -35,6 +35,10 @@ class NestedGrounds(Grounds):
     def edges(self) -> Edges:
         raise TypeError("each model has edges of its own")
 
+    @property
+    def coast_edges(self) -> Edges:
+        return self.edges
+
     def way(self, gates: Gates | None = None) -> Way:
         raise TypeError("each model has a way of its own")
 

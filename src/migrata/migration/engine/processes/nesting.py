@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from migrata.migration.engine.declarations import CROSSED, LEFT_DOMAIN, SWIMMING, process, state, working
-from migrata.migration.engine.domains.domain import along_axes
+from migrata.migration.engine.domains.domain import along_axes, squared_scale
 from migrata.migration.engine.kernels import each_block, each_tile
 from migrata.migration.engine.processes.body import set_row
 from migrata.migration.engine.processes.dispersion import spreading
-from migrata.migration.engine.processes.settling import SPREAD_OF_GAP, SPREADS, pace_of
-from migrata.migration.engine.processes.substeps import shorten, stop_after
+from migrata.migration.engine.processes.substeps import stop_after
+from migrata.migration.engine.processes.touching import SPREADS, keep_within_the_gap
 from migrata.migration.engine.step import DISPLACE, LIMIT, LIVE, SENSE, Step
 from migrata.migration.engine.tile import ROW, Block, block, single
 from migrata.migration.engine.vectors.lanes import (
@@ -24,8 +24,6 @@ from migrata.migration.engine.vectors.lanes import (
     absolute,
     any_lane,
     inline,
-    least,
-    most,
     sqrt,
     where,
 )
@@ -87,7 +85,7 @@ def nesting(step: Step) -> None:
 @inline
 def _nearest(sides: Sides, x: float, y: float) -> tuple[float, float, float, int, float, bool]:
     """The distance and the way to the nearest side, its number and length, and whether we are across it."""
-    gap, to_x, to_y, number = nearest_edge(sides.tree, x, y)
+    gap, to_x, to_y, number = nearest_edge(sides.tree, x, y, math.inf)
     side = int(number)
     along_x = sides.table[side, 2] - sides.table[side, 0]
     along_y = sides.table[side, 3] - sides.table[side, 1]
@@ -102,7 +100,7 @@ def _approach(tile: Pointer, count: int, step: int, sides: Sides, direction: flo
     """Near a border, a move is no longer than the finer model's cells, and ends where the flow crosses."""
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        pace = pace_of(fish)
+        pace = absolute(fish.flow_x) + absolute(fish.flow_y) + fish.speed * sqrt(squared_scale(fish))
         spread = spreading(fish)
         near = fish.clear_of_borders <= pace * fish.seconds + sqrt(spread * fish.seconds) * SPREADS
         fish.near_border = where(near, 1.0, 0.0)
@@ -119,9 +117,7 @@ def _approach(tile: Pointer, count: int, step: int, sides: Sides, direction: flo
                 one.to_border_x = to_x / gap if aims else 0.0
                 one.to_border_y = to_y / gap if aims else 0.0
         gap, size = fish.clear_of_borders, fish.border_size
-        allowed = most(gap * SPREAD_OF_GAP, size)
-        longest = least(most(gap, size) / (pace + 1e-30), allowed * allowed / (spread + 1e-30))
-        shorten(fish, where(near, longest, math.inf))
+        keep_within_the_gap(fish, near, gap, size, 1.0, pace)
         way_x, way_y = fish.flow_x, fish.flow_y
         if swims:
             own_x, own_y = along_axes(fish, fish.swim_east * fish.speed, fish.swim_north * fish.speed)

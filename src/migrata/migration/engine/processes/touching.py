@@ -15,6 +15,7 @@ from migrata.migration.engine.step import LIMIT, LIVE, TOUCH, Step
 from migrata.migration.engine.tile import ROW, Block, block, single
 from migrata.migration.engine.vectors.lanes import (
     LANES,
+    Floats,
     Pointer,
     absolute,
     any_lane,
@@ -28,7 +29,7 @@ from migrata.migration.engine.vectors.maths import log
 from migrata.migration.grounds.edges import Edges, nearest_edge
 
 _GROUND, _COAST = noise.stream("touching a ground"), noise.stream("touching the coast")
-_SPREADS = 4.0  # standard deviations, beyond which a random path does not reach
+SPREADS = 4.0  # standard deviations, beyond which a random path does not reach
 _SPREAD_OF_GAP, _SPREAD_OF_SIZE = 0.4, 0.4
 """A move's dispersion may be the greater of these shares: of the way to a ground, and of its size."""
 _AIMING = 12.0  # a stroke counts for this much more than the current, since it is aimed only between moves
@@ -74,6 +75,16 @@ def _watch_for(step: Step, target: Target, stream: int) -> None:
     step.add(LIVE, _come_closer(target.clear))
 
 
+@inline
+def keep_within_the_gap(
+    fish: Block, near: Floats, gap: Floats, size: Floats, spread_of_size: float, pace: Floats
+) -> None:
+    """Those `near` an edge move no further than the way there, or the `size` of what it bounds."""
+    allowed = most(gap * _SPREAD_OF_GAP, size * spread_of_size)
+    longest = least(most(gap, size) / (pace + 1e-30), allowed * allowed / (spreading(fish) + 1e-30))
+    shorten(fish, where(near, longest, math.inf))
+
+
 @each_tile
 def _approach(
     tile: Pointer, count: int, step: int, target: Target, smallest: float, substeps: bool, swims: bool
@@ -85,7 +96,7 @@ def _approach(
         pace = flow + stroke * _AIMING
         reach = where(pace * fish.seconds > smallest, pace * fish.seconds, 0.0)
         # Twice the way, in case the water is about to quicken.
-        astray = sqrt(spread * fish.seconds) * _SPREADS + (flow + stroke) * fish.seconds * 2.0
+        astray = sqrt(spread * fish.seconds) * SPREADS + (flow + stroke) * fish.seconds * 2.0
         reach = most(reach, where(spread > 0.0, astray, 0.0))
         # One that swims may be holding its place over a ground, until it can settle.
         near = (most(fish[target.clear], 0.0) < reach) & (fish[target.open] + swims > 0.0)
@@ -101,10 +112,7 @@ def _approach(
                 )
         near = near & (fish[target.clear] < reach)
         if substeps:
-            gap, size = fish[target.clear], fish.edge_size
-            allowed = most(gap * _SPREAD_OF_GAP, size * _SPREAD_OF_SIZE)
-            longest = least(most(gap, size) / (pace + 1e-30), allowed * allowed / (spread + 1e-30))
-            shorten(fish, where(near, longest, math.inf))
+            keep_within_the_gap(fish, near, fish[target.clear], fish.edge_size, _SPREAD_OF_SIZE, pace)
         fish[target.near] = where(near, fish[target.open], 0.0)
 
 
