@@ -17,7 +17,7 @@ from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.network import Network
 from migrata.migration.engine import NO_GENES, Engine, Meter, Steering
 from migrata.migration.engine.tile import TILE
-from migrata.migration.evolution.breeding import breed
+from migrata.migration.evolution.breed import breed
 from migrata.migration.scenario.scenario import PAPER_SENSES
 from migrata.migration.seasons import Seasons
 from migrata.migration.world import World

@@ -1,4 +1,4 @@
-"""Routes round the Agulhas Current on held-out dates. It takes half a minute."""
+"""The corridor round the Agulhas Current, across dates."""
 
 import shutil
 from pathlib import Path
@@ -11,4 +11,4 @@ from tests.manual import follow
 def picture():
     shutil.copy(Path(__file__).parents[3] / "shared/data/real_seas/long/globcurrent_agulhas_2002.nc", ".")
     follow("agulhas.md", "The study", lambda *command: SimpleNamespace(status=0))  # for its scenario alone
-    return migration.compare(migration.Scenario.from_file("agulhas.toml"), seeds=1).plot()
+    return migration.evolve(migration.Scenario.from_file("agulhas.toml")).plot("corridor")

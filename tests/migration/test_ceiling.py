@@ -12,7 +12,7 @@ from migrata.migration.engine import Engine
 from migrata.migration.evolution.verdict import strongest
 from migrata.migration.experiments.compare_measures import measure
 from migrata.migration.optimal.ceiling import beaten
-from migrata.migration.optimal.solve import Fared, solve
+from migrata.migration.optimal.solve import Passage, solve
 from migrata.migration.seasons import seasons
 from migrata.migration.simulation.fates import STATUSES, Fates
 from migrata.migration.simulation.swimming import swim_all
@@ -48,7 +48,7 @@ def coarsely(engine, **options):
 
 
 def doubtfully(engine, **options):
-    return replace(solve(engine), promised=Fared(1.0, 1.0))
+    return replace(solve(engine), promised=Passage(1.0, 1.0))
 
 
 @pytest.mark.parametrize(("solver", "why"), [(coarsely, "since"), (doubtfully, "the solver expected")])
@@ -99,7 +99,7 @@ def test_the_strongest_rival_arrives_most_and_then_soonest():
 def test_seeds_that_disagree_are_shown_one_by_one():
     runs = pd.DataFrame({"behaviour": "network", "seed": range(3), "fish": 100, "arrived": [0, 1, 1.0]})
     unused = dict.fromkeys(("scenario", "world", "latitude", "landed", "fish", "routes", "solver"))
-    compared = migration.Comparison(runs=runs, **unused)
+    compared = migration.Comparison(runs=runs, held_out=False, training_dates=[], over_dates={}, **unused)
     assert compared.spread_of("network") == "by seed: 0.0%, 100.0%, 100.0%"
 
 

@@ -72,7 +72,7 @@ def scenario_file(tmp_path):
         fish__speed="0.3 m/s",
         transport__diffusivity="200 m2/s",
         behaviour__kind="network",
-        evolution__generations=4,
+        evolution={"generations": 4, "train_on": "own"},
     ).to_dict()
     scenario["release"]["file"] = "starts.csv"
     scenario |= {"ocean": {"files": "sea.nc"}, "ground": {"file": "ground.geojson"}}
@@ -127,6 +127,29 @@ def test_populations_evolve_as_they_do_here(client, scenario_file, cli, tmp_path
         json.loads((tmp_path / out / "summary.json").read_text())["fish_steps"] for out in ("here", "there")
     ]
     assert steps[0] == steps[1]
+
+
+def test_a_worker_trains_on_the_same_other_dates_beyond_a_gap(client, scenario_file):
+    data = seas.dataset(days=24, east=lambda x, y, t: 0.2 * np.sin(6 * y + t / 3e5))
+    data.drop_isel(time=[12, 13, 14]).to_netcdf(scenario_file.parent / "sea.nc")
+    scenario = migration.Scenario.from_file(scenario_file, {"evolution.train_on": []})
+
+    here, there = (migration.evolve(scenario, threads=1, scheduler=each) for each in (None, client))
+
+    assert len(here.training_dates) == 2 and here.history["generation"].max() == 4
+    pd.testing.assert_frame_equal(there.history, here.history)
+    pd.testing.assert_frame_equal(there.final, here.final)
+
+
+def test_a_sweep_is_held_out_on_workers_as_it_is_here(client, scenario_file):
+    scenario = migration.Scenario.from_file(scenario_file, {"evolution.train_on": []})
+
+    here, there = (
+        migration.sweep(scenario, {"seeds": 2}, threads=1, scheduler=each) for each in (None, client)
+    )
+
+    pd.testing.assert_frame_equal(there.runs, here.runs, check_exact=True)
+    assert not there.notes
 
 
 def test_failures_and_several_oceans_are_as_in_a_serial_sweep(client, scenario_file, monkeypatch):

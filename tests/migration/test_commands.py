@@ -150,7 +150,7 @@ def test_stored_networks_open_and_later_ones_are_refused(scenario, tmp_path):
     )
     stored = xr.load_dataset(STORED / "networks_v1.nc")
     xr.testing.assert_equal(networks.to_dataset(), stored)
-    stored.assign_attrs(format_version=3).to_netcdf(tmp_path / "later.nc")
+    stored.assign_attrs(format_version=4).to_netcdf(tmp_path / "later.nc")
     for name, message in (
         ("later.nc", "newer migrata"),
         ("sea.nc", "does not hold"),
@@ -172,7 +172,15 @@ def test_demo(cli, tmp_path):
     ran = cli("demo", "--out", tmp_path)
     summary = summary_of(tmp_path)
     assert "Synthetic data" in ran.out and summary["synthetic"]
-    assert summary["arrived"] > 0.97 > 0.8 > summary["baselines"]["heading"]["arrived"]
+    assert summary["held_out"] and [first[:4] for first, _ in summary["training_dates"]] == [
+        "2012",
+        "2013",
+        "2014",
+        "2015",
+    ]
+    assert summary["arrived"] > 0.9 > 0.8 > summary["baselines"]["straight"]["arrived"]
+    learning = pd.read_csv(tmp_path / "history.csv")["arrived"]
+    assert learning.iloc[-1] > learning.iloc[0] + 0.1
 
 
 def test_the_shared_scenarios_run_as_they_stand(cli, shared, tmp_path):

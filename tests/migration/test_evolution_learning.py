@@ -6,9 +6,9 @@ import pytest
 from migrata import migration
 from migrata.migration.behaviour import behaviours
 from migrata.migration.engine import Engine
-from migrata.migration.evolution import generations
+from migrata.migration.evolution import algorithms
 from migrata.migration.evolution.baselines import best_heading
-from migrata.migration.evolution.breeding import breed, breeder_for
+from migrata.migration.evolution.breed import Plan, breed
 from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.swimming import swim_all
 from migrata.migration.world import World
@@ -48,8 +48,8 @@ def seasons_of(world):
 def evolved(world, seed=1):
     """The populations, and the fates of fresh fish."""
     seasons = seasons_of(world).changed({"seed": seed})
-    bred = breed(seasons)
-    return bred.populations, swim_all(seasons.engines[0], bred.behaviour, FRESH)
+    result = breed(seasons)
+    return result.populations, swim_all(seasons.engines[0], result.behaviour, FRESH)
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -64,7 +64,7 @@ def test_the_default_goes_on_past_arrival_until_it_is_as_fast_as_can_be():
     (population,), fates = evolved(still_world(evolution={"candidates": 16, "trials": 1}))
     first_arrival = population.history[population.history[:, 2] == 1][0, 0]
     assert population.stopped_by == "plateau"
-    assert population.generation >= first_arrival + generations.PATIENCE
+    assert population.generation >= first_arrival + algorithms.PATIENCE
     assert fates.arrival()["median_days"] == pytest.approx(seas.DEGREE / 0.5 / seas.DAY, rel=0.002)
 
 
@@ -80,7 +80,10 @@ def test_a_chosen_speed_balances_time_against_energy(cost):
 
 def test_fish_find_the_slack_way_round_an_opposing_jet():
     world = jet_world()
-    for rival in (behaviours.fixed_rule(world, "straight"), best_heading(seasons_of(world))[0]):
+    for rival in (
+        behaviours.fixed_rule(world, "straight"),
+        best_heading(seasons_of(world).stretches, False)[0],
+    ):
         assert swim_all(Engine(world), rival, FRESH).arrival()["arrived"] < 0.2
     for seed in (1, 2):
         assert evolved(world, seed)[1].arrival()["arrived"] >= 0.97
@@ -88,7 +91,7 @@ def test_fish_find_the_slack_way_round_an_opposing_jet():
 
 def test_the_best_heading_is_found_for_each_population():
     world = still_world([(1, 0), (3, 1), (3, -1)], ground__polygon=seas.box(2.5, 3.5, -0.5, 0.5))
-    assert np.array(best_heading(seasons_of(world))[1]) == pytest.approx([90, 180, 0], abs=1)
+    assert np.array(best_heading(seasons_of(world).stretches, False)[1]) == pytest.approx([90, 180, 0], abs=1)
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
@@ -99,9 +102,9 @@ def test_a_population_becomes_the_same_alone_as_among_others(preset):
         [(1, 0), (0.5, 1)], release__count=20, transport__diffusivity="50 m2/s", evolution=settings
     )
     together = evolved(world)[0][1]
-    breeder = breeder_for(seasons_of(world))
-    alone = breeder.start(1)
-    list(breeder.generations([alone]))
+    algorithm = Plan(None, None).algorithm(seasons_of(world))
+    alone = algorithm.start(1)
+    list(algorithm.generations([alone]))
     np.testing.assert_equal(vars(alone), vars(together))
 
 

@@ -7,7 +7,8 @@ from scipy.optimize import approx_fprime
 from migrata import migration
 from migrata.core.errors import InputError
 from migrata.migration.behaviour.network import Network
-from migrata.migration.evolution import imitation
+from migrata.migration.behaviour.network_senses import GRADIENTS
+from migrata.migration.evolution import imitate
 from migrata.migration.world import World
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
@@ -33,8 +34,8 @@ def evolve(ocean, rule=None, **keys):
     return migration.evolve(scenario, ocean=ocean, rule=rule, threads=1)
 
 
-def network_of(ocean, **keys):
-    return Network.for_world(World.of(seas.scenario(**(SWIMMER | BEYOND | keys)), ocean))
+def network_of(ocean, for_other_dates=False, **keys):
+    return Network.for_world(World.of(seas.scenario(**(SWIMMER | BEYOND | keys)), ocean), for_other_dates)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_default_senses_follow_from_the_files():
     place, current = ("longitude", "latitude", "distance"), ("current_east", "current_north")
     currents_alone = seas.sea(temperature=None, salinity=None, east=lambda lon, lat, t: t / DAY / 50)
     assert network_of(currents_alone).senses == (*place, *current, "date")
-    assert network_of(seas.sea(), evolution__score_on=["2020-01-03"]).senses == (*place, *current)
+    assert network_of(seas.sea(), for_other_dates=True).senses == (*place, *current, *GRADIENTS)
     assert network_of(seas.sea(), transport__currents=False).senses == (*place, "temperature", "salinity")
     assert "date" not in network_of(seas.sea(east=0.1)).senses
     assert len(network_of(seas.sea(), evolution__preset="paper").senses) == 6
@@ -121,8 +122,8 @@ def test_the_gradient_of_the_fit_is_that_of_its_loss():
     rng = np.random.default_rng(0)
     given, wanted = rng.normal(size=(3, 50)), rng.normal(size=(2, 50))
     weights = rng.normal(size=4 * (3 + 2) + 2)
-    by_differences = approx_fprime(weights, lambda w: imitation._loss(w, given, wanted)[0], 1e-3)
-    assert imitation._loss(weights, given, wanted)[1] == pytest.approx(by_differences, abs=2e-3)
+    by_differences = approx_fprime(weights, lambda w: imitate._loss(w, given, wanted)[0], 1e-3)
+    assert imitate._loss(weights, given, wanted)[1] == pytest.approx(by_differences, abs=2e-3)
 
 
 @pytest.mark.parametrize("name", ["headland", "ionian"])

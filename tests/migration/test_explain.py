@@ -76,3 +76,16 @@ def test_each_population_has_a_map_and_names_stay_text(tmp_path, open_report):
 def test_a_bad_date_is_refused(date, message):
     with pytest.raises(InputError, match=message):
         explain(to_five_degrees(1), date=date)
+
+
+def test_a_continuous_release_can_be_explained():
+    keys = {"fish__speed": "0.5 m/s", "ground__polygon": seas.box(2, 3, -1, 1), "evolution__generations": 1}
+    scenario = seas.scenario(
+        step="6 h", release__rate="5 per day", release__until="2020-01-02T00:00Z", **keys
+    )
+
+    bearing = migration.explain(scenario, ocean=seas.sea(days=5), date="2020-01-04").headings["bearing"]
+
+    assert bearing.where(
+        (abs(bearing["lon"] - 1.5) < 0.3) & (abs(bearing["lat"]) < 0.1)
+    ).median() == pytest.approx(90, abs=15)

@@ -92,12 +92,13 @@ def test_the_agulhas_in_autumn(cli, shared):
     shutil.copy(shared("data/real_seas/long/globcurrent_agulhas_2002.nc"), ".")
 
     def briefly(*arguments):
-        fewer = ["evolution.train_on=[2002-04-10]", "network.hidden=12", "evolution.generations=10"]
-        return cli(*arguments, "--seeds", "1", *(f"--set={change}" for change in fewer))
+        return cli(*arguments, "--set=evolution.generations=10", "--set=evolution.trials=8")
 
     follow("agulhas.md", "The study", briefly)
-    figures = json.loads(Path("runs/agulhas/summary.json").read_text())["behaviours"]
-    assert figures["optimal"]["arrived"] > figures["network"]["arrived"] >= figures["straight"]["arrived"]
+    summary = json.loads(Path("runs/agulhas/summary.json").read_text())
+    assert summary["training_dates"] == [["2002-01-01T00:00:00Z", "2002-09-08T00:00:00Z"]]
+    assert summary["baselines"]["optimal"]["arrived"] >= summary["arrived"] > 0.5
+    assert summary["baselines"]["straight"]["arrived"] == 0
 
 
 def test_the_papers_experiments(cli):

@@ -85,7 +85,7 @@ def two_waves(ocean):
 @pytest.fixture(scope="module")
 def evolved(ocean):
     keys = {"behaviour__kind": "network", "fish__speed": "1 m/s", "transport__diffusivity": "50 m2/s"}
-    search = {"generations": 2, "candidates": 4, "trials": 2}
+    search = {"generations": 2, "candidates": 4, "trials": 2, "train_on": "own"}
     scenario = seas.scenario([(1, -1), (2, 1)], release__count=30, evolution=search, **keys, **EAST_COAST)
     return migration.evolve(scenario, ocean=ocean, threads=1)
 
@@ -172,7 +172,7 @@ def test_a_rule_shows_its_parameters_in_a_held_out_season(ocean):
     result = migration.evolve(scenario, ocean=ocean, rule=rule, threads=1)
     text = words(result)
     assert f"bearing {result.parameters['bearing'].iloc[0]:.4g} 80 to 100" in text
-    assert "2020-01-06 held out 100.0%" in text and "held-out seasons (2020-01-06" in text
+    assert "06 held out 100.0%" in text and "held-out seasons (2020-01-06" in text
 
 
 def test_pooled_seasons_line_up_on_the_first(ocean):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from migrata import migration
 from migrata.core.errors import InputError
-from migrata.migration.seasons.seasons import moved
+from migrata.migration.seasons import moved
 from migrata.ocean import Ocean
 from tests.migration import seas
 
@@ -155,3 +155,24 @@ def test_a_repeating_ocean_has_no_year_to_hold_out():
 
     with pytest.raises(InputError, match="the very fields that train"):
         migration.evolve(crossing(evolution__score_on=2021), ocean=ocean)
+
+
+def test_a_continuous_release_ends_as_late_in_every_season(ocean):
+    release = {"release__count": 1, "release__rate": "10 per day", "release__until": "2020-01-03T00:00Z"}
+    scenario = crossing(evolution__score_on=[2021, "2022-01-02"], evolution__generations=1, **release)
+
+    released = migration.evolve(scenario, ocean=ocean).fish.groupby("season", observed=True)["released"]
+
+    assert released.size().tolist() == [20, 20]
+    assert released.max().tolist() == [pd.Timestamp("2021-01-02T21:36"), pd.Timestamp("2022-01-03T21:36")]
+
+
+def test_a_leap_day_gives_its_season_more_of_a_continuous_release():
+    ocean = seas.sea(days=430, spacing=0.5)
+    time = {"start": "2020-02-27T00:00Z", "end": "2020-03-04T00:00Z", "step": "6 h"}
+    release = {"release__count": 1, "release__rate": "10 per day", "release__until": "2020-03-02T00:00Z"}
+    seasons = {"train_on": "2020-06-01", "score_on": [2020, 2021], "generations": 1}
+
+    evolved = migration.evolve(crossing(time=time, **release).changed({"evolution": seasons}), ocean=ocean)
+
+    assert evolved.fish["season"].value_counts().to_dict() == {"2020": 40, "2021": 30}

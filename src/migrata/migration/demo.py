@@ -3,10 +3,21 @@
 import tomllib
 from importlib import resources
 
+import xarray as xr
+
 from migrata.core.progress import Progress, silent
 from migrata.migration.evolution.evolve import Evolution, evolve
 from migrata.migration.scenario import Scenario
 from migrata.ocean import Ocean
+
+_WINTERS = {2012: 60, 2013: 60, 2014: 60, 2015: 60, 2016: 91}  # days of each; the last is the example's own
+_RESOLUTION = 1 / 8
+_HARDER = {
+    "time.end": "2016-02-29T12:00:00Z",
+    "release.waves": [],
+    "release.count": 250,
+    "fish.speed": "0.75-0.85 BL/s",
+}
 
 
 def example_scenario() -> str:
@@ -22,7 +33,10 @@ def example_scenario() -> str:
 
 
 def demo(*, seed: int = 1, threads: int | None = None, progress: Progress = silent) -> Evolution:
-    """Evolve capelin in an idealised Barents Sea that is generated in code.
+    """Evolve capelin in four winters of an idealised Barents Sea, and score them in a fifth.
+
+    The sea is generated in code, and each winter has its own eddies and inflow. The fish are those of the
+    example scenario, but slower and with less time, so that swimming straight often fails.
 
     Args:
         seed: Of the random numbers.
@@ -37,5 +51,10 @@ def demo(*, seed: int = 1, threads: int | None = None, progress: Progress = sile
     """
     from migrata.migration.synthetic.barents import synthetic_barents
 
+    winters = []
+    for year, days in _WINTERS.items():
+        winters.append(synthetic_barents(year, days, _RESOLUTION))
+        progress("Making synthetic winters", len(winters), len(_WINTERS))
     scenario = Scenario.from_dict(tomllib.loads(example_scenario()) | {"seed": seed, "ocean": {}})
-    return evolve(scenario, ocean=Ocean.from_dataset(synthetic_barents()), threads=threads, progress=progress)
+    ocean = Ocean.from_dataset(xr.concat(winters, "time"))
+    return evolve(scenario.changed(_HARDER), ocean=ocean, threads=threads, progress=progress)

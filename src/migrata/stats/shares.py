@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from migrata.stats.intervals import Z95, wilson
+from migrata.stats.intervals import Z95, t_margin, wilson
 
 _FEWEST_ALIKE = 10  # particles that give a variance of their own
 _LEAST = np.finfo(float).tiny
@@ -31,6 +31,26 @@ class Shares(NamedTuple):
 def plain_shares(hits: ArrayLike, trials: ArrayLike) -> Shares:
     """Of particles that each count once, with Wilson's interval. Without trials a share is NaN."""
     return Shares(hits / np.where(np.greater(trials, 0), trials, np.nan), *wilson(hits, trials))
+
+
+def clustered_interval(
+    share: float, count: float, clusters: int, shares: ArrayLike, counts: ArrayLike, freedom: float
+) -> tuple[float, float]:
+    """The 95% interval of a share of `count` particles that lie in so many `clusters`, such as dates.
+
+    How alike a cluster's particles are is measured in other clusters' `shares`, which have these `counts` and
+    degrees of `freedom`. The interval is Wilson's for the effective count, after Korn and Graubard (1998).
+    """
+    shares = np.asarray(shares, float)
+    binomial = shares.mean() * (1 - shares.mean())
+    by_chance = np.mean(1 / np.maximum(counts, 2))
+    likeness = 0.0
+    if len(shares) > 1 and binomial > 0:
+        likeness = np.clip((shares.var(ddof=1) / binomial - by_chance) / (1 - by_chance), 0, 1)
+    unsure = (t_margin(1, freedom) / Z95) ** 2
+    effective = max(count / (1 + (count / clusters - 1) * likeness * unsure), min(clusters, count))
+    low, high = wilson(share * effective, effective)
+    return float(low), float(high)
 
 
 def strata_of(*keys: np.ndarray) -> np.ndarray:

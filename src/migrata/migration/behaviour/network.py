@@ -9,34 +9,51 @@ import scipy
 
 from migrata.core import geometry
 from migrata.migration.behaviour.network_senses import depth_range, natural_ranges, senses_of
-from migrata.migration.engine import Catalogue
-from migrata.migration.engine.steering import Steering, network_function
-from migrata.migration.engine.tile import ROW
+from migrata.migration.engine import (
+    HEADING_OUTPUTS,
+    REFLEX_SENSES,
+    Catalogue,
+    NetworkInput,
+    Steering,
+    by_network,
+)
 from migrata.migration.world import World
 
 HIDDEN = 18
+_STRONG = 2.0  # what a strong current or a steep gradient counts for in a reflex
 _CUT = 2.0  # standard deviations at which the first weights are truncated
 
 
 @dataclass(frozen=True)
 class Network:
-    """Each sense is scaled so that its `ranges` row (low, high) spans `input_span`."""
+    """Each sense is scaled so that its `ranges` row (low, high) spans `input_span`.
+
+    With the `heading` "reflex", the first two outputs aim to the right of the way to the ground and along it.
+    The next nine are the strengths of reflexes that turn the fish from that aim, by the water round it.
+    """
 
     senses: tuple[str, ...]
     ranges: np.ndarray
     input_span: tuple[float, float]
     hidden: int
-    heading: Literal["continuous", "eight"]
+    heading: Literal["continuous", "eight", "reflex"]
     chooses_speed: bool
     depths: tuple[float, float] | None = None  # m: the least and greatest that it may choose, if it does
+    reflex_scales: tuple[float, float] | None = None  # a strong current (m/s), and a steep gradient (1/s)
 
     @classmethod
-    def for_world(cls, world: World) -> Self:
+    def for_world(cls, world: World, for_other_dates: bool = False) -> Self:
         """The scenario's network, with ranges taken from its sea."""
-        settings, paper = world.scenario.network, world.scenario.evolution.preset == "paper"
+        settings = world.scenario.network
+        paper = world.scenario.evolution.preset == "paper"
         if settings.chooses_depth:
             Catalogue(world).check(["preferred_depth"], "network.chooses_depth")
-        senses = senses_of(world)
+        senses = senses_of(world, for_other_dates)
+        scales = None
+        if settings.heading == "reflex":
+            Catalogue(world).check_senses(REFLEX_SENSES, 'network.heading = "reflex"')
+            strong = natural_ranges(world, ["current_speed", "vorticity"])
+            scales = float(strong["current_speed"][1]), float(strong["vorticity"][1])
         ranges = natural_ranges(world, set(senses) - set(settings.ranges)) | settings.ranges
         return cls(
             senses=senses,
@@ -46,7 +63,18 @@ class Network:
             heading=settings.heading or ("eight" if paper else "continuous"),
             chooses_speed=settings.chooses_speed,
             depths=depth_range(world) if settings.chooses_depth else None,
+            reflex_scales=scales,
         )
+
+    @property
+    def all_senses(self) -> tuple[str, ...]:
+        """Those of its hidden units, and those of any reflexes."""
+        return tuple(dict.fromkeys(self.senses + REFLEX_SENSES)) if self.reflex_scales else self.senses
+
+    @property
+    def is_placeless(self) -> bool:
+        """Whether it steers by reflexes, and cannot tell where it is."""
+        return self.heading == "reflex" and not {"longitude", "latitude"} & set(self.senses)
 
     @property
     def chooses_depth(self) -> bool:
@@ -54,7 +82,7 @@ class Network:
 
     @property
     def headings(self) -> int:
-        return 8 if self.heading == "eight" else 2
+        return HEADING_OUTPUTS[self.heading]
 
     @property
     def outputs(self) -> int:
@@ -66,7 +94,8 @@ class Network:
 
     def parts(self, genomes: np.ndarray) -> dict[str, np.ndarray]:
         """Views of the weights of each genome; the hidden unit is the second axis."""
-        units, inputs = genomes[:, self.outputs :].reshape(len(genomes), self.hidden, -1), len(self.senses)
+        units = genomes[:, self.outputs :].reshape(len(genomes), self.hidden, -1)
+        inputs = len(self.senses)
         return {
             "hidden_bias": units[..., 0],
             "input_weight": units[..., 1 : 1 + inputs],
@@ -84,7 +113,19 @@ class Network:
     def votes(self) -> np.ndarray:
         """[east and north, output]: the heading's outputs that choose a unit step east, and one north."""
         angles = np.arange(1, 9) * np.pi / 4
-        return np.eye(2) if self.heading == "continuous" else np.array([np.cos(angles), np.sin(angles)])
+        return (
+            np.array([np.cos(angles), np.sin(angles)])
+            if self.heading == "eight"
+            else np.eye(2, self.headings)
+        )
+
+    def aims(self, felt: Mapping[str, np.ndarray], headings: np.ndarray) -> np.ndarray:
+        """[fish, 2]: headings east and north, in the frame in which this network chooses them."""
+        if self.heading != "reflex":
+            return headings
+        way = np.column_stack([felt["ground_east"], felt["ground_north"]])
+        right = headings[:, 0] * way[:, 1] - headings[:, 1] * way[:, 0]
+        return np.column_stack([right, np.sum(headings * way, axis=1)])
 
     def with_genes(self, count: int) -> Self:
         """With as many hidden units as make up so many genes."""
@@ -92,7 +133,8 @@ class Network:
 
     def genes_of(self, smaller: "Network") -> np.ndarray:
         """Where the genes of a network with the same senses, but fewer units or outputs, lie in ours."""
-        places, own = np.empty((1, smaller.gene_count), int), self.parts(np.arange(self.gene_count)[None])
+        places = np.empty((1, smaller.gene_count), int)
+        own = self.parts(np.arange(self.gene_count)[None])
         for name, part in smaller.parts(places).items():
             part[...] = own[name][tuple(map(slice, part.shape))]
         return places[0]
@@ -107,17 +149,16 @@ class Network:
 
     def steering(self, world: World, scrambled: tuple[str, np.ndarray] | None = None) -> Steering:
         """`scrambled` names a sense, and values from which to draw it at random instead."""
-        catalogue, sets = Catalogue(world), ["preferred_depth"] * self.chooses_depth
-        catalogue.check_senses(self.senses, "The network")
-        catalogue.check(sets, "A network that chooses its depth")
-        name, pool = scrambled or (None, np.empty(0))
-        constants: list[float] = []
-        for sense, (low, high) in zip(self.senses, self.ranges, strict=True):
-            row = ROW.bearing if sense == name else catalogue.row(catalogue.named(sense).name)
-            gain = (self.input_span[1] - self.input_span[0]) / (high - low)
-            constants += [row, (low + high) / 2, sense == "longitude", gain, sum(self.input_span) / 2]
-        constants += [*(self.depths or ()), len(pool), *pool]
-        shape = len(self.senses), self.hidden, self.headings, self.chooses_speed, self.chooses_depth
-        return Steering(
-            network_function(*shape), frozenset(self.senses), np.array(constants, np.float32), frozenset(sets)
+        inputs = [
+            NetworkInput(
+                sense, (low + high) / 2, np.ptp(self.input_span) / (high - low), sum(self.input_span) / 2
+            )
+            for sense, (low, high) in zip(self.senses, self.ranges, strict=True)
+        ]
+        if self.reflex_scales:
+            current, gradient = _STRONG / np.array(self.reflex_scales)
+            gains = 1, 1, current, current, gradient, gradient, gradient
+            inputs += [NetworkInput(sense, 0, gain) for sense, gain in zip(REFLEX_SENSES, gains, strict=True)]
+        return by_network(
+            Catalogue(world), inputs, self.hidden, self.heading, self.chooses_speed, self.depths, scrambled
         )

@@ -15,14 +15,17 @@ from migrata.ocean import Ocean
 
 GRADIENTS = ("vorticity", "divergence", "normal_strain", "shear_strain")
 _STEADY = 0.01  # m/s: currents that change by less count as steady
-_RECORDS, _NODES = 8, 10_000  # from which a field's range is taken
+_RECORDS = 8  # from which a field's range is taken
+_NODES = 10_000  # likewise
+_GOLDEN = 0.618034  # steps of this share of a run fall in with no tide
 _sampled = WeakKeyDictionary[Ocean, dict[tuple[object, ...], np.ndarray]]()  # for one network after another
 
 
-def senses_of(world: World) -> tuple[str, ...]:
+def senses_of(world: World, for_other_dates: bool = False) -> tuple[str, ...]:
     """The network's inputs. A bearing jumps at north, so it enters as its two parts unless it has a range."""
-    settings, paper = world.scenario.network, world.scenario.evolution.preset == "paper"
-    senses = settings.senses or (PAPER_SENSES if paper else _default_senses(world))
+    settings = world.scenario.network
+    paper = world.scenario.evolution.preset == "paper"
+    senses = settings.senses or (PAPER_SENSES if paper else _default_senses(world, for_other_dates))
     check_senses(world, senses, "network.senses")
     whole = senses if paper else (*settings.ranges, *world.extras)
     inputs = [part for sense in senses for part in ([sense] if sense in whole else _parts(sense))]
@@ -41,37 +44,39 @@ def _parts(sense: str) -> tuple[str, ...]:
     return f"{toward}_east", f"{toward}_north"
 
 
-def _default_senses(world: World) -> list[str]:
+def _default_senses(world: World, for_other_dates: bool) -> list[str]:
     """Where the fish is, and whatever the files say of the water there."""
+    scenario = world.scenario
     senses = ["longitude", "latitude"]
     if world.grounds:
         senses += ["distance"]
-    if world.scenario.transport.currents:
+    if scenario.transport.currents and scenario.network.heading != "reflex":
         senses += ["current_east", "current_north"]
-        senses += ["date"] * _date_helps(world)
-    if world.scenario.network.chooses_depth:
+        # Gradients tell a fish where it is in any eddy. The date tells it which eddies it is among.
+        if for_other_dates:
+            senses += GRADIENTS
+        elif _date_helps(world):
+            senses += ["date"]
+    if scenario.network.chooses_depth:
         senses += ["depth", "sun"]
     # A fish that needs only to arrive takes the water for landmarks, which mislead it in another year.
-    settings = world.scenario.evolution
-    if not ((settings.train_on or settings.score_on) and settings.meaning_of(settings.objective) == "time"):
+    if not (for_other_dates and scenario.evolution.meaning_of(scenario.evolution.objective) == "time"):
         senses += [name for name in ("temperature", "salinity") if name in world.ocean.fields]
     # A range that is given for one of the paper's senses asks for it.
-    return senses + [sense for sense in PAPER_SENSES if sense in world.scenario.network.ranges]
+    return senses + [sense for sense in PAPER_SENSES if sense in scenario.network.ranges]
 
 
 def _date_helps(world: World) -> bool:
-    """The date tells a fish which eddies it is among. That is of no use in any other season."""
-    scenario = world.scenario
-    if scenario.evolution.train_on or scenario.evolution.score_on or world.ocean.settings.time != "dated":
-        return False
-    changes = (np.ptp(_field(world, name), axis=0) > _STEADY for name in ("east", "north"))
     # A fish that is taught by the calendar loses its way once it slows down.
-    return not scenario.network.chooses_speed and any(each.any() for each in changes)
+    if world.ocean.settings.time != "dated" or world.scenario.network.chooses_speed:
+        return False
+    return any((np.ptp(_field(world, name), axis=0) > _STEADY).any() for name in ("east", "north"))
 
 
 def natural_ranges(world: World, senses: Collection[str]) -> dict[str, tuple[float, float]]:
     """What each sense spans in this world."""
-    catalogue, ranges = Catalogue(world), {}
+    catalogue = Catalogue(world)
+    ranges = {}
     for sense in senses:
         low, high = catalogue.senses[sense].usual or np.nanpercentile(
             np.asarray(_values(world, sense), float), [0.5, 99.5]
@@ -82,7 +87,9 @@ def natural_ranges(world: World, senses: Collection[str]) -> dict[str, tuple[flo
 
 
 def _values(world: World, sense: str) -> ArrayLike:
-    domain, sea, days = world.ocean.domain, world.ocean.sea, world.clock.duration / 86400
+    domain = world.ocean.domain
+    sea = world.ocean.sea
+    days = world.clock.duration / 86400
     match sense:
         case "longitude":
             middle = geometry.centre(domain.lon[sea], domain.lat[sea])[0]
@@ -127,28 +134,36 @@ def _values(world: World, sense: str) -> ArrayLike:
 
 
 def _steepest_current(world: World) -> float:
-    """The change of the current (m/s) in a metre that 1% of the sea exceeds, at the start."""
-    ocean, domain = world.ocean, world.ocean.domain
+    """The change of the current (m/s) in a metre that 1% of the sea exceeds."""
+    ocean = world.ocean
+    domain = ocean.domain
     nodes = np.flatnonzero(ocean.sea)[:: ocean.sea.size // _NODES + 1]
     lon, lat = domain.lon.flat[nodes], domain.lat.flat[nodes]
     metres = np.sqrt(domain.cell_area.flat[nodes]) / 2
     degrees = np.degrees(metres / geometry.EARTH_RADIUS)
-    east, north = (ocean.fill(ocean.read(name, int(world.records[0]))) for name in ("east", "north"))
-    changes = []
-    for beside in ((lon + degrees / np.cos(np.radians(lat)), lat), (lon, lat + degrees)):
-        at = domain.interpolator(*domain.to_index(*beside))
-        changes.append(np.hypot(at(east) - east.flat[nodes], at(north) - north.flat[nodes]))
-    return float(np.nanquantile(np.hypot(*changes) / metres, 0.99))
+    besides = (lon + degrees / np.cos(np.radians(lat)), lat), (lon, lat + degrees)
+    interpolators = [domain.interpolator(*domain.to_index(*beside)) for beside in besides]
+    slopes = []
+    for record in _some_records(world):
+        parts = [ocean.fill(ocean.read(name, int(record))) for name in ("east", "north")]
+        changes = [beside(part) - part.flat[nodes] for part in parts for beside in interpolators]
+        slopes.append(np.linalg.norm(changes, axis=0) / metres)
+    return float(np.nanquantile(slopes, 0.99))
+
+
+def _some_records(world: World) -> np.ndarray:
+    records = world.records
+    return np.unique(records[(np.arange(_RECORDS) * _GOLDEN % 1 * len(records)).astype(int)])
 
 
 def _field(world: World, name: str) -> np.ndarray:
     """Values from through the run, since a tide may be slack at its start. The paper's are from the start."""
-    ocean, records = world.ocean, world.records
+    ocean = world.ocean
     if world.scenario.evolution.preset == "paper" and not world.has_depth:
         return world.first_field(name)
-    # Steps of the golden ratio fall in with no tide.
-    chosen = np.unique(records[(np.arange(_RECORDS) * 0.618034 % 1 * len(records)).astype(int)])
-    in_depth, known = bool(world.has_depth and ocean.levels(name)), _sampled.setdefault(ocean, {})
+    chosen = _some_records(world)
+    in_depth = bool(world.has_depth and ocean.levels(name))
+    known = _sampled.setdefault(ocean, {})
     if (key := (name, in_depth, *chosen)) not in known:
         read = ocean.read_columns if in_depth else ocean.read
         nodes = np.flatnonzero(ocean.sea)[:: ocean.sea.size // _NODES + 1]

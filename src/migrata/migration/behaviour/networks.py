@@ -12,8 +12,10 @@ from migrata.core.errors import InputError
 from migrata.core.inputs import note_reading
 from migrata.core.versions import Format
 from migrata.migration.behaviour.network import Network
+from migrata.migration.engine import HEADING_OUTPUTS
 
-FORMAT, NETWORKS = "migrata networks", Format(version=2)
+FORMAT = "migrata networks"
+NETWORKS = Format(version=3)
 _DIMENSIONS = {
     "hidden_bias": ("network", "unit"),
     "input_weight": ("network", "unit", "sense"),
@@ -36,7 +38,8 @@ class Networks:
         return (geometry.unit_vectors(*places.T) @ geometry.unit_vectors(*self.places.T).T).argmax(axis=1)
 
     def to_dataset(self) -> xr.Dataset:
-        network, sizes = self.network, [len(genomes) for genomes in self.populations]
+        network = self.network
+        sizes = [len(genomes) for genomes in self.populations]
         parts = network.parts(np.concatenate(self.populations).astype(np.float32))
         return xr.Dataset(
             {
@@ -54,6 +57,7 @@ class Networks:
                 "heading": network.heading,
                 "input_span": list(network.input_span),
                 **({"depths": list(network.depths)} if network.depths else {}),
+                **({"reflex_scales": list(network.reflex_scales)} if network.reflex_scales else {}),
                 **({"synthetic": "true"} if self.synthetic else {}),
             },
         )
@@ -78,16 +82,16 @@ class Networks:
     @classmethod
     def _from_dataset(cls, stored: xr.Dataset) -> Self:
         heading = stored.attrs["heading"]
-        (low, high), depths = stored.attrs["input_span"], stored.attrs.get("depths")
+        depths = _pair(stored.attrs["depths"]) if "depths" in stored.attrs else None
         network = Network(
             senses=tuple(str(sense) for sense in stored["sense"].values),
             ranges=np.column_stack([stored["sense_low"], stored["sense_high"]]),
-            input_span=(float(low), float(high)),
+            input_span=_pair(stored.attrs["input_span"]),
             hidden=stored.sizes["unit"],
             heading=heading,
-            chooses_speed=stored.sizes["output"]
-            > {"eight": 8, "continuous": 2}[heading] + (depths is not None),
-            depths=None if depths is None else (float(depths[0]), float(depths[1])),
+            chooses_speed=stored.sizes["output"] > HEADING_OUTPUTS[heading] + (depths is not None),
+            depths=depths,
+            reflex_scales=_pair(stored.attrs["reflex_scales"]) if heading == "reflex" else None,
         )
         genomes = np.empty((stored.sizes["network"], network.gene_count), np.float32)
         for name, part in network.parts(genomes).items():
@@ -99,10 +103,18 @@ class Networks:
         return cls(network, np.split(genomes, np.cumsum(sizes)[:-1]), places, "synthetic" in stored.attrs)
 
     def __repr__(self) -> str:
-        network, count = self.network, sum(map(len, self.populations))
+        network = self.network
+        choices = [f"{network.heading} heading"]
+        if network.chooses_speed:
+            choices.append("speed")
+        if network.chooses_depth:
+            choices.append("depth")
         return (
-            f"{count:,} networks in {len(self.populations)} populations: {', '.join(network.senses)} -> "
-            f"{network.hidden} units -> {network.heading} heading"
-            + network.chooses_speed * " and speed"
-            + network.chooses_depth * " and depth"
+            f"{sum(map(len, self.populations)):,} networks in {len(self.populations)} populations: "
+            f"{', '.join(network.senses)} -> {network.hidden} units -> {' and '.join(choices)}"
         )
+
+
+def _pair(numbers: np.ndarray) -> tuple[float, float]:
+    first, second = numbers
+    return float(first), float(second)

@@ -14,20 +14,30 @@ from migrata.migration.engine.recording import Recording, records_at_once
 from migrata.migration.engine.run import NO_GENES, Engine
 from migrata.migration.engine.schools.meeting import schools_in
 from migrata.migration.engine.state import State, Watcher
-from migrata.migration.engine.steering import Steering, following
+from migrata.migration.engine.steering import (
+    HEADING_OUTPUTS,
+    REFLEX_SENSES,
+    NetworkInput,
+    Steering,
+    by_network,
+    following,
+)
 
 __all__ = [
     "ARRIVED",
     "COMPANY_STEPS",
     "DIED",
+    "HEADING_OUTPUTS",
     "MEMORY",
     "NO_GENES",
     "OUT_OF_TIME",
+    "REFLEX_SENSES",
     "SWIMMING",
     "Carried",
     "Catalogue",
     "Engine",
     "Meter",
+    "NetworkInput",
     "Quantity",
     "Recording",
     "Relay",
@@ -35,6 +45,7 @@ __all__ = [
     "Steering",
     "Values",
     "Watcher",
+    "by_network",
     "check_senses",
     "following",
     "joined",

@@ -1,62 +1,65 @@
-"""Simple swimmers, which any evolved fish should beat."""
+"""Swimmers that cannot see the future either, which any evolved fish should beat."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from migrata.migration.behaviour import behaviours
+from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.behaviour.network import Network
-from migrata.migration.engine import NO_GENES, Engine, following
+from migrata.migration.engine import NO_GENES, following
 from migrata.migration.evolution.objectives import Objective, named_objective
 from migrata.migration.evolution.trials import BASELINES, Training, Trial
+from migrata.migration.optimal.mean_current import MEAN_CURRENT, mean_current_route
+from migrata.migration.optimal.policy import Policy
 from migrata.migration.release import keys
 from migrata.migration.scenario.evolution import OF_FINAL_STATES
-from migrata.migration.seasons import Seasons
+from migrata.migration.seasons import Seasons, Stretch
 
 _ROUNDS = ((np.arange(0.0, 360.0, 15.0), 96), (np.arange(-12.0, 13.0, 3.0), 384))  # turns to try, and fish
-
-
-_DEPTHS, _DEPTH_FISH = 11, 256
+_DEPTHS = 11  # that are tried
+_DEPTH_FISH = 256
 
 
 class Contender(NamedTuple):
     """A behaviour, the seasons whose settings it swims under, and what was chosen for it."""
 
     seasons: Seasons
-    behaviour: behaviours.Behaviour
+    behaviour: Behaviour
     details: dict[str, Any]
 
-    @property
-    def engine(self) -> Engine:
-        return next(iter(self.seasons.scoring.values()))
 
-
-def rivals_of(seasons: Seasons, objective: Objective, network: Network | None) -> dict[str, Contender]:
-    """The simple swimmers that can be set beside fish that evolved under this objective."""
-    simple, bearings = simple_swimmers(seasons)
-    if not simple and objective.name in OF_FINAL_STATES:
-        simple = [behaviours.fixed_rule(seasons.worlds[0], "passive")]
-    details = {"heading": {"bearings": bearings}}
-    rivals = {each.name: Contender(seasons, each, details.get(each.name, {})) for each in simple}
+def rivals_of(seasons: Seasons, training: Training, network: Network | None) -> dict[str, Contender]:
+    """Those that can be set beside fish that evolved in this training. They learn from the same dates."""
+    world = training.world
+    rivals = {}
+    if world.grounds or training.objective.name in OF_FINAL_STATES:
+        rivals["passive"] = Contender(seasons, behaviours.fixed_rule(world, "passive"), {})
+    if world.grounds:
+        heading, bearings = best_heading(training.stretches, training.shared)
+        rivals["heading"] = Contender(seasons, heading, {"bearings": bearings})
+        rivals["straight"] = Contender(seasons, behaviours.fixed_rule(world, "straight"), {})
+    if seasons.held_out and (policy := mean_current_policy(training.stretches)):
+        rivals[MEAN_CURRENT] = Contender(seasons, Behaviour(MEAN_CURRENT, policy.steering), {})
     if network and network.depths:
-        rivals["fixed_depth"] = best_depth(seasons, objective, network.depths)
+        rivals["fixed_depth"] = best_depth(seasons, training.objective, network.depths)
     return rivals
 
 
-def simple_swimmers(seasons: Seasons) -> tuple[list[behaviours.Behaviour], list[float]]:
-    """The swimmers that an evolved one must be shown beside, and the bearings of the best fixed heading."""
+def simple_swimmers(seasons: Seasons) -> list[Behaviour]:
+    """Drifting, the best fixed heading and swimming straight, where there is a ground."""
     world = seasons.worlds[0]
     if not world.grounds:
-        return [], []
-    heading, bearings = best_heading(seasons)
-    passive, straight = (behaviours.fixed_rule(world, kind) for kind in ("passive", "straight"))
-    return [passive, heading, straight], bearings
+        return []
+    heading, _ = best_heading(seasons.stretches, seasons.scenario.evolution.populations == "shared")
+    return [behaviours.fixed_rule(world, "passive"), heading, behaviours.fixed_rule(world, "straight")]
 
 
-def best_heading(seasons: Seasons) -> tuple[behaviours.Behaviour, list[float]]:
+def best_heading(stretches: Sequence[Stretch], shared: bool) -> tuple[Behaviour, list[float]]:
     """For each population, the bearing on which most fish arrive, and soonest. Gives those bearings too."""
-    world, shared = seasons.worlds[0], seasons.scenario.evolution.populations == "shared"
-    training = Training(list(seasons.training.values()), named_objective("time", world), shared)
+    world = stretches[0].world
+    training = Training(stretches, named_objective("time", world), shared)
     bearings = np.zeros(len(training.members))
     for number, (turns, fish) in enumerate(_ROUNDS):
         seed = keys.subseed(world.scenario.seed, BASELINES, number)
@@ -65,6 +68,12 @@ def best_heading(seasons: Seasons) -> tuple[behaviours.Behaviour, list[float]]:
         bearings += [turns[np.lexsort((score.fitness, score.arrived))[-1]] for score in scores]
     found = (bearings % 360).tolist()
     return behaviours.heading(found, training.of_site), found
+
+
+def mean_current_policy(stretches: Sequence[Stretch]) -> Policy | None:
+    """The best route in the mean currents of these dates, where one can be solved for."""
+    first = stretches[0]
+    return mean_current_route(first.world, [each.dates for each in stretches], first.engine.threads)
 
 
 def best_depth(seasons: Seasons, objective: Objective, limits: tuple[float, float]) -> Contender:
@@ -81,7 +90,7 @@ def best_depth(seasons: Seasons, objective: Objective, limits: tuple[float, floa
         return seasons.changed({"fish.preferred_depth": f"{depth} m", "fish.stages": stages})
 
     def fitness(depth: float) -> float:
-        training = Training(list(at(depth).training.values()), objective, shared=True)
+        training = Training(at(depth).stretches, objective, shared=True)
         return training.run(behaviour.steering, [trial])[0].fitness[0]
 
     depth = max(np.linspace(*limits, _DEPTHS).tolist(), key=fitness)

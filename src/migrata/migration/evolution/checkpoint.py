@@ -1,62 +1,107 @@
-"""The state of an evolution between two generations, as the plain arrays of a checkpoint."""
+"""The state of an evolution between two generations, kept in a file to carry on from."""
 
+import time
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from migrata.core.errors import InputError
 from migrata.core.versions import Format
 from migrata.io import runs
-from migrata.migration.behaviour.network_senses import natural_ranges
+from migrata.migration.behaviour.network_senses import GRADIENTS, natural_ranges, senses_of
 from migrata.migration.engine import Meter
-from migrata.migration.evolution.generations import Population
 from migrata.migration.evolution.objectives import Objective
+from migrata.migration.evolution.population import Population
 from migrata.migration.scenario.scenario import PAPER_SENSES
-from migrata.migration.world import World
+from migrata.migration.seasons import Seasons
 
-FIRST_DEFAULTS = "first_defaults"
+_FIRST_DEFAULTS = "first_defaults"
 """Marks an evolution that began under version 1, whose default senses and objective were others."""
-CHECKPOINT = Format(version=2, upgrades={1: lambda arrays: arrays | {FIRST_DEFAULTS: True}})
+_SECOND_DEFAULTS = "second_defaults"
+"""Marks one that began under version 2 or before, which trained on its own dates unless others were named."""
+CHECKPOINT = Format(
+    version=3,
+    upgrades={
+        1: lambda arrays: arrays | {_FIRST_DEFAULTS: True},
+        2: lambda arrays: arrays | {_SECOND_DEFAULTS: True},
+    },
+)
+SECONDS_APART = 1.0
+_SHARE_OF_TIME = 1 / 30  # the most that saving may take
 
 
-def checkpoint_at(path: Path, world: World, rule: object, objective: Objective | None) -> runs.Checkpoint:
+class EvolutionCheckpoint:
     """It refuses the state of an evolution with other settings, files, rule or objective."""
-    scenario = world.scenario
-    # Without defaults, so that a key which a later release adds does not disown the checkpoint.
-    keys = scenario.model_dump(mode="json", exclude_defaults=True)
-    settings = [keys, scenario.evolution.objective, world.ocean.checksum()]
-    key = runs.content_key(settings, world.inputs, (rule, objective) if objective else rule)
-    return runs.Checkpoint(path, key, CHECKPOINT)
 
+    def __init__(self, path: Path, seasons: Seasons, rule: object, objective: Objective | None) -> None:
+        world = seasons.worlds[0]
+        # Without defaults, so that a key which a later release adds does not disown the checkpoint.
+        keys = world.scenario.model_dump(mode="json", exclude_defaults=True)
+        if world.scenario.evolution.populations == "per-point":  # the default when keys were first stored
+            del keys["evolution"]["populations"]
+            keys = {name: value for name, value in keys.items() if value or name != "evolution"}
+        settings = [keys, world.scenario.evolution.objective, world.ocean.checksum()]
+        key = runs.content_key(settings, world.inputs, (rule, objective) if objective else rule)
+        self._path = path
+        self._file = runs.Checkpoint(path, key, CHECKPOINT)
+        self._stored = self._file.load() or {}
+        self._marks = {mark: True for mark in (_FIRST_DEFAULTS, _SECOND_DEFAULTS) if mark in self._stored}
+        self._due = 0.0
 
-def first_defaults(world: World) -> dict[str, Any]:
-    """The keys that make a scenario mean what it did when a checkpoint of version 1 was written."""
-    scenario = world.scenario
-    network, objective = scenario.network, scenario.evolution.objective
-    changes: dict[str, Any] = {"evolution.objective": "blend" if objective == "default" else objective}
-    if scenario.behaviour.kind == "network":
-        senses = network.senses or PAPER_SENSES
-        as_in_paper = replace(world, scenario=scenario.changed({"evolution.preset": "paper"}))
-        ranges = natural_ranges(as_in_paper, senses) | network.ranges
-        changes |= {"network.senses": senses, "network.ranges": ranges}
-    return changes
+    def as_begun(self, seasons: Seasons) -> Seasons:
+        """The seasons, with the keys that make their scenario mean what it did when the evolution began."""
+        if not self._marks:
+            return seasons
+        scenario = seasons.scenario
+        if not seasons.named:
+            own = scenario.changed({"evolution.train_on": "own"})
+            seasons = Seasons.of(own, seasons.worlds[0].ocean, threads=seasons.threads, like=seasons.engines)
+        world = seasons.worlds[0]
+        changes: dict[str, Any] = {}
+        if _FIRST_DEFAULTS in self._marks and scenario.evolution.objective == "default":
+            changes["evolution.objective"] = "blend"
+        if scenario.behaviour.kind == "network" and _FIRST_DEFAULTS in self._marks:
+            senses = scenario.network.senses or PAPER_SENSES
+            as_in_paper = world.changed({"evolution.preset": "paper"})
+            ranges = natural_ranges(as_in_paper, senses) | scenario.network.ranges
+            changes |= {"network.senses": senses, "network.ranges": ranges}
+        elif scenario.behaviour.kind == "network" and not scenario.network.senses:
+            changes["network.senses"] = [
+                each for each in senses_of(world, seasons.named) if each not in GRADIENTS
+            ]
+        return replace(seasons.changed(changes), halves=[])
 
+    def resume(self, seasons: Seasons, count: int) -> list[Population]:
+        """The `count` stored populations, or none to start. The seasons' meters take on the work so far."""
+        populations: list[Population] = []
+        while f"{len(populations)}/number" in self._stored:
+            own = _under(f"{len(populations)}/", self._stored)
+            names = [field.name for field in fields(Population) if field.name in own]
+            values = {name: own[name] if own[name].ndim else own[name].item() for name in names}
+            populations.append(Population(search=_under("search.", own), **values))
+        if not populations:
+            return []
+        if len(populations) != count:
+            raise InputError(f"{self._path} comes from another evolution.populations. Resume with the same.")
+        work = seasons.work
+        meter = seasons.engines[0].meter
+        meter.fish_steps += int(self._stored["fish_steps"]) - work.fish_steps
+        meter.seconds += float(self._stored["seconds"]) - work.seconds
+        return populations
 
-def to_arrays(populations: list[Population], meter: Meter) -> dict[str, Any]:
-    arrays: dict[str, Any] = {"fish_steps": meter.fish_steps, "seconds": meter.seconds}
-    for population in populations:
-        own = vars(population) | {f"search.{name}": array for name, array in population.search.items()}
-        arrays |= {f"{population.number}/{name}": value for name, value in own.items() if name != "search"}
-    return arrays
-
-
-def from_arrays(arrays: dict[str, Any]) -> tuple[list[Population], Meter]:
-    populations: list[Population] = []
-    while f"{len(populations)}/number" in arrays:
-        own = _under(f"{len(populations)}/", arrays)
-        names = [field.name for field in fields(Population) if field.name in own]
-        values = {name: own[name] if own[name].ndim else own[name].item() for name in names}
-        populations.append(Population(search=_under("search.", own), **values))
-    return populations, Meter(int(arrays["fish_steps"]), float(arrays["seconds"]))
+    def save(self, populations: list[Population], work: Meter, at_once: bool) -> None:
+        """If it is time to, or the populations have all finished."""
+        began = time.monotonic()
+        if not (at_once or began > self._due or all(population.stopped_by for population in populations)):
+            return
+        arrays: dict[str, Any] = {"fish_steps": work.fish_steps, "seconds": work.seconds, **self._marks}
+        for population in populations:
+            own = vars(population) | {f"search.{name}": array for name, array in population.search.items()}
+            arrays |= {
+                f"{population.number}/{name}": value for name, value in own.items() if name != "search"
+            }
+        self._file.save(arrays)
+        self._due = began + max(SECONDS_APART, (time.monotonic() - began) / _SHARE_OF_TIME)
 
 
 def _under(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:

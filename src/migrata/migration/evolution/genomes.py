@@ -31,14 +31,14 @@ class Encoding:
     parameters: tuple[str, ...] = ()
 
 
-def encoding_of(world: World, rule: Rule | None) -> Encoding:
+def encoding_of(world: World, rule: Rule | None, for_other_dates: bool) -> Encoding:
     behaviour = world.scenario.behaviour
     kind = "custom" if rule else behaviour.kind
     if kind == "network":
-        return network_encoding(world, Network.for_world(world))
+        return network_encoding(world, Network.for_world(world, for_other_dates))
     if kind == "heading":
         return _of_parameters(kind, following(None), {"bearing": (0.0, 360.0)})
-    if kind == "custom" and any(isinstance(value, tuple) for value in behaviour.parameters.values()):
+    if kind == "custom" and behaviour.has_ranges:
         return _of_parameters(kind, behaviours.custom_steering(world, rule), behaviour.parameters)
     cure = (
         "Give a parameter a range, as [low, high]" if kind == "custom" else 'Set behaviour.kind = "network"'

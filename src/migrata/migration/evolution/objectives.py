@@ -10,6 +10,8 @@ from migrata.migration.scenario.evolution import ObjectiveName
 from migrata.migration.world import World
 
 Scoring = Callable[[World, np.ndarray, np.ndarray], np.ndarray]
+GREATEST_FITNESS = 2.0
+"""That of a fish that arrives at once."""
 _TALLIES = {
     "time": ("distance_integral",),
     "blend": ("distance_integral", "temperature_integral"),
@@ -32,7 +34,8 @@ class Objective:
         tallies: The other sums and last states that the outcomes must hold.
 
     Example:
-        >>> northward = Objective("north", lambda world, fish, ends: ends["north"].mean(axis=1), route=True)
+        >>> northward = lambda world, fish, ends: ends["north"].mean(axis=1)
+        >>> migration.evolve(scenario, objective=migration.Objective("north", northward, route=True))
     """
 
     name: str

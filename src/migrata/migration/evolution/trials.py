@@ -4,19 +4,24 @@ from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import scipy
 
-from migrata.migration.engine import ARRIVED, Engine, Steering
-from migrata.migration.evolution.objectives import Objective, mean_over_fish, surviving
+from migrata.core import geometry
+from migrata.migration.engine import ARRIVED, Steering
+from migrata.migration.evolution.objectives import Objective, distance_left, mean_over_fish, surviving
 from migrata.migration.release import keys
 from migrata.migration.release.fish import FISH
+from migrata.migration.seasons import Stretch
 from migrata.migration.simulation.swimming import DAY
 from migrata.migration.world import World
 
 # Separate streams of random numbers, so that fish that judge a genome have never trained it.
-BREEDING, TRAINING, CHECKING, CONFIRMING, SCORING, BASELINES, TEACHING, SCOUTING = range(1, 9)
+BREEDING, TRAINING, CHECKING, CONFIRMING, SCORING, BASELINES, TEACHING, SCOUTING, VALIDATING = range(1, 10)
+_SCATTERING = 11  # the purpose of a fish's draw
+_GOLDEN = (5**0.5 - 1) / 2  # steps of this share spread any number of fish evenly over the dates
 
 
 class Trial(NamedTuple):
@@ -24,7 +29,8 @@ class Trial(NamedTuple):
 
     Every genome swims the same `fish` fish, with the same noise, so that luck cancels when they are compared.
     With `mixed`, the genomes instead share those fish out among them, and get one score together. With no
-    `fish`, each genome has one fish of its own.
+    `fish`, each genome has one fish of its own. With a `scatter`, fish start about that share of their
+    distance from the ground away from their places.
     """
 
     population: int
@@ -32,10 +38,22 @@ class Trial(NamedTuple):
     seed: int
     fish: int | None = None
     mixed: bool = False
+    scatter: float = 0.0
 
 
-Draw = tuple[int, int, int]
-"""A population, a seed, and the count of fish in each world."""
+class Draw(NamedTuple):
+    population: int
+    seed: int
+    fish: int  # in each stretch
+    scatter: float = 0.0
+
+
+class Drawn(NamedTuple):
+    """The fish of a draw in one stretch."""
+
+    fish: np.ndarray  # FISH
+    delays: np.ndarray  # s by which each one's run starts late
+    lots: np.ndarray  # by which each picks a genome
 
 
 class Score(NamedTuple):
@@ -47,77 +65,88 @@ class Score(NamedTuple):
 
 @dataclass
 class Training:
-    """The worlds in which genomes are tried. Each population draws its fish from its own sites."""
+    """The dates in which genomes are tried. Each population draws its fish from its own sites."""
 
-    engines: Sequence[Engine]
+    stretches: Sequence[Stretch]
     objective: Objective
     shared: bool
 
     def __post_init__(self) -> None:
-        self.worlds = [engine.world for engine in self.engines]
-        self.world = self.worlds[0]
+        self.world = self.stretches[0].world
+        self._ready: dict[Draw, list[Drawn]] = {}
         releases = self.world.releases
-        self._ready: dict[Draw, list[tuple[np.ndarray, np.ndarray]]] = {}
         sites = np.arange(len(releases.site_names))
-        self.of_site = sites * 0 if self.shared else sites
-        self.names = ["all"] if self.shared else releases.site_names
-        self.members = (
-            [np.arange(releases.count)]
-            if self.shared
-            else [releases.numbers_at(site) for site in sites.tolist()]
-        )
+        if self.shared:
+            self.names = ["all"]
+            self.of_site = np.zeros_like(sites)
+            self.members = [np.arange(releases.count)]
+        else:
+            self.names = releases.site_names
+            self.of_site = sites
+            self.members = [releases.numbers_at(site) for site in sites.tolist()]
 
     def draw_ahead(self, draws: Iterable[Draw]) -> None:
         """Keep these fish ready, in place of any others. Drawing a few dozen costs as much as a thousand."""
         self._ready = self._draw(list(draws))
 
     def run(self, steering: Steering, trials: Sequence[Trial]) -> list[Score]:
-        """Swim all the trials at once in each world, and average over the worlds."""
+        """Swim all the trials at once in each stretch, and average over the stretches."""
         genes = np.concatenate([trial.genes for trial in trials]) if len(trials) > 1 else trials[0].genes
-        first_rows = accumulate((len(trial.genes) for trial in trials), initial=0)
-        draws = [(t.population, t.seed, self.share(t.fish) if t.fish else len(t.genes)) for t in trials]
+        first_rows = list(accumulate((len(trial.genes) for trial in trials[:-1]), initial=0))
+        draws = [
+            Draw(t.population, t.seed, self.share(t.fish) if t.fish else len(t.genes), t.scatter)
+            for t in trials
+        ]
         ready = ChainMap(self._ready, self._draw([draw for draw in draws if draw not in self._ready]))
-        entries = list(zip(trials, draws, first_rows, strict=False))
-        fitness, arrived, days, steps = (list[Any]([0] * len(trials)) for _ in range(4))
         objective = self.objective
-        for number, engine in enumerate(self.engines):
-            shoals = [_with_genomes(*ready[draw][number], trial, row) for trial, draw, row in entries]
+        swum: list[list[tuple[World, np.ndarray, np.ndarray]]] = [[] for _ in trials]
+        for number, stretch in enumerate(self.stretches):
+            drawn = [ready[draw][number] for draw in draws]
+            shoals = list(map(_with_genomes, drawn, trials, first_rows))
             # As bytes, since NumPy joins records field by field.
             everyone = np.concatenate([fish.view(np.uint8).ravel() for fish in shoals]).view(FISH)
-            outcomes = engine.swim(
-                everyone, steering, genes, tallies=objective.tallies, route=objective.route
+            delays = [np.resize(each.delays, fish.size) for each, fish in zip(drawn, shoals, strict=True)]
+            outcomes = stretch.swim(
+                everyone,
+                np.concatenate(delays),
+                steering,
+                genes,
+                tallies=objective.tallies,
+                route=objective.route,
             )
-            end = 0
-            for index, fish in enumerate(shoals):
-                part, end = outcomes[end : end + fish.size].reshape(fish.shape), end + fish.size
-                home = part["fate"] == ARRIVED
-                fitness[index] += objective.score(engine.world, fish, part)
-                arrived[index] += _share_arrived(engine.world, fish, part)
-                days[index] += np.array([part["age"][home].sum() / DAY, home.sum()])
-                steps[index] += int(part["steps"].sum())
-        worlds = len(self.worlds)
-        return [
-            Score(total / worlds, share / worlds, lived[0] / lived[1] if lived[1] else np.nan, taken)
-            for total, share, lived, taken in zip(fitness, arrived, days, steps, strict=True)
-        ]
+            parts = np.split(outcomes, np.cumsum([fish.size for fish in shoals[:-1]], dtype=int))
+            for own, fish, part in zip(swum, shoals, parts, strict=True):
+                own.append((stretch.world, fish, part.reshape(fish.shape)))
+        return [self._score(own) for own in swum]
 
-    def fish(self, population: int, seed: int, count: int) -> list[np.ndarray]:
-        """So many fish of a population in all, as each world's FISH."""
-        (drawn,) = self._draw([(population, seed, self.share(count))]).values()
-        return [fish for fish, _ in drawn]
+    def _score(self, swum: list[tuple[World, np.ndarray, np.ndarray]]) -> Score:
+        """From each stretch's world, fish and outcomes."""
+        ages = [outcomes["age"][outcomes["fate"] == ARRIVED] for _, _, outcomes in swum]
+        home = sum(map(len, ages))
+        return Score(
+            fitness=np.sum([self.objective.score(*each) for each in swum], axis=0) / len(swum),
+            arrived=np.sum([share_arrived(*each) for each in swum], axis=0) / len(swum),
+            mean_days=sum(each.sum() / DAY for each in ages) / home if home else np.nan,
+            fish_steps=sum(int(outcomes["steps"].sum()) for _, _, outcomes in swum),
+        )
+
+    def fish(self, population: int, seed: int, count: int) -> list[Drawn]:
+        """So many fish of a population in all, by stretch."""
+        (drawn,) = self._draw([Draw(population, seed, self.share(count))]).values()
+        return drawn
 
     def share(self, fish: int) -> int:
-        """Each world's part of so many fish."""
-        return -(-fish // len(self.worlds))
+        """Each stretch's part of so many fish."""
+        return -(-fish // len(self.stretches))
 
-    def _draw(self, draws: list[Draw]) -> dict[Draw, list[tuple[np.ndarray, np.ndarray]]]:
-        """In each world, the FISH of each draw, and the lot by which each picks a genome."""
-        drawn: dict[Draw, list[tuple[np.ndarray, np.ndarray]]] = {draw: [] for draw in dict.fromkeys(draws)}
+    def _draw(self, draws: list[Draw]) -> dict[Draw, list[Drawn]]:
+        drawn: dict[Draw, list[Drawn]] = {draw: [] for draw in draws}
         if not drawn:
             return drawn
-        populations, seeds, counts = zip(*drawn, strict=True)
-        slots, ends = np.concatenate([np.arange(count) for count in counts]), np.cumsum(counts)[:-1]
-        for number, world in enumerate(self.worlds):
+        populations, seeds, counts, scatters = zip(*drawn, strict=True)
+        slots = np.concatenate([np.arange(count) for count in counts])
+        ends = np.cumsum(counts)[:-1]
+        for number, stretch in enumerate(self.stretches):
             own = np.repeat(keys.derive(np.array(seeds, np.uint64), np.array(populations), number), counts)
             # One from each equal slice of the release order, so that every site has its share.
             places = np.split(slots + keys.uniform(keys.derive(own, 1, slots), 0), ends)
@@ -125,24 +154,48 @@ class Training:
                 self.members[population][(place * (len(self.members[population]) / len(place))).astype(int)]
                 for population, place in zip(populations, places, strict=True)
             ]
-            fish = world.releases.draw(own, np.concatenate(numbers), ranks=slots).fish
-            parts = zip(np.split(fish, ends), np.split(keys.derive(own, 2, slots), ends), strict=True)
-            for by_world, part in zip(drawn.values(), parts, strict=True):
-                by_world.append(part)
+            fish = stretch.world.releases.draw(own, np.concatenate(numbers), ranks=slots).fish
+            if any(scatters):
+                _scatter(fish, np.repeat(scatters, counts), stretch.world)
+            delays = (keys.uniform(own, 3) + slots * _GOLDEN) % 1 * stretch.spread
+            lots = keys.derive(own, 2, slots)
+            parts = map(Drawn, np.split(fish, ends), np.split(delays, ends), np.split(lots, ends))
+            for by_stretch, part in zip(drawn.values(), parts, strict=True):
+                by_stretch.append(part)
         return drawn
 
 
 @mean_over_fish
-def _share_arrived(world: World, fish: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+def share_arrived(world: World, fish: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     return (outcomes["fate"] == ARRIVED) * surviving(world, outcomes)
 
 
-def _with_genomes(fish: np.ndarray, lots: np.ndarray, trial: Trial, first_row: int) -> np.ndarray:
+def _scatter(fish: np.ndarray, shares: np.ndarray, world: World) -> None:
+    """Move each fish at random, in place. One that would be on land, or beyond it, stays."""
+    domain = world.ocean.domain
+    distance = distance_left(world, fish)
+    east, north = (
+        shares * distance * scipy.special.ndtri(keys.uniform(keys.derive(fish["key"], _SCATTERING), axis))
+        for axis in range(2)
+    )
+    lon, lat = domain.to_lonlat(fish["x"], fish["y"])
+    degree = np.radians(geometry.EARTH_RADIUS) / 1000
+    lon = geometry.wrap_longitude(lon + east / degree / np.cos(np.radians(lat)))
+    lat = np.clip(lat + north / degree, -90, 90)
+    rows = np.flatnonzero(world.ocean.sea_and_land(lon, lat)[0] & (shares > 0))
+    there = fish[rows]
+    there["x"], there["y"] = domain.to_index(lon[rows], lat[rows])
+    near = np.abs(distance_left(world, there) - distance[rows]) <= 2 * np.hypot(east, north)[rows]
+    fish[rows[near]] = there[near]
+
+
+def _with_genomes(drawn: Drawn, trial: Trial, first_row: int) -> np.ndarray:
     """FISH [candidate, trial]."""
     genomes = len(trial.genes)
-    fish = np.tile(fish.view(np.uint8), (genomes if trial.fish and not trial.mixed else 1, 1)).view(FISH)
+    copies = genomes if trial.fish and not trial.mixed else 1
+    fish = np.tile(drawn.fish.view(np.uint8), (copies, 1)).view(FISH)
     if trial.mixed:
-        fish["genome"] = first_row + lots % np.uint64(genomes)
+        fish["genome"] = first_row + drawn.lots % np.uint64(genomes)
         return fish
     fish = fish.reshape(genomes, -1)
     fish["genome"] = first_row + np.arange(genomes)[:, None]

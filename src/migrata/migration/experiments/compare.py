@@ -1,7 +1,7 @@
 """`compare`: every behaviour on the same fish and noise, beside the fastest route there is."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,16 @@ from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.behaviour.network_senses import senses_of
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.coastline import Coastline
-from migrata.migration.evolution.baselines import best_heading
-from migrata.migration.evolution.breeding import breed
+from migrata.migration.evolution.across_dates import intervals_over_dates
+from migrata.migration.evolution.baselines import rivals_of
+from migrata.migration.evolution.breed import EvolvedPopulations, breed
+from migrata.migration.evolution.scores import date_rows
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.experiments.compare_measures import landings, measure, tabulate
 from migrata.migration.experiments.compare_result import Comparison, routes_dataset
 from migrata.migration.optimal import ceiling
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
+from migrata.migration.optimal.mean_current import MEAN_CURRENT
 from migrata.migration.optimal.solve import Optimum
 from migrata.migration.release import keys
 from migrata.migration.scenario import Scenario
@@ -39,6 +42,12 @@ ROUTES = 48
 """Fish whose routes are kept, for each behaviour."""
 
 
+class _Entrant(NamedTuple):
+    name: str
+    behaviour: Behaviour | dict[str, Behaviour]  # the optimum has one for each season
+    evolved: EvolvedPopulations  # itself or, if it did not evolve, the scenario's network
+
+
 def compare(
     scenario: Scenario,
     *,
@@ -52,6 +61,8 @@ def compare(
     progress: Progress = silent,
 ) -> Comparison:
     """Swim the simple rules, evolved networks and the optimal route, on the same fish and noise.
+
+    As in `evolve`, they are scored on other dates than those that trained them, where the files hold enough.
 
     Args:
         scenario: The sea, the dates, the fish and their ground.
@@ -76,62 +87,98 @@ def compare(
         raise InputError("seeds must be a count of 1 or more, or a list of different seeds from 0 up.")
     if latitude is not None and not abs(latitude) <= 90:
         raise InputError(f"The latitude must be from -90 to 90, not {latitude}.")
-    seasons = Seasons.of(scenario, ocean, threads=threads)
-    engine = next(iter(seasons.scoring.values()))
-    world = engine.world
+    seasons = Seasons.of(scenario, ocean, evolving=True, threads=threads)
+    world = seasons.first_scored.world
     if not world.grounds:
         raise InputError("A comparison needs a ground for the fish to reach. Add a [ground] table.")
     check_can_swim(world)
-    senses_of(world)
+    senses_of(seasons.worlds[0])
     objectives = _other_objectives(world, objectives)
     fish_count = world.releases.count * len(seasons.scoring)
     check_memory(fish_count * _BYTES_A_FISH, f"Comparing {fish_count:,} fish", "Lower release.count.")
     latitude = _half_way(world) if latitude is None else latitude
     optima, refusal = seasons.optima(seasons.scoring, progress) if optimal else ({}, None)
 
-    runs, landed, first_fish, routes, synthetic = [], [], [], {}, world.synthetic
-    doubt, coast = ceiling.doubt_about(optima.values()), Coastline(world)
+    found = _Findings(seasons, latitude, ceiling.doubt_about(optima.values()))
     for done, seed in enumerate(seeds):
         progress("Seeds", done, len(seeds))
-        fresh, solved, best = keys.subseed(seed, SCORING), None, None
-        for name, by_season in _swimmers(seasons, seed, objectives, optima, rule, progress):
-            fates = _swim(seasons, by_season, fresh)
-            fish = tabulate(fates, latitude, best)
-            if name == OPTIMAL:
-                solved, best = fates, fish
-            elif solved:
-                doubt = doubt or ceiling.beaten(solved, {name: fates}, bool(scenario.transport.diffusivity))
-            runs.append({"behaviour": name, "seed": seed, **measure(fates, fish)})
-            landed.append(landings(coast, fish).assign(behaviour=name, seed=seed))
-            if not done:
-                behaviour = next(iter(by_season.values()))
-                first_fish.append(fish.assign(behaviour=name))
-                routes[name] = follow(engine, behaviour, fresh, ROUTES)
-                synthetic |= behaviour.synthetic
+        for swimmer in _swimmers(seasons.changed({"seed": seed}), objectives, optima, rule, progress):
+            found.add(swimmer, seed, in_full=not done)
     progress("Seeds", len(seeds), len(seeds))
+
     tables = [
-        pd.DataFrame(runs),
-        pd.concat(landed, ignore_index=True),
-        pd.concat(first_fish, ignore_index=True),
+        pd.DataFrame(found.runs),
+        *(pd.concat(each, ignore_index=True) for each in (found.landed, found.fish)),
     ]
-    if doubt:
-        refusal, tables = ceiling.not_optimal(doubt), [_without_optimum(table) for table in tables]
+    routes = found.routes
+    over_dates = found.over_dates
+    if found.doubt:
+        refusal = ceiling.not_optimal(found.doubt)
+        tables = [_without_optimum(table) for table in tables]
         routes = {SOLVED if name == OPTIMAL else name: route for name, route in routes.items()}
+        over_dates = {SOLVED if name == OPTIMAL else name: own for name, own in over_dates.items()}
     options = {"seeds": seeds, "latitude": latitude, "behaviours": list(routes)}
     return Comparison(
         settings=scenario.to_dict() | {"compare": options},
-        notes=[*world.notes, *([refusal] if refusal else [])],
+        notes=[*world.notes, *seasons.notes, *([refusal] if refusal else [])],
         inputs=world.inputs,
-        synthetic=synthetic,
+        synthetic=found.synthetic,
         scenario=scenario,
         world=world,
         latitude=latitude,
+        held_out=bool(seasons.held_out),
+        training_dates=seasons.training_dates,
         runs=tables[0],
         landed=tables[1],
         fish=tables[2],
-        routes=routes_dataset(routes, record_times(world), synthetic),
+        over_dates=over_dates,
+        routes=routes_dataset(routes, record_times(world), found.synthetic),
         solver=ceiling.solver_figures(optima.values(), refusal),
     )
+
+
+class _Findings:
+    """What is measured of each swimmer in turn. Within a seed, any optimum comes first."""
+
+    def __init__(self, seasons: Seasons, latitude: float, doubt: str | None) -> None:
+        self.runs: list[dict[str, Any]] = []
+        self.landed: list[pd.DataFrame] = []
+        self.fish: list[pd.DataFrame] = []
+        self.routes: dict[str, np.ndarray] = {}
+        self.over_dates: dict[str, list[dict[str, list[float] | None]]] = {}
+        self.doubt = doubt
+        self.synthetic = seasons.first_scored.world.synthetic
+        self._seasons = seasons
+        self._latitude = latitude
+        self._coast = Coastline(seasons.first_scored.world)
+        self._optimal_fates: Fates | None = None
+        self._optimal_fish: pd.DataFrame | None = None
+
+    def add(self, swimmer: _Entrant, seed: int, in_full: bool) -> None:
+        """`in_full` keeps its fish and some of their routes too."""
+        name, behaviour, evolved = swimmer
+        seasons = self._seasons
+        fresh = keys.subseed(seed, SCORING)
+        by_season = _swim(seasons, behaviour, fresh)
+        fates = seasons.pooled(by_season)
+        fish = tabulate(fates, self._latitude, None if name == OPTIMAL else self._optimal_fish)
+        if name == OPTIMAL:
+            self._optimal_fates = fates
+            self._optimal_fish = fish
+        elif self._optimal_fates:
+            noisy = bool(seasons.scenario.transport.diffusivity)
+            self.doubt = self.doubt or ceiling.beaten(self._optimal_fates, {name: fates}, noisy)
+        self.runs.append({"behaviour": name, "seed": seed, **measure(fates, fish)})
+        self.landed.append(landings(self._coast, fish).assign(behaviour=name, seed=seed))
+        if seasons.held_out:
+            everywhere = behaviour if isinstance(behaviour, Behaviour) else None
+            by_date = pd.DataFrame(date_rows(name, seasons, by_season, everywhere, evolved, fresh))
+            self.over_dates.setdefault(name, []).append(intervals_over_dates(fates, by_date))
+        if in_full:
+            first = behaviour if isinstance(behaviour, Behaviour) else next(iter(behaviour.values()))
+            self.fish.append(fish.assign(behaviour=name))
+            self.routes[name] = follow(seasons.first_scored, first, fresh, ROUTES)
+            self.synthetic |= first.synthetic
 
 
 def _without_optimum(table: pd.DataFrame) -> pd.DataFrame:
@@ -139,12 +186,12 @@ def _without_optimum(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(behaviour=table["behaviour"].replace(OPTIMAL, SOLVED))
 
 
-def _swim(seasons: Seasons, by_season: Mapping[str, Behaviour], seed: int) -> Fates:
-    fates = seasons.swim(by_season, seed, route=True)
+def _swim(seasons: Seasons, behaviour: Behaviour | Mapping[str, Behaviour], seed: int) -> dict[str, Fates]:
+    fates = seasons.swim(behaviour, seed, route=True)
     for name, own in fates.items():
         waited = (own.fish["released"] - seasons.scoring[name].world.clock.times(np.zeros(1))[0]).abs()
         own.fish["last_day"] = waited / pd.Timedelta(days=1) + own.final["days"]
-    return seasons.pooled(fates)
+    return fates
 
 
 def _other_objectives(world: World, asked: Sequence[str] | None) -> list[str]:
@@ -171,44 +218,48 @@ def _half_way(world: World) -> float:
 
 def _swimmers(
     seasons: Seasons,
-    seed: int,
     objectives: list[str],
     optima: Mapping[str, Optimum],
     rule: Rule | None,
     progress: Progress,
-) -> Iterator[tuple[str, dict[str, Behaviour]]]:
-    """Each behaviour for each scoring season. The optimum comes first, as the others are measured by it."""
-    world, own = next(iter(seasons.training.values())).world, seasons.scenario.behaviour
-
-    def everywhere(behaviour: Behaviour) -> dict[str, Behaviour]:
-        return dict.fromkeys(seasons.scoring, behaviour)
-
-    def evolved(changes: Mapping[str, Any], rule: Rule | None = None) -> tuple[dict[str, Behaviour], int]:
-        bred = breed(seasons.changed({"seed": seed, **changes}), rule, progress=progress)
-        return everywhere(bred.behaviour), bred.generations
-
+) -> Iterator[_Entrant]:
+    """The optimum comes first, as the others are measured by it."""
+    world = seasons.worlds[0]
+    own = seasons.scenario.behaviour
+    networks = seasons.changed({"behaviour": {"kind": "network"}})
+    network = breed(networks, progress=progress)
     if optima:
-        yield OPTIMAL, {name: optimum.behaviour for name, optimum in optima.items()}
-    if rule or own.kind == "custom":
-        evolves = any(isinstance(value, tuple) for value in own.parameters.values())
-        yield "custom", evolved({}, rule)[0] if evolves else everywhere(behaviours.from_scenario(world, rule))
+        yield _Entrant(OPTIMAL, {name: optimum.behaviour for name, optimum in optima.items()}, network)
+    if (rule or own.kind == "custom") and own.has_ranges:
+        custom = breed(seasons, rule, progress=progress)
+        yield _Entrant("custom", custom.behaviour, custom)
+    elif rule or own.kind == "custom":
+        yield _Entrant("custom", behaviours.from_scenario(world, rule), network)
     if own.kind == "network" and own.networks:
-        yield "saved", everywhere(behaviours.from_scenario(world))
-    network = {"behaviour": {"kind": "network"}}
-    fittest, generations = evolved(network)
-    yield "network", fittest
-    settings = seasons.scenario.evolution
-    generations = min(max(generations, FEWEST_GENERATIONS), settings.generations)
+        yield _Entrant("saved", behaviours.from_scenario(world), network)
+    yield _Entrant("network", network.behaviour, network)
     for name in objectives:
-        rival: dict[str, Any] = {**network, "evolution.objective": name, "evolution.generations": generations}
-        if name in ("temperature", "printed"):
-            # To stop these when enough fish happen to arrive would be to select for arrival after all.
-            rival["evolution.target"] = "plateau"
-            # Warmth varies far less from fish to fish than arrival does, so a few fish rank the genomes.
-            rival["evolution.candidates"] = max(settings.candidates // 2, 4)
-            rival["evolution.trials"] = -(-settings.trials // (4 if settings.populations == "shared" else 8))
-        yield f"network_{name}", evolved(rival)[0]
-    yield "straight", everywhere(behaviours.fixed_rule(world, "straight"))
-    yield "heading", everywhere(best_heading(seasons.changed({"seed": seed}))[0])
-    for kind in ("warmest", "gradient", "passive") if "temperature" in world.ocean.fields else ("passive",):
-        yield kind, everywhere(behaviours.fixed_rule(world, kind))
+        other = breed(networks.changed(_under_objective(name, network)), progress=progress)
+        yield _Entrant(f"network_{name}", other.behaviour, other)
+    rivals = {name: each.behaviour for name, each in rivals_of(seasons, network.training, None).items()}
+    if "temperature" in world.ocean.fields:
+        rivals |= {kind: behaviours.fixed_rule(world, kind) for kind in ("warmest", "gradient")}
+    for name in (MEAN_CURRENT, "straight", "heading", "warmest", "gradient", "passive"):
+        if name in rivals:
+            yield _Entrant(name, rivals[name], network)
+
+
+def _under_objective(name: str, network: EvolvedPopulations) -> dict[str, Any]:
+    """The keys by which to evolve under another objective than that of the scenario's `network`."""
+    settings = network.training.world.scenario.evolution
+    generations = min(max(network.generations, FEWEST_GENERATIONS), settings.generations)
+    changes: dict[str, Any] = {"evolution.objective": name, "evolution.generations": generations}
+    if name in ("temperature", "printed"):
+        shared = network.training.shared
+        changes["evolution.populations"] = "shared" if shared else "per-point"
+        # To stop these when enough fish happen to arrive would be to select for arrival after all.
+        changes["evolution.target"] = "plateau"
+        # Warmth varies far less from fish to fish than arrival does, so a few fish rank the genomes.
+        changes["evolution.candidates"] = max(settings.candidates // 2, 4)
+        changes["evolution.trials"] = -(-settings.trials // (4 if shared else 8))
+    return changes

@@ -54,9 +54,11 @@ def over_seeds(runs: pd.DataFrame, by: tuple[str, ...] = ("behaviour",)) -> pd.D
     The interval is Student's. That of a share is never narrower than Wilson's for all the fish together,
     since seeds that agree on 100% do not make it certain.
     """
-    groups, table = runs.groupby(list(by), sort=False), dict[str, pd.Series]()
+    groups = runs.groupby(list(by), sort=False)
+    table: dict[str, pd.Series] = {}
     for name in runs.columns.drop([*by, "seed", "fish", "equivalent_fish"], errors="ignore"):
-        mean, count = groups[name].mean(), groups[name].count()
+        mean = groups[name].mean()
+        count = groups[name].count()
         half = t_margin(groups[name].sem(), count - 1)
         if name == "over_optimum":  # or it would speak for the lucky seeds alone
             mean = mean.where(count == groups.size())
@@ -78,5 +80,6 @@ def landings(coast: Coastline, fish: pd.DataFrame) -> pd.DataFrame:
     landed = fish[fish["status"] == "arrived"]
     codes = coast.sector_of(landed["lon"], landed["lat"], SECTORS)
     days = landed["last_day"].groupby(pd.Categorical.from_codes(codes, pd.Index(names)), observed=False)
-    shares, medians = days.size().to_numpy() / len(fish), days.median().to_numpy()
+    shares = days.size().to_numpy() / len(fish)
+    medians = days.median().to_numpy()
     return pd.DataFrame({"sector": names, "fish": len(fish), "arrived": shares, "median_day": medians})

@@ -1,5 +1,6 @@
 """What `compare` gives back."""
 
+import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from migrata.core.errors import counted
+from migrata.core.errors import counted, listing
 from migrata.io import cf
 from migrata.migration.experiments.compare_measures import over_seeds
 from migrata.migration.scenario import Scenario
-from migrata.migration.simulation.wording import arrival_text, percent
+from migrata.migration.simulation.wording import arrival_text, percent, period_text
 from migrata.migration.world import World
 from migrata.report import Result
 
@@ -26,6 +27,8 @@ class Comparison(Result):
     """Behaviours side by side, on the same fish and noise.
 
     Attributes:
+        held_out: Whether the fish were scored on other dates than those that trained them.
+        training_dates: The first and last time of each period that did.
         runs: A row for each behaviour and seed.
         fish: Every fish under every behaviour, for the first seed.
         routes: A sample of those fish's routes.
@@ -35,9 +38,12 @@ class Comparison(Result):
     scenario: Scenario
     world: World
     latitude: float
+    held_out: bool
+    training_dates: list[tuple[dt.datetime, dt.datetime]]
     runs: pd.DataFrame
     landed: pd.DataFrame  # by behaviour, seed and sector
     fish: pd.DataFrame
+    over_dates: dict[str, list[dict[str, list[float] | None]]]  # each behaviour's intervals, by seed
     routes: xr.Dataset
     solver: dict[str, Any]
 
@@ -51,8 +57,25 @@ class Comparison(Result):
 
     @cached_property
     def behaviours(self) -> pd.DataFrame:
-        """A row for each behaviour: every measure's mean over the seeds, and its 95% interval."""
-        return over_seeds(self.runs)
+        """A row for each behaviour: every measure's mean over the seeds, and its 95% interval.
+
+        On held-out dates, those of the share arrived and the median days cover the spread between dates too.
+        """
+        table = over_seeds(self.runs).set_index("behaviour")
+        for name, by_seed in self.over_dates.items():
+            for measure in ("arrived", "median_days"):
+                if known := [ends for each in by_seed if (ends := each[f"{measure}_interval"])]:
+                    low, high = np.mean(known, axis=0)
+                    own = table.loc[name]
+                    table.loc[name, f"{measure}_low"] = np.fmin(low, own[f"{measure}_low"])
+                    table.loc[name, f"{measure}_high"] = np.fmax(high, own[f"{measure}_high"])
+        return table.reset_index()
+
+    @property
+    def scored_on(self) -> str:
+        """Whether the dates that scored the fish trained them, in words."""
+        trained = listing([period_text(*period) for period in self.training_dates], 8)
+        return f"held-out dates, after training on {trained}" if self.held_out else "the training dates"
 
     @cached_property
     def landings(self) -> pd.DataFrame:
@@ -60,10 +83,8 @@ class Comparison(Result):
         return over_seeds(self.landed, by=("behaviour", "sector"))
 
     def figures(self) -> dict[str, Any]:
-        behaviours, measures = (
-            {},
-            self.runs.columns.drop(["behaviour", "seed", "fish", "equivalent_fish"], errors="ignore"),
-        )
+        behaviours = {}
+        measures = self.runs.columns.drop(["behaviour", "seed", "fish", "equivalent_fish"], errors="ignore")
         for row in self.behaviours.replace({np.nan: None}).to_dict("records"):
             own = behaviours[row["behaviour"]] = {key: row[key] for key in measures}
             for key in measures:
@@ -73,6 +94,7 @@ class Comparison(Result):
             "fish": int(self.runs["fish"].iloc[0]),
             "seeds": self.seeds,
             "latitude": self.latitude,
+            "held_out": self.held_out,
             "behaviours": behaviours,
             "optimum": self.solver or {"refused": None},
         }
@@ -81,19 +103,17 @@ class Comparison(Result):
         """How sure a behaviour's share arrived is: its interval, or each seed's where they disagree."""
         low, high = self.behaviours.set_index("behaviour").loc[behaviour, ["arrived_low", "arrived_high"]]
         shares = self.runs.loc[self.runs["behaviour"] == behaviour, "arrived"]
-        if high - low > WIDE and shares.nunique() > 1:
+        if high - low > WIDE and np.ptp(shares) > (WIDE / 2 if self.held_out else 0):
             return "by seed: " + ", ".join(map(percent, shares))
         return f"{percent(low)} to {percent(high)}"
 
     def answer(self) -> list[str]:
         figures = self.figures()
-        lines = [f"{figures['fish']:,} fish, {counted(len(self.seeds), 'seed')}"]
+        lines = [f"{figures['fish']:,} fish, {counted(len(self.seeds), 'seed')}, scored on {self.scored_on}"]
         width = max(map(len, figures["behaviours"]))
         for name, own in figures["behaviours"].items():
-            line, ratio = (
-                f"  {name:<{width}}  {arrival_text(own)} ({self.spread_of(name)})",
-                own.get("over_optimum"),
-            )
+            line = f"  {name:<{width}}  {arrival_text(own)} ({self.spread_of(name)})"
+            ratio = own.get("over_optimum")
             lines.append(line + (f", {ratio:.2f} times the optimum" if ratio else ""))
         return lines
 

@@ -13,7 +13,7 @@ from migrata.core.errors import InputError
 from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.networks import Networks
-from migrata.migration.evolution.breeding import breed
+from migrata.migration.evolution.breed import breed
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.experiments.headings import heading_map
 from migrata.migration.release import keys
@@ -105,7 +105,7 @@ def explain(
         The arrival lost with each sense, and the map of headings.
 
     Example:
-        >>> migration.explain(scenario, networks="runs/evolved").ranked  # doctest: +SKIP
+        >>> migration.explain(scenario).ranked
     """
     source = networks or scenario.behaviour.networks
     stored = isinstance(source, str | Path)
@@ -113,18 +113,21 @@ def explain(
     scenario = scenario.changed(
         {"behaviour": {"kind": "network"} | ({"networks": str(source)} if stored else {})}
     )
-    seasons = Seasons.of(scenario, ocean, threads=threads)
-    engine = next(iter(seasons.scoring.values()))
+    seasons = Seasons.of(scenario, ocean, evolving=networks is None, threads=threads)
+    engine = seasons.first_scored
     world = engine.world
     if not world.grounds:
         raise InputError("An explanation measures arrival, so it needs a ground. Add a [ground] table.")
     check_can_swim(world)
     moment = None if date is None else _within_run(date, world)
+    notes = list(world.notes)
     if networks is None:
+        notes += seasons.notes
         networks = breed(seasons, progress=progress).networks
     assert networks is not None
 
-    senses, seed = networks.network.senses, keys.subseed(scenario.seed, SCORING)
+    senses = networks.network.all_senses
+    seed = keys.subseed(scenario.seed, SCORING)
     intact = behaviours.evolved(world, networks)
     lon, lat, *felt = follow(engine, intact, seed, POOL_FISH, senses)
     whole = swim_all(engine, intact, seed)
@@ -142,7 +145,7 @@ def explain(
     return Explanation(
         settings=scenario.to_dict() | {"explain": {"date": f"{moment:%Y-%m-%dT%H:%M:%SZ}"}},
         inputs=world.inputs,
-        notes=list(world.notes),
+        notes=notes,
         synthetic=synthetic,
         scenario=scenario,
         world=world,
@@ -176,7 +179,8 @@ def _against(fates: Fates, intact: Fates) -> dict[str, float | None]:
     )
     low, high = fates.interval()
     figures = fates.arrival() | {"arrived_low": low, "arrived_high": high}
-    both, delay = arrived * did > 0, (fates.final["days"] - intact.final["days"]).to_numpy()
+    both = arrived * did > 0
+    delay = (fates.final["days"] - intact.final["days"]).to_numpy()
     changes = {"arrival_lost": (did - arrived, released), "days_lost": ((delay * did)[both], did[both])}
     for name, (amounts, weights) in changes.items():
         # A ratio of sums varies as the mean of these terms does.

@@ -1,6 +1,7 @@
 """The heading that a network would choose at each place, measured in the engine."""
 
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -8,11 +9,13 @@ import xarray as xr
 from migrata.core import geometry
 from migrata.io import cf
 from migrata.migration.behaviour.networks import Networks
+from migrata.migration.clock import Clock
 from migrata.migration.engine import SWIMMING, Engine, Steering
 from migrata.migration.release import keys
 from migrata.migration.world import World
 
-MAP_NODES, MAP_GENOMES = 4000, 32
+MAP_NODES = 4000
+MAP_GENOMES = 32
 
 
 def heading_map(world: World, networks: Networks, moment: dt.datetime) -> xr.Dataset:
@@ -21,14 +24,14 @@ def heading_map(world: World, networks: Networks, moment: dt.datetime) -> xr.Dat
     It is measured in the engine: a short step without dispersion, less the same step of a drifter. For a
     population of many networks it is the mean stroke, so `effort` also falls where they disagree.
     """
-    domain, clock, grid = world.ocean.domain, world.clock, world.ocean.gridded().grid
+    domain = world.ocean.domain
+    clock = world.clock
+    grid = world.ocean.gridded().grid
     seconds = float(np.clip(np.sqrt(np.quantile(domain.cell_area[world.ocean.sea], 0.01)) / 20, 10, 600))
     step = dt.timedelta(seconds=clock.direction * min(seconds, clock.step, clock.duration))
     start = min(moment, clock.end - step) if clock.direction > 0 else max(moment, clock.end - step)
-    times = {"start": start, "end": start + step, "step": f"{abs(step.total_seconds())} s"}
-    changes = {f"time.{key}": value for key, value in times.items()}
-    changes |= {"release.waves": [], "transport.diffusivity": "0 m2/s", "compass": {}, "output": {}}
-    brief = World.of(world.scenario.changed(changes), world.ocean, like=[world], release_clock=clock)
+    calm = world.scenario.changed({"transport.diffusivity": "0 m2/s", "compass": {}, "time.substeps": False})
+    brief = replace(world, scenario=calm, clock=Clock(start, start + step, abs(step.total_seconds())))
     engine = Engine(brief, threads=1)
 
     cell = np.median(np.linalg.norm(grid.metres_per_index(), axis=-2), axis=(0, 1))
@@ -38,10 +41,12 @@ def heading_map(world: World, networks: Networks, moment: dt.datetime) -> xr.Dat
     sample = world.releases.draw(0, np.linspace(0, world.releases.count - 1, 101).astype(int)).fish
     fish = np.repeat(sample[:1], wet.sum())
     fish["x"], fish["y"] = domain.to_index(lon[wet], lat[wet])
-    fish["release"], fish["lifetime"] = 0, np.inf
+    fish["release"] = 0
+    fish["lifetime"] = np.inf
     fish["key"] = keys.derive(0, np.arange(len(fish)))
     fish["length"], fish["speed"] = np.median(sample["length"]), np.median(sample["speed"])
-    drift, steering = engine.swim(fish, Steering()), networks.network.steering(brief)
+    drift = engine.swim(fish, Steering())
+    steering = networks.network.steering(brief)
     drift_lon, drift_lat = domain.to_lonlat(drift["x"], drift["y"])
     degree = np.radians(geometry.EARTH_RADIUS) / (fish["speed"][0] * step.total_seconds())
     per_degree = degree * np.column_stack([np.cos(np.radians(drift_lat)), np.ones(len(fish))])
@@ -60,7 +65,8 @@ def heading_map(world: World, networks: Networks, moment: dt.datetime) -> xr.Dat
             shifts += np.where((swum["fate"] == SWIMMING)[:, None], shift, np.nan) / len(genomes)
         stroke[wet] = per_degree * shifts
     names = [world.releases.site_names[site] for site in first_sites] if len(used) > 1 else ["all"]
-    east, north, dimensions = strokes[..., 0], strokes[..., 1], ("population", "y", "x")
+    east, north = strokes[..., 0], strokes[..., 1]
+    dimensions = "population", "y", "x"
     bearing = {"long_name": "heading, clockwise from north", "units": "degree"}
     return xr.Dataset(
         {

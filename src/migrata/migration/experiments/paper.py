@@ -52,7 +52,9 @@ def paper(
         Each of the paper's findings beside ours, with the comparison and the two sweeps behind them.
 
     Example:
-        >>> repeated = migration.paper(migration.Scenario.from_file("capelin.toml"), seeds=1)
+        >>> capelin = migration.init("capelin.toml", with_ocean=True)
+        >>> quick = {"release.count": 5, "evolution": {"preset": "paper", "generations": 1}}
+        >>> repeated = migration.paper(capelin.changed(quick), seeds=1)
         >>> repeated.findings[["experiment", "paper", "ours", "agrees"]]
     """
     scenario = scenario.changed({"behaviour": {"kind": "network"}})
@@ -141,7 +143,7 @@ class PaperExperiments(Result):
     def answer(self) -> list[str]:
         lines = ["Our figures, and the paper's:"]
         for row in self.findings.to_dict("records"):
-            differs = " [differs]" * (row["agrees"] is False)
+            differs = " [differs]" if row["agrees"] is False else ""
             lines.append(
                 f"  {row['experiment']}, {row['measure']}: {shown(row)}; paper: {row['paper']}{differs}"
             )

@@ -32,7 +32,9 @@ def _about(text: str, low: float, high: float | None = None) -> Finding:
     return Finding(text, max(low - MARGIN, 0), min((high or low) + MARGIN, 1))
 
 
-_MOST, _FEW, _TARGET = (0.5, 1.0), (0.0, 0.5), _about("90%, where it stops", 0.9)
+_MOST = 0.5, 1.0
+_FEW = 0.0, 0.5
+_TARGET = _about("90%, where it stops", 0.9)
 _BY_WAVE = (
     _about("76% in mid-January", 0.76),
     *[_about("67-75%", 0.67, 0.75)] * 3,

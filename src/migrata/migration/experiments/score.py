@@ -12,8 +12,8 @@ from migrata.io.tables import Source
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.evolution.baselines import simple_swimmers
+from migrata.migration.evolution.own_behaviour import evolves, own_behaviour
 from migrata.migration.evolution.survey_objective import survey_objective
-from migrata.migration.evolution.swimmer import evolves, own_swimmer
 from migrata.migration.scenario import Scenario
 from migrata.migration.seasons import Seasons
 from migrata.migration.surveys.agreement import STAY, Agreement, agreement
@@ -78,7 +78,7 @@ def score(
         Each swimmer's distance from the survey in km, and its overlap with it, with 95% intervals.
 
     Example:
-        >>> migration.score(scenario, "survey.csv").scores  # doctest: +SKIP
+        >>> migration.score(scenario, "survey.csv").scores
     """
     named = isinstance(survey, str | Path)
     if survey is not None:
@@ -86,25 +86,22 @@ def score(
     if scenario.survey is None:
         raise InputError("There is no survey to score against. Name its table, or add survey.file.")
     seasons = Seasons.of(scenario, ocean, threads=threads)
-    engine = next(iter(seasons.scoring.values()))
+    engine = seasons.first_scored
     world = engine.world
     found = Survey.read(scenario.survey, world, None if named else survey)
     fitted = scenario.evolution.objective == "survey"
-    own = own_swimmer(
+    own = own_behaviour(
         seasons,
         rule,
         survey_objective(found, world) if fitted and evolves(scenario, rule) else None,
         progress,
     )
-    name = (
-        "evolved" if own.bred else "given heading" if own.behaviour.name == "heading" else own.behaviour.name
-    )
+    name = "evolved" if own.evolved else own.behaviour.name.replace("heading", "given heading")
     swimmers = {name: own.behaviour, "passive": behaviours.fixed_rule(world, "passive")}
     if scenario.fish.speed and "temperature" in world.ocean.fields:
         swimmers |= {kind: behaviours.fixed_rule(world, kind) for kind in ("gradient", "warmest")}
     if scenario.fish.speed and world.grounds:
-        rivals, _ = simple_swimmers(seasons)
-        swimmers |= {rival.name: rival for rival in rivals}
+        swimmers |= {rival.name: rival for rival in simple_swimmers(seasons)}
     positions = {}
     for key, swimmer in swimmers.items():
         fates = seasons.pooled(seasons.swim(swimmer, own.seed, progress=progress))
@@ -119,5 +116,5 @@ def score(
         world=world,
         behaviour=name,
         agreement=scored,
-        notes=[*world.notes, *scored.notes],
+        notes=[*world.notes, *(seasons.notes if own.evolved else ()), *scored.notes],
     )

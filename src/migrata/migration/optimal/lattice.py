@@ -43,8 +43,7 @@ class Waters:
         self.cells = self.padded(np.select([sea, slides], [WATER, COAST], FATAL).astype(np.float32))
         self.cells[[0, -1]] = self.cells[:, [0, -1]] = FATAL
         self.cell_size = np.median(np.linalg.norm(self.grid.metres_per_index()[sea], axis=1), axis=0)
-        clock = world.clock
-        self._seconds, self._records = self.ocean.timeline(clock.start, clock.end)
+        self._seconds, self._records = world.clock.records(self.ocean)
         self.record_seconds = float(np.median(np.diff(self._seconds)))
         transport = world.scenario.transport
         pushes = {"": float(transport.currents), "wind_": transport.windage}

@@ -1,7 +1,7 @@
 """The table of the best headings, and the steering that follows it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
@@ -35,6 +35,7 @@ _EAST, _NORTH = (part(np.arange(HEADINGS) * 2 * np.pi / HEADINGS) for part in (n
 _BANDS, _LEGS, _ROWS, _COLUMNS, _LEG_STEPS, _SLOWEST, _PER_LOG = range(7)
 _X, _Y, _PER_X, _PER_Y, _NEAR, _TABLE = range(7, 13)
 """The steering's constants. The table's bytes follow them."""
+_FOR_EVER = 2**30  # steps
 _AGREEING = 0.85
 """Headings whose mean is shorter than this disagree: they take two ways round something."""
 
@@ -66,6 +67,16 @@ class Policy:
         constants = self.steering.constants
         shape = constants[:_LEG_STEPS].astype(int)
         return constants[_TABLE:].view(np.uint8)[: shape.prod()].reshape(shape)
+
+    def held(self) -> Self:
+        """The headings of the first leg, for any time."""
+        first = self.table[:, 0].ravel()
+        constants = np.zeros(_TABLE + len(first) // 4 + 1, np.float32)
+        constants[:_TABLE] = self.steering.constants[:_TABLE]
+        constants[_LEGS] = 1
+        constants[_LEG_STEPS] = _FOR_EVER
+        constants[_TABLE:].view(np.uint8)[: len(first)] = first
+        return replace(self, steering=replace(self.steering, constants=constants))
 
     def headings(self, x: np.ndarray, y: np.ndarray, step: np.ndarray, speed: np.ndarray) -> np.ndarray:
         """[fish, 2]: the best heading's east and north at the nearest node; NaN where there is none."""

@@ -34,13 +34,13 @@ class NoOptimum(InputError):
     """The scenario can be swum, but has no optimum that can be solved for."""
 
 
-class Fared(NamedTuple):
+class Passage(NamedTuple):
     """The probes' mean days, in which one that fails takes until the end, and their share arrived."""
 
     days: float
     arrived: float
 
-    def gain_over(self, other: "Fared") -> float:
+    def gain_over(self, other: "Passage") -> float:
         return max(1 - self.days / max(other.days, 1e-9), self.arrived - other.arrived)
 
 
@@ -51,8 +51,8 @@ class Optimum:
     policy: Policy
     resolution: Resolution
     leg_hours: float
-    promised: Fared
-    swam: Fared
+    promised: Passage
+    swam: Passage
 
     @property
     def behaviour(self) -> Behaviour:
@@ -130,33 +130,33 @@ def solve(engine: Engine, *, nodes_per_cell: float | None = None, progress: Prog
     # No heading saves a fish from dying, except by bringing it home sooner.
     fish["lifetime"] = fish["fatal_hazard"] = np.inf
     optimum, settled = None, False
-    for resolution in _resolutions(waters, nodes_per_cell):
+    for resolution in resolutions(waters, nodes_per_cell):
         work = resolution.headings(waters) * waters.ocean.sea.mean()
         if optimum and not optimum.doubt and (settled or work > EASY_HEADINGS):
             break
         probes, coarser = fish.copy(), optimum
         policy, (seconds, failing) = solve_on(waters, resolution, probes, engine.threads, progress)
-        promised = Fared(float(seconds.mean()) / DAY, 1 - float(failing.mean()))
-        swam = _fared(engine, probes, policy.steering)
+        promised = Passage(float(seconds.mean()) / DAY, 1 - float(failing.mean()))
+        swam = _passage(engine, probes, policy.steering)
         optimum = Optimum(policy, resolution, resolution.leg_steps * world.clock.step / 3600, promised, swam)
         # A lattice too coarse to hold a strait may pass its check, but the straight swimmer finds the way.
         settled = (
             coarser is not None
             and swam.gain_over(coarser.swam) < SETTLED
-            and _fared(engine, probes, following("ground_bearing")).gain_over(swam) < SETTLED / 2
+            and _passage(engine, probes, following("ground_bearing")).gain_over(swam) < SETTLED / 2
         )
     assert optimum
     return optimum
 
 
-def _fared(engine: Engine, probes: np.ndarray, steering: Steering) -> Fared:
+def _passage(engine: Engine, probes: np.ndarray, steering: Steering) -> Passage:
     outcomes = engine.swim(probes, steering, tallies=())
     arrived = outcomes["fate"] == ARRIVED
     seconds = np.where(arrived, outcomes["age"], engine.world.clock.duration - probes["release"])
-    return Fared(float(seconds.mean()) / DAY, float(arrived.mean()))
+    return Passage(float(seconds.mean()) / DAY, float(arrived.mean()))
 
 
-def _resolutions(waters: Waters, nodes_per_cell: float | None) -> Iterator[Resolution]:
+def resolutions(waters: Waters, nodes_per_cell: float | None = None) -> Iterator[Resolution]:
     """Finer and finer, from one node a cell or whatever fewer are quickly solved, to the most that fit."""
     bands, counts = _bands(waters.world), [nodes_per_cell] if nodes_per_cell else _NODES_A_CELL
     ladder = {Resolution.of(waters, waters.cell_size.max() / count, bands): count for count in counts}

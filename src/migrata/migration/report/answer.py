@@ -50,6 +50,13 @@ class Answer:
             spread = np.ptp(self._days) / np.sqrt(2) if self._days else np.inf
             error = max(spread, result.world.clock.step / 86400)
             self.verdict = evolving.judgement(result, error)
+        self._interval = f"95% interval {interval_text(*result.fates.interval())}"
+        self._over_dates = isinstance(result, Evolution) and result.held_out
+        if isinstance(result, Evolution) and result.held_out:
+            ends = interval_text(*result.arrival["arrived_interval"])
+            self._interval = f"95% interval over fish and dates {ends}"
+            if days := result.arrival["median_days_interval"]:
+                self._days = min(days[0], *self._days or days), max(days[1], *self._days or days)
 
     def page(self) -> Page:
         result = self._result
@@ -59,8 +66,8 @@ class Answer:
             title += ", backward in time"
         who = "evolved {}" if isinstance(result, Evolution) else _WHO.get(result.behaviour, "{}")
         who = who.format(result.counted_as)
-        if isinstance(result, Evolution) and result.scenario.evolution.score_on:
-            who += " in held-out seasons"
+        if isinstance(result, Evolution):
+            who += " on dates that they never saw" if result.held_out else " on the dates that trained them"
         lead = self._arrival if result.world.grounds or self._shares["arrived"] else self._displacement
         lead = self._spawning if result.world.releases.has_ages else lead
         if result.fates.weighted:
@@ -74,7 +81,7 @@ class Answer:
         result = self._result
         days = self.figures["median_days"]
         share = percent(self.figures["arrived"] or 0)
-        interval = f"95% interval {interval_text(*result.fates.interval())}"
+        interval = self._interval
         basis = ""
         if result.fates.late:
             basis = " so far" if result.fates.all_late else " of those released in time"
@@ -82,12 +89,17 @@ class Answer:
         taking = "" if days is None else f", in a median of {days_text(days)} days"
         answer = f"Of {who}, {share}{basis} {fate} ({interval}){taking}. {self.verdict}"
         page = result.page(title, answer.strip())
-        page.headline("Arrived", share, f"{basis}; {interval}".lstrip("; "))
+        name = "Arrived"
+        if isinstance(result, Evolution):
+            name += ", held out" if result.held_out else ", on the training dates"
+        page.headline(name, share, f"{basis}; {interval}".lstrip("; "))
         if days is not None:
             detail = f"of the {share} that arrived"
             if self._days:
                 detail += f"; 95% interval {days_text(self._days[0])} to {days_text(self._days[1])}"
-                detail += " in a sample" if len(self._sample) < len(result.final) else ""
+                detail += (
+                    " in a sample" if len(self._sample) < len(result.final) and not self._over_dates else ""
+                )
             page.headline("Median days", days_text(days), detail)
         if result.fates.late:
             detail = f"{percent(result.fates.unfinished)} of all could still have settled"

@@ -8,6 +8,7 @@ from migrata.migration.evolution.verdict import RIVALS, strongest
 from migrata.migration.experiments.compare_measures import NEAR
 from migrata.migration.experiments.compare_result import Comparison
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
+from migrata.migration.optimal.mean_current import MEAN_CURRENT
 from migrata.migration.report.methods import solver_sentences
 from migrata.migration.report.process_methods import dispersion_sentence
 from migrata.migration.report.sea_map import landmarks, sea_map
@@ -26,6 +27,7 @@ _KINDS = {
     "network_time": (_SKY, "a network evolved to arrive soon"),
     "network_temperature": (_PINK, "a network evolved for warmth alone"),
     "network_printed": ("#8C564B", "a network evolved under the fitness that Alrabeei et al. print"),
+    MEAN_CURRENT: ("#5B4B8A", "the best route in the mean currents of the training dates"),
     "straight": (_RED, "along the shortest way by water, ignoring the current"),
     "heading": (_ORANGE, "the best fixed heading for each population"),
     "warmest": (_GREEN, "toward the warmest of the eight neighbouring nodes"),
@@ -39,18 +41,22 @@ _FEWEST_SHOWN = 0.005  # of all fish: a date from fewer is noise
 @page_of.register
 def _(result: Comparison) -> Page:
     figures = result.figures()["behaviours"]
-    rival = strongest({name: figures[name] for name in ("straight", "heading", "passive")})
-    page = result.page("Behaviours compared", _answer(figures, rival))
+    rival = strongest({name: own for name, own in figures.items() if name in RIVALS})
+    page = result.page(
+        "Behaviours compared", f"{_answer(figures, rival)} They were scored on {result.scored_on}."
+    )
     for name in ("network", "custom", "saved", OPTIMAL, SOLVED, rival):
         if name in figures:
             days = figures[name]["median_days"]
             detail = result.spread_of(name) + (f"; {days:.1f} days" if days is not None else "")
             page.headline(f"Arrived: {name}", percent(figures[name]["arrived"]), detail)
+    over = ", which for arrival and days cover the spread between dates" if result.held_out else ""
     page.section("Every behaviour, on the same fish and noise")
     page.table(
         _overview(result, "arrived", "median_days", "over_optimum", "near_optimum"),
-        "Means over the seeds, with 95% intervals. Days are those of the fish that arrived, so they flatter "
-        "a behaviour whose far fish fail. A ratio to the optimum is given only where most fish arrive.",
+        f"Means over the seeds, with 95% intervals{over}. Days are those of the fish that arrived, so they "
+        "flatter a behaviour whose far fish fail. A ratio to the optimum is given only where most fish "
+        "arrive.",
     )
     caption = "What the average fish lived through and spent on swimming, whether or not it arrived."
     page.table(_overview(result, "crossed", "mean_temperature", "energy_j"), caption)
@@ -120,7 +126,8 @@ def _with_interval(value: float, low: float, high: float, spec: str) -> str:
 
 
 def _routes(result: Comparison) -> go.Figure:
-    routes, places = result.routes, landmarks(result.world)
+    routes = result.routes
+    places = landmarks(result.world)
     chart = sea_map(
         result.world,
         np.r_[routes["lon"].values.ravel(), places[:, 0]],
@@ -153,7 +160,8 @@ def _routes(result: Comparison) -> go.Figure:
 
 
 def _closeness(result: Comparison) -> go.Figure:
-    figure, ratios = new_chart(), np.linspace(0.9, 2, 221)
+    figure = new_chart()
+    ratios = np.linspace(0.9, 2, 221)
     possible = result.fish[result.fish["optimal_days"].notna() & (result.fish["behaviour"] != OPTIMAL)]
     for name, fish in possible.groupby("behaviour", sort=False):
         if fish["over_optimum"].isna().all():
@@ -168,7 +176,8 @@ def _closeness(result: Comparison) -> go.Figure:
 def _landings(result: Comparison, dates: bool) -> go.Figure:
     table = result.landings
     table = table[table.groupby("behaviour")["arrived"].transform("sum") > 0]
-    names, sectors = table["behaviour"].unique(), [label(sector) for sector in table["sector"].unique()]
+    names = table["behaviour"].unique()
+    sectors = [label(sector) for sector in table["sector"].unique()]
     share, day = (table[key].to_numpy().reshape(len(names), -1) for key in ("arrived", "median_day"))
     day = np.where(share >= _FEWEST_SHOWN, day, np.nan)
     start = pd.Timestamp(result.world.clock.start)
@@ -196,7 +205,9 @@ def _landings(result: Comparison, dates: bool) -> go.Figure:
 
 
 def _methods(result: Comparison) -> str:
-    scenario, summary, solver = result.scenario, result.summary(), result.solver
+    scenario = result.world.scenario
+    summary = result.summary()
+    solver = result.solver
     text = (
         f"We swam {summary['fish']:,} fish under each behaviour with migrata, in steps of "
         f"{scenario.time.step / 3600:g} h. {dispersion_sentence(scenario.transport)} "
@@ -204,6 +215,7 @@ def _methods(result: Comparison) -> str:
         f"used in evolution. For each of {len(result.seeds)} seeds, networks and fish were made anew. "
         "Intervals are Student's over seeds, and for shares no narrower than Wilson's (1927). "
     )
-    if scenario.evolution.score_on:
-        text += "The fish were scored in other seasons than those in which they evolved. "
+    text += f"The fish were scored on {result.scored_on}. "
+    if result.held_out:
+        text += "Intervals of arrival and days also cover the spread between dates. "
     return text + (solver_sentences(solver) if "error" in solver else "")

@@ -11,12 +11,15 @@ from migrata.migration.report.sea_map import landmarks, sea_map
 from migrata.migration.simulation.wording import arrival_text, percent
 from migrata.report import Map, Page, label, layer_menu, new_chart, page_of
 
-_MOST_MAPS, _ROUTES, _ARROWS_ACROSS = 12, 32, 28
+_MOST_MAPS = 12
+_ROUTES = 32
+_ARROWS_ACROSS = 28
 
 
 @page_of.register
 def explanation_page(result: Explanation) -> Page:
-    summary, ranked = result.summary(), result.ranked
+    summary = result.summary()
+    ranked = result.ranked
     sense, most = next(iter(summary["scrambled"].items()))
     answer = f"With every sense, {arrival_text(summary)}. "
     if any((most[f"{name}_interval"][0] or 0) > 0 for name in ("arrival_lost", "days_lost")):

@@ -8,6 +8,8 @@ from migrata.core.errors import counted, listing
 from migrata.migration.evolution.result import Evolution
 from migrata.migration.evolution.starts import HEATS
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
+from migrata.migration.optimal.mean_current import MEAN_CURRENT
+from migrata.migration.report.evolving import FORMS
 from migrata.migration.report.process_methods import (
     life_sentences,
     release_sentences,
@@ -15,7 +17,6 @@ from migrata.migration.report.process_methods import (
     transport_sentences,
 )
 from migrata.migration.report.steering_methods import orientation_sentence, steering_sentences
-from migrata.migration.seasons import HELD_OUT, TRAINING
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.wording import percent
 from migrata.migration.time_step import spelt
@@ -42,6 +43,7 @@ _OBJECTIVES = {
 _TEACHERS = {
     OPTIMAL: "the optimal route",
     SOLVED: "the best route that dynamic programming found",
+    MEAN_CURRENT: "the best route in the mean currents of the training dates",
     "straight": "the shortest way by water",
     "heading": "the best fixed heading",
 }
@@ -64,8 +66,12 @@ def methods_of(result: Simulation) -> str:
     if "company" in result.fish:
         method += ", counting as one trial each set of fish that had schooled together (Kish 1965)"
     others = ", nor differences between runs of evolution" if isinstance(result, Evolution) else ""
+    covered = f"the sampling of {result.counted_as}"
+    if isinstance(result, Evolution) and result.held_out:
+        method += ", for the effective number of fish, with each date as a cluster (Korn and Graubard 1998)"
+        covered += f" and the spread between {'validation' if result.validation else 'training'} dates"
     sentences.append(
-        f"Intervals of shares are {method}. They cover the sampling of {result.counted_as}, and not errors "
+        f"Intervals of shares are {method}. They cover {covered}, and not errors "
         f"in the ocean fields or the model{others}."
     )
     return " ".join(sentences)
@@ -140,6 +146,11 @@ def _behaviour(world: World, kind: str, evolved: Evolution | None) -> str:
         )
         text += " and a speed" if network.chooses_speed else ""
         text += " and a depth." if network.chooses_depth else "."
+        if network.heading == "reflex":
+            text += (
+                " It aimed relative to the shortest way by water, and set the strengths of reflexes that "
+                "turned the fish from that aim, by the current, its vorticity and its strain."
+            )
     if speed and kind != "passive":
         text += f" Their full speed was {speed_text(speed)}."
     return " ".join([text, *steering_sentences(world, kind)])
@@ -153,9 +164,12 @@ def _evolution(result: Evolution) -> list[str]:
         "crossover, and a mutation chance of 0.01 a gene)"
         if settings.preset == "paper"
         else f"separable CMA-ES (Ros and Hansen 2008), with {settings.candidates} candidates a generation, "
-        f"each tried on {settings.trials} fish"
+        f"each tried on {settings.trials} fish{' in each half of the dates' if result.validation else ''}"
     )
     goal = "fitness levelled off" if settings.stop_at == "plateau" else f"{percent(settings.stop_at)} arrived"
+    until = f"until {goal} or for at most {counted(settings.generations, 'generation')}"
+    if result.validation:
+        until = f"for {counted(int(result.populations['generations'].max()), 'generation')}"
     energy = f", with a weight of {settings.energy_cost:g} on saving energy" if settings.energy_cost else ""
     which = "One population" if count == 1 else "A population for each release site"
     reward = _OBJECTIVES.get(result.objective, f"the objective '{result.objective}'")
@@ -165,11 +179,22 @@ def _evolution(result: Evolution) -> list[str]:
         )
     sentences = [
         _start(result),
-        f"{which} was evolved by {search}, "
-        f"until {goal} or for at most {counted(settings.generations, 'generation')}.",
+        f"{which} was evolved by {search}, {until}.",
         f"Fitness rewarded {reward}{energy}.",
-        f"The figures come from freshly drawn fish and fresh noise, in {_seasons(result)}.",
+        _dates(result),
     ]
+    if result.validation:
+        sentences.append(
+            f"The form of network ({FORMS[result.validation.form]}) and the number of generations were "
+            "chosen by two-fold cross-validation, between the earlier and the later half of the training "
+            "dates. Within a half, runs started on any date, and one that passed its end went on at its "
+            "beginning."
+        )
+    if MEAN_CURRENT in result.baselines:
+        sentences.append(
+            "One rival followed the best route in the mean currents of the training dates, with their eddies "
+            "as an added diffusivity."
+        )
     if result.baselines:
         sentences.append(
             "The same fish were also left to drift, set on the best fixed heading (searched for once "
@@ -184,6 +209,8 @@ def _evolution(result: Evolution) -> list[str]:
 def _start(result: Evolution) -> str:
     if result.start == "unaided":
         return "The search began unaided, from random genes."
+    if result.start == "straight" and result.networks and result.networks.network.heading == "reflex":
+        return "The network began by swimming straight for the ground."
     if result.start == "restarts":
         return f"The search went on from the best of {HEATS[0][0]} short ones, each from random genes."
     return (
@@ -202,11 +229,13 @@ def solver_sentences(solver: dict[str, Any]) -> str:
     )
 
 
-def _seasons(result: Evolution) -> str:
-    if result.seasons is None:
-        return "the ocean fields that were used in training"
-    names = {role: ", ".join(rows["season"].unique()) for role, rows in result.seasons.groupby("role")}
-    each = f"{result.world.releases.count:,} fish a season"
-    if HELD_OUT in names:
-        return f"held-out seasons ({names[HELD_OUT]}; {each}), after training in {names[TRAINING]}"
-    return f"the seasons that were used in training ({names[TRAINING]}; {each})"
+def _dates(result: Evolution) -> str:
+    fresh = "The figures come from freshly drawn fish and fresh noise"
+    if not result.held_out:
+        return f"{fresh}, on the same dates that trained the behaviour ({result.trained_on})."
+    each = (
+        f"; {result.world.releases.count:,} fish in each"
+        if len(result.final) > result.world.releases.count
+        else ""
+    )
+    return f"{fresh}, in held-out seasons ({result.scored_on}{each}), after training on {result.trained_on}."

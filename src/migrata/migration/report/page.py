@@ -1,7 +1,16 @@
 """The sections of the report, in reading order."""
 
 from migrata.migration.evolution.result import Evolution
-from migrata.migration.report import arrivals, connectivity, evolving, gathering, living, routes, schools
+from migrata.migration.report import (
+    arrivals,
+    connectivity,
+    dates,
+    evolving,
+    gathering,
+    living,
+    routes,
+    schools,
+)
 from migrata.migration.report.answer import Answer
 from migrata.migration.report.methods import methods_of
 from migrata.migration.report.sampling import sample_of
@@ -21,11 +30,12 @@ def _(result: Simulation) -> Page:
     gathering.add_spawning(page, result, chart)
     routes.add_routes(page, result, drawn, chart)
     if isinstance(result, Evolution):
+        dates.add_corridor(page, result)
         if result.baselines:
             evolving.add_baselines(page, result, answer.verdict)
         evolving.add_rewards(page, result)
         evolving.add_learned(page, result)
-        evolving.add_seasons(page, result)
+        dates.add_dates(page, result)
         evolving.add_learning(page, result)
         evolving.add_parameters(page, result)
     if result.world.grounds:

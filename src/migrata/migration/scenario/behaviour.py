@@ -35,6 +35,16 @@ class BehaviourSettings(Settings):
     parameters: dict[str, Parameter] = Field(default_factory=dict)
     memory: dict[str, float] = Field(default_factory=dict)
 
+    @property
+    def has_ranges(self) -> bool:
+        return any(isinstance(value, tuple) for value in self.parameters.values())
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it leaves something to evolve: a network's weights, a bearing, or a rule's parameter."""
+        kinds = {"network": not self.networks, "heading": self.bearing is None, "custom": self.has_ranges}
+        return kinds.get(self.kind, False)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for name, value in self.parameters.items():

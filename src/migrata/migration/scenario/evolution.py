@@ -4,7 +4,7 @@ import datetime as dt
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from migrata.core.errors import InputError
 from migrata.core.settings import RelativePath, Settings
@@ -31,19 +31,30 @@ def _season(value: Any) -> int | dt.date:
     raise InputError(f"{value!r} is neither a year, such as 2019, nor a start date, such as 2019-02-01")
 
 
-Season = Annotated[
-    int | dt.date,
-    PlainValidator(_season),
-    PlainSerializer(lambda season: season if isinstance(season, int) else season.isoformat()),
-]
-Seasons = Annotated[
-    tuple[Season, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+def _as_typed(seasons: Any) -> Any:
+    if isinstance(seasons, tuple):
+        return [_as_typed(season) for season in seasons]
+    return seasons.isoformat() if isinstance(seasons, dt.date) else seasons
+
+
+def _seasons(given: Any) -> tuple[int | dt.date, ...]:
+    return tuple(map(_season, given if isinstance(given, list | tuple) else [given]))
+
+
+def _seasons_or_own(given: Any) -> tuple[int | dt.date, ...] | str:
+    words = [str(each).strip().lower() for each in (given if isinstance(given, list | tuple) else [given])]
+    return "own" if words == ["own"] else _seasons(given)
+
+
+ScoredSeasons = Annotated[tuple[int | dt.date, ...], PlainValidator(_seasons), PlainSerializer(_as_typed)]
+TrainingSeasons = Annotated[
+    tuple[int | dt.date, ...] | Literal["own"], PlainValidator(_seasons_or_own), PlainSerializer(_as_typed)
 ]
 
 
 class EvolutionSettings(Settings):
     preset: Literal["default", "paper"] = "default"
-    populations: Literal["per-point", "shared"] = "per-point"
+    populations: Literal["per-point", "shared"] | None = None
     generations: int = Field(300, ge=1)
     target: Annotated[float | Literal["plateau"] | None, PlainValidator(_target)] = None
     objective: Literal[ObjectiveName, "survey", "learned", "survival", "growth", "reward"] = "default"
@@ -54,8 +65,8 @@ class EvolutionSettings(Settings):
     trials: int = Field(32, ge=1)
     start: Literal["taught", "restarts", "unaided"] | None = None
     mutation_size: float | None = Field(None, gt=0)
-    train_on: Seasons = ()
-    score_on: Seasons = ()
+    train_on: TrainingSeasons = ()
+    score_on: ScoredSeasons = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -77,11 +88,20 @@ class EvolutionSettings(Settings):
             raise InputError("the paper's preset always starts unaided; remove start")
         if self.objective == "learned" and self.energy_cost:
             raise InputError("a learned fitness sets the cost of energy itself; remove energy_cost")
-        if self.objective == "survey" and (self.train_on or self.score_on):
+        if self.objective == "survey" and self.names_seasons:
             raise InputError(
                 'a survey belongs to one season: with objective = "survey", remove train_on and score_on'
             )
         return self
+
+    @property
+    def training_seasons(self) -> tuple[int | dt.date, ...]:
+        """Those that `train_on` names."""
+        return () if self.train_on == "own" else self.train_on
+
+    @property
+    def names_seasons(self) -> bool:
+        return bool(self.training_seasons or self.score_on)
 
     def meaning_of(self, objective: Any) -> Any:
         """The objective that a name stands for. Only "default" stands for another."""

@@ -112,7 +112,7 @@ class GroundSettings(Settings):
 class NetworkSettings(Settings):
     senses: Annotated[tuple[str, ...], Field(min_length=1, max_length=32)] | None = None
     hidden: int | None = Field(None, ge=1, le=512)
-    heading: Literal["continuous", "eight"] | None = None
+    heading: Literal["continuous", "eight", "reflex"] | None = None
     chooses_speed: bool = False
     chooses_depth: bool = False
     depths: Lengths | None = None

@@ -52,12 +52,17 @@ def recorded(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The outcomes of some fish, and [x, y and the senses; fish; record] of all or of some `rows` of them."""
     count = len(shoal.fish if rows is None else rows)
-    values = np.full((2 + len(senses), count, -(-engine.world.clock.steps // every) + 1), np.nan)
+    values, recording = recording_into(engine.world, count, every, senses, rows)
+    return swim(engine, behaviour, shoal, tallies=(), held=held, recording=recording), values
+
+
+def recording_into(
+    world: World, fish: int, every: int, senses: Sequence[str], rows: np.ndarray | None = None
+) -> tuple[np.ndarray, Recording]:
+    """An array [x, y and the senses; fish; record] of NaN, and the recording that fills it."""
+    values = np.full((2 + len(senses), fish, -(-world.clock.steps // every) + 1), np.nan)
 
     def write(records: slice, block: np.ndarray) -> None:
         values[:, :, records] = block if rows is None else block[:, rows]
 
-    outcomes = swim(
-        engine, behaviour, shoal, tallies=(), held=held, recording=Recording(every, senses, write)
-    )
-    return outcomes, values
+    return values, Recording(every, senses, write)

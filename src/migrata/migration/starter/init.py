@@ -31,6 +31,8 @@ _INTERVALS, _MOST_RECORDS = (*STEPS[::-1], 10800, 21600, 43200, 86400, 864000), 
 _PILOT_FISH, _MOST_LOST = 50, 15  # at each of three sites; and of them all, before the run is cut short
 _SLOWEST = 0.2  # m/s, of a migrating fish
 _FEWEST_CELLS = 4  # between a release and its ground
+_LONG_RECORD = 12  # records
+_SCORED = 1 / 3  # of its dates
 _TIME_TO_SPARE = 3  # times as long as the swim would take in still water
 
 
@@ -117,7 +119,11 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
     if kind == "migration":
         # The fish are a little faster than the currents, and the ground is well within their reach.
         speed, cell = max(_SLOWEST, math.ceil(12 * sea.current) / 10), ocean.domain.spacing
-        distance = min(max(speed * available / _TIME_TO_SPARE, _FEWEST_CELLS * cell), 2 * sea.room)
+        # Most of a long record is left to train on, so that the fish are scored on unseen dates.
+        scored = available * (
+            _SCORED if ocean.records >= _LONG_RECORD and ocean.settings.time == "dated" else 1
+        )
+        distance = min(max(speed * scored / _TIME_TO_SPARE, _FEWEST_CELLS * cell), 2 * sea.room)
         ground = sea.square(sea.clearest_at(distance), max(distance / 10, min(cell, distance / 4)))
         values |= {"speed": speed, "ground": ground}
         seconds, spread = _rounded(_TIME_TO_SPARE * distance / speed), min(spread, distance / 4)

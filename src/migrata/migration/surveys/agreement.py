@@ -47,7 +47,7 @@ class Agreement:
     @property
     def notes(self) -> list[str]:
         blind = "Evolution set every station beside the fish at the end of the run. The scores go by date."
-        return self.survey.notes + [blind] * (self.held_out and self.survey.dated)
+        return self.survey.notes + ([blind] if self.held_out and self.survey.dated else [])
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -65,7 +65,7 @@ class Agreement:
         return {"survey_scores.csv": self.scores, "survey_cells.csv": self.cells}
 
     def __repr__(self) -> str:
-        part = f"the {self.cells['scored'].sum()} held-out cells of " * self.held_out
+        part = f"the {self.cells['scored'].sum()} held-out cells of " if self.held_out else ""
         lines = [f"Agreement with {part}the survey, closest first (95% intervals):"]
         for row in self.scores.itertuples():
             km, low, high = map(km_text, (row.distance_km, row.distance_km_low, row.distance_km_high))

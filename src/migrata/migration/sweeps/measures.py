@@ -17,7 +17,7 @@ from migrata.io import runs
 from migrata.io.files import to_json
 from migrata.migration.behaviour.rules import Rule
 from migrata.migration.evolution.baselines import simple_swimmers
-from migrata.migration.evolution.swimmer import own_swimmer
+from migrata.migration.evolution.own_behaviour import own_behaviour
 from migrata.migration.scenario import Scenario
 from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.connectivity import Links
@@ -37,15 +37,15 @@ def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
 
     The first row also has the run's `notes`, and its `links` if there are several grounds.
     """
-    engine = next(iter(seasons.scoring.values()))
+    engine = seasons.first_scored
     survey = Survey.of(engine.world)
-    own = own_swimmer(seasons, rule)
+    own = own_behaviour(seasons, rule)
     fates = seasons.pooled(seasons.swim(own.behaviour, own.seed))
-    rivals = simple_swimmers(seasons)[0] if own.bred else []
+    rivals = simple_swimmers(seasons) if own.evolved else []
     others = {rival.name: seasons.pooled(seasons.swim(rival, own.seed)) for rival in rivals}
-    common: dict[str, Any] = {"generations": own.bred.generations} if own.bred else {}
+    common: dict[str, Any] = {"generations": own.evolved.generations} if own.evolved else {}
     if survey and not by:
-        fitted = own.bred is not None and own.bred.training.objective.name == "survey"
+        fitted = own.evolved is not None and own.evolved.training.objective.name == "survey"
         positions = {"own": whereabouts(survey, engine, own.behaviour, own.seed, fates)}
         scored = agreement(engine.world, survey, positions, own.seed, held_out=fitted)
         scores = scored.summary()["scores"]
@@ -58,7 +58,11 @@ def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
             arrival = _arrival(_part(theirs, members), theirs)
             row |= {f"{name}_{key}": arrival[key] for key in ("arrived", "median_days")}
         rows.append(row | common)
-    rows[0]["notes"] = [*engine.world.notes, *(survey.notes if survey else ())]
+    rows[0]["notes"] = [
+        *engine.world.notes,
+        *(seasons.notes if own.evolved else ()),
+        *(survey.notes if survey else ()),
+    ]
     if len(engine.world.grounds) > 1:
         rows[0]["links"] = Links.of(engine.world, fates, fates.connectivity()).to_dict()
     # Through JSON, so that a run is the same whether it is fresh or read back.
@@ -69,7 +73,8 @@ def _groups(by: str | None, seasons: Seasons, fates: Fates) -> dict[Any, np.ndar
     fish = fates.fish
     if by == "release_day":
         starts = [engine.world.clock.times(np.zeros(1))[0] for engine in seasons.scoring.values()]
-        days = (fish["released"] - np.repeat(starts, len(fish) // len(starts))) / pd.Timedelta(days=1)
+        counts = [engine.world.releases.count for engine in seasons.scoring.values()]
+        days = (fish["released"] - np.repeat(starts, counts)) / pd.Timedelta(days=1)
         return fish.groupby(np.floor(days.abs()).astype(int)).indices
     return fish.groupby(by, observed=True).indices if by else {None: slice(None)}
 

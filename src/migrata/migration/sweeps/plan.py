@@ -13,7 +13,7 @@ from migrata.core.errors import InputError
 from migrata.core.settings import Settings, UtcTime
 from migrata.io.files import to_json
 from migrata.migration.scenario import Scenario
-from migrata.migration.seasons.seasons import moved
+from migrata.migration.seasons import moved
 
 MAX_RUNS = 20_000
 _PATH_KEYS = ("file", "files", "areas", "networks", "depth_curve")

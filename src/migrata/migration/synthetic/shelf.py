@@ -6,7 +6,8 @@ import xarray as xr
 from migrata.core.geometry import EARTH_RADIUS
 
 _DEPTHS = np.array([0, 2, 5, 10, 20, 35, 60, 100, 150.0])
-_DAYS, _HOURS = 20, 8
+_DAYS = 20
+_HOURS = 8
 _NAMES = {
     "uo": ("eastward_sea_water_velocity", "m s-1"),
     "vo": ("northward_sea_water_velocity", "m s-1"),

@@ -1,4 +1,4 @@
-"""A scenario's own swimmer, for experiments that take any scenario."""
+"""A scenario's own behaviour, for experiments that take any scenario."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.behaviour.rules import Rule
-from migrata.migration.evolution.breeding import Bred, breed
+from migrata.migration.evolution.breed import EvolvedPopulations, breed
 from migrata.migration.evolution.objectives import Objective
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.release import keys
@@ -14,31 +14,25 @@ from migrata.migration.scenario import Scenario
 from migrata.migration.seasons import Seasons
 
 
-class Swimmer(NamedTuple):
+class OwnBehaviour(NamedTuple):
     behaviour: Behaviour
     seed: int  # of the fish that `simulate` or `evolve` would score it on
-    bred: Bred | None = None  # if it evolved
+    evolved: EvolvedPopulations | None = None
 
 
 def evolves(scenario: Scenario, rule: Rule | None = None) -> bool:
-    """Whether the behaviour leaves something open: a network's weights, a bearing, or a parameter."""
-    behaviour = scenario.behaviour
-    if rule or behaviour.kind == "custom":
-        return any(isinstance(value, tuple) for value in behaviour.parameters.values())
-    return {"network": not behaviour.networks, "heading": behaviour.bearing is None}.get(
-        behaviour.kind, False
-    )
+    return scenario.behaviour.has_ranges if rule else scenario.behaviour.is_open
 
 
-def own_swimmer(
+def own_behaviour(
     seasons: Seasons,
     rule: Rule | None = None,
     objective: Objective | None = None,
     progress: Progress = silent,
-) -> Swimmer:
+) -> OwnBehaviour:
     """The behaviour as the scenario gives it, or evolved first if it leaves something open."""
     scenario = seasons.scenario
     if not evolves(scenario, rule):
-        return Swimmer(behaviours.from_scenario(seasons.worlds[0], rule), scenario.seed)
-    bred = breed(seasons, rule, objective, progress=progress)
-    return Swimmer(bred.behaviour, keys.subseed(scenario.seed, SCORING), bred)
+        return OwnBehaviour(behaviours.from_scenario(seasons.worlds[0], rule), scenario.seed)
+    evolved = breed(seasons, rule, objective, progress=progress)
+    return OwnBehaviour(evolved.behaviour, keys.subseed(scenario.seed, SCORING), evolved)
