@@ -10,10 +10,11 @@ from migrata.core.errors import InputError
 from migrata.migration.behaviour import behaviours
 from migrata.migration.engine import Engine
 from migrata.migration.optimal import solve as solver
+from migrata.migration.optimal.lattice import Waters
 from migrata.migration.simulation.swimming import swim_all
 from migrata.migration.world import World
 from migrata.ocean import Ocean
-from tests.migration import seas
+from tests.migration import c_grids, seas
 from tests.migration.seas import DAY, DEGREE
 from tests.ocean import analytic
 
@@ -189,3 +190,18 @@ def test_turned_grids_give_the_same_route(build):
     across = 0.1 * DEGREE * np.cos(np.radians(73.1))  # it may let itself be set to the ground's corner
     exact = brentq(lambda t: np.hypot(DEGREE, 0.2 * t - across) - SPEED * t, 0, 9 * DAY) / DAY
     assert least_days(world) == pytest.approx(exact, rel=0.01)
+
+
+def test_on_a_c_grid_a_narrow_jet_is_as_fast_as_its_faces_make_it():
+    """One row of cells has a current. Between nodes it would fade toward the next, and lead fish astray."""
+    sea, u = np.pad(np.ones((8, 58), bool), 1), np.zeros((2, 10, 59))
+    u[:, 4] = 0.6
+    ocean = Ocean.from_dataset(c_grids.roms(np.full(sea.shape, 50), sea, u=u))
+    cell = c_grids.SPACING
+    ground = seas.box(50 * cell, 58 * cell, 0, 9 * cell)
+    world = world_in(ocean, [[10 * cell, 4.45 * cell]], ground, days=1.5, step="10 min")
+    solved = solver.solve(Engine(world, threads=1))
+    assert days_of(world, solved.behaviour) == pytest.approx([40_000 / (0.6 + SPEED) / DAY], rel=0.01)
+    flow = Waters(world).drift(np.zeros(1), 1000.0)[1:-1, 1:-1]
+    np.testing.assert_allclose(flow[4, 1:, 0], [0, *[0.6] * 57, 0], atol=1e-4)
+    assert not flow[[3, 5]].any()

@@ -68,6 +68,7 @@ class Frame(NamedTuple):
     per_y: float
     width: float  # m, of a usual cell
     height: float
+    on_faces: bool  # the flow is that through each cell's west and south faces, and not that at its node
 
 
 class Nodes(NamedTuple):
@@ -100,9 +101,12 @@ def _square(x: Floats, y: Floats, rows: int, columns: int) -> tuple[Floats, Floa
 
 @subroutine
 def _drift(flow: Pointer, frame: Frame, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    node, across, up = _square(x, y, frame.grid_rows, frame.grid_columns)
+    half = 0.5 * frame.on_faces
+    node, across, up = _square(x + half, y + half, frame.grid_rows, frame.grid_columns)
     quads = gather_quads((flow, address(flow, 2 * frame.grid_columns)), node * 2)
     lower, upper = transposed(quads[0]), transposed(quads[1])
+    if frame.on_faces:
+        return between(lower[0], lower[2], across), between(lower[1], upper[1], up)
     return (
         between(between(lower[0], lower[2], across), between(upper[0], upper[2], across), up),
         between(between(lower[1], lower[3], across), between(upper[1], upper[3], across), up),

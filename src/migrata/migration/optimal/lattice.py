@@ -13,7 +13,7 @@ from migrata.migration.engine.vectors.lanes import LANES
 from migrata.migration.optimal import bellman
 from migrata.migration.optimal.bellman import COAST, FATAL, WATER, Frame, Nodes
 from migrata.migration.world import World
-from migrata.ocean import Mesh
+from migrata.ocean import Mesh, Selection
 
 _SEAM = 16  # columns repeated on each side of a grid that goes round the world
 _KEPT_BYTES = 2**28  # of currents, from one lattice to the next
@@ -48,6 +48,7 @@ class Waters:
         transport = world.scenario.transport
         pushes = {"": float(transport.currents), "wind_": transport.windage}
         self._pushes = {prefix: share for prefix, share in pushes.items() if share}
+        self.on_faces = bool(self.ocean.c_grid and transport.currents)
         self._flows: dict[int, np.ndarray] = {}
 
     def padded(self, values: np.ndarray) -> np.ndarray:
@@ -71,7 +72,10 @@ class Waters:
         return np.array([np.nanmean(speeds), np.nanquantile(speeds, 0.95)])
 
     def drift(self, moments: np.ndarray, seconds: float) -> np.ndarray:
-        """[y, x, 2]: the cells that the water moves in so many seconds, at its mean over these moments."""
+        """[y, x, 2]: the cells that the water moves in so many seconds, at its mean over these moments.
+
+        That is at the nodes, or `on_faces` to the west and south of each.
+        """
         place = np.interp(moments, self._seconds, np.arange(len(self._seconds)))
         before, later = place.astype(int), place % 1
         weights = np.bincount(np.r_[before, before + 1], np.r_[1 - later, later]) * seconds / len(moments)
@@ -85,18 +89,35 @@ class Waters:
             total += self._flows[record] * np.float32(weights[index])
         return total
 
-    def _velocity(self, record: int) -> np.ndarray:
+    def _velocity(self, record: int, currents: bool = True) -> np.ndarray:
         """[east and north, y, x] in m/s: the current, and any windage."""
         velocity = np.zeros((2, *self.grid.shape), np.float32)
         for prefix, share in self._pushes.items():
-            for part, name in zip(velocity, ("east", "north"), strict=True):
+            for part, name in zip(velocity, ("east", "north") if prefix or currents else (), strict=False):
                 part += share * self.ocean.read(prefix + name, record)
         return velocity
 
     def _flow(self, record: int) -> np.ndarray:
-        east, north = self.ocean.fill(self._velocity(record))
+        east, north = self.ocean.fill(self._velocity(record, currents=not self.on_faces))
         cells = self.grid.jacobian
-        return self.padded(np.stack([cells[..., k, 0] * east + cells[..., k, 1] * north for k in (0, 1)], -1))
+        flow = self.padded(np.stack([cells[..., k, 0] * east + cells[..., k, 1] * north for k in (0, 1)], -1))
+        return flow + self._through_faces(record) if self.on_faces else flow
+
+    def _through_faces(self, record: int) -> np.ndarray:
+        """A face's rate is the mean of what the cells on its two sides make it, where they are sea."""
+        rates = np.zeros((*self.grid.shape, 4), np.float32)
+        rates[self.ocean.sea] = self.ocean.read_rates(record, self._sea)[:, 0]
+        west, east, south, north = np.moveaxis(self.padded(rates), -1, 0)
+        wet = (self.cells == WATER).astype(np.float32)
+        faces = [
+            (own * wet + np.roll(beside * wet, 1, axis)) / np.maximum(wet + np.roll(wet, 1, axis), 1)
+            for own, beside, axis in ((west, east, 1), (south, north, 0))
+        ]
+        return np.stack(faces, axis=-1)
+
+    @cached_property
+    def _sea(self) -> Selection:
+        return Selection(np.flatnonzero(self.ocean.sea), self.grid.shape)
 
     def spacing(self, metres: float) -> tuple[float, float]:
         """Cells between nodes about this far apart: a whole number, or one over it, so none is on a coast."""
@@ -173,6 +194,7 @@ def lattice_of(waters: Waters, spacing: tuple[float, float], speed: float, secon
         per_y=1 / spacing[1],
         width=float(waters.cell_size[0]),
         height=float(waters.cell_size[1]),
+        on_faces=waters.on_faces,
     )
     chances = np.ascontiguousarray(chances, np.float32)
     return Lattice(frame, nodes, along_x, along_y, last, ground, repeats, chances, wet)
