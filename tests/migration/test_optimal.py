@@ -205,3 +205,22 @@ def test_on_a_c_grid_a_narrow_jet_is_as_fast_as_its_faces_make_it():
     flow = Waters(world).drift(np.zeros(1), 1000.0)[1:-1, 1:-1]
     np.testing.assert_allclose(flow[4, 1:, 0], [0, *[0.6] * 57, 0], atol=1e-4)
     assert not flow[[3, 5]].any()
+
+
+def test_a_step_in_which_fish_cross_several_cells_costs_the_optimum_little():
+    ocean, cell = c_grids.among_islands(), c_grids.SPACING
+    points = np.argwhere(ocean.sea[:, :8])[::5, ::-1] * cell
+    keys = {
+        "ground": seas.box(33 * cell, 38 * cell, 10 * cell, 18 * cell),
+        "days": 0.5,
+        "fish__speed": "1.5 m/s",
+    }
+    by_default, finely = (least_days(world_in(ocean, points, step=step, **keys)) for step in (None, "2 min"))
+    assert by_default.mean() == pytest.approx(finely.mean(), rel=0.015)
+
+
+def test_the_optimum_holds_where_steps_span_records():
+    data = seas.dataset(spacing=0.02, lon=(0.8, 1.6), lat=(-0.2, 0.2), days=60, east=0.2)
+    data["time"] = np.datetime64("2019-12-31T23:40", "ns") + np.arange(61).astype("m8[h]")
+    world = world_in(Ocean.from_dataset(data), [[1, 0]], seas.box(1.5, 2, -1, 1), days=2, step=None)
+    assert least_days(world) == pytest.approx([0.5 * DEGREE / (0.2 + SPEED) / DAY], rel=0.005)

@@ -22,7 +22,7 @@ class Resolution:
     """Cells between nodes along x and y, the engine's steps to a leg, and the edges of the bands of speed."""
 
     spacing: tuple[float, float]
-    leg_steps: int
+    leg_steps: float
     bands: tuple[float, ...]
 
     @classmethod
@@ -31,7 +31,12 @@ class Resolution:
         clock, spacing = waters.world.clock, waters.spacing(metres)
         crossing = (waters.cell_size * spacing).mean() / (bands[-1] + waters.currents[0])
         seconds = min(crossing, waters.record_seconds, clock.duration / 16)
-        return cls(spacing, max(int(seconds / clock.step), 1), tuple(bands))
+        # Fish that take sub-steps choose a heading in each cell, however long the step is.
+        in_a_cell = (
+            max(crossing / np.mean(spacing), seconds) if waters.world.scenario.time.substeps else np.inf
+        )
+        shortest = 1 / max(math.ceil(clock.step / in_a_cell), 1)
+        return cls(spacing, max(int(seconds / clock.step), shortest), tuple(bands))
 
     @property
     def speeds(self) -> np.ndarray:
@@ -53,7 +58,10 @@ def solve_on(
     """
     clock, speeds, leg_steps = waters.world.clock, resolution.speeds, resolution.leg_steps
     lattice = lattice_of(waters, resolution.spacing, speeds[-1], leg_steps * clock.step)
-    times = clock.elapsed(np.arange(0.0, clock.steps + leg_steps, leg_steps))
+    times = clock.elapsed(
+        np.arange(math.ceil(clock.duration / (leg_steps * clock.step) - 1e-9) + 1) * leg_steps
+    )
+    samples = math.ceil(leg_steps)
     policy = Policy.blank(waters, lattice, np.array(resolution.bands), len(times) - 1, leg_steps)
     table = policy.table.reshape(len(speeds), len(times) - 1, -1)
     band_of = np.searchsorted(resolution.bands[1:-1], probes["speed"])
@@ -66,8 +74,8 @@ def solve_on(
     euler = waters.world.scenario.transport.scheme == "euler"
     for leg in reversed(range(leg_of.min(), len(times) - 1)):
         began, seconds = times[leg], times[leg + 1] - times[leg]
-        moments = began + (np.arange(leg_steps) + 0.5 * (not euler)) * seconds / leg_steps
-        flow, ahead = waters.drift(moments, seconds), 0.5 - 0.5 * euler / leg_steps
+        moments = began + (np.arange(samples) + 0.5 * (not euler)) * seconds / samples
+        flow, ahead = waters.drift(moments, seconds), 0.5 - 0.5 * euler / samples
         for band, speed in enumerate(speeds.tolist()):
             sight = 2 * max(stepper.apart / (speed * seconds), 1.0)
             shares = began / clock.duration, seconds / clock.duration

@@ -9,6 +9,7 @@ import numpy as np
 
 from migrata.migration.engine import Steering
 from migrata.migration.engine.kernels import compile_kernel
+from migrata.migration.engine.processes.body import DAY
 from migrata.migration.engine.tile import block
 from migrata.migration.engine.vectors.access import address, gather
 from migrata.migration.engine.vectors.lanes import (
@@ -33,11 +34,12 @@ from migrata.migration.optimal.lattice import Lattice, Waters
 
 _EAST, _NORTH = (part(np.arange(HEADINGS) * 2 * np.pi / HEADINGS) for part in (np.sin, np.cos))
 _BANDS, _LEGS, _ROWS, _COLUMNS, _LEG_STEPS, _SLOWEST, _PER_LOG = range(7)
-_X, _Y, _PER_X, _PER_Y, _NEAR, _TABLE = range(7, 13)
+_X, _Y, _PER_X, _PER_Y, _NEAR, _STEP_DAYS, _TABLE = range(7, 14)
 """The steering's constants. The table's bytes follow them."""
 _FOR_EVER = 2**30  # steps
 _AGREEING = 0.85
 """Headings whose mean is shorter than this disagree: they take two ways round something."""
+_JUST_BEGUN = 0.01  # of a leg: rounding must not put its first moment in the one before
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Policy:
     steering: Steering
 
     @classmethod
-    def blank(cls, waters: Waters, lattice: Lattice, bands: np.ndarray, legs: int, leg_steps: int) -> Self:
+    def blank(cls, waters: Waters, lattice: Lattice, bands: np.ndarray, legs: int, leg_steps: float) -> Self:
         """`bands` are the edges of the bands of speed, evenly spaced in their logarithm."""
         frame = lattice.frame
         shape = (len(bands) - 1, legs, frame.rows, frame.columns)
@@ -58,8 +60,10 @@ class Policy:
         constants[_NEAR] = (
             math.hypot(frame.width / min(frame.per_x, 1), frame.height / min(frame.per_y, 1)) / 1000
         )
+        constants[_STEP_DAYS] = waters.world.clock.step / DAY
         constants[_TABLE:].view(np.uint8)[:] = NO_HEADING
-        return cls(Steering(_steering(), frozenset({"distance", "ground_east"}), constants, errs=False))
+        senses = frozenset({"distance", "ground_east", "date"})
+        return cls(Steering(_steering(), senses, constants, errs=False))
 
     @property
     def table(self) -> np.ndarray:
@@ -83,7 +87,7 @@ class Policy:
         constants = self.steering.constants
         place = (
             np.log(np.maximum(speed / constants[_SLOWEST], 1)) * constants[_PER_LOG],
-            step // constants[_LEG_STEPS],
+            step / constants[_LEG_STEPS] + _JUST_BEGUN,
             (y - constants[_Y]) * constants[_PER_Y] + 0.5,
             (x - constants[_X]) * constants[_PER_X] + 0.5,
         )
@@ -102,7 +106,7 @@ def _byte(table: Pointer, place: Ints) -> Floats:
 def _steering() -> Any:
     def steer(tile: Pointer, genes: Pointer, count: int, step: int, constants: Pointer) -> None:
         legs, rows, columns = int(constants[_LEGS]), int(constants[_ROWS]), int(constants[_COLUMNS])
-        leg, table = step // int(constants[_LEG_STEPS]), address(constants, _TABLE)
+        legs_a_day, table = 1 / (constants[_STEP_DAYS] * constants[_LEG_STEPS]), address(constants, _TABLE)
         for at in range(0, count, LANES):
             fish = block(tile, at)
             band = log(clamp(fish.speed / constants[_SLOWEST], 1.0, 1e6)) * constants[_PER_LOG]
@@ -110,6 +114,7 @@ def _steering() -> Any:
             x = (fish.cell_x - constants[_X] + fish.offset_x) * constants[_PER_X]
             y = (fish.cell_y - constants[_Y] + fish.offset_y) * constants[_PER_Y]
             i, j = floor(clamp(x, 0.0, columns - 2.0)), floor(clamp(y, 0.0, rows - 2.0))
+            leg = to_ints(clamp(fish.date * legs_a_day + _JUST_BEGUN, 0.0, legs - 1.0))
             first = ((band * legs + leg) * rows + to_ints(j)) * columns + to_ints(i)
             east = north = total = most = nearest_east = nearest_north = splat(0.0)
             for corner in range(4):
