@@ -21,6 +21,7 @@ from benchmarks.speed import (
     rates,
     schools,
     searching,
+    service,
 )
 
 PARTS = {
@@ -30,6 +31,7 @@ PARTS = {
     "far-sites": coastal.two_far_sites,
     "oceantracker": coastal.beside_oceantracker,
     "open-water": open_water.beside_release,
+    "service": service.all_three,
     "depth": depth.beside_parcels,
     "depth-threads": depth.on_two_threads,
     "mesh": large_seas.on_a_mesh,

@@ -10,17 +10,18 @@ import shapely
 from numpy.typing import ArrayLike
 
 from migrata.core.errors import InputError, listing
-from migrata.core.geometry import centre, great_circle
 from migrata.ocean.borders import Borders, Rim, borders_of, rim_of
 from migrata.ocean.domains.grid import Grid
 from migrata.ocean.domains.mesh import Mesh
 from migrata.ocean.domains.nested import SPAN, NestedDomain
+from migrata.ocean.domains.plane import TangentPlane
 from migrata.ocean.fields.box import Within
 from migrata.ocean.ocean import Ocean
 from migrata.ocean.settings import NO_NESTS, NestSource, OceanSettings
 
 _NODES_JUDGED = 2000
 _COARSER = 1.1  # times the cells of the outer model, beyond which a nest is refused
+_BEYOND_HULL = 0.01  # of a cell, as a side between two nodes may bulge
 _INHERITED = ("depth", "shoreline")
 
 
@@ -216,12 +217,20 @@ class _Footprint:
 
     def __init__(self, model: Ocean) -> None:
         self._model = model
-        lon, lat = model.domain.landmarks().reshape(2, -1)
-        self._middle = centre(lon, lat)
-        self._radius = 1.05 * np.nanmax(great_circle(lon, lat, *self._middle))
+        domain = model.domain
+        edge = np.ones(domain.shape, bool)
+        if isinstance(domain, Grid) and not domain.periodic:
+            edge[1:-1, 1:-1] = False
+        self._plane = TangentPlane.around(domain.lon[edge], domain.lat[edge])
+        points = self._plane.project(domain.lon[edge], domain.lat[edge])
+        hull = shapely.convex_hull(shapely.linestrings(points.real, points.imag))
+        self._hull = shapely.buffer(hull, _BEYOND_HULL * domain.spacing)
+        shapely.prepare(self._hull)
 
     def is_near(self, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
-        return great_circle(lon, lat, *self._middle) <= self._radius
+        """A quick test, since a grid takes long to find that a position is not on it."""
+        points = self._plane.project(lon, lat)
+        return np.asarray(shapely.intersects_xy(self._hull, points.real, points.imag))
 
     def sea_and_land(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sea, land = self._model.sea_and_land(lon, lat)

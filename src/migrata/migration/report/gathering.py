@@ -36,7 +36,7 @@ def add_density(page: Page, result: Simulation, sea: SeaMap) -> None:
         result, sea, result.world.ocean.domain.totals(counts)[None], f"{what} positions per km²"
     ):
         clock = result.world.clock
-        stamp = period_text(clock.end) if result.visits is None else period_text(clock.start, clock.end)
+        stamp = period_text(clock.end) if result.visits is None else period_text(clock.own_start, clock.end)
         drawn[0].update_layout(
             sea.stamp_change(f"{stamp}, all stages" if result.scenario.fish.stages else stamp)
         )
