@@ -25,6 +25,7 @@ from tests.migration import seas
 from tests.migration.deep_sea import deep_sea
 from tests.migration.test_continuing import LARVAE, SWIMMERS, assert_same, day, restless
 from tests.migration.test_nests import eddying_nests
+from tests.ocean.server import Server
 from tests.ocean.test_selections import REAL
 
 distributed = pytest.importorskip("distributed")
@@ -264,6 +265,25 @@ def test_workers_that_see_the_files_read_them_and_one_may_die(
     assert cli("simulate", scenario_file, *rule, *there).status == 0
     for name in ("final.csv", "fish.csv"):
         assert (tmp_path / "there" / name).read_text() == (tmp_path / "here" / name).read_text()
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("source", ["{folder}/sea.zarr", "{server}/sea.zarr", "{server}/sea.nc"])
+def test_a_store_or_a_part_of_a_servers_grid_serves_the_workers(source, client, tmp_path):
+    sea = seas.dataset(lon=(-20, 40), lat=(-20, 20), spacing=0.25, days=3, east=lambda x, y, t: np.sin(y) / 3)
+    sea.to_netcdf(tmp_path / "sea.nc", encoding={"time": {"dtype": "f8", "units": "days since 2020-01-01"}})
+    sea.to_zarr(tmp_path / "sea.zarr")
+    server = Server(tmp_path)
+    try:
+        files = source.format(folder=tmp_path, server=server.address)
+        scenario = seas.scenario(
+            days=2, ocean={"files": files}, release__count=50, transport__diffusivity="90 m2/s"
+        )
+        here = migration.simulate(scenario)
+        assert here.world.ocean.is_part == ("server" in source)
+        assert_same(migration.simulate(scenario, scheduler=client), here)
+    finally:
+        server.stop()
 
 
 def test_a_school_is_not_shared_out(client):

@@ -14,9 +14,10 @@ from migrata import migration
 from migrata.core.errors import InputError
 from migrata.migration.engine import run, swim
 from migrata.migration.simulation import checkpoint
-from migrata.ocean import Ocean
+from migrata.ocean import Ocean, OceanSettings
 from migrata.ocean.fields import box
 from tests.migration import seas
+from tests.ocean import analytic
 
 STORED = Path(__file__).parent / "stored"
 
@@ -159,6 +160,44 @@ def test_the_part_of_a_large_grid_that_is_read_changes_nothing(west, tmp_path, m
     assert_same(second, unbroken)
 
 
+@pytest.mark.parametrize("write", [analytic.polar_stereographic, analytic.roms])
+def test_nor_does_it_on_a_projection_or_a_c_grid_in_depth(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(box, "LARGE_GRID", 1000)
+    fields = {
+        "east": lambda lon, lat, t: 0.8 + 0.4 * np.sin(9 * lat + t / 1e5),
+        "north": lambda lon, lat, t: 0.5 * np.cos(3 * lon),
+        "land": lambda lon, lat: np.sin(4 * lon) * np.sin(11 * lat) > 0.85,
+    }
+    write(tmp_path / "sea.nc", lon=(-10, 50), lat=(60, 78), km=14, seconds=np.arange(3) * seas.DAY, **fields)
+    start = Ocean.open(OceanSettings(files=tmp_path / "sea.nc")).times[0]
+    scenario = seas.scenario(
+        time={"start": start, "end": start + dt.timedelta(days=2)},
+        ocean={"files": tmp_path / "sea.nc"},
+        release={"polygon": seas.box(15, 17, 69, 70), "count": 3000, "depth": "1-9 m"},
+        transport={"diffusivity": "200 m2/s", "vertical_diffusivity": "0.001 m2/s"},
+    )
+    first = migration.simulate(scenario.changed({"time.end": start + dt.timedelta(hours=9)}))
+    second = migration.simulate(scenario, continue_from=first)
+    unbroken = migration.simulate(scenario)
+    assert len({each.world.ocean.grid.origin for each in (first, second, unbroken)}) == 3
+    assert_same(second, unbroken)
+
+
+def test_animals_are_spread_over_flats_by_the_first_days_tide():
+    def surface(lon, lat, seconds):
+        return (2 - seconds / 1e5) * np.sin(seconds / 7000) + 0 * lon
+
+    def floor(lon, lat):
+        return 8 * (lon - 1)
+
+    ocean = seas.on_sigma(floor, surface, lambda x, y, t: floor(x, y) + surface(x, y, t) < 0.1)
+    release = {"polygon": seas.box(0.7, 1.5, -0.5, 0.5), "rate": "100 per day", "depth": "1 m"}
+    scenario = seas.scenario(days=2, step=None, release=release)
+    first = migration.simulate(scenario.changed({"time.end": day(1)}), ocean=ocean)
+    second = migration.simulate(scenario, ocean=ocean, continue_from=first)
+    assert_same(second, migration.simulate(scenario, ocean=ocean))
+
+
 @pytest.fixture
 def service(tmp_path):
     """A scenario whose schedule runs from before the first day to after the last."""
@@ -254,11 +293,10 @@ def stored_scenario():
     return seas.scenario(days=2, step=None, release__rate="9 per day", fish__mortality="0.3 per day")
 
 
-@pytest.mark.skipif(not (STORED / "state_v1.npz").exists(), reason="the sample is made at the release")
 def test_a_state_of_version_1_still_opens():
     ocean = seas.sea(east=0.5)
     later = migration.simulate(stored_scenario(), ocean=ocean, continue_from=STORED / "state_v1.npz")
-    assert later.final["days"][0] > 1
+    assert later.final["days"].max() > 1.5
     np.testing.assert_allclose(
         later.final["lon"], 1 + 0.5 * later.final["days"] * seas.DAY / seas.DEGREE, atol=1e-5
     )

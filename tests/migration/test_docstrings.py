@@ -11,7 +11,7 @@ from migrata import migration
 from tests.migration import seas
 
 MODULES = "core.errors core.settings core.units report.result migration.sweeps.sweep"
-MODULES += " migration.simulation.connectivity migration.simulation.wording"
+MODULES += " migration.simulation.connectivity migration.simulation.wording migration.simulation.simulate"
 
 
 @pytest.mark.parametrize("name", MODULES.split())
