@@ -115,7 +115,9 @@ class World:
     def curve_levels(self) -> Levels:
         """Fixed depths that span the `depth_curve`, between which the fields are linear."""
         assert self.depth_curve is not None
-        top, bottom, depths = self.depth_curve.min(), self.depth_curve.max(), self.ocean.depths
+        top = self.depth_curve.min()
+        bottom = self.depth_curve.max()
+        depths = self.ocean.depths
         depths = np.r_[top, depths[(depths > top) & (depths < bottom)], max(bottom, top + 1e-3)]
         return Levels(depths[:, None], np.r_[depths, depths[-1]][:, None])
 

@@ -62,9 +62,14 @@ def release(batch: Batch, layout: Layout, index: int, tile: Pointer, step: int, 
             fish[layout.kept[kept]] = layout.starts[kept]
         fish.cell_x, fish.cell_y = int(given.x), int(given.y)
         fish.offset_x, fish.offset_y = given.x - int(given.x), given.y - int(given.y)
-        fish.face, fish.depth, fish.genome = batch.faces[place], given.depth, given.genome
-        fish.number, fish.key_low, fish.key_high = batch.numbers[place], given.key, given.key >> 32
-        fish.first_step, fish.late = step, max(given.release - step * step_seconds, 0.0)
+        fish.face = batch.faces[place]
+        fish.depth = given.depth
+        fish.genome = given.genome
+        fish.number = batch.numbers[place]
+        fish.key_low = given.key
+        fish.key_high = given.key >> 32
+        fish.first_step = step
+        fish.late = max(given.release - step * step_seconds, 0.0)
         fish.last_step = int(min((given.release + given.lifetime) / step_seconds + layout.rounding, 2e9))
         fish.lifetime = given.lifetime
         fish.length = fish.first_length = given.length
@@ -107,7 +112,8 @@ def retire(
             last = single(tile, count)
             for kept in range(len(layout.kept) if column < count else 0):
                 fish[layout.kept[kept]] = last[layout.kept[kept]]
-            last.fate, last.last_step = SWIMMING, 2**31 - 1
+            last.fate = SWIMMING
+            last.last_step = 2**31 - 1
     batch.counts[index, AT_SEA] = count
 
 
@@ -116,7 +122,8 @@ def park(batch: Batch, layout: Layout, index: int, tile: Pointer, returning: boo
     """Copy a tile's kept rows to where it waits, or back."""
     parked = address(batch.parked, index * len(layout.kept) * TILE)
     for kept in range(len(layout.kept)):
-        waiting, working = address(parked, kept * TILE), address(tile, layout.kept[kept] * TILE)
+        waiting = address(parked, kept * TILE)
+        working = address(tile, layout.kept[kept] * TILE)
         source, target = (waiting, working) if returning else (working, waiting)
         for at in range(0, batch.counts[index, AT_SEA], LANES):
             store(target, at, load(source, at))
@@ -159,7 +166,8 @@ def set_aside(layout: Layout, tile: Pointer, count: int, spare: Pointer, returni
 @inline
 def _write(tile: Pointer, column: int, step: int, trail: Trail, rows: int) -> None:
     """Into the first record at or after this step."""
-    fish, slot = single(tile, column), math.ceil(step / trail.every) - trail.first
+    fish = single(tile, column)
+    slot = math.ceil(step / trail.every) - trail.first
     for index in range(rows):
         trail.values[slot, fish.number, index] = fish[trail.rows[index]]
 

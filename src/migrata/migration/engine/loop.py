@@ -101,7 +101,9 @@ def _advance(
     run's last instant fish sense, but do not move. A tile that goes astray stays as it was. One that
     joins from another model has begun its step there.
     """
-    tile, genes, counts = address(room, 0), address(room, program.genes_at), batch.counts
+    tile = address(room, 0)
+    genes = address(room, program.genes_at)
+    counts = batch.counts
     for index in tiles:
         park(batch, layout, index, tile, True)
         single(tile, SIDEWAYS).astray = single(tile, DEEPER).astray = 0

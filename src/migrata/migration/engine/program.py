@@ -23,7 +23,9 @@ class CompiledStep:
         calls = np.array([_addresses(operation) for _, operation, _ in self._operations], np.int64)
         senses = np.array([phase < STEER for phase, _, _ in self._operations])
         again = np.array([not once for _, _, once in self._operations])
-        clock, rows, ticks = step.world.clock, step.catalogue.rows, step.forcing.ticks
+        clock = step.world.clock
+        rows = step.catalogue.rows
+        ticks = step.forcing.ticks
         spare = -(-len(step.starts) * LANES // TILE)
         self._steers_again_at = int((senses & again).sum())
         self._program = Program(

@@ -31,6 +31,7 @@ ROUTE = ("travelled", "south", "north")
 NO_GENES = np.zeros((1, 0), np.float32)
 _MOST_BATCH_BYTES = 2**29
 _BYTES_A_FISH = 300
+_BATCH_BYTES_A_VALUE = 100  # of a field that is streamed: a third of a fish, whose swim outlasts reading it
 _TILES_A_THREAD = 4
 _CACHED_GENES = 2**17  # half a megabyte
 
@@ -78,7 +79,7 @@ class Engine:
         # Each batch streams the fields anew, so large fields call for large batches.
         ocean = self.world.ocean
         streamed = (
-            min(100 * ocean.sea.size * max(len(ocean.depths), 4), _MOST_BATCH_BYTES)
+            min(_BATCH_BYTES_A_VALUE * ocean.sea.size * max(len(ocean.depths), 4), _MOST_BATCH_BYTES)
             if any(model.forcing.streams for model in self.models)
             else 0
         )
@@ -112,19 +113,10 @@ class Engine:
         recorded = [self.catalogue.named(name).name for name in recording.senses] if recording else []
         wanted = (*recorded, *tallies, *(ROUTE if route else ()))
         per_tile = self._per_tile(len(fish), genomes.shape[1])
-        pools = [
-            Pool(
-                model,
-                partial(model.step, steering, wanted, held),
-                genomes,
-                per_tile,
-                self.threads,
-                self.meter,
-            )
-            for model in self.models
-        ]
+        pool = partial(Pool, genomes=genomes, per_tile=per_tile, threads=self.threads, meter=self.meter)
+        pools = [pool(model, partial(model.step, steering, wanted, held)) for model in self.models]
         step = pools[0].step()
-        assert all(pool.step().outcome == step.outcome for pool in pools)
+        assert all(each.step().outcome == step.outcome for each in pools)
         outcomes = np.zeros(len(fish), step.outcome)
         waits = recording or relay or watchers or step.watchers or len(pools) > 1
         if len(fish) and (waits or not self.models[0].forcing.has_all(step.frames)):

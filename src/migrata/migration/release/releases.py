@@ -61,7 +61,8 @@ class Releases:
             origins = replace(origins, counts=np.full(len(origins.counts), count))
         if settings.age:
             origins = replace(origins, ages=np.broadcast_to(settings.age[:2], (len(origins.lon), 2)))
-        self.origins, self.notes = origins, list(origins.notes)
+        self.origins = origins
+        self.notes = list(origins.notes)
         if self.moved is not None:
             self.notes.append(
                 f"{counted(len(self.moved), 'release')} lay on the model's land and moved to the nearest "
@@ -202,7 +203,9 @@ class Releases:
 
         `ranks` keys their random numbers instead, so that a number given twice makes two different fish.
         """
-        origins, settings, release = self.origins, self._scenario.fish, self._scenario.release
+        origins = self.origins
+        settings = self._scenario.fish
+        release = self._scenario.release
         origin, rank = self._origin_and_rank(self.ids(numbers))
         fish = np.zeros(len(origin), FISH)
         fish["key"] = own = keys.derive(seed, 0, origin, rank if ranks is None else ranks)
@@ -213,7 +216,9 @@ class Releases:
             else origins.depth[origin]
         )
         fish["weight"] = self._weights(origin)
-        lon, lat, site = origins.lon[origin], origins.lat[origin], origins.sites[origin]
+        lon = origins.lon[origin]
+        lat = origins.lat[origin]
+        site = origins.sites[origin]
         for index in np.unique(site) if origins.areas else ():
             inside = np.flatnonzero(site == index)
             fits = None if self.floor is None else partial(self._fits, fish["depth"][inside])
@@ -222,10 +227,8 @@ class Releases:
             )
         fish["x"], fish["y"] = self._ocean.place(lon, lat)
         fish["release"] = self._release_times(origin, rank)
-        fish["length"], fish["speed"] = (
-            _within(settings.length, own, _LENGTH),
-            _within(settings.speed, own, _SPEED),
-        )
+        fish["length"] = _within(settings.length, own, _LENGTH)
+        fish["speed"] = _within(settings.speed, own, _SPEED)
         if settings.speed and settings.speed.unit == "BL/s":
             fish["speed"] *= fish["length"]
         window = self._scenario.ground and self._scenario.ground.window

@@ -68,6 +68,8 @@ class Checkpoint:
 
     def save(self, ledger: Ledger) -> None:
         began = time.monotonic()
+        if not self._journalled:  # any earlier checkpoint would not match the new journal
+            self._path.unlink(missing_ok=True)
         with self._journal.open("ab") as journal:
             journal.truncate(self._journalled)
             self._unsaved.seek(0)

@@ -28,6 +28,11 @@ _NEAR = 100e3  # m round the releases, where the currents are looked at first
 _EDDY = 10 * 86400.0  # s for which water keeps its way; after that it spreads as by a random walk
 _FASTEST = 10.0  # m/s of a fish in its current, by which the last step that it takes is bounded
 _WIND = 15.0  # m/s
+_QUICKENING = 1.2  # by which the mean current may outdo that of the run's first record
+_FAST_EDDIES = 0.95  # the quantile of the eddies' speed at which they are taken to go
+_SPREADS = 6  # standard deviations of dispersion
+_DETOUR = 1.03  # by which, on a grid, the way through open water is longer than the straight one
+_PLACES_JUDGED = 500
 _GROWTH = 3.0  # of the reach, each time that it proves too short
 
 
@@ -81,27 +86,31 @@ def _likely_reach(scenario: Scenario, ocean: Ocean, clock: Clock) -> float:
     transport = scenario.transport
     fish = scenario.fish
     seconds = clock.duration - clock.taken_over
-    steady, eddying = transport.windage * _WIND, 0.0
+    steady = transport.windage * _WIND
+    eddying = 0.0
     if transport.currents and "east" in ocean.fields:
         record = int(clock.records(ocean)[1][0])
         flow = np.nan_to_num(ocean.read("east", record) + 1j * ocean.read("north", record))[ocean.sea]
-        steady, eddying = steady + 1.2 * abs(flow.mean()), np.quantile(np.abs(flow - flow.mean()), 0.95)
+        steady += _QUICKENING * abs(flow.mean())
+        eddying = np.quantile(np.abs(flow - flow.mean()), _FAST_EDDIES)
     # Fish that have a ground make for it, and it lies within the box already.
     for speed in (traits.speed for traits in fish.by_stage if traits.speed and not scenario.ground):
         steady += speed.high * (fish.length.high if speed.unit == "BL/s" and fish.length else 1)
     walk = eddying * np.sqrt(seconds * min(seconds, _EDDY))
-    return float(_NEAR + steady * seconds + walk + 6 * np.sqrt(2 * transport.even_diffusivity * seconds))
+    return float(
+        _NEAR + steady * seconds + walk + _SPREADS * np.sqrt(2 * transport.even_diffusivity * seconds)
+    )
 
 
 def _holds_the_shortest_ways(world: World, reach: float) -> bool:
     """Whether the ways by water from the releases to the grounds are shorter than any that leaves the box."""
     if not world.grounds:
         return True
-    origins, ground = world.releases.origins, _outline(list(world.grounds.values()))
-    lon, lat = (values[:: len(values) // 500 + 1] for values in (origins.lon, origins.lat))
-    ground = ground[:: len(ground) // 500 + 1]
+    origins = world.releases.origins
+    ground = _outline(list(world.grounds.values()))
+    lon, lat = (values[:: len(values) // _PLACES_JUDGED + 1] for values in (origins.lon, origins.lat))
+    ground = ground[:: len(ground) // _PLACES_JUDGED + 1]
     straight = great_circle(lon[:, None], lat[:, None], *ground.T).min(axis=1)
-    # On a grid, the way through open water is a little longer than the straight one.
     return not (
-        1000 * world.ocean.domain.lookup(world.distance, lon, lat) > 1.03 * np.hypot(straight, 2 * reach)
+        1000 * world.ocean.domain.lookup(world.distance, lon, lat) > _DETOUR * np.hypot(straight, 2 * reach)
     ).any()

@@ -116,7 +116,8 @@ def _approach(tile: Pointer, count: int, step: int, sides: Sides, direction: flo
                 aims = not (across or sides.table[side, _WALL] or one.crossings) and gap > 0
                 one.to_border_x = to_x / gap if aims else 0.0
                 one.to_border_y = to_y / gap if aims else 0.0
-        gap, size = fish.clear_of_borders, fish.border_size
+        gap = fish.clear_of_borders
+        size = fish.border_size
         keep_within_the_gap(fish, near, gap, size, 1.0, pace)
         way_x, way_y = fish.flow_x, fish.flow_y
         if swims:
