@@ -6,7 +6,6 @@ Each is held to one core, and reads from the system's file cache. The archives t
 import importlib.util
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,7 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import Delaunay
 
-from benchmarks import peers
+from benchmarks import peers, released
 from benchmarks.meshes import NZTM, PROJECTION
 from benchmarks.speed import SCENARIOS, Row
 from benchmarks.speed.commands import keep_to_one_core
@@ -50,7 +49,7 @@ def cost(command):
 
 
 def simulate(folder):
-    return [sys.executable, "-m", "migrata", "simulate", folder / "scenario.toml", "--out", "out"]
+    return [*released.present_python(), "-m", "migrata", "simulate", folder / "scenario.toml", "--out", "out"]
 
 
 def in_turn(*commands, turns):

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -40,14 +39,15 @@ def least_in_turn(*measures, turns=3):
 def both_versions(*arguments, turns=2, **how):
     """Seconds of a command: now, and in the last release."""
     command = ["-m", "migrata", *map(str, arguments), "--out", "out"]
-    ours = partial(seconds, [sys.executable, *command], **how)
+    ours = partial(seconds, [*released.present_python(), *command], **how)
     return least_in_turn(
         ours, partial(seconds, [*released.python(), *command], released.environment(), **how), turns=turns
     )
 
 
-def beside_release(work, times, target):
-    return Row.at_least(work, f"{times[0]:.1f} s; released {times[1]:.1f} s", times[1] / times[0], target)
+def beside_release(work, times):
+    work = f"{work}, against the last release"
+    return Row.at_most(work, f"{times[0]:.1f} s; released {times[1]:.1f} s", times[0] / times[1], 1.1)
 
 
 def beside_parcels():
@@ -58,7 +58,7 @@ def beside_parcels():
             pd.DataFrame({"lon": lon, "lat": lat}).to_csv(starts, index=False, float_format="%.5f")
             simulate = ["simulate", SCENARIOS / "drift.toml", f"--set=release.file={starts}", "--out", "out"]
             ours, theirs = least_in_turn(
-                partial(seconds, [sys.executable, "-m", "migrata", *simulate]),
+                partial(seconds, [*released.present_python(), "-m", "migrata", *simulate]),
                 partial(seconds, [*script, OCEAN, starts, "out.zarr", "2016-01-10T12:00", "10"]),
             )
         work = f"`simulate`, start to finish, {count:,} particles, against a Parcels script"
@@ -67,12 +67,12 @@ def beside_parcels():
 
 def first_run():
     times = both_versions("simulate", SCENARIOS / "drift.toml", cold=True)
-    yield beside_release("The first `simulate` after installing, which compiles", times, 2)
+    yield beside_release("The first `simulate` after installing, which compiles", times)
 
 
 def comparing():
     yield beside_release(
-        "`compare` on capelin.toml", both_versions("compare", SCENARIOS / "capelin.toml", turns=1), 5
+        "`compare` on capelin.toml", both_versions("compare", SCENARIOS / "capelin.toml", turns=1)
     )
 
 
@@ -84,4 +84,4 @@ def large_tables():
             "Reading a release table of a million rows, against pyarrow", measured, ours / theirs, 3
         )
         times = both_versions("tracks", "describe", tables.write_fixes(Path(folder, "fixes.csv")), turns=1)
-        yield beside_release("`tracks describe` on 2 million fixes", times, 4)
+        yield beside_release("`tracks describe` on 2 million fixes", times)

@@ -1,7 +1,6 @@
 """What sub-steps cost where they are not needed: default runs in open water, beside the last release."""
 
 import subprocess
-import sys
 from functools import partial
 
 from benchmarks import released
@@ -39,7 +38,7 @@ def _seconds(python, keys, environment=None):
 def beside_release():
     for name, keys in RUNS.items():
         now, then = least_in_turn(
-            partial(_seconds, [sys.executable], keys),
+            partial(_seconds, released.present_python(), keys),
             partial(_seconds, released.python(), keys, released.environment()),
         )
         work = f"Open water with no step given, against the last release: {name}"

@@ -90,9 +90,8 @@ def beside_peers():
         measured = f"{millions(theirs[-1])}; ends {apart:.0f} m from ours"
         yield Row(f"RK4 drift, {name} {run.version}", measured, f"ours is {ours / theirs[-1]:.0f}×")
     share = f"{ours * limits.DRIFT_FLOPS / limits.peak_flops():.0%} of peak arithmetic"
-    lead = ours / max(theirs)
-    yield Row(
-        "RK4 drift, migrata", f"{millions(ours)}; {share}", f"{lead:.1f}× the fastest peer", "12×", lead >= 12
+    yield Row.at_least(
+        "RK4 drift, against the fastest peer", f"{millions(ours)}; {share}", ours / max(theirs), 36
     )
 
 
@@ -200,18 +199,18 @@ def on_other_grids():
     scenario, measures = seas.scenario(days=4, release=release), {}
     for build in (analytic.regular, analytic.polar_stereographic, analytic.roms):
         world = World.of(scenario, Ocean.from_dataset(build(**flow, seconds=np.arange(5) * 86400)))
-        measures[world.ocean.grid.kind] = partial(
+        measures["C" if world.ocean.c_grid else world.ocean.grid.kind] = partial(
             rate, Engine(world, threads=1), world.releases.draw(1).fish, Steering()
         )
     rates = dict(zip(measures, best_in_turn(*measures.values()), strict=True))
-    for kind in ("projected", "curvilinear"):
+    for kind in list(rates)[1:]:
         share = rates[kind] / rates["regular"]
         yield Row(
             f"RK4 drift, {kind} grid",
             millions(rates[kind]),
             f"{share:.0%} of a regular grid",
-            "70%",
-            share >= 0.7,
+            "80%",
+            share >= 0.8,
         )
 
 
