@@ -39,24 +39,28 @@ _CAUTION = 0.85  # the share of the longest move that is tried next, so that few
 _UNLIMITED = 1e7  # s
 
 
+@process(*working("remaining", "shortest"), when=lambda world: True)
+def moves(step: Step) -> None:
+    step.add(BEGIN, _begin(step.ticks, step.world.clock.step / MOST_SUBSTEPS, step.substeps))
+    step.add(LIVE + 9, _finish(step.ticks, step.substeps))
+
+
 @process(
     state("stride", start=_UNLIMITED),  # the seconds that the fish's last move suggests for its next
     *map(state, ("last_seconds", "last_east", "last_north")),  # that move's length, and its stroke
     # The square of how fast its stroke has lately changed, in cells a second in each second: once, and twice.
     *(state(name, local=True) for name in ("turning", "turning_again")),
-    *working("remaining", "shortest"),
     *working("second_x", "second_y", "third_x", "third_y"),  # the flow at the scheme's middle stages
-    when=lambda world: True,
+    when=lambda world: world.scenario.time.substeps,
 )
 def substeps(step: Step) -> None:
-    step.add(BEGIN, _begin(step.ticks, step.world.clock.step / MOST_SUBSTEPS, step.substeps))
-    step.add(LIVE + 9, _finish(step.ticks, step.substeps))
-    if not step.substeps:
+    if step.held:
         return
     if step.ticks[..., WHOLE].any():
         step.add(LIMIT + 1, _whole_or_not_at_all(step.ticks))
-    step.add(LIVE + 8, _remember_the_move(step.swims))
+    step.add(LIMIT, stop_at_age(ROW.lifetime, 1.0))
     step.add(JUDGE, _judge(step.domain.fineness_row, len(step.stages) == 1, step.swims))
+    step.add(LIVE + 8, _remember_the_move(step.swims))
 
 
 @inline
@@ -83,12 +87,6 @@ def stop_at_age(fish: Block, step: int, limit: int, age: float) -> None:
     """At `age` times the row `limit`."""
     until = fish[limit] * age
     stop_after(fish, where(fish.age < until * REACHED, until - fish.age - fish.age_error, 0.0))
-
-
-@process(when=lambda world: world.scenario.time.substeps)
-def end_of_life(step: Step) -> None:
-    if step.substeps:
-        step.add(LIMIT, stop_at_age(ROW.lifetime, 1.0))
 
 
 def follow_turns(step: Step) -> None:
