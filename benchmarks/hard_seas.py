@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+from migrata.migration.evolution.breeding import breed
 
 from migrata.migration import Scenario
 from migrata.migration.evolution.baselines import simple_swimmers
-from migrata.migration.evolution.breeding import breed
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.optimal.ceiling import beaten, doubt_about, not_optimal
 from migrata.migration.release import keys

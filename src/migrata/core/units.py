@@ -9,6 +9,8 @@ import numpy as np
 
 from migrata.core.errors import InputError
 
+DAY = 86400.0  # seconds
+
 # A short list, so that "nm" or "ppt" cannot be taken for a physicist's unit.
 _DEFINITIONS = """
 metre = [length] = m = meter

@@ -2,40 +2,32 @@
 
 import inspect
 import linecache
-import math
 import re
 import runpy
 import types as python_types
-from collections.abc import Callable, Mapping, Sequence
-from itertools import count
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import errors, types
-from numba.extending import overload
 
 from migrata.core.errors import InputError, suggestion
 from migrata.core.inputs import note_reading
-from migrata.migration.engine import MEMORY, Catalogue
-from migrata.migration.engine.kernels import KERNEL
-from migrata.migration.engine.steering import Steering, swim_along
-from migrata.migration.engine.tile import TILE, block, single
-from migrata.migration.engine.vectors.lanes import LANES, Pointer
-from migrata.migration.engine.vectors.views import View, viewer
+from migrata.migration.engine import Steering, by_rule
+from migrata.migration.engine.toolkit import View
 from migrata.migration.world import World
 
 Rule = Callable[..., float | tuple[float, float]]
 """`rule(senses, parameters, memory)` gives a bearing in degrees, or a bearing and an effort from 0 to 1.
 
-With a fourth argument, `animal`, it can also set any of LIFE.
+With a fourth argument, `animal`, it can also set the animal's depth, length, mortality or fate.
 """
-LIFE = ("preferred_depth", "rise", "length", "mortality", "settles", "dies")
 
 _RETURNS = "must always return a bearing, or always a pair (bearing, effort)"
 _RANDOM = "Use senses.random (0 to 1) or senses.random_normal, which the seed fixes for each fish and step"
 _jit = numba.njit(error_model="numpy", boundscheck=True, forceinline=True, no_cpython_wrapper=True)
-_serial = count()
 
 
 def load_rule(path: Path | None, name: str | None) -> Rule:
@@ -75,70 +67,7 @@ def compile_rule(rule: Rule, world: World, parameters: Sequence[str]) -> Steerin
             "A behaviour must be a plain function of three arguments: (senses, parameters, memory). "
             "A fourth, animal, lets it change the animal's life."
         )
-    catalogue = Catalogue(world)
-    tables = {
-        "senses": {name: catalogue.row(quantity.name) for name, quantity in catalogue.senses.items()},
-        "parameters": {name: index for index, name in enumerate(parameters)},
-        "memory": {name: catalogue.row(MEMORY + name) for name in world.scenario.behaviour.memory},
-        "animal": {name: catalogue.row(name) for name in LIFE},
-    }
-    views = tuple(_view(label, rows) for label, rows in tables.items())
-    function = _compile(rule, views, len(parameters))
-    senses, life, asker = (
-        frozenset(views[0].asked),
-        frozenset(views[3].asked),
-        f"The behaviour {rule.__name__}",
-    )
-    catalogue.check_senses(senses, asker)
-    catalogue.check(life, asker)
-    return Steering(function, senses, sets=life, counts_steps=bool(views[2].asked) or "length" in life)
-
-
-def _view(label: str, rows: Mapping[str, int]) -> View:
-    floats = {name: (row, False) for name, row in rows.items()}
-    stride, writable = LANES if label == "parameters" else TILE, label in ("memory", "animal")
-    return View(f"{label} #{next(_serial)}", floats, stride, numbered=False, writable=writable)
-
-
-def _choice(returned: Any) -> Any:
-    """A bearing and an effort, from either form that a rule may return."""
-
-
-@overload(_choice)
-def _compile_choice(returned):  # type: ignore[no-untyped-def]
-    if isinstance(returned, types.BaseTuple):
-        return lambda returned: (returned[0] * 1.0, returned[1] * 1.0)
-    return lambda returned: (returned * 1.0, 1.0)
-
-
-def _compile(rule: Rule, views: tuple[View, ...], gene_count: int) -> Any:
-    taken = rule.__code__.co_argcount
-    compiled = _checked(rule, views[:taken])
-    senses_of, parameters_of, memory_of, animal_of = map(viewer, views)
-
-    @numba.njit(error_model="numpy", no_cpython_wrapper=True)
-    def choose(tile: Pointer, genome: Pointer, fish_count: int) -> None:
-        for at in range(0, fish_count, LANES):
-            for lane in range(min(LANES, fish_count - at)):
-                own, fish = parameters_of(genome, at * gene_count + lane), single(tile, at + lane)
-                given = (
-                    senses_of(tile, at + lane),
-                    own,
-                    memory_of(tile, at + lane),
-                    animal_of(tile, at + lane),
-                )
-                fish.bearing, fish.effort = _choice(compiled(*given[:taken]))
-
-    def steer(tile: Pointer, genome: Pointer, fish_count: int, step: int, constants: Pointer) -> None:
-        try:
-            choose(tile, genome, fish_count)
-        except Exception:  # a C function cannot raise; the step reports the missing bearing
-            for at in range(0, fish_count, LANES):
-                block(tile, at).bearing = math.nan
-        for at in range(0, fish_count, LANES):
-            swim_along(block(tile, at))
-
-    return numba.cfunc(KERNEL, error_model="numpy")(steer)
+    return by_rule(partial(_checked, rule), world, parameters, f"The behaviour {rule.__name__}")
 
 
 def _with_helpers(function: Any, done: dict[Any, Any]) -> Any:
@@ -158,7 +87,9 @@ def _with_helpers(function: Any, done: dict[Any, Any]) -> Any:
 
 def _checked(rule: Rule, views: tuple[View, ...]) -> Any:
     """Compile the rule, and turn whatever goes wrong into one readable message."""
-    code, compiled = rule.__code__, _with_helpers(rule, {})
+    code = rule.__code__
+    views = views[: code.co_argcount]
+    compiled = _with_helpers(rule, {})
     where = f"{code.co_filename}, line {code.co_firstlineno}: {rule.__name__}"
     try:
         compiled.compile(views)

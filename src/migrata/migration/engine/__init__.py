@@ -1,4 +1,4 @@
-"""The compiled step. Code outside this package imports these names alone.
+"""The compiled step. Code outside this package imports these names alone, and those of `toolkit.py`.
 
 `processes/` holds the science, `domains/` the geometry, and `loop.py` the time loop.
 """
@@ -8,6 +8,7 @@ from migrata.migration.engine.carried import Carried, Relay, Values, joined, tak
 from migrata.migration.engine.catalogue import MEMORY, Catalogue, check_senses, row_of
 from migrata.migration.engine.declarations import ARRIVED, DIED, OUT_OF_TIME, SWIMMING, Quantity
 from migrata.migration.engine.orientations import orientation
+from migrata.migration.engine.own_rule import by_rule
 from migrata.migration.engine.pool import Meter
 from migrata.migration.engine.processes.census import COMPANY_STEPS
 from migrata.migration.engine.recording import Recording, records_at_once
@@ -46,6 +47,7 @@ __all__ = [
     "Values",
     "Watcher",
     "by_network",
+    "by_rule",
     "check_senses",
     "following",
     "joined",

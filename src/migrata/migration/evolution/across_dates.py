@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from migrata.core.units import DAY
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.evolution.objectives import surviving
 from migrata.migration.seasons import Stretch
 from migrata.migration.simulation.fates import STATUSES, Fates
 from migrata.migration.simulation.following import recording_into
 from migrata.migration.simulation.lateness import lateness
-from migrata.migration.simulation.swimming import DAY
 from migrata.migration.world import World
 from migrata.stats.intervals import t_margin
 from migrata.stats.shares import clustered_interval

@@ -6,9 +6,10 @@ import numpy as np
 
 from migrata.core import geometry
 from migrata.core.errors import InputError, suggestion
+from migrata.core.units import DAY
 from migrata.migration.engine import ARRIVED, DIED, MEMORY, OUT_OF_TIME, SWIMMING, Catalogue
 from migrata.migration.evolution.objectives import Objective, distance_left, mean_over_fish, surviving
-from migrata.migration.simulation.swimming import DAY, JOULES_PER_WORK
+from migrata.migration.simulation.swimming import JOULES_PER_WORK
 from migrata.migration.world import World
 
 _DERIVED = {

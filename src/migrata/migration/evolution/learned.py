@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 
 from migrata.core.errors import InputError, suggestion
+from migrata.core.units import DAY
 from migrata.io.tables import name_key, read_table
 from migrata.migration.engine import ARRIVED, SWIMMING
 from migrata.migration.evolution.objectives import Objective, mean_over_fish, score_of_each
 from migrata.migration.simulation.fates import Fates
-from migrata.migration.simulation.swimming import DAY, JOULES_PER_WORK
+from migrata.migration.simulation.swimming import JOULES_PER_WORK
 from migrata.migration.world import World
 
 TRAITS = {"days": "days", "warmth": "mean_temperature", "distance": "travelled_km", "energy": "energy_j"}

@@ -10,12 +10,12 @@ import numpy as np
 import scipy
 
 from migrata.core import geometry
+from migrata.core.units import DAY
 from migrata.migration.engine import ARRIVED, Steering
 from migrata.migration.evolution.objectives import Objective, distance_left, mean_over_fish, surviving
 from migrata.migration.release import keys
 from migrata.migration.release.fish import FISH
 from migrata.migration.seasons import Stretch
-from migrata.migration.simulation.swimming import DAY
 from migrata.migration.world import World
 
 # Separate streams of random numbers, so that fish that judge a genome have never trained it.

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from migrata.core.progress import Progress
+from migrata.core.units import DAY
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.behaviour.network import Network
@@ -24,7 +25,6 @@ from migrata.migration.evolution.starts import begin
 from migrata.migration.evolution.trials import VALIDATING, Training, Trial
 from migrata.migration.release import keys
 from migrata.migration.seasons import Seasons
-from migrata.migration.simulation.swimming import DAY
 from migrata.migration.world import World
 
 REFLEXES = "reflexes"

@@ -13,32 +13,32 @@ import numba
 import numpy as np
 
 from migrata.core import compiling
-from migrata.migration.engine.vectors.access import (
-    address,
-    gather,
-    gather_quads,
-    load,
-    scratch,
-    store,
-    transposed,
-)
-from migrata.migration.engine.vectors.lanes import (
+from migrata.migration.engine.toolkit import (
     LANES,
     VARIANT,
     Floats,
     Pointer,
     absolute,
+    address,
     any_lane,
+    bearing_of,
+    between,
     clamp,
     floor,
+    gather,
+    gather_quads,
     inline,
+    load,
+    scratch,
+    sin_cos,
     splat,
     sqrt,
+    store,
     subroutine,
     to_ints,
+    transposed,
     where,
 )
-from migrata.migration.engine.vectors.maths import bearing_of, between, sin_cos
 
 HEADINGS, NO_HEADING = 240, 255
 """A heading is a byte that counts turns of 1.5 degrees clockwise from north."""

@@ -9,7 +9,7 @@ import scipy
 import shapely
 
 from migrata.core.geometry import EARTH_RADIUS
-from migrata.migration.engine.vectors.lanes import LANES
+from migrata.migration.engine.toolkit import LANES
 from migrata.migration.optimal import bellman
 from migrata.migration.optimal.bellman import COAST, FATAL, WATER, Frame, Nodes
 from migrata.migration.world import World

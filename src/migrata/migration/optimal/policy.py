@@ -7,28 +7,30 @@ from typing import Any, Self
 
 import numpy as np
 
+from migrata.core.units import DAY
 from migrata.migration.engine import Steering
-from migrata.migration.engine.kernels import compile_kernel
-from migrata.migration.engine.processes.body import DAY
-from migrata.migration.engine.tile import block
-from migrata.migration.engine.vectors.access import address, gather
-from migrata.migration.engine.vectors.lanes import (
+from migrata.migration.engine.toolkit import (
     LANES,
     Floats,
     Ints,
     Pointer,
     absolute,
+    address,
+    block,
     clamp,
+    compile_kernel,
     float_bits,
     floor,
+    gather,
     inline,
+    log,
+    sin_cos,
     splat,
     sqrt,
     to_floats,
     to_ints,
     where,
 )
-from migrata.migration.engine.vectors.maths import log, sin_cos
 from migrata.migration.optimal.bellman import HEADINGS, NO_HEADING
 from migrata.migration.optimal.lattice import Lattice, Waters
 

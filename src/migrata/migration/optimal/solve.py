@@ -10,12 +10,13 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.core.memory import fits_in_memory
 from migrata.core.progress import Progress, silent
+from migrata.core.units import DAY
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.engine import ARRIVED, Engine, Steering, following
 from migrata.migration.optimal.backward import Resolution, solve_on
 from migrata.migration.optimal.lattice import Waters
 from migrata.migration.optimal.policy import Policy
-from migrata.migration.simulation.swimming import DAY, check_can_swim
+from migrata.migration.simulation.swimming import check_can_swim
 from migrata.migration.world import World
 
 BAND_RATIO, MOST_BANDS = 1.3, 8

@@ -1,6 +1,7 @@
 """The methods' sentences on the release, on the animals' lives, and on what carries them."""
 
 from migrata.core.errors import counted, listing
+from migrata.core.units import DAY
 from migrata.migration.release.maps import MapArea
 from migrata.migration.scenario.fish import Stage, Traits
 from migrata.migration.scenario.scenario import TransportSettings
@@ -8,7 +9,6 @@ from migrata.migration.scenario.values import Response, Span
 from migrata.migration.simulation.wording import percent
 from migrata.migration.world import World
 
-_DAY = 86400
 _MM_A_DAY = 8.64e7
 _WORTH_SAYING = 1e-4  # of a map's probability
 
@@ -28,7 +28,7 @@ def release_sentences(world: World) -> list[str]:
         where = f"from {counted(len(origins.site_names), 'site')}"
     when = f"in {counted(len(release.waves), 'wave')}" if release.waves else "at the start"
     if release.rate:
-        when = f"at a rate of {release.rate * _DAY:.4g} a day each"
+        when = f"at a rate of {release.rate * DAY:.4g} a day each"
         when += f" until {release.until:%Y-%m-%d %H:%M}" if release.until else ""
     elif origins.release is not None:
         when = "at the times listed"
@@ -97,7 +97,7 @@ def transport_sentences(world: World) -> list[str]:
         sentences.append("A cell that dried held its animals until it flooded.")
     if ground:
         which = "the ground" if len(world.grounds) == 1 else f"one of {len(world.grounds):,} grounds"
-        window = f" {span_text(ground.window, 1 / _DAY)} days after its release" if ground.window else ""
+        window = f" {span_text(ground.window, 1 / DAY)} days after its release" if ground.window else ""
         sentences.append(f"An animal arrived, and stayed, when it was within {which}{window}.")
     return sentences
 
@@ -146,7 +146,7 @@ def _traits(traits: Traits) -> list[str]:
         limit = f", up to {growth.max_length * 100:g} cm" if growth.max_length else ""
         found.append(f"grew by {_amount(growth.rate, _MM_A_DAY, 'mm a day')}{warmth}{limit}")
     if traits.mortality:
-        found.append(f"died at a rate of {_amount(traits.mortality, _DAY, 'a day')}")
+        found.append(f"died at a rate of {_amount(traits.mortality, DAY, 'a day')}")
     if traits.rise:
         found.append(f"rose at {_amount(traits.rise, 1000, 'mm/s')}")
     if egg := traits.egg:
@@ -177,7 +177,7 @@ def _until(stage: Stage, traits: Traits) -> str:
         return ""
     measure, limit = stage.end
     ends = {
-        "age": f"an age of {span_text(limit, 1 / _DAY)} days",
+        "age": f"an age of {span_text(limit, 1 / DAY)} days",
         "length": f"a length of {span_text(limit, 1000)} mm",
         "degree_days": f"{span_text(limit)} degree-days above {traits.degree_day_base or 0:g} °C",
     }

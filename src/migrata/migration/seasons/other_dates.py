@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from migrata.core.errors import InputError
+from migrata.core.units import DAY
 from migrata.migration.seasons.moving import start_name, years_later
 from migrata.migration.world import World
 from migrata.ocean import Ocean
@@ -22,7 +23,6 @@ SAME_SEASON = 45 * 86400.0
 """How far before and after a run's dates, in another year, it still counts as the same season."""
 _SCRAP = 1 / 8  # of a run: dates that stand alone and last no longer are not worth the join
 _BYTES_A_VALUE = 8  # most fields are held twice: to move the fish, and to be sensed
-_DAY = 86400.0
 
 
 class OtherDates(NamedTuple):
@@ -155,9 +155,9 @@ class _Archive:
         for least, greatest in map(self._shifts, periods):
             if least <= greatest:
                 even = np.linspace(least, greatest, int(2 * (greatest - least) / run) + 1)
-                days = np.ceil(least / _DAY), np.floor(greatest / _DAY)
-                by_day = days[0] <= days[1] and run >= _DAY
-                shifts += list(np.round(even / _DAY).clip(*days) * _DAY if by_day else even)
+                days = np.ceil(least / DAY), np.floor(greatest / DAY)
+                by_day = days[0] <= days[1] and run >= DAY
+                shifts += list(np.round(even / DAY).clip(*days) * DAY if by_day else even)
         kept = np.linspace(0, len(shifts) - 1, min(most, len(shifts))).round().astype(int)
         starts = (self._clock.start + dt.timedelta(seconds=shifts[place]) for place in kept)
         return {start_name(start, run): start for start in starts}

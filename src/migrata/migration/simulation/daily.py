@@ -8,11 +8,11 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.core.memory import check_memory
 from migrata.core.progress import Progress, silent
+from migrata.core.units import DAY
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.engine import ARRIVED, Engine, Steering
 from migrata.migration.release.releases import Shoal
 from migrata.migration.simulation.following import recorded
-from migrata.migration.simulation.swimming import DAY
 
 Tracer = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """A value from temperature, salinity, and the flat index of the nearest node."""

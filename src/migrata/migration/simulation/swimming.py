@@ -9,6 +9,7 @@ import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.core.progress import Progress, silent
+from migrata.core.units import DAY
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.engine import Carried, Engine, Recording, Relay
 from migrata.migration.release.releases import Shoal
@@ -18,7 +19,6 @@ from migrata.migration.simulation.ledger import Columns, Ledger, Stint
 from migrata.migration.simulation.trajectories import Recorder
 from migrata.migration.world import World
 
-DAY = 86400.0
 JOULES_PER_WORK = 0.5 * 1027 * 0.01 * 0.4 / 0.2
 """Swimming power is half of density x drag coefficient x 0.4 length^2 x speed^3, over the efficiency."""
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from migrata.core import geometry
 from migrata.core.errors import InputError, counted, listing
+from migrata.core.units import DAY
 from migrata.io.tables import Role, Table, read_catches, read_positions, read_times, roles, without_flagged
 from migrata.migration.clock import Clock
 from migrata.migration.scenario.survey import SurveySettings
@@ -13,7 +14,6 @@ from migrata.migration.world import World
 _ABUNDANCE = Role(
     "abundance", "the abundance", "abundance density nasc sa cpue biomass catch count", option="column"
 )
-_DAY = 86400.0
 
 
 def read_stations(
@@ -77,7 +77,7 @@ def _elapsed(table: Table, settings: SurveySettings, clock: Clock) -> np.ndarray
     if times is None:
         return np.full(len(table), clock.duration)
     local = times.dt.tz_convert(settings.zone) if settings.zone else times
-    slack = _DAY / 2 * (local == local.dt.normalize()).all()
+    slack = DAY / 2 * (local == local.dt.normalize()).all()
     elapsed = clock.direction * ((times - clock.start).dt.total_seconds().to_numpy() + slack)
     within = np.clip(elapsed, 0, clock.duration)
     return np.where(np.abs(within - elapsed) <= slack, within, np.nan)

@@ -16,11 +16,11 @@ from scipy.sparse.linalg import splu
 
 from migrata.core import geometry
 from migrata.core.errors import InputError
+from migrata.core.units import DAY
 from migrata.migration.synthetic.barents_coast import land_mask, vertices
 
 _WEST, _EAST, _SOUTH, _NORTH = 6, 53, 69, 80
 _FINEST, _COARSEST = 1 / 48, 1 / 2
-_DAY = 86_400.0
 _DEGREE = np.radians(geometry.EARTH_RADIUS)
 _FREEZING = -1.85
 _SPIN_UP_DAYS = 20
@@ -97,7 +97,7 @@ def synthetic_barents(year: int = 2016, days: int = 91, resolution: float = 1 / 
     origin = np.zeros_like(nodes)  # from each node to where its water came from, in rows and columns
     for day in range(-_SPIN_UP_DAYS, days):
         east, north = grid.velocity(mean_flow + next(eddies))
-        step = np.array([north * (_DAY / grid.dy), east * (_DAY / grid.dx)], np.float32)
+        step = np.array([north * (DAY / grid.dy), east * (DAY / grid.dx)], np.float32)
         # Carrying the origin, not the water, keeps interpolation from blurring the fronts.
         origin = (_sample(origin, nodes - step) - step) * (1 - 1 / _MEMORY_DAYS)
         if day >= 0:
@@ -205,7 +205,7 @@ def _in_season(temperature: np.ndarray, day: int) -> np.ndarray:
 def _eddies(grid: _Grid, mean_flow: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Each day's stream function (m2/s) of eddies that grow, drift with the mean flow, fade and form anew."""
     east, north = grid.velocity(mean_flow)
-    drift = 0.4 * _DAY * np.array([north / grid.dy, (east - 0.01) / grid.dx])
+    drift = 0.4 * DAY * np.array([north / grid.dy, (east - 0.01) / grid.dx])
     unrest = 0.075 + 0.3 * np.minimum(np.hypot(east, north), 0.15)  # m/s: strong currents shed strong eddies
     chance = (unrest * grid.dx * (grid.offshore > 25e3)).ravel()
     births = rng.random(_EDDIES)

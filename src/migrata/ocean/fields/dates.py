@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from migrata.core.errors import InputError, option
+from migrata.core.units import DAY
 
-DAY = 86400.0
 CLIMATE_YEAR = 2000  # where a climatology's records are put; a leap year, so that every date exists
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from migrata.core.errors import InputError
-from migrata.ocean.fields.dates import DAY, Stamps, date_text, to_date, to_seconds
+from migrata.core.units import DAY
+from migrata.ocean.fields.dates import Stamps, date_text, to_date, to_seconds
 from migrata.ocean.settings import SourceSettings
 
 _YEAR = 365.2425 * DAY

@@ -10,7 +10,8 @@ import cftime
 import numpy as np
 
 from migrata.core.errors import InputError, listing
-from migrata.ocean.fields.dates import CLIMATE_YEAR, DAY, Stamps, month_of, to_seconds
+from migrata.core.units import DAY
+from migrata.ocean.fields.dates import CLIMATE_YEAR, Stamps, month_of, to_seconds
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.time_units import TimeUnit, parse_time_unit, zone_offset
 from migrata.ocean.settings import OceanSettings, SourceSettings

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from migrata.core.errors import InputError
-from migrata.ocean.fields.dates import DAY, Stamps, month_of, to_date
+from migrata.core.units import DAY
+from migrata.ocean.fields.dates import Stamps, month_of, to_date
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.models.adapter import STAMPS
 from migrata.ocean.settings import SourceSettings

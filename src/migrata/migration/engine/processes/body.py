@@ -1,12 +1,11 @@
 """What every fish has: a place, a clock, a size and a fate."""
 
+from migrata.core.units import DAY
 from migrata.migration.engine.declarations import process, sense, state, total, working
 from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.step import LIVE, SENSE, Step
 from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.lanes import Floats, inline, where
-
-DAY = 86400.0
 
 
 # A float32 position would stall far from the origin, so it is a whole number and an offset from that.

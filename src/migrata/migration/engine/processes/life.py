@@ -2,10 +2,11 @@
 
 import math
 
+from migrata.core.units import DAY
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import DIED, OUT_OF_TIME, SWIMMING, process, state, total, working
 from migrata.migration.engine.kernels import Operation, each_block
-from migrata.migration.engine.processes.body import DAY, add_to, integrate
+from migrata.migration.engine.processes.body import add_to, integrate
 from migrata.migration.engine.processes.substeps import REACHED, stop_after
 from migrata.migration.engine.processes.traits import by_stage, set_in_stage, set_trait
 from migrata.migration.engine.step import LIMIT, LIVE, SENSE, STOP, Step

@@ -3,11 +3,11 @@
 import math
 
 from migrata.core.sun import place
+from migrata.core.units import DAY
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import process, sense, working
 from migrata.migration.engine.kernels import each_block, each_tile
 from migrata.migration.engine.places import locate
-from migrata.migration.engine.processes.body import DAY
 from migrata.migration.engine.step import SENSE, Step
 from migrata.migration.engine.ticks import HOUR, STEP, tick
 from migrata.migration.engine.tile import Block, block

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+from migrata.core.units import DAY
 from migrata.migration.engine.catalogue import EXTRA
 from migrata.migration.engine.declarations import Process, family, process, sense, state
 from migrata.migration.engine.domains.domain import in_metres
 from migrata.migration.engine.kernels import each_block, each_tile
 from migrata.migration.engine.levels import levels_of
-from migrata.migration.engine.processes.body import DAY
 from migrata.migration.engine.sampling import leave_at_holes, plane_of, sample
 from migrata.migration.engine.step import SENSE, Step
 from migrata.migration.engine.tile import ROW, Block, block
