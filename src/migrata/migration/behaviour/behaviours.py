@@ -72,8 +72,17 @@ def parametric(world: World, rule: Rule | None = None) -> tuple[Steering, list[G
     else:
         steering = fixed_rule(world, kind).steering
     further = open_parameters(world, kind)
-    inherits = tuple(gene.quantity for gene in further)
-    return replace(schooling(world, steering), inherits=inherits), own + further
+    return inheriting(schooling(world, steering), further), own + further
+
+
+def inheriting(steering: Steering, parameters: list[Given]) -> Steering:
+    """With a further gene for each of these ready-made parameters."""
+    return replace(steering, inherits=tuple(given.quantity for given in parameters))
+
+
+def alone(behaviour: Behaviour) -> Behaviour:
+    """The same fish, if none could sense another."""
+    return replace(behaviour, steering=replace(behaviour.steering, is_lone=True))
 
 
 def schooling(world: World, steering: Steering) -> Steering:

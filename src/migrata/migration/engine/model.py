@@ -41,6 +41,7 @@ class Model:
         )
         step.threads = self._threads
         step.mingles = steering.mingles
+        step.is_lone = steering.is_lone
         for process in self.catalogue.turned_on():
             step.include(process)
         step.need(*sorted(self.catalogue.named(sense).name for sense in steering.senses))

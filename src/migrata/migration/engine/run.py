@@ -69,9 +69,9 @@ class Engine:
 
     def interacts(self, steering: Steering) -> bool:
         """Whether fish that steer so are swayed by their neighbours."""
-        return self.together and any(
-            each.name == "neighbours" for each in self.models[0].plan(steering).quantities
-        )
+        if steering.is_lone or not self.together:
+            return False
+        return any(each.name == "neighbours" for each in self.models[0].plan(steering).quantities)
 
     def batch_size(self, genes: int) -> int:
         if self.together:

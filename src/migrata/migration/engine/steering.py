@@ -67,6 +67,7 @@ class Steering:
     inherits: tuple[str, ...] = ()  # quantities that the last genes of a genome set
     errs: bool = True  # whether the scenario's compass misleads it
     mingles: bool = False  # whether fish of different genomes sense each other, as rivals must not
+    is_lone: bool = False  # it senses no neighbours, as a control for one that does
 
     @cached_property
     def identity(self) -> tuple[object, ...]:

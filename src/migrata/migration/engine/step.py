@@ -70,6 +70,7 @@ class Step:
         self.shared: dict[Hashable, Any] = {}  # what several processes may ask for
         self.threads = 1
         self.mingles = False  # whether fish of different genomes sense each other
+        self.is_lone = False  # whether each finds that it has no neighbours
         self.inherited: list[int] = []  # the rows that the last genes of a genome set
         self.watchers: list[Watcher] = []  # a step may be planned anew in mid-swim, so they remember nothing
         self._phases: list[tuple[int, Operation, bool]] = []

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ import pandas as pd
 from migrata.core.units import DAY
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.evolution.objectives import surviving
+from migrata.migration.release import keys
 from migrata.migration.seasons import Stretch
 from migrata.migration.simulation.fates import STATUSES, Fates
 from migrata.migration.simulation.following import recording_into
 from migrata.migration.simulation.lateness import lateness
+from migrata.migration.simulation.schools import companies
 from migrata.migration.world import World
 from migrata.stats.intervals import t_margin
 from migrata.stats.shares import clustered_interval
@@ -39,19 +42,31 @@ class Sample(NamedTuple):
 def swim_samples(stretch: Stretch, behaviour: Behaviour, seed: int, routes: bool = False) -> list[Sample]:
     """From each start of a stretch. Each has fish and noise of its own, from the same places of release."""
     world = stretch.world
-    numbers = (2 * np.arange(FISH) + 1) * world.releases.count // (2 * FISH)
+    schools = stretch.engine.interacts(behaviour.steering)
+    if schools and len(stretch.starts) > 1:  # or the fish of different dates would meet
+        return [
+            swim_samples(replace(stretch, starts=[start]), behaviour, keys.subseed(seed, number), routes)[0]
+            for number, start in enumerate(stretch.starts)
+        ]
+    count = world.releases.count if schools else FISH
+    numbers = (2 * np.arange(count) + 1) * world.releases.count // (2 * count)
     starts = stretch.starts
-    shoal = world.releases.draw(seed, np.tile(numbers, len(starts)), ranks=np.arange(FISH * len(starts)))
+    shoal = world.releases.draw(seed, np.tile(numbers, len(starts)), ranks=np.arange(count * len(starts)))
     genomes, shoal.fish["genome"] = behaviour.genomes_of(shoal)
     every = -(-world.clock.steps // _RECORDS)
     positions, recording = recording_into(stretch.engine.world, len(shoal.fish) if routes else 0, every, ())
-    delays = np.repeat([start.delay for start in starts], FISH)
+    delays = np.repeat([start.delay for start in starts], count)
     outcomes = stretch.swim(
-        shoal.fish, delays, behaviour.steering, genomes, tallies=(), recording=recording if routes else None
+        shoal.fish,
+        delays,
+        behaviour.steering,
+        genomes,
+        tallies=["company"] if schools else [],
+        recording=recording if routes else None,
     )
     samples = []
     for number, start in enumerate(starts):
-        own = slice(number * FISH, (number + 1) * FISH)
+        own = slice(number * count, (number + 1) * count)
         fates = _fates(world, shoal.fish[own], shoal.site[own], outcomes[own])
         lon_lat = np.array(world.ocean.domain.to_lonlat(*positions[:, own])) if routes else None
         samples.append(Sample(start.name, start.time, fates, lon_lat))
@@ -73,6 +88,8 @@ def _fates(world: World, fish: np.ndarray, sites: np.ndarray, outcomes: np.ndarr
     if world.releases.weighted:
         table["weight"] = fish["weight"]
         table["final_weight"] = fish["weight"] * surviving(world, outcomes)
+    if "company" in (outcomes.dtype.names or ()):
+        table["company"] = companies(world, table.assign(company=outcomes["company"]))
     table = table.assign(**lateness(world, table))
     return Fates(table, table, np.empty(0))
 

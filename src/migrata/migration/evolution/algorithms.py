@@ -205,9 +205,9 @@ class DefaultAlgorithm(Algorithm):
     def __init__(self, training: Training, encoding: Encoding) -> None:
         super().__init__(training, encoding)
         self.check_fish = int(np.clip(8 * self.settings.trials, 32, CHECK_FISH))
-        self._check_memory(
-            len(training.members) * (self.settings.candidates * self.settings.trials + CONFIRM_FISH)
-        )
+        fish = len(training.members) * (self.settings.candidates * self.settings.trials + CONFIRM_FISH)
+        whole = training.world.releases.count * (self.settings.candidates + _DRAW_AHEAD)
+        self._check_memory(whole if training.schools else fish)
 
     def search(self, population: Population) -> Search:
         mutation = self.settings.mutation_size or (

@@ -1,6 +1,7 @@
 """Swimmers that cannot see the future either, which any evolved fish should beat."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +42,9 @@ def rivals_of(seasons: Seasons, training: Training, network: Network | None) -> 
         rivals["heading"] = Contender(seasons, heading, {"bearings": bearings})
         rivals["straight"] = Contender(seasons, behaviours.fixed_rule(world, "straight"), {})
     if seasons.held_out and (policy := mean_current_policy(training.stretches)):
-        rivals[MEAN_CURRENT] = Contender(seasons, Behaviour(MEAN_CURRENT, policy.steering), {})
+        rivals[MEAN_CURRENT] = Contender(
+            seasons, Behaviour(MEAN_CURRENT, replace(policy.steering, errs=True)), {}
+        )
     if network and network.depths:
         rivals["fixed_depth"] = best_depth(seasons, training.objective, network.depths)
     return rivals

@@ -111,7 +111,8 @@ class EvolvedPopulations:
         return self._by_population(rows, ("generations", "stopped_by", "fish_steps"))
 
     def parameters(self) -> pd.DataFrame | None:
-        return self._by_population(self.genes, self.encoding.parameters) if self.encoding.parameters else None
+        names = self.encoding.parameters  # of the last genes
+        return self._by_population([own[:, -len(names) :] for own in self.genes], names) if names else None
 
     def _by_population(self, rows: list, columns: tuple[str, ...]) -> pd.DataFrame:
         tables = [pd.DataFrame(own, columns=columns) for own in rows]
@@ -146,8 +147,14 @@ class Plan(NamedTuple):
             encoding = encoding_of(world, self.rule, seasons.for_other_dates)
         check_can_swim(world)
         # A population for each site has only its own few routes to learn from, and learns those by heart.
-        shared = settings.populations == "shared" if settings.populations else validated
-        training = Training(stretches, objective, shared)
+        schools = stretches[0].engine.interacts(encoding.steering)
+        shared = settings.populations == "shared" if settings.populations else validated or schools
+        if schools and settings.preset == "paper":
+            raise InputError(
+                "In the paper's preset each fish has a genome of its own, and rival genomes never school. "
+                'Set evolution.preset = "default".'
+            )
+        training = Training(stretches, objective, shared, schools)
         if self.validated_generations is not None:
             return ValidatedAlgorithm(training, encoding, self.validated_generations)
         return (PaperAlgorithm if settings.preset == "paper" else DefaultAlgorithm)(training, encoding)
@@ -218,7 +225,9 @@ def _on_cluster(
 ) -> Iterator[None]:
     """Finish the populations in place, pausing as each comes back."""
     # What evolves is left open, so that a worker finds the same dates.
-    scenario = seasons.scenario.changed({"behaviour.networks": None, "behaviour.bearing": None})
+    scenario = seasons.scenario
+    if not scenario.has_ranges:
+        scenario = scenario.changed({"behaviour.networks": None, "behaviour.bearing": None})
     if scenario.evolution.training_seasons:
         scenario = scenario.changed({"evolution.score_on": []})  # whose fields no worker needs
     first = seasons.engines[0]

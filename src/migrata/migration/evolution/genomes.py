@@ -1,15 +1,17 @@
 """What is evolved: the weights of a network, or the parameters of a rule."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from migrata.core.errors import InputError, command
 from migrata.migration.behaviour import behaviours
 from migrata.migration.behaviour.network import Network
+from migrata.migration.behaviour.networks import Networks
 from migrata.migration.behaviour.rules import Rule
-from migrata.migration.engine import Steering, following
+from migrata.migration.engine import Steering
+from migrata.migration.scenario.parameters import Given
 from migrata.migration.world import World
 from migrata.search import Rng
 
@@ -34,17 +36,42 @@ class Encoding:
 def encoding_of(world: World, rule: Rule | None, for_other_dates: bool) -> Encoding:
     behaviour = world.scenario.behaviour
     kind = "custom" if rule else behaviour.kind
+    further = behaviours.open_parameters(world, kind)
+    for given in further:
+        if given.key.startswith("compass.") or given.key == "school.informed":
+            raise InputError(f"{given.key} is no choice of the fish, so it cannot evolve. Give one value.")
+    if kind == "network" and further:
+        return _beside_saved_network(world, further)
     if kind == "network":
         return network_encoding(world, Network.for_world(world, for_other_dates))
-    if kind == "heading":
-        return _of_parameters(kind, following(None), {"bearing": (0.0, 360.0)})
-    if kind == "custom" and behaviour.has_ranges:
-        return _of_parameters(kind, behaviours.custom_steering(world, rule), behaviour.parameters)
+    if kind == "heading" and not further:  # as a network does, it starts afresh
+        world = world.changed({"behaviour.bearing": None})
+    steering, genes = behaviours.parametric(world, rule)
+    if any(gene.is_open for gene in genes):
+        return _of_parameters(kind, steering, genes)
     cure = (
-        "Give a parameter a range, as [low, high]" if kind == "custom" else 'Set behaviour.kind = "network"'
+        'Set behaviour.kind = "network"' if kind == "passive" else "Give a parameter a range, as [low, high]"
     )
+    cure += "" if kind in ("passive", "custom") else ', set behaviour.kind = "network"'
     simulate = command("simulate", "migration.simulate")
     raise InputError(f"This {kind} behaviour has nothing to evolve. {cure}, or use {simulate}.")
+
+
+def _beside_saved_network(world: World, parameters: list[Given]) -> Encoding:
+    """The network stays as it is, and these evolve."""
+    path = world.scenario.behaviour.networks
+    saved = Networks.from_file(path) if path else None
+    if saved is None or sum(map(len, saved.populations)) > 1:
+        raise InputError(
+            f"{parameters[0].key} can evolve only beside one saved network. Evolve that first, without "
+            '[school] and with evolution.populations = "shared". Then set behaviour.networks to its folder.'
+        )
+    steering = behaviours.inheriting(behaviours.schooling(world, saved.network.steering(world)), parameters)
+    own = _of_parameters("network", steering, parameters)
+    weights = saved.populations[0].astype(np.float32)
+    return replace(
+        own, express=lambda genomes: np.hstack([weights.repeat(len(genomes), 0), own.express(genomes)])
+    )
 
 
 def network_encoding(world: World, network: Network) -> Encoding:
@@ -68,25 +95,23 @@ def network_encoding(world: World, network: Network) -> Encoding:
             parts["output_bias"][:, network.headings] += 2
         return weights
 
-    steering = network.steering(world)
+    steering = behaviours.schooling(world, network.steering(world))
     return Encoding(
         "network", steering, network.gene_count, first_genome, network.first_genomes, express, network
     )
 
 
-def _of_parameters(kind: str, steering: Steering, given: dict[str, float | tuple[float, float]]) -> Encoding:
-    low, high = np.array([np.broadcast_to(value, 2) for value in given.values()], float).T
+def _of_parameters(kind: str, steering: Steering, genes: list[Given]) -> Encoding:
+    low, high = np.array([(gene.low, gene.high) for gene in genes], float).T
     free = np.flatnonzero(high > low)
+    goes_round = np.array([gene.key == behaviours.BEARING for gene in genes])[free]
 
     def express(genomes: np.ndarray) -> np.ndarray:
         """0 to 1 spans a range. Beyond it a bearing goes round, and anything else is reflected."""
         values = np.tile(low, (len(genomes), 1))
-        values[:, free] += (high - low)[free] * (
-            genomes % 1 if kind == "heading" else 1 - np.abs(genomes % 2 - 1)
-        )
+        values[:, free] += (high - low)[free] * np.where(goes_round, genomes % 1, 1 - np.abs(genomes % 2 - 1))
         return values.astype(np.float32)
 
     size = len(free)
-    return Encoding(
-        kind, steering, size, lambda rng: rng.random(size), np.asarray, express, None, tuple(given)
-    )
+    names = tuple("bearing" if gene.key == behaviours.BEARING else gene.name for gene in genes)
+    return Encoding(kind, steering, size, lambda rng: rng.random(size), np.asarray, express, None, names)

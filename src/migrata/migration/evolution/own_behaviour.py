@@ -21,7 +21,7 @@ class OwnBehaviour(NamedTuple):
 
 
 def evolves(scenario: Scenario, rule: Rule | None = None) -> bool:
-    return scenario.behaviour.has_ranges if rule else scenario.behaviour.is_open
+    return scenario.has_ranges or (scenario.behaviour.is_open and not rule)
 
 
 def own_behaviour(

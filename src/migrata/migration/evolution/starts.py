@@ -45,7 +45,9 @@ def is_taught(training: Training, encoding: Encoding) -> bool:
 def begin(seasons: Seasons, training: Training, encoding: Encoding, progress: Progress) -> Beginning:
     settings = seasons.scenario.evolution
     network = encoding.network
-    if settings.preset == "paper" or settings.start == "unaided":
+    # A race would swim all the fish for each of hundreds of genomes.
+    too_costly = training.schools and not settings.start and not is_taught(training, encoding)
+    if settings.preset == "paper" or settings.start == "unaided" or too_costly:
         return Beginning("unaided", encoding, [None] * len(training.members))
     search = SeparableCMA(encoding.first_genome, settings.candidates, settings.mutation_size or MUTATION)
     if not (network and is_taught(training, encoding)):

@@ -65,11 +65,15 @@ class Score(NamedTuple):
 
 @dataclass
 class Training:
-    """The dates in which genomes are tried. Each population draws its fish from its own sites."""
+    """The dates in which genomes are tried. Each population draws its fish from its own sites.
+
+    Fish that swim in `schools` depend on how many there are, so every trial then has all of them.
+    """
 
     stretches: Sequence[Stretch]
     objective: Objective
     shared: bool
+    schools: bool = False
 
     def __post_init__(self) -> None:
         self.world = self.stretches[0].world
@@ -144,6 +148,8 @@ class Training:
         if not drawn:
             return drawn
         populations, seeds, counts, scatters = zip(*drawn, strict=True)
+        if self.schools:
+            counts = tuple(len(self.members[population]) for population in populations)
         slots = np.concatenate([np.arange(count) for count in counts])
         ends = np.cumsum(counts)[:-1]
         for number, stretch in enumerate(self.stretches):

@@ -17,16 +17,18 @@ from migrata.migration.coastline import Coastline
 from migrata.migration.evolution.across_dates import intervals_over_dates
 from migrata.migration.evolution.baselines import rivals_of
 from migrata.migration.evolution.breed import EvolvedPopulations, breed
+from migrata.migration.evolution.own_behaviour import own_behaviour
 from migrata.migration.evolution.scores import date_rows
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.experiments.compare_measures import landings, measure, tabulate
-from migrata.migration.experiments.compare_result import Comparison, routes_dataset
+from migrata.migration.experiments.compare_result import ALONE, SCHOOL, Comparison, routes_dataset
 from migrata.migration.optimal import ceiling
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.optimal.mean_current import MEAN_CURRENT
 from migrata.migration.optimal.solve import Optimum
 from migrata.migration.release import keys
 from migrata.migration.scenario import Scenario
+from migrata.migration.scenario.behaviour import Orientation
 from migrata.migration.scenario.evolution import ObjectiveName
 from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.fates import Fates
@@ -63,6 +65,7 @@ def compare(
     """Swim the simple rules, evolved networks and the optimal route, on the same fish and noise.
 
     As in `evolve`, they are scored on other dates than those that trained them, where the files hold enough.
+    Fish that school are set beside the same fish alone.
 
     Args:
         scenario: The sea, the dates, the fish and their ground.
@@ -226,17 +229,22 @@ def _swimmers(
     """The optimum comes first, as the others are measured by it."""
     world = seasons.worlds[0]
     own = seasons.scenario.behaviour
-    networks = seasons.changed({"behaviour": {"kind": "network"}})
+    school = seasons.scenario.school
+    # The rivals swim alone. Only a network whose senses are given can have a use for the radius.
+    lone = {"radius": f"{school.radius} m"} if school and seasons.scenario.network.senses else None
+    networks = seasons.changed({"behaviour": {"kind": "network"}, "school": lone})
     network = breed(networks, progress=progress)
     if optima:
         yield _Entrant(OPTIMAL, {name: optimum.behaviour for name, optimum in optima.items()}, network)
-    if (rule or own.kind == "custom") and own.has_ranges:
-        custom = breed(seasons, rule, progress=progress)
-        yield _Entrant("custom", custom.behaviour, custom)
-    elif rule or own.kind == "custom":
-        yield _Entrant("custom", behaviours.from_scenario(world, rule), network)
-    if own.kind == "network" and own.networks:
-        yield _Entrant("saved", behaviours.from_scenario(world), network)
+    kind = "custom" if rule else "saved" if own.kind == "network" and own.networks else own.kind
+    if (school and school.heed) or kind in ("custom", "saved", *get_args(Orientation)):
+        behaviour, _, evolved = own_behaviour(seasons, rule, progress=progress)
+        schools = seasons.first_scored.interacts(behaviour.steering)
+        yield _Entrant(SCHOOL if schools else kind, behaviour, evolved or network)
+        if schools:
+            yield _Entrant(ALONE, behaviours.alone(behaviour), evolved or network)
+    if rule and own.kind == "network" and own.networks:
+        yield _Entrant("saved", behaviours.alone(behaviours.from_scenario(world)), network)
     yield _Entrant("network", network.behaviour, network)
     for name in objectives:
         other = breed(networks.changed(_under_objective(name, network)), progress=progress)

@@ -43,7 +43,7 @@ def measure(fates: Fates, fish: pd.DataFrame) -> dict[str, float]:
         ratios = fish.loc[fish["optimal_days"].notna(), "over_optimum"].fillna(np.inf)
         figures["over_optimum"] = ratios.median() if np.isfinite(ratios).mean() > 0.5 else np.nan
         figures["near_optimum"] = (ratios <= NEAR).mean()
-    if fates.weighted or "late" in fates.fish:
+    if fates.weighted or "late" in fates.fish or "company" in fates.fish:
         figures["equivalent_fish"] = fates.effective_count
     return {"fish": len(fish), **figures}
 

@@ -17,9 +17,14 @@ from migrata.migration.scenario import Scenario
 from migrata.migration.simulation.wording import arrival_text, percent, period_text
 from migrata.migration.world import World
 from migrata.report import Result
+from migrata.stats.intervals import mean_interval
 
+SCHOOL = "school"
+ALONE = "alone"
+"""The scenario's own behaviour, where that heeds its neighbours; and the same where it senses none."""
 WIDE = 0.25
 """Where a share's interval over the seeds is wider than this, each seed's own share says more."""
+_GAINS = {"arrived": ("the share arrived", 100, "points"), "median_days": ("the median time", 1, "days")}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,6 +87,30 @@ class Comparison(Result):
         """For each behaviour and sector: the share of all fish that land there, and the median day of it."""
         return over_seeds(self.landed, by=("behaviour", "sector"))
 
+    @cached_property
+    def schooling(self) -> dict[str, dict[str, Any]]:
+        """By measure, the schools' `gain` over the same fish alone, and its 95% `interval` over the seeds."""
+        by_seed = self.runs.set_index(["behaviour", "seed"])[["arrived", "median_days"]].astype(float)
+        if SCHOOL not in by_seed.index:
+            return {}
+        gains = (by_seed.loc[SCHOOL] - by_seed.loc[ALONE]).dropna(axis=1)
+        # Seeds that agree exactly, as on 100%, show no spread to make an interval from.
+        return {
+            name: {"gain": own.mean(), "interval": list(mean_interval(own)) if own.nunique() > 1 else None}
+            for name, own in gains.items()
+        }
+
+    @property
+    def schooling_text(self) -> str:
+        """`schooling` in words, or nothing."""
+        parts = []
+        for name, own in self.schooling.items():
+            what, factor, unit = _GAINS[name]
+            low, high = np.multiply(own["interval"] or [np.nan, np.nan], factor)
+            interval = f" ({low:+.1f} to {high:+.1f})" if own["interval"] else ""
+            parts.append(f"{what} by {own['gain'] * factor:+.1f} {unit}{interval}")
+        return f"On these dates, schooling changed {' and '.join(parts)}." if parts else ""
+
     def figures(self) -> dict[str, Any]:
         behaviours = {}
         measures = self.runs.columns.drop(["behaviour", "seed", "fish", "equivalent_fish"], errors="ignore")
@@ -97,6 +126,7 @@ class Comparison(Result):
             "held_out": self.held_out,
             "behaviours": behaviours,
             "optimum": self.solver or {"refused": None},
+            **({"schooling": self.schooling} if self.schooling else {}),
         }
 
     def spread_of(self, behaviour: str) -> str:
@@ -115,7 +145,7 @@ class Comparison(Result):
             line = f"  {name:<{width}}  {arrival_text(own)} ({self.spread_of(name)})"
             ratio = own.get("over_optimum")
             lines.append(line + (f", {ratio:.2f} times the optimum" if ratio else ""))
-        return lines
+        return [*lines, self.schooling_text] if self.schooling else lines
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {f"{name}.csv": getattr(self, name) for name in ("behaviours", "runs", "landings", "fish")}

@@ -46,7 +46,7 @@ def heading_map(world: World, networks: Networks, moment: dt.datetime) -> xr.Dat
     fish["key"] = keys.derive(0, np.arange(len(fish)))
     fish["length"], fish["speed"] = np.median(sample["length"]), np.median(sample["speed"])
     drift = engine.swim(fish, Steering())
-    steering = networks.network.steering(brief)
+    steering = replace(networks.network.steering(brief), is_lone=True)
     drift_lon, drift_lat = domain.to_lonlat(drift["x"], drift["y"])
     degree = np.radians(geometry.EARTH_RADIUS) / (fish["speed"][0] * step.total_seconds())
     per_degree = degree * np.column_stack([np.cos(np.radians(drift_lat)), np.ones(len(fish))])

@@ -6,12 +6,13 @@ import plotly.graph_objects as go
 
 from migrata.migration.evolution.verdict import RIVALS, strongest
 from migrata.migration.experiments.compare_measures import NEAR
-from migrata.migration.experiments.compare_result import Comparison
+from migrata.migration.experiments.compare_result import ALONE, SCHOOL, Comparison
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
 from migrata.migration.optimal.mean_current import MEAN_CURRENT
 from migrata.migration.report.methods import solver_sentences
 from migrata.migration.report.process_methods import dispersion_sentence
 from migrata.migration.report.sea_map import landmarks, sea_map
+from migrata.migration.report.steering_methods import steering_sentences
 from migrata.migration.simulation.wording import arrival_text, percent
 from migrata.report import COLOURS, GREY, Page, label, new_chart, page_of
 
@@ -21,6 +22,12 @@ _KINDS = {
     SOLVED: (_BLACK, "the best route that the solver found, which is not the optimum"),
     "custom": (_PURPLE, "your own rule"),
     "saved": (_PURPLE, "the networks in behaviour.networks"),
+    SCHOOL: (_PURPLE, "the scenario's own behaviour, in schools"),
+    ALONE: ("#B9A2D8", "the same fish and behaviour, where none senses another"),
+    "upstream": (_PURPLE, "against the current"),
+    "downstream": (_PURPLE, "with the current"),
+    "homing": (_PURPLE, "toward any ground within the sensing distance"),
+    "kinesis": (_PURPLE, "toward a preferred value, by kinesis"),
     "network": (_BLUE, "a network, evolved as the scenario says"),
     "network_default": (_SKY, "a network evolved under the default objective"),
     "network_blend": ("#1B9E9E", "a network evolved to arrive, seeking warmth while far away"),
@@ -42,10 +49,9 @@ _FEWEST_SHOWN = 0.005  # of all fish: a date from fewer is noise
 def _(result: Comparison) -> Page:
     figures = result.figures()["behaviours"]
     rival = strongest({name: own for name, own in figures.items() if name in RIVALS})
-    page = result.page(
-        "Behaviours compared", f"{_answer(figures, rival)} They were scored on {result.scored_on}."
-    )
-    for name in ("network", "custom", "saved", OPTIMAL, SOLVED, rival):
+    lead = f"{result.schooling_text} {_answer(figures, rival)} They were scored on {result.scored_on}."
+    page = result.page("Behaviours compared", lead.strip())
+    for name in (SCHOOL, ALONE, "network", "custom", "saved", OPTIMAL, SOLVED, rival):
         if name in figures:
             days = figures[name]["median_days"]
             detail = result.spread_of(name) + (f"; {days:.1f} days" if days is not None else "")
@@ -216,6 +222,9 @@ def _methods(result: Comparison) -> str:
         "Intervals are Student's over seeds, and for shares no narrower than Wilson's (1927). "
     )
     text += f"The fish were scored on {result.scored_on}. "
+    if result.schooling:
+        text += " ".join(steering_sentences(result.world, SCHOOL))
+        text += " Schools and lone fish were compared seed by seed. All other behaviours swam alone. "
     if result.held_out:
         text += "Intervals of arrival and days also cover the spread between dates. "
     return text + (solver_sentences(solver) if "error" in solver else "")

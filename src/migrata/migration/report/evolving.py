@@ -186,7 +186,8 @@ def _learning_chart(curves: list[Curve], panels: dict[str, str]) -> go.Figure:
 def add_parameters(page: Page, result: Evolution) -> None:
     if result.parameters is None:
         return
-    ranges = result.scenario.behaviour.parameters
+    ready_made = {key: each[1:3] for key, each in result.scenario.parameters.items() if each.is_open}
+    ranges = result.scenario.behaviour.parameters | ready_made
     rows = []
     for population, genomes in result.parameters.groupby(result.parameters.iloc[:, 0], sort=False):
         for name, values in genomes.iloc[:, 1:].items():

@@ -126,7 +126,7 @@ def _behaviour(world: World, kind: str, evolved: Evolution | None) -> str:
     text = _RULES.get(kind) or orientation_sentence(world, kind) or "They steered by a custom rule."
     if kind == "passive" and world.has_depth:
         text = "They did not swim horizontally."
-    elif kind == "heading" and evolved:
+    elif kind == "heading" and evolved and (settings.bearing is None or not world.scenario.has_ranges):
         text = "They swam on a fixed heading, which was evolved."
     elif kind == "heading":
         text = f"They swam on a fixed heading of {settings.bearing:g}° clockwise from north."

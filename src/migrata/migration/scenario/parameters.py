@@ -65,6 +65,11 @@ class Given(NamedTuple):
         return self.low < self.high
 
     @property
+    def name(self) -> str:
+        """In tables: a rule's own name for it, or else its key."""
+        return self.key.removeprefix("behaviour.parameters.")
+
+    @property
     def quantity(self) -> str:
         """Its name in the engine."""
         return self.key.replace(".", "_")

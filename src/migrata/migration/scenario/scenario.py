@@ -209,6 +209,11 @@ class Scenario(Settings):
         ]
 
     @property
+    def has_ranges(self) -> bool:
+        """Whether any parameter, a rule's or a ready-made one, is left to be found."""
+        return self.behaviour.has_ranges or any(given.is_open for given in self.parameters.values())
+
+    @property
     def record_steps(self) -> int:
         """Steps between recorded positions, or 0 for none. By default that is about a day."""
         every = self.output.every

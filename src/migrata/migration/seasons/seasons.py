@@ -69,7 +69,7 @@ class Seasons:
         if scenario.evolution.names_seasons:
             return cls._named(scenario, ocean or Ocean.open(scenario.ocean), threads, like)
         if evolving is None:
-            evolving = scenario.behaviour.is_open or scenario.behaviour.has_ranges  # the rule may come apart
+            evolving = scenario.behaviour.is_open or scenario.has_ranges  # the rule may come apart
         seeks = evolving and not _own_dates_asked(scenario)
         seeks = seeks and not scenario.ocean.nests
         if seeks and ocean is None and scenario.ocean.files:
@@ -204,6 +204,10 @@ class Seasons:
         fish = pd.concat([part.fish for part in parts], ignore_index=True)
         final["id"] = fish["id"] = np.arange(len(final))
         names = list(self.scoring)
+        if "company" in fish:  # those of different seasons never met
+            fish["company"] += np.repeat(
+                np.arange(len(parts)) * len(fish), [len(part.fish) for part in parts]
+            )
         fish["season"] = pd.Categorical(np.repeat(names, [len(part.fish) for part in parts]), names)
         return Fates(final, fish, np.sum([part.ends for part in parts], axis=0))
 

@@ -45,7 +45,8 @@ def neighbourhood(step: Step) -> None:
     assert school
     spacing = school.kept_spacing if school.repels else 0.0
     look = partial(sense_neighbours, spacing=spacing, mingles=step.mingles, threads=step.threads)
-    step.watchers.append(Watcher(look, every=1))
+    if not step.is_lone:
+        step.watchers.append(Watcher(look, every=1))
 
 
 @process(
