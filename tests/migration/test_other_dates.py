@@ -263,6 +263,31 @@ def test_a_checkpoint_of_version_2_is_carried_on_in_the_dates_that_it_began_in(t
     assert evolved.populations["generations"].tolist() == [6, 6] and evolved.summary()["arrived"] == 1
 
 
+def test_a_checkpoint_of_version_2_is_carried_on_in_the_step_that_was_chosen_for_it(tmp_path):
+    checkpoint = Path(shutil.copy(STORED / "checkpoint_v2_chosen_step.npz", tmp_path))
+    with np.load(checkpoint) as stored:
+        history = stored["0/history"]
+    ocean = seas.sea(east=6.0, lon=(0, 4), lat=(-1, 1), spacing=0.25)  # 0.2.0 chose half an hour here
+    scenario = seas.scenario(
+        days=3,
+        step=None,
+        ground={"polygon": seas.box(2, 4, -2, 2)},
+        behaviour={"kind": "network"},
+        network__hidden=2,
+        fish__speed="0.5 m/s",
+        evolution={"generations": 6, "start": "unaided"},
+    )
+    with pytest.raises(InputError, match="other settings"):
+        migration.evolve(scenario.changed({"seed": 2}), ocean=ocean, checkpoint=checkpoint)
+
+    for _ in ("from the old file", "from the one that replaced it"):
+        evolved = migration.evolve(scenario, ocean=ocean, checkpoint=checkpoint)
+
+        assert evolved.summary()["step_seconds"] == 1800 and not evolved.settings["time"]["substeps"]
+        np.testing.assert_array_equal(evolved.history.iloc[: len(history), 1:], history)
+        assert len(history) < evolved.history["generation"].iloc[-1] == 6
+
+
 @pytest.mark.parametrize(
     "keys",
     [

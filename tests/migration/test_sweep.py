@@ -273,6 +273,23 @@ def test_a_stored_run_opens_and_a_newer_one_is_refused(tmp_path):
     assert store.load(key) is None
 
 
+def test_the_runs_of_another_release_are_kept_but_not_used(tmp_path, monkeypatch):
+    def swept():
+        return migration.sweep(seas.scenario(days=1), {"seeds": 2}, ocean=seas.sea(), finished=tmp_path)
+
+    shutil.copy(STORED / "sweep_run.json", tmp_path / f"{'0' * 24}.json")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("importlib.metadata.version", lambda name: "0.0.1")
+        swept()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    resumed = swept()
+
+    assert resumed.reused == 0 and "holds 3 runs from another release" in resumed.notes[0]
+    assert all(path.read_bytes() == stored for path, stored in before.items())
+    assert swept().reused == 2
+
+
 def test_a_refused_sweep_changes_nothing(scenario_file, cli, tmp_path):
     command = ("sweep", scenario_file, "--seeds", "2", "--out", tmp_path / "out")
     cli(*command)

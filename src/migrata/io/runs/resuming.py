@@ -3,7 +3,8 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,8 @@ class Checkpoint:
             self._claim.key = key
             self._claim.spent.add(self._path)
 
-    def load(self) -> dict[str, Any] | None:
-        """The arrays to carry on from, or None to start. Those of other work are refused."""
+    def load(self, is_ours: Callable[[dict[str, Any]], bool] = lambda arrays: False) -> dict[str, Any] | None:
+        """The arrays to carry on from, or None to start. Another key is refused unless `is_ours`."""
         afresh = f"or start afresh with {option('overwrite', True)}" if self._claim else "or remove it"
         if not self._path.exists():
             self._check_result()
@@ -61,7 +62,7 @@ class Checkpoint:
         if arrays is None:
             raise InputError(f"{self._path} is damaged. Restore it, {afresh}.")
         arrays = self._layout.read(arrays, self._path)
-        if arrays["fingerprint"] != self._key:
+        if arrays["fingerprint"] != self._key and not is_ours(arrays):
             raise InputError(
                 f"{self._path} comes from other settings or input files. Resume with the same ones, {afresh}."
             )
@@ -104,13 +105,22 @@ class FinishedRuns:
     """
 
     def __init__(self, folder: str | Path, layout: Format = _FIRST) -> None:
-        self._folder, self._layout = Path(folder).resolve(), layout
+        self._folder = Path(folder).resolve()
+        self._layout = layout
+        self._release = metadata.version("migrata")
         held = claim_on(self._folder.parent)
         self._spent = held.spent if held else set()
 
     def load(self, key: str) -> dict[str, Any] | None:
         """What was stored, or None if the work has to be done, which a damaged file also calls for."""
-        path = self._path(key)
+        return self._read(self._path(key))
+
+    def count_of_other_releases(self) -> int:
+        """How many pieces of work in the folder another release of migrata finished."""
+        pieces = filter(None, map(self._read, self._folder.glob("[0-9a-f]" * 24 + ".json")))
+        return sum(piece.get("release") != self._release for piece in pieces)
+
+    def _read(self, path: Path) -> dict[str, Any] | None:
         try:
             stored = json.loads(path.read_bytes())
         except (OSError, ValueError):
@@ -122,7 +132,7 @@ class FinishedRuns:
     def save(self, key: str, values: Mapping[str, Any]) -> None:
         path = self._path(key)
         with replacing(path) as partial:
-            write_json(partial, {**self._layout.stamp, **values})
+            write_json(partial, {**self._layout.stamp, "release": self._release, **values})
         self._spent.discard(path)
 
     def _path(self, key: str) -> Path:

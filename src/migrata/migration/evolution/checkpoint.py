@@ -12,13 +12,18 @@ from migrata.migration.behaviour.network_senses import GRADIENTS, natural_ranges
 from migrata.migration.engine import Meter
 from migrata.migration.evolution.objectives import Objective
 from migrata.migration.evolution.population import Population
+from migrata.migration.scenario import Scenario
 from migrata.migration.scenario.scenario import PAPER_SENSES
 from migrata.migration.seasons import Seasons
+from migrata.migration.time_step import STEPS
 
 _FIRST_DEFAULTS = "first_defaults"
 """Marks an evolution that began under version 1, whose default senses and objective were others."""
 _SECOND_DEFAULTS = "second_defaults"
 """Marks one that began under version 2 or before, which trained on its own dates unless others were named."""
+_WHOLE_STEP = "whole_step"
+"""The seconds of the step that such an evolution was given by default. Its fish took no sub-steps."""
+_MARKS = (_FIRST_DEFAULTS, _SECOND_DEFAULTS, _WHOLE_STEP)
 CHECKPOINT = Format(
     version=3,
     upgrades={
@@ -34,19 +39,36 @@ class EvolutionCheckpoint:
     """It refuses the state of an evolution with other settings, files, rule or objective."""
 
     def __init__(self, path: Path, seasons: Seasons, rule: object, objective: Objective | None) -> None:
-        world = seasons.worlds[0]
+        self._world = seasons.worlds[0]
+        self._code = (rule, objective) if objective else rule
+        self._ocean_checksum = self._world.ocean.checksum()
+        self._path = path
+        self._marks: dict[str, Any] = {}
+        self._file = runs.Checkpoint(path, self._key(self._world.scenario), CHECKPOINT)
+        self._stored = self._file.load(self._finds_whole_step) or {}
+        self._marks |= {mark: self._stored[mark] for mark in _MARKS if mark in self._stored}
+        self._due = 0.0
+
+    def _key(self, scenario: Scenario) -> str:
         # Without defaults, so that a key which a later release adds does not disown the checkpoint.
-        keys = world.scenario.model_dump(mode="json", exclude_defaults=True)
-        if world.scenario.evolution.populations == "per-point":  # the default when keys were first stored
+        keys = scenario.model_dump(mode="json", exclude_defaults=True)
+        if scenario.evolution.populations == "per-point":  # the default when keys were first stored
             del keys["evolution"]["populations"]
             keys = {name: value for name, value in keys.items() if value or name != "evolution"}
-        settings = [keys, world.scenario.evolution.objective, world.ocean.checksum()]
-        key = runs.content_key(settings, world.inputs, (rule, objective) if objective else rule)
-        self._path = path
-        self._file = runs.Checkpoint(path, key, CHECKPOINT)
-        self._stored = self._file.load() or {}
-        self._marks = {mark: True for mark in (_FIRST_DEFAULTS, _SECOND_DEFAULTS) if mark in self._stored}
-        self._due = 0.0
+        settings = [keys, scenario.evolution.objective, self._ocean_checksum]
+        return runs.content_key(settings, self._world.inputs, self._code)
+
+    def _finds_whole_step(self, arrays: dict[str, Any]) -> bool:
+        """Whether this evolution began under version 2 or before, in a step that was chosen for it."""
+        scenario = self._world.scenario
+        if _SECOND_DEFAULTS not in arrays or not scenario.time.substeps:
+            return False
+        for step in map(float, STEPS):
+            whole = scenario.time.model_copy(update={"step": step, "substeps": None})
+            if arrays["fingerprint"] == self._key(scenario.model_copy(update={"time": whole})):
+                self._marks[_WHOLE_STEP] = step
+                return True
+        return False
 
     def as_begun(self, seasons: Seasons) -> Seasons:
         """The seasons, with the keys that make their scenario mean what it did when the evolution began."""
@@ -54,8 +76,12 @@ class EvolutionCheckpoint:
             return seasons
         scenario = seasons.scenario
         if not seasons.named:
-            own = scenario.changed({"evolution.train_on": "own"})
-            seasons = Seasons.of(own, seasons.worlds[0].ocean, threads=seasons.threads, like=seasons.engines)
+            scenario = scenario.changed({"evolution.train_on": "own"})
+        if _WHOLE_STEP in self._marks:
+            scenario = scenario.changed(
+                {"time.step": f"{self._marks[_WHOLE_STEP]} s", "time.substeps": False}
+            )
+        seasons = Seasons.of(scenario, self._world.ocean, threads=seasons.threads, like=seasons.engines)
         world = seasons.worlds[0]
         changes: dict[str, Any] = {}
         if _FIRST_DEFAULTS in self._marks and scenario.evolution.objective == "default":

@@ -66,6 +66,7 @@ def evolve(
     learned = RouteFitness.read(scenario.evolution.fitness) if scenario.evolution.fitness else None
     store = EvolutionCheckpoint(Path(checkpoint), seasons, rule, objective) if checkpoint else None
     seasons = store.as_begun(seasons) if store else seasons
+    world = seasons.first_scored.world
 
     evolved = breed(seasons, rule, objective, checkpoint=store, scheduler=scheduler, progress=progress)
 

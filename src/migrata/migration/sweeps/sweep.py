@@ -99,7 +99,7 @@ def sweep(
     return Sweep(
         settings={"scenario": scenario.to_dict(), "plan": plan.to_dict()},
         inputs=list(inputs),
-        notes=list(notes)[:_MOST_LINES],
+        notes=[*_of_other_releases(store), *notes][:_MOST_LINES],
         synthetic=bool(table["synthetic"].any()),
         scenario=scenario,
         plan=plan,
@@ -108,6 +108,15 @@ def sweep(
         reused=reused,
         has_ground=any(run.scenario.ground for run in planned),
     )
+
+
+def _of_other_releases(store: runs.FinishedRuns | None) -> list[str]:
+    count = store.count_of_other_releases() if store else 0
+    note = (
+        f"The folder of finished runs holds {counted(count, 'run')} from another release of migrata, whose "
+        "figures may differ. That work was not used, and is left as it was."
+    )
+    return [note] if count else []
 
 
 def _connectivity(planned: list[Run], results: list[Rows | None]) -> Connectivity | None:
