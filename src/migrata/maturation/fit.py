@@ -19,6 +19,7 @@ from migrata.maturation.reading.scales import Scales
 from migrata.maturation.result import Fit
 from migrata.maturation.settings import Layout, Options
 from migrata.report import files_among
+from migrata.stats.intervals import Z95
 
 REPLICATES = 40  # bootstrap refits, which give a standard error to about a tenth
 UNUSUAL, UNSEEN_AGE = "rings unlike the labelled fish's", "capture age not among the labelled fish"
@@ -115,7 +116,7 @@ def _ring_profiles(design: Design, labelled: Sample) -> pd.DataFrame:
             "ring": found["ring"].astype(int),
             "fish": found["size"],
             "width": np.exp(found["mean"]),
-            "low": np.exp(found["mean"] - 1.96 * found["sem"]),
-            "high": np.exp(found["mean"] + 1.96 * found["sem"]),
+            "low": np.exp(found["mean"] - Z95 * found["sem"]),
+            "high": np.exp(found["mean"] + Z95 * found["sem"]),
         }
     )

@@ -31,6 +31,7 @@ class Notes(list[str]):
         values = values[np.isfinite(values)]
         if fitted and len(values):
             low, high = fitted
+            # Less would be printed as 0%.
             if (share := np.mean((values < low) | (values > high))) >= 0.005:
                 self.append(
                     f"{share:.0%} of {things} are extrapolated beyond the {what}: {low:g} to {high:g}."

@@ -62,6 +62,7 @@ class DifferentialEvolution:
         steps = self._difference(np.where(onward, start, one), np.where(onward, best, other))
         usual_step = np.sqrt(np.sum(steps[~scout] ** 2, axis=0) / max(np.sum(~scout), 1))
         jitter = rng.standard_normal(steps.shape) * usual_step * ~scout[:, None]
+        # Steps of varied length, and some jitter, keep the points from settling on a few lines.
         trials = start + rng.uniform(0.3, 1.2, (count, 1)) * steps + 0.3 * jitter
         trials = np.where(self.circular, trials % 1, 1 - np.abs(trials % 2 - 1))
         trials[:axes] = np.where(np.eye(axes), rng.random(axes), best)[:count]

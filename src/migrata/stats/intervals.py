@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 Z95 = NormalDist().inv_cdf(0.975)
 """The standard errors to each side of a 95% interval: 1.96."""
+SIGNIFICANCE = 0.05
+"""The p-value below which a test tells, to match the 95% intervals."""
 
 
 def wilson(successes: ArrayLike, trials: ArrayLike, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:

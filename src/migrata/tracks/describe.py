@@ -25,13 +25,11 @@ if TYPE_CHECKING:
 
 _MOST_PROJECTED = 500_000  # fixes; more would not change the corridors
 _FLIGHTS_PRINTED = 6
-_LEAP = (
-    10  # times the travel speed; in an arena, a faster step is more likely the tracker's than the animal's
-)
+# Times the travel speed; in an arena, a faster step is more likely the tracker's than the animal's.
+_LEAP = 10
 _NOTABLE = 0.01  # of the path
-_OUTLYING = (
-    20  # times the distance within which nine fixes in ten lie, as where a tag was tested at the maker's
-)
+# Times the distance within which nine fixes in ten lie, as where a tag was tested at the maker's.
+_OUTLYING = 20
 _LEAST_OUTLYING = 10_000  # metres
 
 

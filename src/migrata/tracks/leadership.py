@@ -11,8 +11,8 @@ from migrata.tracks.groups import Snapshots, squared
 
 MAX_ANIMALS = 60  # the work grows with the pairs
 MAX_POSITIONS = 400_000  # instants times animals; a longer flight is sampled in each period
-MIN_CORRELATION = 0.5
-PERIODS = 16
+MIN_CORRELATION = 0.5  # of headings; a lower peak is too weak to say that one follows the other
+PERIODS = 16  # equal parts of a flight, each with its own leads, whose scatter gives the error
 PAIR_COLUMNS = ["leader", "follower", "delay_s", "correlation", "together_s"]
 LEADER_COLUMNS = ["animal", "lead_s", "lead_error_s", "lead_chance_s", "pairs", "together_s"]
 _SHUFFLES = 4000

@@ -10,10 +10,10 @@ from scipy.special import fdtrc
 
 from migrata.core.errors import InputError
 from migrata.fitness.inference.observations import Observations
+from migrata.stats.intervals import SIGNIFICANCE
 
 BINS = 48  # half hours
 LEAST_SHARE = 0.05  # of the variance in depth; a long record makes far weaker waves significant
-SIGNIFICANCE = 0.05
 _LONGEST_GAP_HOURS = 10  # a longer one could hide a whole night
 _TWO_DAYS = 1.8  # whole days' worth of samples, of which the second may be a little short
 _FEWEST_TIMES = 6  # twice the three numbers of a daily wave

@@ -160,6 +160,7 @@ def _stages_in_paths(tables: Sequence[Source]) -> list[str]:
 def _in_habitat(cycle: Cycle, habitat: Habitat) -> Record:
     column = WaterColumn.of(habitat)
     depths = cycle.means["depth_m"]
+    # a habitat is a rough description, so the cycle may stray a little beyond it
     slack = 0.1 * (column.bottom - column.top)
     if depths.max() > column.bottom + slack or depths.min() < column.top - slack:
         raise InputError(
@@ -168,6 +169,7 @@ def _in_habitat(cycle: Cycle, habitat: Habitat) -> Record:
             "m. Describe the water where it was observed (water.bottom, or the profiles), or give no "
             "habitat to see the cycle alone."
         )
+    # Paths that differ by a hundredth of the cycle's spread in depth count as fitting equally well.
     return Record(cycle, column, cycle.sampler(column.steps), tolerance=0.01 * float(depths.std()))
 
 

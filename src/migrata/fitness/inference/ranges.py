@@ -140,6 +140,7 @@ def _edge(
             reached = np.sqrt(max(member.misfit - least, 0))
             ratio = inside + (outside - inside) * np.clip((1 - reached) / (rise - reached), 0.02, 0.9)
         match = at(ratio, member)
+        # A range ends where the misfit has risen by 1. That is found to within a twentieth.
         if abs(match.misfit - least - 1) < 0.05:
             return ratio, match
         if match.misfit - least < 1:

@@ -7,6 +7,7 @@ from scipy.special import ndtri, stdtr
 from migrata.core.errors import InputError, option
 from migrata.fitness.ranking.traits import named_columns
 from migrata.io.tables import Role, Table, name_key, read_catches, roles, time_column
+from migrata.stats.intervals import SIGNIFICANCE
 
 TIME = roles.TIME.preferring(
     "date+time time day date generation year t week month hour passage transfer census"
@@ -23,11 +24,10 @@ ABUNDANCE = Role(
 STRATEGY = Role("strategy", "the strategy", "strategy id name strain genotype clone species")
 MAX_COMPARISONS = 500_000_000
 MAX_STRATEGIES = 5000
-ERROR_RATE = 0.05
-# Under drift most strategies die out in the end, so these stricter levels keep the overall rate near that.
-_DRIFTING_OUT = ERROR_RATE / 25
+# Under drift most strategies die out in the end, so these stricter levels keep false ranks near SIGNIFICANCE.
+_DRIFTING_OUT = SIGNIFICANCE / 25
 _WITH_A_DEATH = 0.1  # of the error rate
-_FEWEST_TIMES = 4
+_FEWEST_TIMES = 4  # for a trend and a scatter about it, with two degrees of freedom
 
 
 def has_times(table: Table) -> bool:
@@ -56,7 +56,7 @@ def rank_pairs(times: np.ndarray, logs: np.ndarray, burn_in: float) -> tuple[np.
     for one in range(logs.shape[1] - 1):
         others = np.arange(one + 1, logs.shape[1])
         # One that drifts out falls on its way, so the test of a pair with a death must be stricter.
-        rate = ERROR_RATE * np.where(died_out[one] | died_out[others], _WITH_A_DEATH, 1)
+        rate = SIGNIFICANCE * np.where(died_out[one] | died_out[others], _WITH_A_DEATH, 1)
         verdict = _trend(times[late], values[late, [one]] - values[late, others], rate)
         # A pair that was not together for long after the burn-in is judged on all the time that it had.
         early = (present[late, [one]] & present[late, others]).sum(axis=0) < _FEWEST_TIMES
@@ -132,7 +132,7 @@ def read_pairs(table: Table, burn_in: float) -> pd.DataFrame:
             f"{table.source}: no strategy gains clearly on another. Use a longer record, or lower "
             f"{option('burn_in')}."
         )
-    by_drift = f"drift alone would rank up to {ERROR_RATE * (len(ranked) + undecided):.3g}"
+    by_drift = f"drift alone would rank up to {SIGNIFICANCE * (len(ranked) + undecided):.3g}"
     table.note(
         f"{len(ranked):,} pairs were ranked from abundances, and {undecided:,} had no clear trend; "
         f"{'two censuses cannot tell a trend from drift' if untested else by_drift}. The weights are "

@@ -8,8 +8,8 @@ from scipy.special import bdtr, chdtrc, log_expit
 from migrata.fitness.ranking import abilities, logistic
 from migrata.fitness.ranking.contests import Contests
 from migrata.fitness.ranking.terms import Polynomial
+from migrata.stats.intervals import SIGNIFICANCE
 
-_LEVEL = 0.05
 _EXACT = 1e-3  # one contest that goes against the pattern leaves a misfit near 1
 
 
@@ -31,7 +31,7 @@ def with_advantage_if_due(contests: Contests, wanted: bool | None) -> Contests:
         return (
             replace(plain, notes=[*contests.notes, note]) if wanted or contests.favoured == "home" else plain
         )
-    uneven = contests.favoured == "first" and 2 * bdtr(min(wins, losses), wins + losses, 0.5) < _LEVEL
+    uneven = contests.favoured == "first" and 2 * bdtr(min(wins, losses), wins + losses, 0.5) < SIGNIFICANCE
     due = wanted or contests.favoured == "home" or uneven or _improves_fit(contests, plain)
     return replace(contests, favoured=contests.favoured.removeprefix("listed ")) if due else plain
 
@@ -56,7 +56,7 @@ def _follows_from_the_pairs(contests: Contests) -> bool:
 
 def _improves_fit(contests: Contests, plain: Contests) -> bool:
     gain = _log_likelihood(contests) - _log_likelihood(plain)
-    return chdtrc(1, max(2 * gain / contests.decisive_share, 0)) < _LEVEL
+    return chdtrc(1, max(2 * gain / contests.decisive_share, 0)) < SIGNIFICANCE
 
 
 def _log_likelihood(contests: Contests) -> float:

@@ -13,12 +13,11 @@ from migrata.fitness.ranking import logistic
 from migrata.fitness.ranking.contests import Contests
 from migrata.fitness.ranking.separation import Cone
 from migrata.fitness.ranking.terms import Polynomial
-from migrata.stats.intervals import t_margin
+from migrata.stats.intervals import SIGNIFICANCE, t_margin
 
 _TANGLED = 0.9  # the correlation of two estimates at which each has five times the variance it would alone
 _RIDGE_BITES = 0.01  # of the penalty, in log-likelihood
 _LEAST_INFORMATION = 0.01  # a twenty-fifth of what one even contest tells
-_LEVEL = 0.05
 MANY_STRATEGIES = 30  # with fewer, the scatter between them is too rough to use as it stands
 MAX_RANGED_TERMS = 50  # each range takes four linear programs
 
@@ -127,7 +126,7 @@ def _between_few(
     surplus = signs @ (1 - contests.drawn / 2 - chance) @ directions[:, left]
     luck = contests.decisive_share
     misfit = np.sum(surplus**2 / sizes[left]) / luck
-    if not len(left) or chdtrc(len(left), misfit) > _LEVEL:
+    if not len(left) or chdtrc(len(left), misfit) > SIGNIFICANCE:
         return 0 * inverse, len(left)
     variance = luck * (misfit - len(left)) / sizes[left].sum()
     pull = inverse @ shared.T

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-RIDGE = 1e-4
+RIDGE = 1e-4  # too weak to shrink a weight, but it keeps them finite where one side always wins
 _BLOCK = 16_384
-_COLLINEAR = 1e-7
+_COLLINEAR = 1e-7  # of the largest singular value; a smaller one is rounding
 
 
 def fit(rows: np.ndarray, drawn: np.ndarray, ridge: float, start: np.ndarray | None = None) -> np.ndarray:

@@ -34,7 +34,7 @@ SOCIAL_RULES = {
 SOCIAL_RANGES = {"vision", "view_angle", "attraction_range", "min_separation", "catch_up_distance"}
 # Long windows are noisy. Met from the start, they would drown what the short ones can tell.
 LONG_FROM = 0.85  # of the generations
-MIN_WINDOWS = 10
+MIN_WINDOWS = 10  # with fewer, the standard error of a score is itself too unsure to judge by
 HISTORY_ROWS = 400
 
 

@@ -39,6 +39,7 @@ def gene_table(
     fitted, losses, errors = evidence.compare(score, estimate, np.vstack([*nudged, start]), rng)
     loss, error = losses[:-1].reshape(2, -1), errors[:-1].reshape(2, -1)
     worse = loss > np.maximum(_ERRORS_WORSE * error, NEGLIGIBLE)
+    # A gain must be larger than a loss, too, since a search stops just short of the very best.
     better = -loss > np.maximum(_ERRORS_BETTER * error, 10 * NEGLIGIBLE)
     agreed = ~(half > WIDEST_INTERVAL)
     worse &= ~better.any(axis=0)

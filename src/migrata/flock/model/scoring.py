@@ -120,7 +120,7 @@ def _likeness(
     for bird in range(len(one)):
         a = one[bird]
         b = other[bird]
-        metres = max(flown[bird], 0.1 * speed_scale)
+        metres = max(flown[bird], 0.1 * speed_scale)  # a bird that barely moves must not divide by nothing
         for lane in range(lanes):
             total[lane] += (
                 _near(a.x[lane] - b.x[lane], a.y[lane] - b.y[lane], POSITION_SCALE * metres)

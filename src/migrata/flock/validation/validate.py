@@ -33,7 +33,7 @@ TERMS = [name for name in NAMES if name not in {*SOCIAL_RANGES, "speed", "circli
 BANDWIDTH = 0.02  # of the diagonal of the real flight's bounding box
 _TOGETHER = 0.3  # of the landing distance: 3 s of travel, and 30 m at most
 _MATCHING = 0.1  # of the fitted fixes at those times, since they are a sample of all the fitted flights
-_FEWEST_MATCHES = 3
+_FEWEST_MATCHES = 3  # one or two may be where tracks merely cross
 _ROUNDING = 0.01  # metres; a fit keeps its fixes to seven decimals of a degree
 _ROUNDING_IN_ARENA = 1e-5
 

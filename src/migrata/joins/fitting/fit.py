@@ -27,9 +27,9 @@ from migrata.stats.folds import assign_folds
 from migrata.stats.intervals import percentile_interval
 
 FITTED, PASSIVE, OTHERS = "fitted", "passive drift", "average movement"
-FOLDS = 5
-SEARCHES = 3
-BOOTSTRAPS = 450
+FOLDS = 5  # so that each fit keeps four fifths of the tracks
+SEARCHES = 3  # that share the replicates, so that intervals also hold the search's own luck
+BOOTSTRAPS = 450  # which leaves about ten beyond each end of a 95% interval
 _FITTING_COPIES = 16
 _SCORING_COPIES = 64
 _POINTS_AN_UNKNOWN = 32  # in a search's population

@@ -12,6 +12,7 @@ from migrata.joins.otoliths.chemistry import Chemistry
 from migrata.joins.otoliths.routes import OtolithRoutes
 from migrata.migration.world import World
 from migrata.report import Result
+from migrata.stats.intervals import Z95
 
 _NOTABLE = 0.02  # of the simulated fish; the test of fit alone flags a thousandth
 
@@ -43,7 +44,7 @@ class Locations(Result):
         bands = self.bands
         errors = {name: bands["d18o"] - bands[name] for name in ("held_out", "routes_alone")}
         covered = ((bands["chance_of_less"] - 0.5).abs() <= self.level / 2).groupby(bands["fish_id"]).mean()
-        margin = 1.96 * covered.sem() if len(covered) > 1 else 1.0
+        margin = Z95 * covered.sem() if len(covered) > 1 else 1.0
         return {
             "bands": len(bands),
             "rmse": float(np.sqrt(np.mean(errors["held_out"] ** 2))),

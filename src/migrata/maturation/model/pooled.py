@@ -136,6 +136,7 @@ def _calibrate(evidence: np.ndarray, shares: np.ndarray, labels: np.ndarray) -> 
         slopes = np.r_[np.sum(excess * evidence), excess.sum(axis=0)] + off / _PRIOR_SD
         return value / len(labels), slopes / len(labels)
 
+    # The evidence may be ignored or doubled, but never reversed. A shift of 5 is odds of 150 to 1.
     bounds = [(0.0, 2.0)] + [(-5.0, 5.0)] * shares.shape[1]
     return optimize.minimize(cost, neutral, jac=True, bounds=bounds, options={"gtol": 1e-4}).x
 

@@ -16,14 +16,14 @@ from migrata.maturation.model.network import RingNetwork
 from migrata.maturation.model.pooled import Pooled
 from migrata.maturation.settings import Options
 from migrata.stats.folds import assign_folds
-from migrata.stats.intervals import mean_interval, wilson
+from migrata.stats.intervals import Z95, mean_interval, wilson
 
 Classifier = Pooled | Discriminant | RingNetwork | Majority
 Answers = tuple[np.ndarray, np.ndarray]
 """Each fish's class, and its probability of every class."""
 
 MODELS = ("pooled", "discriminant", "network", "majority")
-_FEWEST_UNITS = 3
+_FEWEST_UNITS = 3  # with two, each fit would learn from a single sample
 _MOST_BLANK = 0.2  # of the fish; those without a unit make one together, which must not outgrow a fold
 _LEARNABLE = 0.9  # of the fish must have their capture age in another fold too
 
@@ -86,7 +86,7 @@ def cross_validate(
 def _share_interval(hits: np.ndarray, units: np.ndarray) -> tuple[float, float]:
     """Wilson's interval, for as many independent fish as would give the same uncertainty."""
     half = np.ptp(mean_interval(hits, units)) / 2
-    fish = min(hits.var() * (1.96 / half) ** 2, len(hits)) if half > 0 else len(hits)
+    fish = min(hits.var() * (Z95 / half) ** 2, len(hits)) if half > 0 else len(hits)
     low, high = wilson(hits.mean() * fish, fish)
     return float(low), float(high)
 

@@ -17,7 +17,7 @@ from migrata.maturation.settings import MAX_AGE, Layout
 _OTHER_UNIT = 5  # times the others' size: beyond any fish, and half of the step from mm to cm
 _MISREAD = 0.15  # of the fish may have a radius that falls, by a slip of reader or typist
 _SLOWING = 0.8  # later growth is under this share of the first year's, if the values are radii
-_FEWEST_TO_TELL = 10
+_FEWEST_TO_TELL = 10  # steps between rings; fewer may seem to slow by chance
 _MORE_THAN_SLIPS = 0.05  # of the fish
 
 Source: TypeAlias = tables.Source | Scales

@@ -27,7 +27,7 @@ HELD_OUT = "held out"
 """The roles of a date. On a validation date, the fish are those of a network that never saw it."""
 FISH = 256  # from each date
 _RECORDS = 200  # of a route
-_FEWEST_FREEDOM = 2
+_FEWEST_FREEDOM = 2  # with one, Student's interval is 13 standard errors to each side, and says nothing
 
 
 class Sample(NamedTuple):

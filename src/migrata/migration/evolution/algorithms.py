@@ -22,8 +22,8 @@ from migrata.migration.evolution.trials import (
 from migrata.migration.release import keys
 from migrata.search import GeneticAlgorithm, Rng, Search, SeparableCMA, State
 
-CHECK_FISH = 256
-CONFIRM_FISH = 1024
+CHECK_FISH = 256  # they give a share that arrives to within 6 points
+CONFIRM_FISH = 1024  # and these to within 3, before a search stops on it
 WARM_UP = 8
 """For this many generations every answer is checked. Untaught genomes differ so much that a few fish tell
 them apart, so each gets a quarter of its trials; for as many generations again, each gets half."""
@@ -106,6 +106,7 @@ class Algorithm(ABC):
         return self.search(population).answer(population.search)
 
     def _check_is_due(self, generation: int) -> bool:
+        # Answers change fastest at first, so checks thin out as the search goes on.
         every = 1 if generation < WARM_UP else 4 if generation < 4 * WARM_UP else 10
         return generation % every == 0 or generation == self.settings.generations
 

@@ -16,7 +16,7 @@ MOST_RUNS = 8
 MOST_BYTES = 2**30
 FEW_RUNS = 2
 """The least that the bytes can make it. Other seasons fill up what the same season has less than this."""
-FEWEST_RUNS = 0.5
+FEWEST_RUNS = 0.5  # of the run's length: other dates that hold less are too few to train on
 FEWEST_RECORDS = 4
 """With less than either, the files do not hold enough."""
 SAME_SEASON = 45 * 86400.0

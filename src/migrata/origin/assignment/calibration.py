@@ -61,6 +61,7 @@ class Setup:
             )
             expected, scatter = lines[-1].tissue(mean[index], sd[index])
             residuals[index] = (values[index] - expected) / scatter
+        # Just short of the whole, so that two tracers that agree exactly can still be solved for.
         correlation = 0.999 * np.nan_to_num(np.atleast_2d(np.corrcoef(residuals)))
         np.fill_diagonal(correlation, 1)
         squared = np.sum(residuals * np.linalg.solve(correlation, residuals), axis=0)

@@ -57,6 +57,7 @@ def _one_cohort(baseline: Fish, catch: Fish, chance: np.ndarray, rng: np.random.
     shares = chance.mean(axis=0)
     for _ in range(3):
         covariance = np.tensordot(shares / caught_fish + shares**2 / fish, covariances, 1)
+        # A ridge keeps it invertible, and fades faster than the sampling error does.
         covariance += 0.1 * np.eye(len(covariance)) / min(caught_fish, fish.sum()) ** 1.5
         gaps = np.linalg.solve(np.linalg.cholesky(covariance), (means - caught.mean(axis=0)).T)
         # Least squares on the simplex: the last row holds the sum near 1, and rescaling makes it exact.
@@ -74,6 +75,7 @@ def _functions(baseline: Fish, catch: Fish, count: int, rng: np.random.Generator
     offsets = (
         baseline.values - pd.DataFrame(baseline.values).groupby(baseline.group).transform("mean").to_numpy()
     )
+    # The ridge stops a direction in which fish barely differ from being stretched without limit.
     spreads, axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(offsets.T) + 0.02 * np.eye(values.shape[1])))
     points = values / offsets.std(axis=0) @ axes / np.sqrt(spreads)
     squares = cdist(points, rng.permutation(points)[:_LANDMARKS], "sqeuclidean")

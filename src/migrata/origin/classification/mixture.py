@@ -15,7 +15,7 @@ from migrata.stats.intervals import percentile_interval
 
 _PRIOR_FISH = 0.5  # Jeffreys' prior: what was never seen in a sample may still occur
 _EVEN = 0.2  # of the working prior is spread evenly, so that a group which seems absent still has some
-_FEW_UNITS = 10
+_FEW_UNITS = 10  # a bootstrap of fewer gives intervals that are too narrow
 _WEIGHTS_AT_ONCE = 2_000_000
 
 

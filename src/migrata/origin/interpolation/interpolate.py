@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.spatial import KDTree
-from scipy.special import ndtri
 
 from migrata.core.errors import InputError, option
 from migrata.core.progress import Progress, silent
@@ -26,7 +25,7 @@ from migrata.origin.notes import Notes
 from migrata.report import files_among
 from migrata.stats.bootstrap import bootstrap_means
 from migrata.stats.folds import assign_folds
-from migrata.stats.intervals import percentile_interval, wilson
+from migrata.stats.intervals import Z95, percentile_interval, wilson
 
 
 def interpolate(
@@ -133,7 +132,7 @@ def _scores(held_out: pd.DataFrame, unit: np.ndarray, rng: np.random.Generator) 
 
 
 def _coverage(held_out: pd.DataFrame, unit: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
-    inside = ((held_out["value"] - held_out["isoscape"]).abs() <= ndtri(0.975) * held_out["sd"]).to_numpy()
+    inside = ((held_out["value"] - held_out["isoscape"]).abs() <= Z95 * held_out["sd"]).to_numpy()
     lows, highs = zip(
         percentile_interval(bootstrap_means(inside, rng, unit)),
         wilson(inside.sum(), len(inside)),

@@ -139,6 +139,7 @@ def _process(places: np.ndarray, values: np.ndarray, noise: np.ndarray, kernel: 
     kernels = [kernel]
     if kernel is None:
         width = float(np.linalg.norm(np.ptp(places, axis=0)))
+        # Each is a first guess and wide bounds, for the likelihood to settle.
         lengths = (width / 5, (width / 1000, width * 10))
         kernels = [
             ConstantKernel(0.7, (1e-3, 1e2)) * Matern(*lengths, nu=smoothness) + WhiteKernel(0.2, (1e-5, 10))

@@ -15,7 +15,7 @@ from migrata.origin.notes import Notes
 from migrata.stats.outliers import line_residuals
 
 VPDB_ON_VSMOW = 1.03091  # the ratio of the two standards (Coplen et al. 1983)
-MIN_WATER_SAMPLES = 5
+MIN_WATER_SAMPLES = 5  # a line takes two, and its scatter needs a few more
 _SALINITY = Role("salinity", "the salinity", "salinity sal")
 _D18O = Role("d18o", "the water's d18O", "d18o d18o_seawater δ18O")
 

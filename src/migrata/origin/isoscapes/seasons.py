@@ -111,6 +111,7 @@ class SeasonalField:
         if times is None or len(times) < 2:
             return
         step = np.median(np.diff([time.timestamp() for time in times])) / 86400
+        # Days: well short of a month, the shortest season.
         if step * len(records) < 20:
             days = counted(max(round(step * len(records)), 1), "day")
             self._notes.append(f"The {self._name} for {label} covers only about {days}.")

@@ -32,10 +32,9 @@ _TAG = Role(
 _DEVICE_DEFAULT = r"(?i)(?:active log|(?:current |new |unnamed )?track|untitled|gps ?log|log|route)\b.*"
 _LONGER = 3  # how many times longer mixing animals must make their path, for it to be told from chance
 _ROWS_CHECKED = 50_000
-CLASHING = (
-    0.3  # of fixes at the time of another; two tracks on one clock give a half, and a logger's slips few
-)
-FEWEST_CLASHES = 5
+# Of fixes at the time of another; two tracks on one clock give a half, and a logger's slips few.
+CLASHING = 0.3
+FEWEST_CLASHES = 5  # among fewer fixes, one slip of a logger is already a large share
 _MOST_TAKING_TURNS = 20
 
 
@@ -94,6 +93,7 @@ def check_unshared_times(table: Table, rows: pd.DataFrame) -> None:
         return
     for name in (name for name in table.unused if table.columns.count(name) == 1):
         cells = table.cells[name].iloc[rows["row"]]
+        # A column of names has several fixes to each; one with fewer than four is a measurement.
         if cells.nunique() <= len(rows) / 4 and codes(instant, cells).max() + 1 == len(rows):
             raise InputError(
                 f"an animal is in several places at one time, each under another '{name}'. If that names the "
@@ -128,11 +128,13 @@ def _groupings(table: Table, rows: pd.DataFrame) -> Iterator[tuple[str, np.ndarr
             if 1 < len(distinct) <= len(cells) / 2 and not distinct.str.fullmatch(r"-?\d*[.,]\d+").any():
                 yield str(name), groups
     restarts = np.cumsum(np.diff(rows["seconds"], prepend=np.nan) < 0)
+    # With fewer than four fixes between them, restarts of the clock are only rows out of order.
     if 0 < restarts[-1] < len(rows) / 4:
         yield "", restarts
     ordered = rows.dropna(subset=["lon", "seconds"]).sort_values("seconds", kind="stable")
     lon, lat, seconds = (ordered[name].to_numpy() for name in ("lon", "lat", "seconds"))
     lengths = geometry.great_circle(lon[1:], lat[1:], lon[:-1], lat[:-1])
+    # Most steps are too fast for one animal, and there are enough for their median to say so.
     if len(lengths) > 8 and np.median(lengths - FASTEST_RETURN * np.diff(seconds)) > 0:
         turns = rows["seconds"].rank(method="first").fillna(0).to_numpy(int)
         yield from (("", turns % count) for count in range(2, min(len(rows) // 4, _MOST_TAKING_TURNS) + 1))
