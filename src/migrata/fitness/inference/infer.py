@@ -169,7 +169,7 @@ def _in_habitat(cycle: Cycle, habitat: Habitat) -> Record:
             "m. Describe the water where it was observed (water.bottom, or the profiles), or give no "
             "habitat to see the cycle alone."
         )
-    # Paths that differ by a hundredth of the cycle's spread in depth count as fitting equally well.
+    # A first tolerance, small beside the cycle's spread. `Matcher.calibrated` sets it from the residuals.
     return Record(cycle, column, cycle.sampler(column.steps), tolerance=0.01 * float(depths.std()))
 
 

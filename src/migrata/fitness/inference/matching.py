@@ -150,6 +150,7 @@ class Matcher:
             residuals = record.residuals(depth)
             cycle = record.cycle
             # Residuals that run in streaks, as a wrong habitat's do, are worth fewer observations.
+            # The cap leaves a twelfth of them. The three ratios of the weights were fitted.
             streak = np.clip(residuals @ np.roll(residuals, 1) / (residuals @ residuals + 1e-30), 0, 0.85)
             freedom = len(residuals) - 3
             spread = np.sqrt(residuals @ residuals / freedom * (1 + streak) / (1 - streak))

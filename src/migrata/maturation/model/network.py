@@ -56,7 +56,7 @@ class RingNetwork:
             hidden[group, :units, -1] = first[:, -1] - first[:, :-1] @ (centre / spread)
             output[group, :units] = second[:-1] * sd
             output[group, -1] = second[-1] * sd + mean
-            error[group] = max(rmse * sd, 0.01)
+            error[group] = max(rmse * sd, 0.01)  # a perfect fit must still give probabilities
         return cls(hidden, output, error, np.maximum(design.counts(sample).sum(axis=1), 1))
 
     def classify(self, design: Design, sample: Sample) -> tuple[np.ndarray, np.ndarray]:

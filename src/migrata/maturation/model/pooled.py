@@ -12,6 +12,7 @@ from migrata.maturation.model.profiles import RingProfiles
 
 _TAILS = np.array([4, 6, 9, 14, 25, 50, 200])
 _INNER_FOLDS = 5
+_OGIVE_SD = 3  # of a weak prior on the ogive's logit and slope, which keeps a knife-edge finite
 _TOO_MANY_TO_OVERFIT = 5000  # fish, from which no inner cross-validation is needed
 _PRIOR_SD = 0.5  # of the calibration's terms, which keeps a small sample near no correction
 
@@ -173,7 +174,8 @@ def _logistic_ogive(design: Design, counts: np.ndarray) -> np.ndarray:
 
     def cost(line: np.ndarray) -> float:
         logits = terms @ line
-        return fish @ np.logaddexp(0, logits) - counts[:, 1] @ logits + line @ line / 18
+        return fish @ np.logaddexp(0, logits) - counts[:, 1] @ logits + line @ line / (2 * _OGIVE_SD**2)
 
+    # No age is taken as certain, so that the rings of an early or a late fish can still tell.
     mature = np.clip(expit(terms @ optimize.minimize(cost, np.zeros(2)).x), 0.002, 0.998)
     return np.column_stack([1 - mature, mature])
