@@ -85,7 +85,7 @@ def demo(
         The three results, and the recovered genes beside the true ones.
 
     Example:
-        >>> demo().recovery  # doctest: +SKIP
+        >>> demo(replicates=1, generations=2).recovery  # a quick look
     """
     simulation = simulate(TRUTH, flights=4, seed=seed)
     made = simulation.tracks

@@ -58,7 +58,7 @@ def nested(outer: Ocean, *nests: Ocean) -> Ocean:
         An ocean in which each place belongs to the finest model that holds it.
 
     Example:
-        >>> both = nested(open_ocean("shelf.nc"), open_ocean("fjord.nc"))  # doctest: +SKIP
+        >>> both = nested(open_ocean("shelf.nc"), open_ocean("fjord.nc"))
     """
     finer = [*outer.models[1:], *(model for nest in nests for model in nest.models)]
     for nest in finer:

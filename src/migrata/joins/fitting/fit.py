@@ -120,7 +120,7 @@ def fit_behaviour(
         The estimates with 95% intervals, and their held-out score in km beside two null models.
 
     Example:
-        >>> joins.fit_behaviour(scenario, "tags.csv", speed="0-0.5 m/s").parameters  # doctest: +SKIP
+        >>> joins.fit_behaviour(scenario, "tags.csv", speed="0-0.5 m/s").parameters
     """
     shortest = units.quantity(leg, "s")
     if scenario.time.backward or shortest < scenario.time.step:

@@ -34,6 +34,7 @@ class Objective:
         tallies: The other sums and last states that the outcomes must hold.
 
     Example:
+        >>> scenario = migration.Scenario.from_file("scenario.toml")
         >>> northward = lambda world, fish, ends: ends["north"].mean(axis=1)
         >>> migration.evolve(scenario, objective=migration.Objective("north", northward, route=True))
     """

@@ -33,7 +33,7 @@ def export_routes(run: Simulation | str | Path, path: str | Path, *, overwrite: 
         The path.
 
     Example:
-        >>> migration.export_routes("runs/first", "routes.gpkg")
+        >>> migration.export_routes("runs/drift", "routes.gpkg")
     """
     path = Path(path)
     kind = path.suffix.lower()

@@ -60,8 +60,8 @@ def init(
         The scenario, as it was written.
 
     Example:
-        >>> scenario = migration.init("drift.toml", "currents/*.nc")  # doctest: +SKIP
-        >>> migration.simulate(scenario).plot()  # doctest: +SKIP
+        >>> scenario = migration.init("drift.toml", "currents/*.nc")
+        >>> migration.simulate(scenario).plot()
     """
     path = Path(path) / "scenario.toml" if Path(path).is_dir() else Path(path)
     files = [ocean] if isinstance(ocean, str | Path) else list(ocean or ())
