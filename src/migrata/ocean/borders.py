@@ -15,7 +15,7 @@ _BESIDE = 0.02  # of a side's length: how far from it the water on either hand i
 _ALONG = np.array([0.5, 0.02, 0.25, 0.75, 0.98])[:, None]
 
 
-class Rim(NamedTuple):
+class NestEdge(NamedTuple):
     """The sides of the cells at which a nest ends. Places are [longitude or latitude, side].
 
     `inner` and `outer` lie just beside the middle of each, in the models `within` and `beyond`; -1 is none.
@@ -31,8 +31,8 @@ class Rim(NamedTuple):
     sea_within: np.ndarray  # anywhere along the side
     land_beyond: np.ndarray  # anywhere along that sea
 
-    def only(self, chosen: np.ndarray) -> "Rim":
-        return Rim(*(each[..., chosen] for each in self))
+    def only(self, chosen: np.ndarray) -> "NestEdge":
+        return NestEdge(*(each[..., chosen] for each in self))
 
 
 class Borders(NamedTuple):
@@ -44,7 +44,7 @@ class Borders(NamedTuple):
     entries: np.ndarray  # into a finer model; the others are the model's own rim
 
 
-def borders_of(model: Ocean, number: int, rims: dict[int, Rim]) -> Borders:
+def borders_of(model: Ocean, number: int, rims: dict[int, NestEdge]) -> Borders:
     found = []
     for nest, rim in rims.items():
         if nest == number:
@@ -64,7 +64,7 @@ def points_in(model: Ocean, places: np.ndarray) -> np.ndarray:
     return x + 1j * y
 
 
-def _borders(model: Ocean, rim: Rim, walls: np.ndarray, entries: bool) -> Borders:
+def _borders(model: Ocean, rim: NestEdge, walls: np.ndarray, entries: bool) -> Borders:
     starts = points_in(model, rim.starts)
     ends = points_in(model, rim.ends)
     # A model's own rim is turned by its inner side, since its outer one has no coordinates.
@@ -83,7 +83,7 @@ def _borders(model: Ocean, rim: Rim, walls: np.ndarray, entries: bool) -> Border
     )
 
 
-def rim_of(model: Ocean, number: int, holder: Callable[..., tuple[np.ndarray, np.ndarray]]) -> Rim:
+def rim_of(model: Ocean, number: int, holder: Callable[..., tuple[np.ndarray, np.ndarray]]) -> NestEdge:
     """`holder` is that of the `NestedOcean` in which the model has this number."""
     starts, ends, is_coast = _mesh_sides(model) if isinstance(model.domain, Mesh) else _grid_sides(model)
 
@@ -97,7 +97,7 @@ def rim_of(model: Ocean, number: int, holder: Callable[..., tuple[np.ndarray, np
     beyond, sea_beyond = holder(*outer, without=number)
     land_beyond = ((beyond >= 0) & ~sea_beyond & sea_within).any(axis=0)
     middles = inner[:, 0], outer[:, 0], within[0], beyond[0]
-    return Rim(places(starts), places(ends), *middles, is_coast, sea_within.max(axis=0), land_beyond)
+    return NestEdge(places(starts), places(ends), *middles, is_coast, sea_within.max(axis=0), land_beyond)
 
 
 def _mesh_sides(model: Ocean) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from migrata.core.errors import InputError, listing
-from migrata.ocean.borders import Borders, Rim, borders_of, rim_of
+from migrata.ocean.borders import Borders, NestEdge, borders_of, rim_of
 from migrata.ocean.domains.grid import Grid
 from migrata.ocean.domains.mesh import Mesh
 from migrata.ocean.domains.nested import SPAN, NestedDomain
@@ -149,7 +149,7 @@ class NestedOcean(Ocean):
         return x, y
 
     @cached_property
-    def rims(self) -> dict[int, Rim]:
+    def rims(self) -> dict[int, NestEdge]:
         """By the number of each nest."""
         return {
             number: rim_of(model, number, self.holder) for number, model in enumerate(self.models) if number

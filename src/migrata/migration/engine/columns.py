@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     values: np.ndarray  # and as float32
 
 
-class Layout(NamedTuple):
+class TileLayout(NamedTuple):
     """The rows that a step uses."""
 
     kept: np.ndarray  # int64
@@ -49,7 +49,9 @@ class Trail(NamedTuple):
 
 
 @inline
-def release(batch: Batch, layout: Layout, index: int, tile: Pointer, step: int, step_seconds: float) -> int:
+def release(
+    batch: Batch, layout: TileLayout, index: int, tile: Pointer, step: int, step_seconds: float
+) -> int:
     """Add the tile's fish whose release falls in this step. Gives the step of the next, or -1."""
     counts = batch.counts
     while counts[index, RELEASED] < min(batch.per_tile, len(batch.fish) - index * batch.per_tile):
@@ -82,7 +84,7 @@ def release(batch: Batch, layout: Layout, index: int, tile: Pointer, step: int, 
 
 @inline
 def retire(
-    batch: Batch, layout: Layout, index: int, tile: Pointer, step: int, trail: Trail, ended: bool
+    batch: Batch, layout: TileLayout, index: int, tile: Pointer, step: int, trail: Trail, ended: bool
 ) -> None:
     """Take out the fish that have met their fate, or all if the run has `ended`. The last fills each gap."""
     sums = len(layout.sums)
@@ -118,7 +120,7 @@ def retire(
 
 
 @inline
-def park(batch: Batch, layout: Layout, index: int, tile: Pointer, returning: bool) -> None:
+def park(batch: Batch, layout: TileLayout, index: int, tile: Pointer, returning: bool) -> None:
     """Copy a tile's kept rows to where it waits, or back."""
     parked = address(batch.parked, index * len(layout.kept) * TILE)
     for kept in range(len(layout.kept)):
@@ -130,7 +132,7 @@ def park(batch: Batch, layout: Layout, index: int, tile: Pointer, returning: boo
 
 
 @inline
-def gather_unfinished(layout: Layout, tile: Pointer, count: int, leg_end: float) -> int:
+def gather_unfinished(layout: TileLayout, tile: Pointer, count: int, leg_end: float) -> int:
     """Move to the first columns the fish that have time left in this leg, and count them.
 
     Those that need sub-steps mostly do so again in the next step, and then are in place already.
@@ -152,7 +154,7 @@ def gather_unfinished(layout: Layout, tile: Pointer, count: int, leg_end: float)
 
 
 @inline
-def set_aside(layout: Layout, tile: Pointer, count: int, spare: Pointer, returning: bool) -> None:
+def set_aside(layout: TileLayout, tile: Pointer, count: int, spare: Pointer, returning: bool) -> None:
     """Kernels work on whole blocks. Save, or restore, the others in the last block of `count` fish."""
     at = count // LANES * LANES
     for kept in range(len(layout.kept) if at < count else 0):

@@ -10,7 +10,7 @@ from migrata.migration.engine.levels import WAY, layers_of, level_row, levels_of
 from migrata.migration.engine.places import find_corners, find_nearest, locate
 from migrata.migration.engine.planes import Plane, blend, changing_plane, later, moment
 from migrata.migration.engine.sampling import fill_vector, interpolate, of_cell
-from migrata.migration.engine.step import Stage, Step
+from migrata.migration.engine.step import Probe, Step
 from migrata.migration.engine.tile import ROW, block
 from migrata.migration.engine.vectors.access import address, as_quads, gather_quads, sum_octets, transposed
 from migrata.migration.engine.vectors.lanes import LANES, Pointer, to_ints
@@ -20,20 +20,20 @@ from migrata.migration.engine.vertical_current import Flow, fill_vertical
 _CURRENTS = ("east", "north")
 
 
-def sample_currents(step: Step, stage: Stage) -> None:
+def sample_currents(step: Step, probe: Probe) -> None:
     """Fill `flow_x` and `flow_y`, in the domain's own units a second; and any `up_flow`, in m/s."""
     ocean = step.world.ocean
     if ocean.c_grid:
-        _from_c_grid(step, stage)
+        _from_c_grid(step, probe)
     elif ocean.on_faces and "east" in ocean.on_faces.fields:
-        _from_triangles(step, stage)
+        _from_triangles(step, probe)
     else:
-        _from_nodes(step, stage)
+        _from_nodes(step, probe)
 
 
-def _from_nodes(step: Step, stage: Stage) -> None:
+def _from_nodes(step: Step, probe: Probe) -> None:
     """A vertical current on the same levels comes with the others, in the same loads."""
-    world, level = step.world, level_row(step, stage, "east")
+    world, level = step.world, level_row(step, probe, "east")
     levels, rises = levels_of(world, "east"), "up" in world.ocean.fields
     shape = Shape(step.domain.nodes, len(levels) if levels else 1)
     if rises and levels and levels is levels_of(world, "up"):
@@ -43,17 +43,17 @@ def _from_nodes(step: Step, stage: Stage) -> None:
             fill_vertical(filling, Flow(filling.frame, 2, False), member=2)
 
         plane = changing_plane(step, "currents", fill, shape._replace(members=4))
-        find_corners(step, stage)
-        step.add(stage.sampling, _flow_in_columns(plane, stage.half_steps, level))
+        find_corners(step, probe)
+        step.add(probe.sampling, _flow_in_columns(plane, probe.half_steps, level))
         return
     plane = changing_plane(step, "currents", partial(fill_vector, _CURRENTS), shape)
-    interpolate(step, stage, plane, (ROW.flow_x, ROW.flow_y), level)
+    interpolate(step, probe, plane, (ROW.flow_x, ROW.flow_y), level)
     if rises:
-        interpolate(step, stage, _vertical_plane(step, False), [ROW.up_flow], level_row(step, stage, "up"))
+        interpolate(step, probe, _vertical_plane(step, False), [ROW.up_flow], level_row(step, probe, "up"))
 
 
-def _from_c_grid(step: Step, stage: Stage) -> None:
-    world, level = step.world, level_row(step, stage, "east")
+def _from_c_grid(step: Step, probe: Probe) -> None:
+    world, level = step.world, level_row(step, probe, "east")
     levels, rises = levels_of(world, "east"), "up" in world.ocean.fields
 
     def fill(filling: Filling) -> None:
@@ -62,29 +62,29 @@ def _from_c_grid(step: Step, stage: Stage) -> None:
         world.ocean.read_rates(filling.record, at, layers, rises and bool(levels), (filling.frame, slots))
 
     plane = changing_plane(step, "currents", fill, Shape(step.domain.nodes, len(levels) if levels else 1, 4))
-    find_nearest(step, stage)
+    find_nearest(step, probe)
     if plane.levels == 1:
-        step.add(stage.sampling, _between_faces(plane, stage.half_steps))
+        step.add(probe.sampling, _between_faces(plane, probe.half_steps))
     else:
-        step.add(stage.sampling, _between_faces_in_columns(plane, stage.half_steps, level))
+        step.add(probe.sampling, _between_faces_in_columns(plane, probe.half_steps, level))
     if rises:
-        _vertical_of_cell(step, stage, ROW.nearest, False)
+        _vertical_of_cell(step, probe, ROW.nearest, False)
 
 
-def _from_triangles(step: Step, stage: Stage) -> None:
+def _from_triangles(step: Step, probe: Probe) -> None:
     """Those that the files keep on faces hold all over each."""
-    level, levels = level_row(step, stage, "east"), levels_of(step.world, "east")
+    level, levels = level_row(step, probe, "east"), levels_of(step.world, "east")
     shape = Shape(step.domain.cells, len(levels) if levels else 1)
     plane = changing_plane(step, "currents", partial(fill_vector, _CURRENTS, on_faces=True), shape)
-    locate(step, stage)
-    step.add(stage.sampling, of_cell(plane, stage.half_steps, ROW.triangle, level, ROW.flow_x, ROW.flow_y))
+    locate(step, probe)
+    step.add(probe.sampling, of_cell(plane, probe.half_steps, ROW.triangle, level, ROW.flow_x, ROW.flow_y))
     if "up" in step.world.ocean.fields:
-        _vertical_of_cell(step, stage, ROW.triangle, True)
+        _vertical_of_cell(step, probe, ROW.triangle, True)
 
 
-def _vertical_of_cell(step: Step, stage: Stage, cell_row: int, on_faces: bool) -> None:
-    plane, level = _vertical_plane(step, on_faces), level_row(step, stage, "up")
-    step.add(stage.sampling, of_cell(plane, stage.half_steps, cell_row, level, ROW.up_flow, ROW.unused))
+def _vertical_of_cell(step: Step, probe: Probe, cell_row: int, on_faces: bool) -> None:
+    plane, level = _vertical_plane(step, on_faces), level_row(step, probe, "up")
+    step.add(probe.sampling, of_cell(plane, probe.half_steps, cell_row, level, ROW.up_flow, ROW.unused))
 
 
 def _vertical_plane(step: Step, on_faces: bool) -> Plane:

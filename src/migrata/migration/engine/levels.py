@@ -8,7 +8,7 @@ from migrata.migration.engine.frames import Filling, Shape, put
 from migrata.migration.engine.kernels import each_tile
 from migrata.migration.engine.places import DEEPER, find_corners, locate, report_astray
 from migrata.migration.engine.planes import Plane, among_corners, changing_plane, fixed_plane, moment
-from migrata.migration.engine.step import Stage, Step
+from migrata.migration.engine.step import Probe, Step
 from migrata.migration.engine.tile import ROW, Block, block
 from migrata.migration.engine.vectors.access import gather_quads, transposed
 from migrata.migration.engine.vectors.lanes import (
@@ -33,7 +33,7 @@ LEVEL, WAY, TOP, BOTTOM, LEVEL_ROWS = range(5)
 in metres or, over terrain, in shares of the water column."""
 
 
-class Search(NamedTuple):
+class LevelSearch(NamedTuple):
     """Among the levels that are prepared."""
 
     last: int  # the last that has another beneath it
@@ -63,7 +63,7 @@ def layers_of(levels: Levels | None, filling: Filling) -> Layers | None:
     )
 
 
-def level_row(step: Step, stage: Stage, name: str) -> int:
+def level_row(step: Step, probe: Probe, name: str) -> int:
     """The first of the rows that hold the fish's place among a field's levels."""
     levels = levels_of(step.world, name)
     if levels is None:
@@ -72,29 +72,29 @@ def level_row(step: Step, stage: Stage, name: str) -> int:
         step.shared["levels", levels] = step.spare_rows(LEVEL_ROWS)
         step.hold_hint(step.shared["levels", levels] + LEVEL)
     row = int(step.shared["levels", levels])
-    if step.first_time("level", levels, stage):
+    if step.first_time("level", levels, probe):
         step.need("probe_depth")
-        add_search(step, stage, levels, row, moves=True)
+        add_search(step, probe, levels, row, moves=True)
     return row
 
 
-def add_search(step: Step, stage: Stage, levels: Levels, row: int, moves: bool) -> None:
+def add_search(step: Step, probe: Probe, levels: Levels, row: int, moves: bool) -> None:
     count = min(len(levels), step.forcing.part.levels)
     column = ROW.water_column if levels.follows_terrain else ROW.one
-    search = Search(count - 2, count < len(levels), column, row, moves)
+    search = LevelSearch(count - 2, count < len(levels), column, row, moves)
     if levels.centres.shape[1] > 2:
-        find_corners(step, stage)
-        step.add(stage.sampling, _among_own_levels(_shares(step, levels), search))
+        find_corners(step, probe)
+        step.add(probe.sampling, _among_own_levels(_shares(step, levels), search))
         return
     table = np.pad(levels.centres[:, [0, -1]], ((0, 1), (0, 0))).astype(np.float32, "C")
     stretched = not np.array_equal(*table.T)
     step.add(
-        stage.sampling,
-        _among_tabled_levels(table, _stretching(step, stage, levels) if stretched else ROW.one, search),
+        probe.sampling,
+        _among_tabled_levels(table, _stretching(step, probe, levels) if stretched else ROW.one, search),
     )
 
 
-def _stretching(step: Step, stage: Stage, levels: Levels) -> int:
+def _stretching(step: Step, probe: Probe, levels: Levels) -> int:
     """The row with the first term's share of the column. It changes too slowly to matter within a step."""
 
     def share() -> tuple[np.ndarray]:
@@ -105,11 +105,11 @@ def _stretching(step: Step, stage: Stage, levels: Levels) -> int:
     if ("stretching", levels) not in step.shared:
         step.shared["stretching", levels] = step.spare_rows(1)
     row = int(step.shared["stretching", levels])
-    stage = step.now if stage in step.stages else stage
-    if step.first_time("stretched", levels, stage):
-        locate(step, stage)
+    probe = step.now if probe in step.probes else probe
+    if step.first_time("stretched", levels, probe):
+        locate(step, probe)
         step.domain.interpolate(
-            step, stage, fixed_plane(step, ("stretching", levels), share), row, ROW.unused
+            step, probe, fixed_plane(step, ("stretching", levels), share), row, ROW.unused
         )
     return row
 
@@ -146,7 +146,7 @@ def _keep(
     tile: Pointer,
     at: int,
     count: int,
-    search: Search,
+    search: LevelSearch,
     level: Floats,
     depth: Floats,
     top: Floats,
@@ -168,7 +168,7 @@ def _tabled(fish: Block, table: Pointer, stretching: int, level: Floats) -> tupl
 
 @each_tile
 def _among_tabled_levels(
-    tile: Pointer, count: int, step: int, table: Pointer, stretching: int, search: Search
+    tile: Pointer, count: int, step: int, table: Pointer, stretching: int, search: LevelSearch
 ) -> None:
     """Fixed levels, and those that are a blend of two curves. The search starts from the last level found."""
     for at in range(0, count, LANES):
@@ -186,7 +186,7 @@ def _among_tabled_levels(
 
 
 @each_tile
-def _among_own_levels(tile: Pointer, count: int, step: int, shares: Plane, search: Search) -> None:
+def _among_own_levels(tile: Pointer, count: int, step: int, shares: Plane, search: LevelSearch) -> None:
     """The same where each node has shares of its own."""
     when = moment(shares, step, 0)
     for at in range(0, count, LANES):

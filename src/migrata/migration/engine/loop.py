@@ -17,7 +17,7 @@ from migrata.migration.engine.columns import (
     JOINS,
     RELEASED,
     Batch,
-    Layout,
+    TileLayout,
     Trail,
     gather_unfinished,
     park,
@@ -71,7 +71,7 @@ def _astray(tile: Pointer) -> int:
 
 @inline
 def _finish_step(
-    layout: Layout, program: Program, tile: Pointer, genes: Pointer, count: int, step: int
+    layout: TileLayout, program: Program, tile: Pointer, genes: Pointer, count: int, step: int
 ) -> None:
     """The fish that could not take it whole go on in sub-steps, each by its own clock."""
     spare = address(tile, program.spare_at)
@@ -88,7 +88,7 @@ def _finish_step(
 
 def _advance(
     batch: Batch,
-    layout: Layout,
+    layout: TileLayout,
     program: Program,
     trail: Trail,
     room: np.ndarray,

@@ -6,7 +6,7 @@ import numpy as np
 
 from migrata.migration.engine.carried import Values
 from migrata.migration.engine.catalogue import Catalogue
-from migrata.migration.engine.domains import Domain, domain_of
+from migrata.migration.engine.domains import DomainKernels, domain_of
 from migrata.migration.engine.forcing import Forcing
 from migrata.migration.engine.kernels import Operation
 from migrata.migration.engine.processes.substeps import follow_turns
@@ -19,16 +19,16 @@ from migrata.migration.world import World
 _STEPS_KEPT = 16
 
 
-class Model:
+class CompiledModel:
     """The domain and the fields are borrowed from a model in `like` that has the same ones."""
 
-    def __init__(self, world: World, keep: bool, threads: int, like: Sequence["Model"]) -> None:
+    def __init__(self, world: World, keep: bool, threads: int, like: Sequence["CompiledModel"]) -> None:
         self.world = world
         self._threads = threads
         self.catalogue = Catalogue(world)
         forcings = (other.forcing for other in like if _forced_by(other.world) == _forced_by(world))
         domains = (other.domain for other in like if other.world.grounds is world.grounds)
-        self.domain: Domain = next(domains, None) or domain_of(world)
+        self.domain: DomainKernels = next(domains, None) or domain_of(world)
         self.forcing: Forcing = next(forcings, None) or Forcing(world, self.domain, keep, threads > 1)
         self._compiled: dict[tuple[object, ...], CompiledStep] = {}
         for process in self.catalogue.turned_on():

@@ -1,8 +1,8 @@
-"""Find where a fish is among the domain's nodes, once for each stage of a step."""
+"""Find where a fish is among the domain's nodes, once for each probe of a step."""
 
 from migrata.migration.engine.declarations import number_rows, working
 from migrata.migration.engine.kernels import each_tile
-from migrata.migration.engine.step import Stage, Step
+from migrata.migration.engine.step import Probe, Step
 from migrata.migration.engine.tile import ROW, block, single
 from migrata.migration.engine.vectors.access import gather
 from migrata.migration.engine.vectors.lanes import (
@@ -22,27 +22,27 @@ SIDEWAYS, DEEPER = range(2)
 number_rows(working("astray"))
 
 
-def locate(step: Step, stage: Stage) -> None:
-    if step.first_time("located", stage):
-        step.domain.locate(step, stage)
+def locate(step: Step, probe: Probe) -> None:
+    if step.first_time("located", probe):
+        step.domain.locate(step, probe)
         if step.forcing.part.districts is not None:
-            way = (ROW.ahead_x, ROW.ahead_y) if stage.ahead else (ROW.shift_x, ROW.shift_y)
-            halo = 0.0 if stage is step.now else step.domain.halo
-            step.add(stage.sampling, _watch(step.forcing.ready, *step.domain.cell_row, way, halo))
+            way = (ROW.ahead_x, ROW.ahead_y) if probe.ahead else (ROW.shift_x, ROW.shift_y)
+            halo = 0.0 if probe is step.now else step.domain.halo
+            step.add(probe.sampling, _watch(step.forcing.ready, *step.domain.cell_row, way, halo))
 
 
-def find_corners(step: Step, stage: Stage) -> None:
+def find_corners(step: Step, probe: Probe) -> None:
     """Fill the rows `corner_N` and `weight_N`: the nodes round the fish."""
-    if step.first_time("corners", stage):
-        locate(step, stage)
-        step.domain.corners(step, stage)
+    if step.first_time("corners", probe):
+        locate(step, probe)
+        step.domain.corners(step, probe)
 
 
-def find_nearest(step: Step, stage: Stage) -> None:
+def find_nearest(step: Step, probe: Probe) -> None:
     """Fill the row `nearest`: the node whose cell holds the fish."""
-    if step.first_time("nearest", stage):
-        locate(step, stage)
-        step.domain.nearest(step, stage)
+    if step.first_time("nearest", probe):
+        locate(step, probe)
+        step.domain.nearest(step, probe)
 
 
 @inline

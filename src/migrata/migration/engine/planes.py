@@ -36,7 +36,7 @@ class Plane(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """A plane in two frames, at one stage of a step. `later` gives each fish its weight for the second."""
+    """A plane in two frames, at one probe of a step. `later` gives each fish its weight for the second."""
 
     before: Pointer
     after: Pointer

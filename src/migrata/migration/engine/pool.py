@@ -14,7 +14,7 @@ from migrata.migration.engine.carried import Values, taken
 from migrata.migration.engine.columns import ASTRAY, AT_SEA, FINISHED, JOINS, RELEASED, Batch, Trail
 from migrata.migration.engine.levels import levels_of
 from migrata.migration.engine.loop import advance
-from migrata.migration.engine.model import Model
+from migrata.migration.engine.model import CompiledModel
 from migrata.migration.engine.places import DEEPER, SIDEWAYS
 from migrata.migration.engine.program import CompiledStep
 from migrata.migration.engine.recording import NO_TRAIL
@@ -49,7 +49,7 @@ class Pool:
     The first tiles take the fish that are to be released. Those that are `admit`ted get further ones.
     """
 
-    model: Model
+    model: CompiledModel
     step: Callable[[], CompiledStep]
     genomes: np.ndarray
     per_tile: int

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from migrata.core.memory import aligned
-from migrata.migration.engine.columns import Layout
+from migrata.migration.engine.columns import TileLayout
 from migrata.migration.engine.genes import inherit, load_genes
 from migrata.migration.engine.kernels import Operation
 from migrata.migration.engine.loop import Program
@@ -60,7 +60,7 @@ class CompiledStep:
             for place, row in enumerate(step.starts)
             if (name := step.names.get(row))
         }
-        self.layout = Layout(
+        self.layout = TileLayout(
             _rows(step.starts),
             np.array(starts, np.float32),
             _rows(sums.values()),

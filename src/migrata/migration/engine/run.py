@@ -13,7 +13,7 @@ from migrata.core.threads import thread_count
 from migrata.migration.engine.carried import Relay, Values, joined, taken
 from migrata.migration.engine.catalogue import Catalogue
 from migrata.migration.engine.declarations import NO_HEADING
-from migrata.migration.engine.model import Model
+from migrata.migration.engine.model import CompiledModel
 from migrata.migration.engine.pool import Meter, Pool
 from migrata.migration.engine.recording import Recording
 from migrata.migration.engine.state import Watcher
@@ -51,7 +51,9 @@ class Engine:
         self.meter = Meter()
         self.catalogue = Catalogue(world)
         known = [model for other in like for model in other.models]
-        self.models: list[Model] = [Model(each, keep, self.threads, known) for each in world.models]
+        self.models: list[CompiledModel] = [
+            CompiledModel(each, keep, self.threads, known) for each in world.models
+        ]
         if self.together and len(self.models) > 1:
             raise InputError("Animals in a school cannot sense each other across nests. Remove ocean.nests.")
 

@@ -1,4 +1,4 @@
-"""Sample the ocean's fields where a fish is, at any stage of a step: in a layer, or at its own depth."""
+"""Sample the ocean's fields where a fish is, at any probe of a step: in a layer, or at its own depth."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -18,7 +18,7 @@ from migrata.migration.engine.planes import (
     moment,
     quads_at,
 )
-from migrata.migration.engine.step import SHIFT, Stage, Step
+from migrata.migration.engine.step import SHIFT, Probe, Step
 from migrata.migration.engine.tile import ROW, Block, block
 from migrata.migration.engine.vectors.access import transposed
 from migrata.migration.engine.vectors.lanes import LANES, Pointer, float_bits, to_ints
@@ -65,20 +65,20 @@ def turns_at(filling: Filling, on_faces: bool = False) -> np.ndarray:
 
 
 def sample(
-    step: Step, stage: Stage, names: Sequence[str], rows: Sequence[int], wanted: Sequence[str] = ()
+    step: Step, probe: Probe, names: Sequence[str], rows: Sequence[int], wanted: Sequence[str] = ()
 ) -> None:
     """Interpolate one or two fields on the same levels into rows of the tile."""
-    interpolate(step, stage, plane_of(step, names, wanted), rows, level_row(step, stage, names[0]))
+    interpolate(step, probe, plane_of(step, names, wanted), rows, level_row(step, probe, names[0]))
 
 
-def interpolate(step: Step, stage: Stage, plane: Plane, rows: Sequence[int], level_row: int = 0) -> None:
+def interpolate(step: Step, probe: Probe, plane: Plane, rows: Sequence[int], level_row: int = 0) -> None:
     first, second = (*rows, ROW.unused)[:2]
     if plane.levels == 1:
-        locate(step, stage)
-        step.domain.interpolate(step, stage, plane, first, second)
+        locate(step, probe)
+        step.domain.interpolate(step, probe, plane, first, second)
     else:
-        find_corners(step, stage)
-        step.add(stage.sampling, _in_columns(plane, stage.half_steps, level_row, first, second))
+        find_corners(step, probe)
+        step.add(probe.sampling, _in_columns(plane, probe.half_steps, level_row, first, second))
 
 
 def leave_at_holes(step: Step, *rows: int) -> None:

@@ -14,11 +14,14 @@ from migrata.migration.engine.state import Watcher
 
 SENSE, STEER, BEGIN, LIMIT, STOP, JUDGE = 0, 10, 12, 14, 25, 55
 SHIFT, KICK, TOUCH, DRY, DISPLACE, DIVE, LIVE = 60, 62, 64, 65, 70, 80, 90
-"""The phases. Between LIMIT and JUDGE come the stages of the scheme; STOP follows the first of them."""
+"""The phases. Between LIMIT and JUDGE come the probes of the scheme; STOP follows the first of them."""
 
 
-class Stage(NamedTuple):
-    """A place and time at which the flow is sampled. Its three phases sample, add to the flow, and sum."""
+class Probe(NamedTuple):
+    """A place and time at which the flow is sampled, such as a stage of the Runge-Kutta scheme.
+
+    Its three phases sample, add to the flow, and sum.
+    """
 
     sampling: int
     adding: int
@@ -29,19 +32,19 @@ class Stage(NamedTuple):
 
 
 _SCHEMES = {
-    "euler": (Stage(SENSE, 21, 22, 0, 0.0, 1.0),),
+    "euler": (Probe(SENSE, 21, 22, 0, 0.0, 1.0),),
     "rk4": (
-        Stage(SENSE, 21, 22, 0, 0.0, 1 / 6),
-        Stage(30, 31, 32, 1, 0.5, 1 / 3),
-        Stage(40, 41, 42, 1, 0.5, 1 / 3),
-        Stage(50, 51, 52, 2, 1.0, 1 / 6),
+        Probe(SENSE, 21, 22, 0, 0.0, 1 / 6),
+        Probe(30, 31, 32, 1, 0.5, 1 / 3),
+        Probe(40, 41, 42, 1, 0.5, 1 / 3),
+        Probe(50, 51, 52, 2, 1.0, 1 / 6),
     ),
 }
-CARRIED = Stage(SHIFT + 1, SHIFT + 1, SHIFT + 1, 2, 1.0)
+CARRIED = Probe(SHIFT + 1, SHIFT + 1, SHIFT + 1, 2, 1.0)
 """Where the water alone would take the fish."""
-LANDING = Stage(KICK + 1, KICK + 1, KICK + 1, 2, 1.0)
+LANDING = Probe(KICK + 1, KICK + 1, KICK + 1, 2, 1.0)
 """Where its dispersion would."""
-END = Stage(DIVE, DIVE, DIVE, 2, 0.0)
+END = Probe(DIVE, DIVE, DIVE, 2, 0.0)
 """Where the fish is once it has moved."""
 
 
@@ -57,10 +60,10 @@ class Step:
         self.catalogue, self.forcing, self.domain = catalogue, forcing, domain
         self.world, self.scenario = catalogue.world, catalogue.world.scenario
         self.swims, self.sets, self.held = sets is not None, sets or frozenset(), held
-        self.stages = _SCHEMES["euler" if held else self.scenario.transport.scheme]
+        self.probes = _SCHEMES["euler" if held else self.scenario.transport.scheme]
         self.ticks = forcing.ticks.table
         self.substeps = bool(self.scenario.time.substeps) and not held
-        self.now, self.height = self.stages[0], len(catalogue.rows)
+        self.now, self.height = self.probes[0], len(catalogue.rows)
         self.quantities: list[Quantity] = []
         self.starts: dict[int, float] = {}  # by row, for all that is kept
         self.names = {row: name for name, (row, _) in catalogue.rows.items()}

@@ -21,7 +21,7 @@ _ATTEMPTS, _FINEST = 50, 16
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _SeaCells:
     """The cells of a map that have some sea: their south-west corners, their sizes, and a point at sea."""
 
     corners: np.ndarray
@@ -33,7 +33,7 @@ class _Cells:
 class MapArea:
     """One layer of a map. `lost` is the share of its probability that has no sea to start in."""
 
-    cells: _Cells
+    cells: _SeaCells
     chances: np.ndarray
     lost: float
 
@@ -68,7 +68,7 @@ def read_map(path: Path, wanted: Sequence[str], clip: bool, ocean: Ocean) -> dic
     used = np.flatnonzero(np.any([values > 0 for values in layers.values()], axis=0))
     kept_share, anchors = _sea_in(ocean, corners[used], sizes[used])
     wet = kept_share > 0
-    cells, areas = _Cells(corners[used[wet]], sizes[used[wet]], anchors[wet]), {}
+    cells, areas = _SeaCells(corners[used[wet]], sizes[used[wet]], anchors[wet]), {}
     for name, values in layers.items():
         chances = values[used[wet]] * kept_share[wet].astype(np.float32)
         lost = max(1 - chances.sum(dtype=float) / values.sum(dtype=float), 0.0)

@@ -23,7 +23,7 @@ _PARTS = 8  # along each side of a cell, to measure the sea in it
 
 
 @dataclass(frozen=True)
-class Cells:
+class Squares:
     """Squares `size` metres wide. Each is known by its column + row * 1j."""
 
     projection: pyproj.Proj
@@ -54,7 +54,7 @@ class Survey:
     settings: SurveySettings
     stations: pd.DataFrame
     totals: bool
-    grid: Cells
+    grid: Squares
     cells: np.ndarray  # sorted
     share: np.ndarray
     sea: np.ndarray
@@ -78,7 +78,7 @@ class Survey:
         table, clock = settings.read_table(settings.file if source is None else source, "survey"), world.clock
         stations, left_out = read_stations(table, settings, world)
         lon, lat, abundance, elapsed = stations.to_numpy().T
-        grid = Cells(geometry.local_projection(lon, lat), settings.cell)
+        grid = Squares(geometry.local_projection(lon, lat), settings.cell)
         places = grid.place(lon, lat)
         cells, cell_of = np.unique(_floor(places), return_inverse=True)
         if not 2 <= len(cells) <= MAX_CELLS:
@@ -163,7 +163,7 @@ def _floor(places: np.ndarray) -> np.ndarray:
 
 
 def _sea_in(
-    grid: Cells, cells: np.ndarray, cell_of: np.ndarray, places: np.ndarray, ocean: Ocean
+    grid: Squares, cells: np.ndarray, cell_of: np.ndarray, places: np.ndarray, ocean: Ocean
 ) -> np.ndarray:
     """The share of each cell that is sea. A station proves sea, also in a fjord that the ocean lacks."""
     steps = (np.arange(_PARTS) + 0.5) / _PARTS

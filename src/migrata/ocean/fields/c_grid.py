@@ -27,7 +27,7 @@ class OnFaces(Field, Protocol):
         """[2, cell]: where among those faces are the ones before and after each cell."""
 
 
-class _Cells(NamedTuple):
+class _CellSides(NamedTuple):
     """The sides of each come in the order west, east, south, north."""
 
     faces: np.ndarray  # [cell, side]: where each is among its component's values
@@ -74,10 +74,10 @@ class CGrid:
             [-0.5, 0.5, -0.5, 0.5], np.float32
         )
 
-    def _cells(self, at: Selection) -> _Cells:
+    def _cells(self, at: Selection) -> _CellSides:
         faces = np.vstack([component.sides(at) for component in self._components]).T
         per_metre, beyond = (each.take(at.flat, axis=0) for each in self._sides)
-        return _Cells(faces.astype(np.uint32, "C"), per_metre, beyond, at.flat.astype(np.uint32))
+        return _CellSides(faces.astype(np.uint32, "C"), per_metre, beyond, at.flat.astype(np.uint32))
 
     @cached_property
     def _sides(self) -> tuple[np.ndarray, np.ndarray]:
@@ -109,7 +109,7 @@ def within_cell(rates: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.nda
 def _to_rates(
     u: np.ndarray,
     v: np.ndarray,
-    cells: _Cells,
+    cells: _CellSides,
     thickness: np.ndarray,
     terms: np.ndarray,
     rates: np.ndarray,

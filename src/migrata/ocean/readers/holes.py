@@ -11,7 +11,7 @@ from migrata.ocean.fields.dates import date_text
 from migrata.ocean.fields.levels import Levels
 from migrata.ocean.fields.selection import Selection, cut
 from migrata.ocean.fields.timeline import TimeAxis
-from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.records import RecordReader
 from migrata.ocean.readers.seabed import Seabed
 from migrata.ocean.readers.tide import GREATEST_TIDE
 
@@ -26,7 +26,7 @@ class HoleCheck:
     """
 
     def __init__(
-        self, records: Records, levels: Levels, time_axis: TimeAxis, seabed: Seabed, moving: bool
+        self, records: RecordReader, levels: Levels, time_axis: TimeAxis, seabed: Seabed, moving: bool
     ) -> None:
         self._records = records
         self._levels = levels

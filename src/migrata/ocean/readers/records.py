@@ -42,7 +42,7 @@ class AllPoints(SomePoints, Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
+class RecordReader:
     series: Series
     placement: AllPoints
     depth_axis: DepthAxis | None

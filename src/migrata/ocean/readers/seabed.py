@@ -11,7 +11,7 @@ from migrata.ocean.fields.field import Field
 from migrata.ocean.fields.levels import Levels
 from migrata.ocean.readers import file_units
 from migrata.ocean.readers.files import Variable
-from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.records import RecordReader
 from migrata.ocean.readers.zeros import Zeros
 
 _FINDING_ROCK = threading.RLock()
@@ -46,7 +46,7 @@ class Seabed:
 
     def look_in(
         self,
-        fields: Mapping[str, Records],
+        fields: Mapping[str, RecordReader],
         zeros: Zeros | None,
         masked_rock: MaskedRock | None = None,
         after: "Seabed | None" = None,

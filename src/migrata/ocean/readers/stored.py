@@ -14,7 +14,7 @@ from migrata.ocean.readers import file_units
 from migrata.ocean.readers.depth_axes import check_reach, lone_level_notes
 from migrata.ocean.readers.holes import HoleCheck
 from migrata.ocean.readers.models.adapter import WITH_THE_LEVELS
-from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.records import RecordReader
 from migrata.ocean.readers.seabed import Seabed
 from migrata.ocean.readers.tide import GREATEST_TIDE
 
@@ -24,7 +24,7 @@ class StoredField:
     """What the readers of grids and of meshes share. Each adds `read`."""
 
     name: str
-    records: Records
+    records: RecordReader
     time_axis: TimeAxis
     seabed: Seabed
     unit: str | None  # the user's, in place of the file's

@@ -9,7 +9,7 @@ from migrata.core.errors import InputError
 from migrata.ocean.fields.coast import grown
 from migrata.ocean.readers.models.adapter import ZERO_IS_LAND
 from migrata.ocean.readers.probing import spread
-from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.records import RecordReader
 from migrata.ocean.settings import OceanSettings
 
 _CLIFF = 3.0  # a step down to 0 of this many of a field's usual steps is no part of its own slope
@@ -23,7 +23,7 @@ _GROUPS = {"salinity": ["salinity"], "temperature": ["temperature"], "currents":
 class _Evidence:
     """What temperature, salinity or the currents hold at the nodes, [level, *shape], on some levels."""
 
-    parts: Sequence[Records]
+    parts: Sequence[RecordReader]
     skip: int
     count: int
 
@@ -67,7 +67,7 @@ class Zeros:
 
     def __init__(
         self,
-        fields: Mapping[str, Records],
+        fields: Mapping[str, RecordReader],
         settings: OceanSettings,
         synthetic: bool,
         verdict: Verdict | None = None,

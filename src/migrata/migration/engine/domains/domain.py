@@ -9,7 +9,7 @@ from migrata.migration.engine.declarations import Quantity, process, working
 from migrata.migration.engine.parts import Districts, Points
 from migrata.migration.engine.places import locate
 from migrata.migration.engine.planes import Plane
-from migrata.migration.engine.step import DISPLACE, SENSE, Stage, Step
+from migrata.migration.engine.step import DISPLACE, SENSE, Probe, Step
 from migrata.migration.engine.tile import Block
 from migrata.migration.engine.vectors.lanes import Floats, inline, most
 from migrata.migration.world import World
@@ -62,8 +62,8 @@ def is_warmer(
     return (warmth > best + _SAME_WARMTH) | ((warmth >= best - _SAME_WARMTH) & (draw > best_draw)), draw
 
 
-class Domain(ABC):
-    """Methods that take a step add kernels to it, at the stage's `sampling` phase or else at SENSE.
+class DomainKernels(ABC):
+    """Methods that take a step add kernels to it, at the probe's `sampling` phase or else at SENSE.
 
     A fish is at (`cell_x` + `offset_x`, `cell_y` + `offset_y`), in the domain's own coordinates. All but
     `locate` and `displace` work where it was last located.
@@ -112,19 +112,19 @@ class Domain(ABC):
         """For new fish: the int32 that starts in the row `face`, and a sort key under 2**38."""
 
     @abstractmethod
-    def locate(self, step: Step, stage: Stage) -> None:
-        """At the fish or, if the stage looks ahead, (`ahead_x`, `ahead_y`) from it. The fish stays."""
+    def locate(self, step: Step, probe: Probe) -> None:
+        """At the fish or, if the probe looks ahead, (`ahead_x`, `ahead_y`) from it. The fish stays."""
 
     @abstractmethod
-    def interpolate(self, step: Step, stage: Stage, plane: Plane, first: int, second: int) -> None:
+    def interpolate(self, step: Step, probe: Probe, plane: Plane, first: int, second: int) -> None:
         """A plane with one level, into two rows."""
 
     @abstractmethod
-    def corners(self, step: Step, stage: Stage) -> None:
+    def corners(self, step: Step, probe: Probe) -> None:
         """`corner_N` and `weight_N`, for N from 0 to 3."""
 
     @abstractmethod
-    def nearest(self, step: Step, stage: Stage) -> None:
+    def nearest(self, step: Step, probe: Probe) -> None:
         """`nearest`."""
 
     @abstractmethod
@@ -132,7 +132,7 @@ class Domain(ABC):
         """`weight_N_x` and `weight_N_y`: how the weights from 1 on change along each axis."""
 
     @abstractmethod
-    def measure(self, step: Step, stage: Stage) -> None:
+    def measure(self, step: Step, probe: Probe) -> None:
         """`x_east`, `x_north`, `y_east` and `y_north`."""
 
     @abstractmethod

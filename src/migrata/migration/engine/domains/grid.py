@@ -7,7 +7,7 @@ import numpy as np
 
 from migrata.migration.engine.declarations import number_rows, working
 from migrata.migration.engine.domains.coast import cannot_move, tide_for
-from migrata.migration.engine.domains.domain import Domain, in_metres, is_warmer
+from migrata.migration.engine.domains.domain import DomainKernels, in_metres, is_warmer
 from migrata.migration.engine.domains.grid_coast import walk
 from migrata.migration.engine.frames import Filling, Shape
 from migrata.migration.engine.kernels import each_block, each_tile
@@ -24,7 +24,7 @@ from migrata.migration.engine.planes import (
     moment,
 )
 from migrata.migration.engine.sampling import of_cell
-from migrata.migration.engine.step import DISPLACE, SENSE, Stage, Step
+from migrata.migration.engine.step import DISPLACE, SENSE, Probe, Step
 from migrata.migration.engine.tile import ROW, Block, block, single
 from migrata.migration.engine.vectors.access import address, as_quads, gather, gather_quads, transposed
 from migrata.migration.engine.vectors.lanes import (
@@ -61,7 +61,7 @@ number_rows([*working("node", "row", integer=True), *working("across", "up")])
 number_rows(working("from_west", "from_south"))
 
 
-class GridDomain(Domain):
+class GridKernels(DomainKernels):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         assert isinstance(world.grounds, GridGrounds)
@@ -117,28 +117,28 @@ class GridDomain(Domain):
     def place(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(len(x), np.int32), (y.astype(np.int64) >> 3 << 19) + x.astype(np.int64)
 
-    def locate(self, step: Step, stage: Stage) -> None:
-        step.add(stage.sampling, _locate(self._shape, stage.ahead > 0))
+    def locate(self, step: Step, probe: Probe) -> None:
+        step.add(probe.sampling, _locate(self._shape, probe.ahead > 0))
 
-    def interpolate(self, step: Step, stage: Stage, plane: Plane, first: int, second: int) -> None:
-        step.add(stage.sampling, _bilinear(plane, stage.half_steps, self._shape[1], first, second))
+    def interpolate(self, step: Step, probe: Probe, plane: Plane, first: int, second: int) -> None:
+        step.add(probe.sampling, _bilinear(plane, probe.half_steps, self._shape[1], first, second))
 
-    def corners(self, step: Step, stage: Stage) -> None:
-        step.add(stage.sampling, _corners(self._shape[1]))
+    def corners(self, step: Step, probe: Probe) -> None:
+        step.add(probe.sampling, _corners(self._shape[1]))
 
-    def nearest(self, step: Step, stage: Stage) -> None:
-        step.add(stage.sampling, _nearest(self._shape[1]))
+    def nearest(self, step: Step, probe: Probe) -> None:
+        step.add(probe.sampling, _nearest(self._shape[1]))
 
     def slopes(self, step: Step, phase: int = SENSE) -> None:
         step.add(phase, _slopes())
 
-    def measure(self, step: Step, stage: Stage) -> None:
+    def measure(self, step: Step, probe: Probe) -> None:
         if self._by_row is not None:
-            step.add(stage.sampling, _measure_by_row(self._by_row))
+            step.add(probe.sampling, _measure_by_row(self._by_row))
             return
         for axis, rows in enumerate([(ROW.x_east, ROW.x_north), (ROW.y_east, ROW.y_north)]):
             per_metre = partial(tuple, np.moveaxis(self._grid.jacobian[..., axis, :], -1, 0))
-            self.interpolate(step, stage, fixed_plane(step, ("per metre", axis), per_metre), *rows)
+            self.interpolate(step, probe, fixed_plane(step, ("per metre", axis), per_metre), *rows)
 
     def position(self, step: Step) -> None:
         if isinstance(self._grid, RegularGrid) and (even := self._grid.even_axes):

@@ -8,7 +8,7 @@ import numpy as np
 from migrata.core.memory import aligned
 from migrata.migration.engine.declarations import number_rows, working
 from migrata.migration.engine.domains.coast import MARGIN, Tide, cannot_move, tide_for
-from migrata.migration.engine.domains.domain import Domain, in_metres, is_warmer
+from migrata.migration.engine.domains.domain import DomainKernels, in_metres, is_warmer
 from migrata.migration.engine.domains.mesh_coast import walk
 from migrata.migration.engine.domains.mesh_search import (
     CORNERS,
@@ -33,7 +33,7 @@ from migrata.migration.engine.planes import (
     quads_at,
 )
 from migrata.migration.engine.sampling import of_cell
-from migrata.migration.engine.step import DISPLACE, SENSE, Stage, Step
+from migrata.migration.engine.step import DISPLACE, SENSE, Probe, Step
 from migrata.migration.engine.tile import ROW, Block, block, single
 from migrata.migration.engine.vectors.access import as_quads, gather_quads, transposed
 from migrata.migration.engine.vectors.lanes import (
@@ -64,7 +64,7 @@ _DISTRICT = 32  # triangles, which lie in order along a curve that keeps near on
 number_rows([*working("triangle", integer=True), *working("room", "fineness")])
 
 
-class MeshDomain(Domain):
+class MeshKernels(DomainKernels):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         assert isinstance(world.grounds, MeshGrounds)
@@ -148,29 +148,29 @@ class MeshDomain(Domain):
             raise ValueError("a fish is off the mesh")
         return triangle.astype(np.int32), triangle
 
-    def locate(self, step: Step, stage: Stage) -> None:
-        if stage.ahead:
+    def locate(self, step: Step, probe: Probe) -> None:
+        if probe.ahead:
             locate(step, step.now)
-        step.add(stage.sampling, _look_ahead(self._table) if stage.ahead else _locate(self._table))
+        step.add(probe.sampling, _look_ahead(self._table) if probe.ahead else _locate(self._table))
 
-    def interpolate(self, step: Step, stage: Stage, plane: Plane, first: int, second: int) -> None:
-        step.add(stage.sampling, _linear(plane, stage.half_steps, first, second))
+    def interpolate(self, step: Step, probe: Probe, plane: Plane, first: int, second: int) -> None:
+        step.add(probe.sampling, _linear(plane, probe.half_steps, first, second))
 
-    def corners(self, step: Step, stage: Stage) -> None:
-        step.add(stage.sampling, _no_fourth_corner())
+    def corners(self, step: Step, probe: Probe) -> None:
+        step.add(probe.sampling, _no_fourth_corner())
 
-    def nearest(self, step: Step, stage: Stage) -> None:
-        find_corners(step, stage)
-        step.add(stage.sampling, _nearest())
+    def nearest(self, step: Step, probe: Probe) -> None:
+        find_corners(step, probe)
+        step.add(probe.sampling, _nearest())
 
     def slopes(self, step: Step, phase: int = SENSE) -> None:
         step.add(phase, _slopes(self._table))
 
-    def measure(self, step: Step, stage: Stage) -> None:
-        locate(step, stage)
+    def measure(self, step: Step, probe: Probe) -> None:
+        locate(step, probe)
         east = fixed_plane(step, "east", lambda: (self._east.real, self._east.imag))
-        self.interpolate(step, stage, east, ROW.x_east, ROW.y_east)
-        step.add(stage.sampling, _north_from_east())
+        self.interpolate(step, probe, east, ROW.x_east, ROW.y_east)
+        step.add(probe.sampling, _north_from_east())
 
     def position(self, step: Step) -> None:
         plane = fixed_plane(step, "position", lambda: (self._mesh.lon, self._mesh.lat))

@@ -22,7 +22,7 @@ from migrata.migration.engine.planes import Plane, changing_plane, fixed_plane
 from migrata.migration.engine.processes.diving import moved_itself, own_direction
 from migrata.migration.engine.processes.traits import follow_curve
 from migrata.migration.engine.sampling import interpolate, leave_at_holes, of_cell
-from migrata.migration.engine.step import CARRIED, DIVE, END, SENSE, Stage, Step
+from migrata.migration.engine.step import CARRIED, DIVE, END, SENSE, Probe, Step
 from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.lanes import Floats, clamp, inline, least, where
 from migrata.migration.engine.vectors.maths import between
@@ -34,7 +34,7 @@ _NEAR_SURFACE = 1.0  # m within which a vertical current that has no levels dies
 
 
 @process(
-    *working("probe_depth", "surface", "water_column"),  # at the stage that is being sampled
+    *working("probe_depth", "surface", "water_column"),  # at the present probe
     *working("first_surface", "first_column", "up_flow", "sum_up", "tide_share", "sum_tide_share"),
     when=lambda world: world.has_depth or world.depth_curve is not None,
 )
@@ -43,9 +43,9 @@ def depth(step: Step) -> None:
     if world.has_depth:
         _carry(step)
     elif world.depth_curve is not None:
-        for stage in step.stages:
+        for probe in step.probes:
             follow_curve(
-                step, stage.sampling, stage.half_steps, ROW.probe_depth, _EVERY_STAGE, world.depth_curve
+                step, probe.sampling, probe.half_steps, ROW.probe_depth, _EVERY_STAGE, world.depth_curve
             )
         step.add(
             SENSE, _stay_above(step.sense("floor", "") if "floor" in world.ocean.fields else ROW.probe_depth)
@@ -53,7 +53,7 @@ def depth(step: Step) -> None:
 
 
 def _carry(step: Step) -> None:
-    """Follow the water's own vertical motion through the stages of the scheme.
+    """Follow the water's own vertical motion through the probes of the scheme.
 
     With a vertical current, a fish keeps to its level but for the flow across it. Without one it keeps its
     depth, and the tide stretches the column evenly.
@@ -68,16 +68,16 @@ def _carry(step: Step) -> None:
     step.add(SENSE, _start_from_depth())
     if step.held:
         return
-    for stage in step.stages[1:]:
-        # The third stage is at the second's time, and very near its place.
-        repeats = stage.half_steps == 1 and stage is not step.stages[1]
+    for probe in step.probes[1:]:
+        # The third probe is at the second's time, and very near its place.
+        repeats = probe.half_steps == 1 and probe is not step.probes[1]
         if (on_terrain or "surface" in world.ocean.fields) and not repeats:
-            find_column(step, stage)
-        step.add(stage.sampling, _look_ahead(stage.ahead, direction, own_direction(step), rides))
-    for stage in step.stages if upwells else ():
-        row = level_row(step, stage, "up") if levels else _without_levels(step, stage)
+            find_column(step, probe)
+        step.add(probe.sampling, _look_ahead(probe.ahead, direction, own_direction(step), rides))
+    for probe in step.probes if upwells else ():
+        row = level_row(step, probe, "up") if levels else _without_levels(step, probe)
         true_velocity = not world.ocean.up_is_across_levels
-        step.add(stage.summing, _sum_up(row, rides, true_velocity, stage.weight, stage is step.now))
+        step.add(probe.summing, _sum_up(row, rides, true_velocity, probe.weight, probe is step.now))
     if upwells:
         leave_at_holes(step, ROW.sum_up)
 
@@ -98,25 +98,25 @@ def _carry(step: Step) -> None:
         step.add(DIVE + 5, _leave_beneath(deepest))
 
 
-def _without_levels(step: Step, stage: Stage) -> int:
+def _without_levels(step: Step, probe: Probe) -> int:
     row = step.spare_rows(LEVEL_ROWS)
-    step.add(stage.sampling, _one_level(row))
+    step.add(probe.sampling, _one_level(row))
     return row
 
 
-def find_column(step: Step, stage: Stage) -> None:
+def find_column(step: Step, probe: Probe) -> None:
     """Fill the rows `surface` and `water_column`."""
     step.need("probe_depth")
-    if not step.first_time("column", stage):
+    if not step.first_time("column", probe):
         return
     column, c_grid = _water_column(step), step.world.ocean.c_grid
     if c_grid and c_grid.levels and not c_grid.levels.follows_terrain:  # such a model's floor is in steps
-        find_nearest(step, stage)
+        find_nearest(step, probe)
         step.add(
-            stage.sampling, of_cell(column, stage.half_steps, ROW.nearest, 0, ROW.surface, ROW.water_column)
+            probe.sampling, of_cell(column, probe.half_steps, ROW.nearest, 0, ROW.surface, ROW.water_column)
         )
     else:
-        interpolate(step, stage, column, (ROW.surface, ROW.water_column))
+        interpolate(step, probe, column, (ROW.surface, ROW.water_column))
 
 
 def column_of(filling: Filling) -> tuple[np.ndarray, np.ndarray]:

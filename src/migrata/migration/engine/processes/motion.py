@@ -12,11 +12,11 @@ from migrata.migration.engine.vectors.lanes import where
 
 @process(*working("flow_x", "flow_y"), when=lambda world: True)
 def currents(step: Step) -> None:
-    for stage in step.stages:
+    for probe in step.probes:
         if step.scenario.transport.currents:
-            sample_currents(step, stage)
+            sample_currents(step, probe)
         else:
-            step.add(stage.sampling, set_row(ROW.flow_x, 0.0), set_row(ROW.flow_y, 0.0))
+            step.add(probe.sampling, set_row(ROW.flow_x, 0.0), set_row(ROW.flow_y, 0.0))
 
 
 @process(
@@ -30,13 +30,13 @@ def motion(step: Step) -> None:
         return
     if step.swims:
         step.need("x_east")
-        for middle in step.stages[1:2]:  # cells narrow toward the poles, so a stroke is measured again here
+        for middle in step.probes[1:2]:  # cells narrow toward the poles, so a stroke is measured again here
             step.domain.measure(step, middle)
-        for stage in step.stages[:2]:
-            step.add(stage.summing, _stroke())
-    for number, (stage, following) in enumerate(zip(step.stages, (*step.stages[1:], step.now), strict=True)):
+        for probe in step.probes[:2]:
+            step.add(probe.summing, _stroke())
+    for number, (probe, following) in enumerate(zip(step.probes, (*step.probes[1:], step.now), strict=True)):
         copy = {1: ROW.second_x, 2: ROW.third_x}.get(number, 0) if step.substeps else 0
-        step.add(stage.summing, _sum_flow(stage.weight, following.ahead * direction, copy))
+        step.add(probe.summing, _sum_flow(probe.weight, following.ahead * direction, copy))
     step.add(SHIFT, _shift(direction))
     step.domain.displace(step, step.scenario.transport.coast == "strand" and _can_reach_land(step))
 

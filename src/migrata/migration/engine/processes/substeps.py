@@ -50,7 +50,7 @@ def moves(step: Step) -> None:
     *map(state, ("last_seconds", "last_east", "last_north")),  # that move's length, and its stroke
     # The square of how fast its stroke has lately changed, in cells a second in each second: once, and twice.
     *(state(name, local=True) for name in ("turning", "turning_again")),
-    *working("second_x", "second_y", "third_x", "third_y"),  # the flow at the scheme's middle stages
+    *working("second_x", "second_y", "third_x", "third_y"),  # the flow at the scheme's two middle probes
     when=lambda world: world.scenario.time.substeps,
 )
 def substeps(step: Step) -> None:
@@ -59,7 +59,7 @@ def substeps(step: Step) -> None:
     if step.ticks[..., WHOLE].any():
         step.add(LIMIT + 1, _whole_or_not_at_all(step.ticks))
     step.add(LIMIT, stop_at_age(ROW.lifetime, 1.0))
-    step.add(JUDGE, _judge(step.domain.fineness_row, len(step.stages) == 1, step.swims))
+    step.add(JUDGE, _judge(step.domain.fineness_row, len(step.probes) == 1, step.swims))
     step.add(LIVE + 8, _remember_the_move(step.swims))
 
 

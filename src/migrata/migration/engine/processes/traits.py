@@ -65,7 +65,7 @@ def follow_curve(
 
 def follow_curve_within_step(step: Step, row: int, stage: float, curve: np.ndarray) -> None:
     follow_curve(step, SENSE, 0, row, stage, curve)
-    for later in step.stages[1:]:
+    for later in step.probes[1:]:
         follow_curve(step, later.sampling - 1, later.half_steps, row, stage, curve)
     follow_curve(step, DIVE - 1, 2, row, stage, curve)
 

@@ -17,12 +17,12 @@ from migrata.migration.engine.planes import Plane, at_node, moment
 from migrata.migration.engine.processes.depth import find_column
 from migrata.migration.engine.processes.substeps import shorten
 from migrata.migration.engine.sampling import interpolate
-from migrata.migration.engine.step import KICK, LANDING, LIMIT, Stage, Step
+from migrata.migration.engine.step import KICK, LANDING, LIMIT, Probe, Step
 from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.lanes import Floats, inline, most, sqrt, where
 from migrata.migration.engine.vectors.maths import log
 
-_TAKE_OFF = Stage(KICK, KICK, KICK, 2, 1.0)  # where the current and its own stroke would take the animal
+_TAKE_OFF = Probe(KICK, KICK, KICK, 2, 1.0)  # where the current and its own stroke would take the animal
 _ACCEPTING = noise.stream("accepting kicks")
 _LEAST_VARIANCE = 1e-12  # m2
 _CHANGED_BY_A_MOVE = "cell_x cell_y offset_x offset_y face fate ground seconds shift_x shift_y kick_x kick_y"
@@ -54,14 +54,14 @@ def disperse_unevenly(step: Step) -> None:
     step.add(LANDING.summing, _accept())
 
 
-def _sample(step: Step, stage: Stage, plane: Plane) -> None:
+def _sample(step: Step, probe: Probe, plane: Plane) -> None:
     levels = levels_of(step.world, levels_like(step))
     if levels and levels.follows_terrain:
-        find_column(step, stage)
-    level = level_row(step, stage, levels_like(step))
-    find_corners(step, stage)
-    step.domain.slopes(step, stage.sampling)
-    step.add(stage.sampling, _with_gradient(plane, level))
+        find_column(step, probe)
+    level = level_row(step, probe, levels_like(step))
+    find_corners(step, probe)
+    step.domain.slopes(step, probe.sampling)
+    step.add(probe.sampling, _with_gradient(plane, level))
 
 
 @each_block

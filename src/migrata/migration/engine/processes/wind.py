@@ -45,9 +45,9 @@ def _lacks_surface(world: World) -> str:
 def windage(step: Step) -> None:
     fading = 1 / WIND_REACH if _own_depth(step.world) else 0.0
     wind = changing_plane(step, "wind", partial(fill_vector, _WIND))
-    for stage in step.stages:
-        interpolate(step, stage, wind, (ROW.push_x, ROW.push_y))
-        step.add(stage.adding, _blow(step.scenario.transport.windage, fading))
+    for probe in step.probes:
+        interpolate(step, probe, wind, (ROW.push_x, ROW.push_y))
+        step.add(probe.adding, _blow(step.scenario.transport.windage, fading))
 
 
 def _lacks_period(world: World) -> str:
@@ -87,13 +87,13 @@ def stokes_drift(step: Step) -> None:
         put(filling.frame, filling.part.nodes.slots, 0, _wavenumber(world, period, filling))
 
     drift = changing_plane(step, "stokes", fill_drift)
-    for stage in step.stages:
-        interpolate(step, stage, drift, (ROW.stokes_x, ROW.stokes_y))
+    for probe in step.probes:
+        interpolate(step, probe, drift, (ROW.stokes_x, ROW.stokes_y))
         if _own_depth(world) or bottom:
             interpolate(
-                step, stage, changing_plane(step, ("wavenumber", period), fill_wavenumber), [ROW.wavenumber]
+                step, probe, changing_plane(step, ("wavenumber", period), fill_wavenumber), [ROW.wavenumber]
             )
-        step.add(stage.adding, _drift_with_waves(table, row))
+        step.add(probe.adding, _drift_with_waves(table, row))
 
 
 def _read(world: World, name: str, filling: Filling) -> np.ndarray:

@@ -27,7 +27,7 @@ from migrata.migration.engine.schools.sums import (
     list_stretch,
     report,
 )
-from migrata.migration.engine.schools.walls import Box, shadow, squared_gap, walls_near
+from migrata.migration.engine.schools.walls import Patch, shadow, squared_gap, walls_near
 from migrata.migration.engine.vectors.access import scratch
 from migrata.migration.engine.vectors.lanes import (
     LANES,
@@ -226,14 +226,14 @@ def _look_past_walls(
     while first < end:
         stop = min(first + size, end)
         west, east = along[first] - SLACK - fish.origin_x, along[stop - 1] + SLACK - fish.origin_x
-        box = Box(
+        patch = Patch(
             (west + east) / 2 * fish.grain - fish.x,
             ((strip.south + strip.north) / 2 - fish.origin_y) * fish.grain - fish.y,
             (east - west) / 2 * fish.grain,
             (strip.north - strip.south) / 2 * fish.grain,
         )
-        gap, shadows = _hide(work, walls, fish, box, fish.reach * far)
-        corner_x, corner_y = absolute(box.x) + box.half_width, absolute(box.y) + box.half_height
+        gap, shadows = _hide(work, walls, fish, patch, fish.reach * far)
+        corner_x, corner_y = absolute(patch.x) + patch.half_width, absolute(patch.y) + patch.half_height
         span = corner_x * corner_x + corner_y * corner_y
         seen = gap <= fish.reach * far
         is_close = gap < fish.reach * close
@@ -256,12 +256,12 @@ def _look_past_walls(
 
 
 @inline
-def _hide(work: Work, walls: int, fish: Lookout, box: Box, reach: Floats) -> tuple[Floats, int]:
-    """The square gap to a box, which is endless where it is hidden; and how many walls hide only a part."""
-    gap = squared_gap(box)
+def _hide(work: Work, walls: int, fish: Lookout, patch: Patch, reach: Floats) -> tuple[Floats, int]:
+    """The square gap to a patch, which is endless where it is hidden; and how many walls hide only a part."""
+    gap = squared_gap(patch)
     count = 0
     for wall in range(walls):
-        whole, part = shadow(work.near, wall, fish.x, fish.y, box)
+        whole, part = shadow(work.near, wall, fish.x, fish.y, patch)
         gap = where(whole > 0.0, math.inf, gap)
         if not any_lane(gap <= reach):
             return gap, 0

@@ -16,7 +16,7 @@ from migrata.migration.engine.schools.strips import (
     X,
     Y,
 )
-from migrata.migration.engine.schools.walls import Box, shadow
+from migrata.migration.engine.schools.walls import Patch, shadow
 from migrata.migration.engine.vectors.access import address, load, store, transposed
 from migrata.migration.engine.vectors.lanes import (
     LANES,
@@ -140,7 +140,7 @@ def add_listed(crowd: Crowd, work: Work, fish: Lookout, trying: Trying, sums: Po
         x, y = listed[X * down + at] - fish.x, listed[Y * down + at] - fish.y
         square = (x * x + y * y) * listed[SHRINK * down + at]
         for wall in range(trying.shadows):
-            hidden = shadow(work.casting, wall, fish.x, fish.y, Box(x, y, 0.0, 0.0))[0] > 0.0
+            hidden = shadow(work.casting, wall, fish.x, fish.y, Patch(x, y, 0.0, 0.0))[0] > 0.0
             square = where(hidden, math.inf, square)
         seen = where(square <= far, 1.0, 0.0)
         count += seen

@@ -11,7 +11,7 @@ from migrata.migration.grounds.edges import Edges, box_after
 _GRAZING = 1e-3  # m2, so that no sight slips between two walls that meet
 
 
-class Box(NamedTuple):
+class Patch(NamedTuple):
     """Its middle, from the fish in each lane, and its size."""
 
     x: Floats
@@ -21,10 +21,10 @@ class Box(NamedTuple):
 
 
 @inlined
-def squared_gap(box: Box) -> Floats:
-    """From each lane to the nearest point of the box."""
-    x = most(absolute(box.x) - box.half_width, 0.0)
-    y = most(absolute(box.y) - box.half_height, 0.0)
+def squared_gap(patch: Patch) -> Floats:
+    """From each lane to the nearest point of the patch."""
+    x = most(absolute(patch.x) - patch.half_width, 0.0)
+    y = most(absolute(patch.y) - patch.half_height, 0.0)
     return x * x + y * y
 
 
@@ -41,20 +41,20 @@ def walls_near(
     leaves = len(boxes) // 2
     count = 0
     shaded = False
-    box = min(len(edges), 1)
-    while box:
-        gap_x = most(most(boxes[box, 0] - origin.real - x, x - (boxes[box, 2] - origin.real)), 0.0)
-        gap_y = most(most(boxes[box, 1] - origin.imag - y, y - (boxes[box, 3] - origin.imag)), 0.0)
+    patch = min(len(edges), 1)
+    while patch:
+        gap_x = most(most(boxes[patch, 0] - origin.real - x, x - (boxes[patch, 2] - origin.real)), 0.0)
+        gap_y = most(most(boxes[patch, 1] - origin.imag - y, y - (boxes[patch, 3] - origin.imag)), 0.0)
         is_near = any_lane(gap_x * gap_x + gap_y * gap_y <= reach)
-        if is_near and box >= leaves:
-            start = complex(edges[box - leaves, 0], edges[box - leaves, 1]) - origin
-            end = complex(edges[box - leaves, 2], edges[box - leaves, 3]) - origin
+        if is_near and patch >= leaves:
+            start = complex(edges[patch - leaves, 0], edges[patch - leaves, 1]) - origin
+            end = complex(edges[patch - leaves, 2], edges[patch - leaves, 3]) - origin
             near[count, 0], near[count, 1] = start.real, start.imag
             near[count, 2], near[count, 3] = end.real, end.imag
             gap, facing = _gap_to_wall(start.real - x, start.imag - y, end - start)
             shaded |= any_lane((gap <= reach) & (facing <= 0.0))
             count += any_lane((gap <= reach) & (facing > 0.0))
-        box = 2 * box if is_near and box < leaves else box_after(box)
+        patch = 2 * patch if is_near and patch < leaves else box_after(patch)
     return count, shaded
 
 
@@ -67,8 +67,8 @@ def _gap_to_wall(x: Floats, y: Floats, along: complex) -> tuple[Floats, Floats]:
 
 
 @inlined
-def shadow(near: np.ndarray, wall: int, x: Floats, y: Floats, box: Box) -> tuple[Floats, Floats]:
-    """Two numbers: above 0 where the wall hides the whole box from a lane, and where it may hide a part.
+def shadow(near: np.ndarray, wall: int, x: Floats, y: Floats, patch: Patch) -> tuple[Floats, Floats]:
+    """Two numbers: above 0 where the wall hides the whole patch from a lane, and where it may hide a part.
 
     A shadow lies beyond the wall's line, and between the rays through its two ends.
     """
@@ -76,16 +76,16 @@ def shadow(near: np.ndarray, wall: int, x: Floats, y: Floats, box: Box) -> tuple
     end_x, end_y = near[wall, 2] - x, near[wall, 3] - y
     along_x, along_y = end_x - start_x, end_y - start_y
     facing = start_x * along_y - start_y * along_x
-    beyond = box.x * along_y - box.y * along_x - facing
-    after_start = start_x * box.y - start_y * box.x + _GRAZING
-    before_end = box.x * end_y - box.y * end_x + _GRAZING
-    slacks = _slack(along_x, along_y, box), _slack(start_x, start_y, box), _slack(end_x, end_y, box)
+    beyond = patch.x * along_y - patch.y * along_x - facing
+    after_start = start_x * patch.y - start_y * patch.x + _GRAZING
+    before_end = patch.x * end_y - patch.y * end_x + _GRAZING
+    slacks = _slack(along_x, along_y, patch), _slack(start_x, start_y, patch), _slack(end_x, end_y, patch)
     whole = least(least(beyond - slacks[0], after_start - slacks[1]), before_end - slacks[2])
     part = least(least(beyond + slacks[0], after_start + slacks[1]), before_end + slacks[2])
     return where(facing > 0.0, whole, 0.0), where(facing > 0.0, part, 0.0)
 
 
 @inlined
-def _slack(x: Floats, y: Floats, box: Box) -> Floats:
-    """The most by which a vector's cross product differs between the box's middle and a corner."""
-    return absolute(x) * box.half_height + absolute(y) * box.half_width
+def _slack(x: Floats, y: Floats, patch: Patch) -> Floats:
+    """The most by which a vector's cross product differs between the patch's middle and a corner."""
+    return absolute(x) * patch.half_height + absolute(y) * patch.half_width

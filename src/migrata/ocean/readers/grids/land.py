@@ -17,7 +17,7 @@ from migrata.ocean.readers.grids.layout import GridLayout
 from migrata.ocean.readers.grids.staggering import is_staggered
 from migrata.ocean.readers.inventory import Inventory, Series
 from migrata.ocean.readers.probing import ever, spread
-from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.records import RecordReader
 from migrata.ocean.readers.seabed import Seabed
 from migrata.ocean.readers.zeros import Zeros
 from migrata.ocean.settings import MAIN_FIELDS, Axes, OceanSettings
@@ -40,7 +40,7 @@ class Land:
         inventory: Inventory,
         layout: GridLayout,
         axes: DepthAxes,
-        fields: Mapping[str, Records],
+        fields: Mapping[str, RecordReader],
         settings: OceanSettings,
     ) -> None:
         self._inventory = inventory
@@ -60,7 +60,7 @@ class Land:
         self.seabed = Seabed(land, least_around)
         self.seabed.look_in(fields, self._zeros, self._masked_rock if self.mask else None)
 
-    def _find_data(self, fields: Mapping[str, Records]) -> np.ndarray:
+    def _find_data(self, fields: Mapping[str, RecordReader]) -> np.ndarray:
         found: np.ndarray | None = None
         on_nodes = {name: points for name, points in fields.items() if not is_staggered(points)}
         for name, points in (on_nodes or fields).items():
@@ -70,7 +70,7 @@ class Land:
         assert found is not None
         return found
 
-    def _unmasked(self, fields: Mapping[str, Records]) -> np.ndarray:
+    def _unmasked(self, fields: Mapping[str, RecordReader]) -> np.ndarray:
         if "east" in fields and _is_observed(fields["east"].series):
             self.notes.append("the currents are observed, so where there are none the domain ends")
             others = [has_data for name, has_data in self.covered.items() if name not in ("east", "north")]
@@ -97,7 +97,7 @@ class Land:
         ends = {dim: slice(None, None, mask.sizes[dim] - 1)} if dim else {}
         planes = place.to_nodes(place.read(mask, ends, dim))
         if not dim and (series := self._inventory.through_time(mask)):
-            points = Records(series, place, None)
+            points = RecordReader(series, place, None)
             planes = np.concatenate(
                 [place.to_nodes(points.read(k)) for k in spread(len(points), _TIDES_PROBED)]
             )

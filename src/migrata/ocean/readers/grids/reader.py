@@ -26,7 +26,7 @@ from migrata.ocean.readers.grids.staggering import Placement, is_staggered
 from migrata.ocean.readers.inventory import Inventory, Series
 from migrata.ocean.readers.models import ADAPTERS
 from migrata.ocean.readers.probing import ever, has_data
-from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.records import RecordReader
 from migrata.ocean.readers.seabed import as_floor
 from migrata.ocean.settings import MAIN_FIELDS, VECTORS, WIND_AND_WAVES, OceanSettings
 
@@ -94,14 +94,14 @@ class GridReader:
         records = {name: found for name, one in series.items() if (found := self._records(name, one))}
         return self._fields(records) if len(records) == len(series) else None
 
-    def _records(self, name: str, series: Series) -> Records | None:
+    def _records(self, name: str, series: Series) -> RecordReader | None:
         place = self._layout.place(series.file, series.variable, name)
         if place is None:
             return None
         taken = (*place.dims, series.records[0][0].time_dim)
-        return Records(series, place, self._axes.find(series.file, series.variable, taken))
+        return RecordReader(series, place, self._axes.find(series.file, series.variable, taken))
 
-    def _fields(self, records: Mapping[str, Records]) -> dict[str, Field]:
+    def _fields(self, records: Mapping[str, RecordReader]) -> dict[str, Field]:
         stored = {name: self._stored(name, one) for name, one in records.items()}
         fields: dict[str, Field] = dict(stored)
         if "floor" in stored:
@@ -120,7 +120,7 @@ class GridReader:
         along = self._layout.grid.kind == "regular" or self._along_grid(u, v)
         return offsets == [(0, 0.5), (0.5, 0)] and along and u.levels is v.levels
 
-    def _stored(self, name: str, records: Records) -> GridField:
+    def _stored(self, name: str, records: RecordReader) -> GridField:
         series = records.series
         is_lone = name in MAIN_FIELDS and not records.levels
         return GridField(
@@ -135,7 +135,7 @@ class GridReader:
             dry=self._dry if name != "floor" and series.stamps else None,
         )
 
-    def _walls(self, name: str, records: Records) -> np.ndarray | None:
+    def _walls(self, name: str, records: RecordReader) -> np.ndarray | None:
         place = _placement(records)
         if name not in ("east", "north") or not place.staggered:
             return None
@@ -151,7 +151,7 @@ class GridReader:
                 walls = walls | np.all([place.read(mask, end)[0].round(2) <= 0 for end in ends], axis=0)
         return walls
 
-    def _find_floor_and_tide(self, records: Mapping[str, Records]) -> None:
+    def _find_floor_and_tide(self, records: Mapping[str, RecordReader]) -> None:
         """The floor, the moving surface for levels that ride on it, and the cells that it leaves dry."""
         seabed = self._seabed
         terrain = next(
@@ -221,7 +221,7 @@ class GridReader:
             raise
 
 
-def _placement(records: Records) -> Placement:
+def _placement(records: RecordReader) -> Placement:
     assert isinstance(records.placement, Placement)
     return records.placement
 

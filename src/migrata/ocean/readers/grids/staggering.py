@@ -11,7 +11,7 @@ from migrata.ocean.fields.selection import Selection, distinct
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.grids.coordinates import Positions
 from migrata.ocean.readers.picks import Picks
-from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.records import RecordReader
 
 
 @dataclass(frozen=True)
@@ -205,7 +205,7 @@ def _indices(flat: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray]:
     return rows, flat - rows * columns
 
 
-def is_staggered(records: Records) -> bool:
+def is_staggered(records: RecordReader) -> bool:
     return isinstance(records.placement, Placement) and records.placement.staggered
 
 

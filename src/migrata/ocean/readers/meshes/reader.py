@@ -26,7 +26,7 @@ from migrata.ocean.readers.meshes.points import MeshPoints, OwnPoints
 from migrata.ocean.readers.meshes.topology import read_topology
 from migrata.ocean.readers.models.adapter import MISSING_IS_DRY
 from migrata.ocean.readers.probing import ever, has_data, spread
-from migrata.ocean.readers.records import Records
+from migrata.ocean.readers.records import RecordReader
 from migrata.ocean.readers.seabed import Seabed, as_floor
 from migrata.ocean.readers.zeros import Verdict, Zeros
 from migrata.ocean.settings import MAIN_FIELDS, VECTORS, WIND_AND_WAVES, OceanSettings
@@ -115,9 +115,9 @@ class MeshReader:
     def _time_axis(self, series: Series) -> TimeAxis:
         return TimeAxis(series.stamps, self._settings, f"{self._inventory.label}: '{series.variable.name}'")
 
-    def _records(self, series: Series) -> Records:
+    def _records(self, series: Series) -> RecordReader:
         points = self._kind_of(series)
-        return Records(
+        return RecordReader(
             series, OwnPoints(points), self._axes[points.dim].find(series, self._time_axis(series))
         )
 

@@ -20,7 +20,7 @@ from migrata.ocean.readers.remote.client import Absent, Client, TooLarge
 from migrata.ocean.readers.remote.datasets import Block, Header
 
 
-class _Reply(io.BytesIO):
+class _WholeReads(io.BytesIO):
     def read(self, size: int | None = -1) -> bytes:
         found = super().read(size)
         if len(found) != size:
@@ -75,7 +75,7 @@ class Opendap:
         def parse(reply: bytes) -> dict[str, np.ndarray]:
             layout, values = reply.split(b"\nData:\n", 1)
             dataset = dds_to_dataset(layout.decode())
-            sent = unpack_dap2_data(_Reply(values), dataset)
+            sent = unpack_dap2_data(_WholeReads(values), dataset)
             found = {unquote(one.name): part for one, part in zip(dataset.children(), sent, strict=True)}
             return {name: self._as_array(name, found[name], block) for name, block in blocks.items()}
 
