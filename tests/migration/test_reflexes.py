@@ -184,9 +184,9 @@ def test_where_nothing_beats_swimming_straight_the_result_says_so_and_swims_stra
 @pytest.mark.parametrize(
     ("fitness", "generations"),
     [
-        ([1.1, 1.5, 1.6, 1.5, 1.4], 40),  # twice those before the fall
+        ([1.1, 1.5, 1.6, 1.5, 1.4], 20),
         ([1.1, 1.5, 1.6, 1.59, 1.58], 100),
-        ([1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7, 1.7, 1.7], 160),
+        ([*np.linspace(1, 1.9, 11), 1.9, 1.9], 120),
     ],
 )
 def test_validation_says_how_long_to_evolve(monkeypatch, fitness, generations):

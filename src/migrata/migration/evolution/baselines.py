@@ -12,8 +12,7 @@ from migrata.migration.behaviour.network import Network
 from migrata.migration.engine import NO_GENES, following
 from migrata.migration.evolution.objectives import Objective, named_objective
 from migrata.migration.evolution.trials import BASELINES, Training, Trial
-from migrata.migration.optimal.mean_current import MEAN_CURRENT, mean_current_route
-from migrata.migration.optimal.policy import Policy
+from migrata.migration.optimal.mean_current import MEAN_CURRENT
 from migrata.migration.release import keys
 from migrata.migration.scenario.evolution import OF_FINAL_STATES
 from migrata.migration.seasons import Seasons, Stretch
@@ -41,10 +40,9 @@ def rivals_of(seasons: Seasons, training: Training, network: Network | None) -> 
         heading, bearings = best_heading(training.stretches, training.shared)
         rivals["heading"] = Contender(seasons, heading, {"bearings": bearings})
         rivals["straight"] = Contender(seasons, behaviours.fixed_rule(world, "straight"), {})
-    if seasons.held_out and (policy := mean_current_policy(training.stretches)):
-        rivals[MEAN_CURRENT] = Contender(
-            seasons, Behaviour(MEAN_CURRENT, replace(policy.steering, errs=True)), {}
-        )
+    if seasons.held_out and (policy := seasons.mean_current_route(training.stretches)):
+        steering = replace(policy.steering, errs=True)
+        rivals[MEAN_CURRENT] = Contender(seasons, Behaviour(MEAN_CURRENT, steering), {})
     if network and network.depths:
         rivals["fixed_depth"] = best_depth(seasons, training.objective, network.depths)
     return rivals
@@ -71,12 +69,6 @@ def best_heading(stretches: Sequence[Stretch], shared: bool) -> tuple[Behaviour,
         bearings += [turns[np.lexsort((score.fitness, score.arrived))[-1]] for score in scores]
     found = (bearings % 360).tolist()
     return behaviours.heading(found, training.of_site), found
-
-
-def mean_current_policy(stretches: Sequence[Stretch]) -> Policy | None:
-    """The best route in the mean currents of these dates, where one can be solved for."""
-    first = stretches[0]
-    return mean_current_route(first.world, [each.dates for each in stretches], first.engine.threads)
 
 
 def best_depth(seasons: Seasons, objective: Objective, limits: tuple[float, float]) -> Contender:

@@ -10,7 +10,7 @@ from migrata.core.progress import Progress
 from migrata.migration.behaviour.network import Network
 from migrata.migration.engine import following
 from migrata.migration.evolution.algorithms import MUTATION, TAUGHT_MUTATION
-from migrata.migration.evolution.baselines import best_heading, mean_current_policy
+from migrata.migration.evolution.baselines import best_heading
 from migrata.migration.evolution.genomes import Encoding, network_encoding
 from migrata.migration.evolution.teach import Teacher, Visits, shortfall, teach
 from migrata.migration.evolution.trials import SCOUTING, Training, Trial
@@ -107,7 +107,7 @@ def _best_teacher(seasons: Seasons, training: Training, progress: Progress) -> t
     count = len(training.stretches)
     rivals: dict[str, list[Teacher]] = {}
     if seasons.for_other_dates:
-        if policy := mean_current_policy(training.stretches):
+        if policy := seasons.mean_current_route(training.stretches):
             return MEAN_CURRENT, [_following(policy)] * count
     elif optima := seasons.optima(seasons.training, progress)[0].values():
         rivals[SOLVED] = [_following(each.policy) for each in optima]

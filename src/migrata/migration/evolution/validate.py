@@ -43,10 +43,8 @@ HOPELESS = 0.5
 OVERFITTED = 0.04
 """A check that loses this much fitness, as if 4 more fish in 100 failed, shows that the network is learning
 its dates by heart. Smaller losses come and go by chance, and to stop for them does more harm than good."""
-LONGER = 2
 FEWEST_GENERATIONS = 100
-"""All the dates bear LONGER times the generations that half of them did. Where no check showed any harm, they
-get FEWEST_GENERATIONS at least."""
+"""Where no check showed any harm, all the dates get at least so many. More gain next to nothing."""
 DAYS_APART = (30, 90)
 MAP_MARGINS = (0.25, -0.08)
 """By how much a map must beat reflexes alone, where the middles of the halves are so many DAYS_APART. Halves
@@ -143,7 +141,7 @@ def validate(seasons: Seasons, objective: Objective, progress: Progress) -> Vali
     form = _best_form(checks, seasons)
     best = _best(checks[form])
     chosen = [check for check in checks[form] if check.fitness > best.fitness - OVERFITTED][-1]
-    generations = max(LONGER * chosen.generation, FEWEST_GENERATIONS if chosen is checks[form][-1] else 0)
+    generations = max(chosen.generation, FEWEST_GENERATIONS if chosen is checks[form][-1] else 0)
     if form != GIVEN and not best.beats(straight):
         # Before they evolve, reflexes swim straight.
         return Validation(REFLEXES, forms[REFLEXES], 0, checks, checks[REFLEXES][0], straight)

@@ -13,6 +13,8 @@ from migrata.core.progress import Progress, silent
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.clock import Clock
 from migrata.migration.engine import Engine, Meter
+from migrata.migration.optimal.mean_current import mean_current_route
+from migrata.migration.optimal.policy import Policy
 from migrata.migration.optimal.solve import NoOptimum, Optimum, solve
 from migrata.migration.release import keys
 from migrata.migration.scenario import Scenario
@@ -50,6 +52,7 @@ class Seasons:
     periods: list[np.ndarray] = field(default_factory=list)
     halves: list[Stretch] = field(default_factory=list)
     _optima: dict[str, Optimum] = field(default_factory=dict)
+    _mean_routes: dict[tuple[Clock, ...], Policy | None] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -173,6 +176,15 @@ class Seasons:
         except NoOptimum as refusal:
             return {}, f"There is no optimum here. {refusal.reason}"
         return {name: self._optima[name] for name in engines}, None
+
+    def mean_current_route(self, stretches: Sequence[Stretch]) -> Policy | None:
+        """The best route in the mean currents of these dates, where there is one. It is solved once."""
+        dates = [stretch.dates for stretch in stretches]
+        if (key := tuple(world.clock for world in dates)) not in self._mean_routes:
+            self._mean_routes[key] = mean_current_route(
+                stretches[0].world, dates, stretches[0].engine.threads
+            )
+        return self._mean_routes[key]
 
     def swim(
         self,
