@@ -41,11 +41,11 @@ def unequal(tmp_path):
 
 def test_depth_and_stages_through_time(sinking):
     sunk = 10 + 1e-4 * DAY * np.array([0, 1, 2, 2, 2])
-    eggs, larvae = (bars["y"] for bars in chart(sinking, "The animals that were alive").data)
+    eggs, larvae = (bars["y"] for bars in chart(sinking, "Animals under way, by stage").data)
 
     assert chart(sinking, "The depth of").data[1]["y"] == pytest.approx(sunk, abs=0.4)
-    assert (eggs[0], eggs[1], eggs[3]) == pytest.approx((1000, 1000, 0))
-    assert larvae[3:] == pytest.approx(1000 * np.exp([-0.5, -1]), rel=0.03)
+    assert (eggs[0], eggs[1], eggs[2]) == pytest.approx((1000, 1000, 0))
+    assert larvae[2:] == pytest.approx(-2000 * np.diff(np.exp([0, -0.5, -1])), rel=1e-3)
 
 
 def test_the_methods_name_each_process(sinking):
@@ -57,7 +57,7 @@ def test_the_methods_name_each_process(sinking):
 
 
 def test_the_slider_carries_the_concentration_downstream(sinking, tmp_path, open_report):
-    drawn, easts = chart(sinking, "Animals under way in the stage egg"), []
+    drawn, easts = chart(sinking, "Animals under way (egg)"), []
     for frame in drawn.frames[:2]:
         source = frame["layout"]["images"][0]["source"]
         picture = np.asarray(Image.open(io.BytesIO(base64.b64decode(source.split(",")[1]))))
@@ -66,7 +66,7 @@ def test_the_slider_carries_the_concentration_downstream(sinking, tmp_path, open
 
     sinking.save(tmp_path)
     page = open_report(tmp_path / "report.html")
-    plot = page.locator("figure", has_text="in the stage egg").locator(".plot")
+    plot = page.locator("figure", has_text="under way (egg)").locator(".plot")
     plot.scroll_into_view_if_needed()
     before = plot.locator("image").first.evaluate("image => image.href.baseVal")
     plot.locator(".updatemenu-button", has_text="Play").click()

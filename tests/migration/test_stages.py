@@ -126,38 +126,16 @@ def test_maps_hold_only_the_living():
     assert total(result.density, "visits") == pytest.approx(sum(alive), rel=1e-5)
 
 
-@pytest.mark.parametrize("every", ["never", "1 d", "5 h"])
-def test_concentration_by_time_and_stage(every, monkeypatch):
+def test_a_steady_release_is_recorded_from_each_birth(monkeypatch):
     monkeypatch.setattr(run, "BATCH_BYTES", 1)
-    stages = [{"name": "nauplius", "until_age": "2 d"}, {"name": "copepodid", "mortality": "1 per day"}]
-    release = {"points": [[1, 0]], "rate": "96 per day", "until": "2020-01-04T00:00:00Z", "weight": 10}
-    result = seas.swim(
-        seas.sea(east=0.2),
-        release=release,
-        fish__stages=stages,
-        output={"every": every, "concentration": "1 d"},
-    )
+    release = {"points": [[1, 0]], "rate": "96 per day", "until": "2020-01-04T00:00:00Z"}
+    result = seas.swim(seas.sea(east=0.2), release=release, output__every="5 h")
     assert len(result.final) == 288
     assert result.fish["released"].diff().dropna().eq(pd.Timedelta("15 min")).all()
-    born = np.arange(288) / 96
-    ages = np.arange(6)[:, None] - born
-    moult = np.ceil((born + 2) * 24 - 1e-9) / 24  # at the first step from that age on
-    older = np.arange(6)[:, None] - moult
-    expected = [
-        ((ages >= 0) & (older < 0)).sum(axis=1),
-        np.where(older >= 0, np.exp(-np.abs(older)), 0).sum(axis=1),
-    ]
-    np.testing.assert_allclose(
-        total(result.concentration, "concentration").T, 10 * np.array(expected), rtol=1e-4
-    )
-    assert result.concentration["stage"].values.tolist() == ["nauplius", "copepodid"]
-    if every != "never":
-        tracks = result.trajectories
-        drifted = (
-            tracks["time"] - xr.DataArray(result.fish["released"].to_numpy(), dims="trajectory")
-        ) / np.timedelta64(1, "s")
-        expected = (1 + 0.2 * drifted / DEGREE).where(drifted >= 0).T
-        np.testing.assert_allclose(tracks["lon"], expected, atol=1e-5)
+    tracks = result.trajectories
+    born = xr.DataArray(result.fish["released"].to_numpy(), dims="trajectory")
+    drifted = (tracks["time"] - born) / np.timedelta64(1, "s")
+    np.testing.assert_allclose(tracks["lon"], (1 + 0.2 * drifted / DEGREE).where(drifted >= 0).T, atol=1e-5)
 
 
 def test_a_schedule_releases_from_named_sites(tmp_path):

@@ -18,7 +18,7 @@ class Coastline:
 
     def __init__(self, world: World) -> None:
         if not world.grounds:
-            raise InputError("Positions along the coast need a ground. Add a [ground] table.")
+            raise InputError(f"Positions along the coast need a ground. {world.ground_cure}.")
         lon, lat, area = _sea_within_grounds(world)
         self._projection = geometry.local_projection(lon, lat)
         points = self._project(lon, lat)
@@ -61,7 +61,7 @@ class Coastline:
 
 def outlines(world: World) -> list[np.ndarray]:
     """Rows of longitude and latitude round each ground, close enough to bend on a map. NaN ends each ring."""
-    shapes = np.array(list(world.grounds.values()), object)
+    shapes = np.array(list(world.drawn_grounds.values()), object)
     whole = shapely.length(shapes).sum()
     shapes = shapely.segmentize(
         shapely.simplify(shapes, whole / 20_000 / max(len(shapes), 1)), whole / 200 or 1

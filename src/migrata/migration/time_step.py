@@ -47,7 +47,7 @@ def _settle_step(scenario: Scenario, ocean: Ocean, clock: Clock) -> tuple[float,
         longest = min(spacing, _RESPONSIVE if _responds(scenario) else np.inf, _school_step(scenario))
         if scenario.behaviour.memory:
             longest = min(longest, ocean.whole_domain.spacing / _BRISK)
-        intervals = [every for every in (scenario.output.every, scenario.output.concentration) if every]
+        intervals = [every for every in (scenario.output.every, scenario.output.concentration.every) if every]
         fitting = (
             step for step in STEPS if step <= longest and all(divides(step, each) for each in intervals)
         )

@@ -11,7 +11,7 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.io import runs
 from migrata.migration.clock import Clock
-from migrata.migration.grounds import Grounds, NestedGrounds, read_grounds
+from migrata.migration.grounds import Grounds, NestedGrounds, discs, ground_shapes, grounds_in
 from migrata.migration.release.depths import check_depths, depth_by_minute
 from migrata.migration.release.releases import Releases
 from migrata.migration.scenario import Scenario
@@ -37,6 +37,7 @@ class World:
     ocean: Ocean
     clock: Clock
     grounds: Grounds
+    passable: Grounds  # those that absorb nobody, which are not among the `grounds`
     releases: Releases
     depth_curve: np.ndarray | None  # m, at each minute of the local solar day
     notes: tuple[str, ...]
@@ -83,11 +84,10 @@ class World:
             curve, read = depth_by_minute(scenario.fish.depth_curve, scenario.fish)
             notes += read
         notes += [note for model in ocean.models for note in check_depths(scenario, model, releases.deepest)]
-        known = [w.grounds for w in like if w.ocean is ocean and w.scenario.ground == scenario.ground]
-        grounds = known[0] if known else read_grounds(scenario.ground, ocean)
+        grounds, passable = _grounds(scenario, ocean, releases, like)
         notes += ocean.border_notes() if isinstance(ocean, NestedOcean) else []
         clock = replace(clock, step=settled.step)
-        return cls(scenario, ocean, clock, grounds, releases, curve, tuple(dict.fromkeys(notes)))
+        return cls(scenario, ocean, clock, grounds, passable, releases, curve, tuple(dict.fromkeys(notes)))
 
     def changed(self, overrides: Mapping[str, Any]) -> Self:
         """With other settings, on the same ocean, dates, grounds and releases."""
@@ -98,13 +98,27 @@ class World:
         """Itself or, with nests, a world for each model."""
         if not isinstance(self.grounds, NestedGrounds):
             return [self]
-        assert isinstance(self.ocean, NestedOcean)
+        assert isinstance(self.ocean, NestedOcean) and isinstance(self.passable, NestedGrounds)
         return [
-            replace(self, ocean=model, grounds=grounds, nesting=Nesting(number, self.ocean.borders[number]))
-            for number, (model, grounds) in enumerate(
-                zip(self.ocean.models, self.grounds.models, strict=True)
+            replace(
+                self,
+                ocean=model,
+                grounds=self.grounds.models[number],
+                passable=self.passable.models[number],
+                nesting=Nesting(number, self.ocean.borders[number]),
             )
+            for number, model in enumerate(self.ocean.models)
         ]
+
+    @property
+    def ground_cure(self) -> str:
+        """What to do where there are no `grounds` to reach."""
+        return "Remove ground.absorbs = false" if self.passable else "Add a [ground] table"
+
+    @property
+    def drawn_grounds(self) -> Grounds:
+        """Whether they absorb or not."""
+        return self.passable or self.grounds
 
     @property
     def has_depth(self) -> bool:
@@ -150,6 +164,21 @@ class World:
     def first_field(self, name: str) -> np.ndarray:
         """A field's values at the sea nodes when the run starts; NaN in any hole."""
         return self.ocean.read(name, int(self.records[0]))[self.ocean.sea]
+
+
+def _grounds(
+    scenario: Scenario, ocean: Ocean, releases: Releases, like: Sequence[World]
+) -> tuple[Grounds, Grounds]:
+    """Those that absorb, and those that do not."""
+    settings = scenario.ground
+    if settings and settings.radius:
+        shapes = discs(releases.site_names, releases.site_positions(), settings.radius)
+    elif known := [other for other in like if other.ocean is ocean and other.scenario.ground == settings]:
+        return known[0].grounds, known[0].passable
+    else:
+        shapes = ground_shapes(settings)
+    drawn, none = grounds_in(ocean, shapes), grounds_in(ocean, {})
+    return (drawn, none) if settings and settings.absorbs else (none, drawn)
 
 
 def _further_fields(scenario: Scenario, ocean: Ocean, has_depth: bool) -> list[str]:

@@ -167,6 +167,8 @@ def _style_axis(axes: Axes, side: str, style: Mapping[str, Any], scale: Scale) -
         axis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))
     elif style.get("tickformat", "").endswith(("%", "p")):
         axis.set_major_formatter(percent_tick)
+    elif style.get("tickformat") == ",":
+        axis.set_major_formatter("{x:,.10g}")
     if "tickvals" in style:
         places = scale(style["tickvals"])
         texts = style.get("ticktext", [f"{place:g}" for place in places] if is_log else None)

@@ -7,10 +7,12 @@ from migrata.migration.engine import processes
 from migrata.migration.engine.carried import Carried, Relay, Values, joined, taken
 from migrata.migration.engine.catalogue import MEMORY, Catalogue, check_senses, row_of
 from migrata.migration.engine.declarations import ARRIVED, DIED, OUT_OF_TIME, SWIMMING, Quantity
+from migrata.migration.engine.occupancy import COUNTED, ExposureSums, MapSums, Occupancy
 from migrata.migration.engine.orientations import orientation
 from migrata.migration.engine.own_rule import by_rule
 from migrata.migration.engine.pool import Meter
 from migrata.migration.engine.processes.census import COMPANY_STEPS
+from migrata.migration.engine.processes.concentration import WIDEST
 from migrata.migration.engine.recording import Recording, records_at_once
 from migrata.migration.engine.run import NO_GENES, Engine
 from migrata.migration.engine.schools.meeting import schools_in
@@ -27,6 +29,7 @@ from migrata.migration.engine.steering import (
 __all__ = [
     "ARRIVED",
     "COMPANY_STEPS",
+    "COUNTED",
     "DIED",
     "HEADING_OUTPUTS",
     "MEMORY",
@@ -34,11 +37,15 @@ __all__ = [
     "OUT_OF_TIME",
     "REFLEX_SENSES",
     "SWIMMING",
+    "WIDEST",
     "Carried",
     "Catalogue",
     "Engine",
+    "ExposureSums",
+    "MapSums",
     "Meter",
     "NetworkInput",
+    "Occupancy",
     "Quantity",
     "Recording",
     "Relay",

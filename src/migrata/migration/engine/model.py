@@ -9,6 +9,9 @@ from migrata.migration.engine.catalogue import Catalogue
 from migrata.migration.engine.domains import DomainKernels, domain_of
 from migrata.migration.engine.forcing import Forcing
 from migrata.migration.engine.kernels import Operation
+from migrata.migration.engine.occupancy import Occupancy
+from migrata.migration.engine.processes.concentration import sum_concentration
+from migrata.migration.engine.processes.exposure import sum_exposure
 from migrata.migration.engine.processes.substeps import follow_turns
 from migrata.migration.engine.program import CompiledStep
 from migrata.migration.engine.steering import Steering
@@ -34,7 +37,13 @@ class CompiledModel:
         for process in self.catalogue.turned_on():
             self.catalogue.check_process(process, "This scenario")
 
-    def plan(self, steering: Steering, wanted: Collection[str] = (), held: bool = False) -> Step:
+    def plan(
+        self,
+        steering: Steering,
+        wanted: Collection[str] = (),
+        held: bool = False,
+        occupancy: Occupancy | None = None,
+    ) -> Step:
         """The step that swims by this steering, and gives the `wanted` quantities."""
         step = Step(
             self.catalogue, self.forcing, self.domain, steering.sets if steering.function else None, held
@@ -58,14 +67,19 @@ class CompiledModel:
             follow_turns(step)
         if steering.counts_steps:
             step.hold(ROW.swim_east, ROW.swim_north)
+        if occupancy:
+            sum_exposure(step, occupancy)
+            sum_concentration(step, occupancy)
         return step
 
-    def step(self, steering: Steering, wanted: tuple[str, ...], held: bool) -> CompiledStep:
-        key = steering.identity, wanted, held
+    def step(
+        self, steering: Steering, wanted: tuple[str, ...], held: bool, occupancy: Occupancy | None
+    ) -> CompiledStep:
+        key = steering.identity, wanted, held, occupancy
         if key not in self._compiled or self._compiled[key].version != self.forcing.version:
             if key not in self._compiled and len(self._compiled) == _STEPS_KEPT:
                 del self._compiled[next(iter(self._compiled))]
-            self._compiled[key] = CompiledStep(self.plan(steering, wanted, held))
+            self._compiled[key] = CompiledStep(self.plan(steering, wanted, held, occupancy))
         return self._compiled[key]
 
     def placed(self, values: Values, x: np.ndarray, y: np.ndarray) -> Values:

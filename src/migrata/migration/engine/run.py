@@ -14,6 +14,7 @@ from migrata.migration.engine.carried import Relay, Values, joined, taken
 from migrata.migration.engine.catalogue import Catalogue
 from migrata.migration.engine.declarations import NO_HEADING
 from migrata.migration.engine.model import CompiledModel
+from migrata.migration.engine.occupancy import Occupancy
 from migrata.migration.engine.pool import Meter, Pool
 from migrata.migration.engine.recording import Recording
 from migrata.migration.engine.state import Watcher
@@ -99,12 +100,13 @@ class Engine:
         recording: Recording | None = None,
         watchers: Sequence[Watcher] = (),
         relay: Relay | None = None,
+        occupancy: Occupancy | None = None,
         on_step: Callable[[int], None] = lambda step: None,
     ) -> np.ndarray:
         """The outcome of each FISH: `x`, `y`, `age`, `steps`, `fate`, `ground`, and its other last states.
 
         `tallies` names the sums to keep along the way, and `route` adds the distance over the ground and the
-        latitudes reached. With `held`, fish stay where they are.
+        latitudes reached. With `held`, fish stay where they are. Their time is added to any `occupancy`.
         """
         if len(fish) and not 0 <= fish["genome"].min() <= fish["genome"].max() < len(genomes):
             raise IndexError("a fish's genome is not among the genomes")
@@ -116,7 +118,7 @@ class Engine:
         wanted = (*recorded, *tallies, *(ROUTE if route else ()))
         per_tile = self._per_tile(len(fish), genomes.shape[1])
         pool = partial(Pool, genomes=genomes, per_tile=per_tile, threads=self.threads, meter=self.meter)
-        pools = [pool(model, partial(model.step, steering, wanted, held)) for model in self.models]
+        pools = [pool(model, partial(model.step, steering, wanted, held, occupancy)) for model in self.models]
         step = pools[0].step()
         assert all(each.step().outcome == step.outcome for each in pools)
         outcomes = np.zeros(len(fish), step.outcome)

@@ -138,7 +138,7 @@ class Plan(NamedTuple):
             raise InputError(NO_NESTS)
         objective = self.objective or _objective_of(world)
         if not world.grounds and (objective.needs_ground or settings.stop_at != "plateau"):
-            raise InputError("Evolution needs a ground for the fish to reach. Add a [ground] table.")
+            raise InputError(f"Evolution needs a ground for the fish to reach. {world.ground_cure}.")
         if settings.energy_cost and not world.scenario.fish.length:
             raise InputError("evolution.energy_cost needs the size of the fish. Add fish.length.")
         if self.network:

@@ -93,7 +93,7 @@ def compare(
     seasons = Seasons.of(scenario, ocean, evolving=True, threads=threads)
     world = seasons.first_scored.world
     if not world.grounds:
-        raise InputError("A comparison needs a ground for the fish to reach. Add a [ground] table.")
+        raise InputError(f"A comparison needs a ground for the fish to reach. {world.ground_cure}.")
     check_can_swim(world)
     senses_of(seasons.worlds[0])
     objectives = _other_objectives(world, objectives)

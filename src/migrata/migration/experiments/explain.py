@@ -117,7 +117,7 @@ def explain(
     engine = seasons.first_scored
     world = engine.world
     if not world.grounds:
-        raise InputError("An explanation measures arrival, so it needs a ground. Add a [ground] table.")
+        raise InputError(f"An explanation measures arrival, so it needs a ground. {world.ground_cure}.")
     check_can_swim(world)
     moment = None if date is None else _within_run(date, world)
     notes = list(world.notes)

@@ -59,7 +59,7 @@ def misses(boxes: np.ndarray, box: int, low: complex, high: complex) -> bool:
 
 
 @inlined
-def _squared_gap(boxes: np.ndarray, box: int, x: float, y: float) -> float:
+def squared_gap(boxes: np.ndarray, box: int, x: float, y: float) -> float:
     across = max(boxes[box, 0] - x, x - boxes[box, 2], 0.0)
     along = max(boxes[box, 1] - y, y - boxes[box, 3], 0.0)
     return across * across + along * along
@@ -75,12 +75,12 @@ def nearest_edge(tree: Edges, x: float, y: float, far: float) -> tuple[float, fl
     best, best_x, best_y, size = math.inf, 0.0, 0.0, 0.0
     box, untried = 1, 0  # a bit for each tier at which the other box is still to be tried
     while True:
-        gap = _squared_gap(boxes, box, x, y)
+        gap = squared_gap(boxes, box, x, y)
         if gap > far * far:
             best = min(best, gap)
         elif gap < best:
             if box < leaves:
-                box = 2 * box + (_squared_gap(boxes, 2 * box + 1, x, y) < _squared_gap(boxes, 2 * box, x, y))
+                box = 2 * box + (squared_gap(boxes, 2 * box + 1, x, y) < squared_gap(boxes, 2 * box, x, y))
                 untried = untried << 1 | 1
                 continue
             edge = box - leaves

@@ -11,6 +11,7 @@ import shapely
 
 from migrata.core.errors import InputError
 from migrata.migration.grounds.edges import Edges, sizes_of
+from migrata.migration.grounds.pieces import Pieces
 from migrata.ocean import Ocean
 
 
@@ -69,6 +70,11 @@ class Grounds(Mapping[str, shapely.Geometry]):
     @abstractmethod
     def coast_edges(self) -> Edges:
         """Those of the land. Each counts as large as its cell."""
+
+    @property
+    def pieces(self) -> Pieces:
+        """Of their parts at sea, in one model."""
+        raise TypeError("each model has pieces of its own")
 
     @property
     def sizes(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from migrata.core.geometry import EARTH_RADIUS, wrap_longitude
 from migrata.migration.grounds.distance import march
 from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Gates, Grounds, Way, list_edges
+from migrata.migration.grounds.pieces import Pieces, pieces_of
 from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
 from migrata.ocean import Grid, Ocean
 from migrata.ocean.domains.grid import on_any_origin
@@ -146,6 +147,26 @@ class GridGrounds(Grounds):
             walls.append(np.tile(np.argwhere(shore)[:, ::-1], 2) + ends)
         return edges_of(np.vstack(walls), np.ones(sum(map(len, walls))))
 
+    @cached_property
+    def pieces(self) -> Pieces:
+        grid = self._ocean.grid
+        origins = np.column_stack(np.divmod(self._cells.node, grid.shape[1])[::-1])
+        laps = [-1, 0, 1] if grid.periodic else [0]
+        return pieces_of(
+            np.tile(self._about_nodes()[1], len(laps)),
+            np.tile(self._cells.ground, len(laps)),
+            np.vstack([origins + np.array([lap * grid.shape[1], 0]) for lap in laps]),
+        )
+
+    def _about_nodes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's piece in steps from its node: overlapping the cell a little, and cut to it."""
+        pieces = np.empty(len(self._cells.node), object)
+        pieces[self._cut] = self._pieces
+        pieces[~self._cut] = self._cells.only(~self._cut).pieces(self._outlines)
+        points, owner = shapely.get_coordinates(pieces, return_index=True)
+        pieces = shapely.set_coordinates(pieces, self._cells.from_node(points, owner))
+        return pieces, shapely.clip_by_rect(pieces, -0.5, -0.5, 0.5, 0.5)
+
     def _patches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The nodes that have a patch, where each one's edges start, and the edges in steps from the node."""
         cells, outline = self._cells, self._cells.ground.copy()
@@ -157,12 +178,8 @@ class GridGrounds(Grounds):
 
     def way(self, gates: Gates | None = None) -> Way:
         ocean, nodes, metres = self._ocean, self._cells.node, self._ocean.grid.metres_per_index()
-        pieces = np.empty(len(nodes), object)
-        pieces[self._cut] = self._pieces
-        pieces[~self._cut] = self._cells.only(~self._cut).pieces(self._outlines)
+        pieces, within = self._about_nodes()
         points, owner = shapely.get_coordinates(pieces, return_index=True)
-        points = self._cells.from_node(points, owner)
-        within = shapely.clip_by_rect(shapely.set_coordinates(pieces, points), -0.5, -0.5, 0.5, 0.5)
         in_metres = np.einsum("nij,nj->ni", metres.reshape(-1, 2, 2)[nodes[owner]], points)
         gaps = shapely.distance(shapely.Point(0, 0), shapely.set_coordinates(pieces, in_metres))
         aims = shapely.get_coordinates(shapely.point_on_surface(within))

@@ -11,6 +11,7 @@ from migrata.core.geometry import wrap_longitude
 from migrata.migration.grounds.distance import march_over_triangles
 from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Gates, Grounds, Way, list_edges
+from migrata.migration.grounds.pieces import Pieces, pieces_of
 from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
 from migrata.ocean import Mesh, Ocean
 from migrata.ocean.domains.mesh import COAST, OPEN
@@ -39,27 +40,32 @@ class MeshGrounds(Grounds):
         super().__init__(shapes, ocean)
         assert isinstance(ocean.domain, Mesh)
         self.mesh = mesh = ocean.domain
-        known = ocean.sea[mesh.triangles].all(axis=1)
-        neighbours = np.where(
-            (mesh.neighbours < 0) | known[mesh.neighbours.clip(0)], mesh.neighbours, np.int32(OPEN)
-        )
-        patches, first_edges, edges = np.zeros(len(known), np.int32), np.zeros(1, np.int64), np.zeros((0, 5))
+        self._known = ocean.sea[mesh.triangles].all(axis=1)
         if shapes:
-            self._touched, grounds, wider, self._pieces = _pieces(
-                mesh, known, np.array([*shapes.values()], object)
-            )
-            self.wet = grounds
-            cells, first_edges, edges, _ = list_edges(self._touched, grounds, wider, np.arange(len(wider)))
+            outlines = np.array([*shapes.values()], object)
+            self._touched, self.wet, self._wider, self._pieces = _pieces(mesh, self._known, outlines)
+
+    @cached_property
+    def shores(self) -> Shores:
+        mesh = self.mesh
+        passable = (mesh.neighbours < 0) | self._known[mesh.neighbours.clip(0)]
+        neighbours = np.where(passable, mesh.neighbours, np.int32(OPEN))
+        patches = np.zeros(len(neighbours), np.int32)
+        first_edges = np.zeros(1, np.int64)
+        edges = np.zeros((0, 5))
+        if self:
+            numbers = np.arange(len(self._wider))
+            cells, first_edges, edges, _ = list_edges(self._touched, self.wet, self._wider, numbers)
             patches[cells] = np.arange(1, len(cells) + 1)
             edges[:, :4] /= mesh.spacing
-        shore = shore_of(ocean)
+        shore = shore_of(self._ocean)
         if len(shore.tree.edges):
             corners = mesh.points[mesh.triangles]
             low, high = (
                 end(corners.real, axis=1) + 1j * end(corners.imag, axis=1) for end in (np.min, np.max)
             )
             first_edges = add_shore_patch(patches, first_edges, shore, low, high)
-        self.shores = Shores(
+        return Shores(
             mesh.points, mesh.triangles, neighbours, patches, first_edges, edges, mesh.spacing, shore
         )
 
@@ -81,6 +87,10 @@ class MeshGrounds(Grounds):
     def coast_edges(self) -> Edges:
         start, end = (self.mesh.points[nodes] for nodes in self.mesh.sides(self.shores.neighbours == COAST))
         return edges_of(np.column_stack([start.real, start.imag, end.real, end.imag]), np.abs(end - start))
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        return pieces_of(self._pieces, self.wet, np.zeros((len(self.wet), 2)))
 
     def way(self, gates: Gates | None = None) -> Way:
         mesh, touched = self.mesh, self._touched

@@ -94,7 +94,7 @@ def check_solvable(world: World) -> None:
     check_can_swim(world)
     window = scenario.ground and scenario.ground.window
     obstacles = {
-        "a ground to reach. Add a [ground] table": not world.grounds,
+        f"a ground to reach. {world.ground_cure}": not world.grounds,
         "a run forward in time. Remove time.backward": scenario.time.backward,
         "fish at one depth. Remove fish.depth_curve": fish.depth_curve,
         "fish that keep to one layer, and these have a release.depth": world.has_depth,

@@ -54,6 +54,11 @@ def check_depths(scenario: Scenario, ocean: Ocean, deepest_release: float | None
     if deepest_release is None:
         asked = {f"fish.{key}": any(getattr(each, key) for each in fish.by_stage) for key in _OWN_MOTION}
         asked["transport.vertical_diffusivity"] = bool(transport.vertical_diffusivity)
+        bands = {"ground": scenario.ground, "output.concentration": scenario.output.concentration}
+        asked |= {
+            f"{key}.depth": bool(table and table.depth and not fish.depth_curve)
+            for key, table in bands.items()
+        }
         for key in (key for key, given in asked.items() if given):
             raise InputError(
                 f'{key} needs a depth of its own for each animal. Add release.depth, such as "10 m".'

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from migrata.core import geometry
 from migrata.core.errors import InputError, counted
@@ -155,7 +156,7 @@ class Releases:
             )
         if origins.ages is None:
             return
-        if self._scenario.ground:
+        if self._scenario.ground and self._scenario.ground.absorbs:
             raise InputError(
                 "A ground would stop animals before they are traced back to their age. Remove [ground]."
             )
@@ -191,7 +192,30 @@ class Releases:
         origins = self.origins
         sums = np.zeros((len(self.site_names), 3))
         np.add.at(sums, origins.sites, geometry.unit_vectors(origins.lon, origins.lat))
+        if (listed := origins.unscheduled) and not sums.any(axis=1).all():
+            if self._scenario.ground and self._scenario.ground.radius:
+                listed = put_afloat(listed, self._ocean, self._scenario.release.move_to_sea)[0]
+            idle = ~np.any(sums[listed.sites], axis=1)
+            sums[listed.sites[idle]] = geometry.unit_vectors(listed.lon[idle], listed.lat[idle])
         return np.column_stack(geometry.lon_lat(sums))
+
+    @property
+    def heaviest(self) -> float:
+        """The most animals that a listed fish stands for."""
+        return float(self._weights(np.arange(len(self._listed))).max())
+
+    def turns(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The series that each fish is in, and its turn there: its site's or, with a rate, its origin's."""
+        origin, rank = self._origin_and_rank(self.ids(numbers))
+        if self._scenario.release.rate:
+            return origin, rank
+        return self.origins.sites[origin], self._earlier_at_site[origin] + rank
+
+    @cached_property
+    def _earlier_at_site(self) -> np.ndarray:
+        """For each origin, the fish that are listed before it at its site."""
+        counts = pd.Series(self._listed)
+        return (counts.groupby(np.asarray(self.origins.sites)).cumsum() - counts).to_numpy()
 
     def numbers_at(self, site: int) -> np.ndarray:
         return np.flatnonzero(self.listing()[0] == site)

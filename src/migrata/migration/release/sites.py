@@ -59,6 +59,7 @@ class Origins:
     weight: np.ndarray | None = None
     ages: np.ndarray | None = None  # s: the least and the greatest of each origin, in a backward run
     areas: tuple[Area | MapArea, ...] = ()  # by site
+    unscheduled: "Origins | None" = None  # the sites of a schedule, some of which it may leave out
     notes: list[str] = field(default_factory=list)
 
 
@@ -138,7 +139,9 @@ def _scheduled(origins: Origins, path: Path, settings: ReleaseSettings, clock: C
             raise InputError(f"{place}: there is no site '{name}'. {suggestion(name, origins.site_names)}")
     rows = np.array([known[tables.label_key(name)] for name in labels.categories])[labels.codes]
     by_row = {name: values[rows] for name, values in vars(origins).items() if isinstance(values, np.ndarray)}
-    scheduled = _with_columns(replace(origins, **by_row, place=_placer(table)), table, settings, clock)
+    scheduled = _with_columns(
+        replace(origins, **by_row, place=_placer(table), unscheduled=origins), table, settings, clock
+    )
     if scheduled.release is None:
         raise InputError("a schedule needs a column of dates, such as 'time'.", path)
     return scheduled

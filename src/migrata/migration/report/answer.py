@@ -12,7 +12,7 @@ from migrata.migration.report.sampling import deciles, sample_note
 from migrata.migration.simulation.lateness import late_note
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.schools import company_note
-from migrata.migration.simulation.wording import days_text, interval_text, percent, spawning_text
+from migrata.migration.simulation.wording import amount_text, days_text, interval_text, percent, spawning_text
 from migrata.report import Page
 from migrata.stats.intervals import Z95
 
@@ -70,8 +70,9 @@ class Answer:
             who += " on dates that they never saw" if result.held_out else " on the dates that trained them"
         lead = self._arrival if result.world.grounds or self._shares["arrived"] else self._displacement
         lead = self._spawning if result.world.releases.has_ages else lead
+        lead = self._exposure if result.exposure else lead
         if result.fates.weighted:
-            who += f" that stood for {result.fates.weights[0].sum():,.0f} animals"
+            who += f" that stood for {result.fates.weights[0].sum():,.0f} {result.noun}"
         page = lead(title, f"{len(result.final):,} {who}")
         for note in self._notes():
             page.note(note)
@@ -112,6 +113,20 @@ class Answer:
 
     def _spawning(self, title: str, who: str) -> Page:
         page = self._result.page(title, f"Of {who}, {spawning_text(self._result.figures()['spawning'])}.")
+        self._commonest_fate(page)
+        return page
+
+    def _exposure(self, title: str, who: str) -> Page:
+        result = self._result
+        assert result.exposure
+        figures = result.exposure.figures()
+        page = result.page(title, f"We followed {who}. {result.exposure.text()}.")
+        low, high = figures["interval"]
+        detail = f"95% interval {amount_text(low)} to {amount_text(high)}" if high is not None else ""
+        page.headline("Exposure, animal-days", amount_text(figures["animal_days"]), detail)
+        if figures["most_exposed"] and len(result.world.passable) > 1:
+            detail = f"{amount_text(figures['most_animal_days'])} animal-days"
+            page.headline("Most exposed", figures["most_exposed"], detail)
         self._commonest_fate(page)
         return page
 

@@ -47,6 +47,11 @@ def round_powers(low: float, high: float) -> np.ndarray:
     ).ravel()
 
 
+def power_texts(powers: np.ndarray) -> list[str]:
+    """For the ticks of a logarithmic scale."""
+    return [f"{10**power:,.0f}" if 0 <= power < 9 else f"{10**power:g}" for power in powers]
+
+
 def needs_logarithms(shares: np.ndarray) -> bool:
     seen = shares[shares > 0]
     return bool(len(seen) and seen.max() > _WIDEST_LINEAR * seen.min())

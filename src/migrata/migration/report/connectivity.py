@@ -24,7 +24,7 @@ _HALVINGS = 4
 _MOST_IN_FIGURES = 10  # grounds, up to which each cell has room for its share
 _MOST_LAYERS = 30
 _MOST_ARROWS = 80
-_SHADES = ["#DEEBF7", "#56A0D0", "#08306B"]
+SHADES = ["#DEEBF7", "#56A0D0", "#08306B"]
 _ROLES = {"source": ("Source", COLOURS[1]), "sink": ("Sink", COLOURS[0]), "": ("Neither", GREY)}
 _HEADINGS = {
     "site": "Site",
@@ -44,8 +44,8 @@ def add_connectivity(page: Page, result: Simulation) -> None:
     if len(result.world.grounds) < 2:
         return
     found = result.exchange
-    row_of, sites = _pooled(found.site_places)
-    column_of, grounds = _pooled(found.ground_places)
+    row_of, sites = pooled(found.site_places)
+    column_of, grounds = pooled(found.ground_places)
     row = row_of.astype(np.int16)[result.fish["site"].cat.codes.to_numpy()]
     ground = result.fish["ground"].cat.codes.to_numpy()
     cell = np.where(ground >= 0, row * len(grounds) + column_of.astype(np.int16)[ground], -1)
@@ -63,8 +63,8 @@ def add_connectivity(page: Page, result: Simulation) -> None:
 
 def add_mean_connectivity(page: Page, found: Connectivity, keys: Sequence[str]) -> None:
     """Of a sweep that varied these keys."""
-    row_of, sites = _pooled(found.site_places)
-    column_of, grounds = _pooled(found.ground_places)
+    row_of, sites = pooled(found.site_places)
+    column_of, grounds = pooled(found.ground_places)
     site = found.site_places.index.get_indexer(found.mean["site"])
     cell = (
         row_of[site] * len(grounds) + column_of[found.ground_places.index.get_indexer(found.mean["ground"])]
@@ -116,7 +116,7 @@ def _matrix(
     """Shares by [site, ground] on one scale, with a menu of the layers. A share of 0 is blank."""
     shares = np.array(list(layers.values()))
     values, low, high, bar = share_colours(shares, title)
-    scale = {"cmin": low, "cmax": high, "colorscale": _SHADES, "colorbar": bar}
+    scale = {"cmin": low, "cmax": high, "colorscale": SHADES, "colorbar": bar}
     chart = new_chart(
         [], "Ground", "Release site", xaxis=name_axis(grounds), yaxis=name_axis(sites), coloraxis=scale
     )
@@ -233,7 +233,7 @@ def _dispersal(found: Connectivity) -> go.Figure:
     return chart.update_xaxes(rangemode="tozero")
 
 
-def _pooled(places: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+def pooled(places: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
     """Each one's group, and the groups' names. Every halving cuts a group across its longer side."""
     if len(places) <= MOST_ON_AN_AXIS:
         return np.arange(len(places)), list(places.index)

@@ -1,21 +1,25 @@
 """Maps of where animals gathered, over the whole run and date by date, and of where they were spawned."""
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 from numpy.lib.stride_tricks import sliding_window_view
 
+from migrata.core.errors import listing
 from migrata.migration.report import rasters
-from migrata.migration.report.charts import add_slider, decades, round_powers
-from migrata.migration.report.routes import map_stamps, slider_dates
+from migrata.migration.report.charts import add_slider, decades, power_texts, round_powers
+from migrata.migration.report.routes import slider_dates
 from migrata.migration.report.sampling import thinned
 from migrata.migration.report.sea_map import SeaMap
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.spawning import spawned_by_cell
 from migrata.migration.simulation.wording import percent, period_text
-from migrata.report import Page
+from migrata.ocean import Domain
+from migrata.report import Page, label
 
 MOST_FRAMES = 24
 MOST_STAGES = 4
+_FAINT = 0.01
 _STATION_HEADINGS = {
     "site": "Station",
     "animals": "Animals",
@@ -30,11 +34,10 @@ _STATION_HEADINGS = {
 
 def add_density(page: Page, result: Simulation, sea: SeaMap) -> None:
     counts = result.fates.ends if result.visits is None else result.visits
+    domain = result.world.ocean.domain
     what = "Final" if result.visits is None else "Recorded"
     count = len(result.final) if result.visits is None else result.world.releases.count
-    if drawn := _pictures(
-        result, sea, result.world.ocean.domain.totals(counts)[None], f"{what} positions per km²"
-    ):
+    if drawn := _pictures(sea, domain, domain.totals(counts)[None], f"{what} positions per km²"):
         clock = result.world.clock
         stamp = period_text(clock.end) if result.visits is None else period_text(clock.own_start, clock.end)
         drawn[0].update_layout(
@@ -50,8 +53,9 @@ def add_spawning(page: Page, result: Simulation, sea: SeaMap) -> None:
     if (stations := result.spawning) is None:
         return
     page.section("Where they were spawned")
-    counts = result.world.ocean.domain.totals(spawned_by_cell(result.world, result.fates))
-    if drawn := _pictures(result, sea, counts[None], "Animals traced back per km²"):
+    domain = result.world.ocean.domain
+    counts = domain.totals(spawned_by_cell(result.world, result.fates))
+    if drawn := _pictures(sea, domain, counts[None], "Animals traced back per km²"):
         dates = period_text(stations["spawned_10"].min(), stations["spawned_90"].max())
         chart = drawn[0].update_layout(sea.stamp_change(f"Spawned {dates}"))
         caption = (
@@ -68,30 +72,55 @@ def add_spawning(page: Page, result: Simulation, sea: SeaMap) -> None:
 
 
 def add_concentration(page: Page, result: Simulation, sea: SeaMap) -> None:
-    if (maps := result.concentration) is None:
+    if result.concentration is None or result.maps is None:
         return
-    maps = maps.isel(time=thinned(maps.sizes["time"], MOST_FRAMES))
-    domain = result.world.ocean.domain
-    counts = np.nan_to_num(domain.values_in(maps, "concentration")) * domain.values_in(maps, "cell_area")
-    layers = dict(zip(maps["stage"].to_numpy(), counts.swapaxes(0, 1), strict=True))
-    layers = layers if 1 < len(layers) <= MOST_STAGES else {"": counts.sum(axis=1)}
-    elapsed = np.abs(maps["time"].to_numpy() - result.world.clock.times(np.zeros(1))) / np.timedelta64(1, "s")
-    drawn = {stage: _pictures(result, sea, own, "Animals per km²") for stage, own in layers.items()}
+    maps = result.concentration.isel(time=thinned(result.concentration.sizes["time"], MOST_FRAMES))
+    layers = _by_stage(result, list(maps["stage"].to_numpy()), result.maps.animals(maps))
+    noun = result.noun.capitalize()
+    title = label(f"{noun} per km²{result.maps.band_text}")
+    drawn = {stage: _pictures(sea, result.maps.domain, own, title, _FAINT) for stage, own in layers.items()}
     if any(drawn.values()):
         page.section("Concentration")
+    periods = np.sort(maps["time_bounds"].to_numpy())
+    elapsed = np.abs(periods[:, 0] - result.world.clock.times(np.zeros(1))) / np.timedelta64(1, "s")
     for stage, (chart, pictures) in ((stage, both) for stage, both in drawn.items() if both):
         opening = _halfway(layers[stage])
-        stamps = map_stamps(
-            result.world, elapsed, stage or ("all stages" if result.scenario.fish.stages else "")
-        )
+        stamps = [", ".join(filter(None, [_mean_text(*period), stage])) for period in periods]
         chart.update_layout(sea.stamp_change(stamps[opening]), images=sea.images(pictures[opening]))
         chart.frames = [
             {"name": str(number), "layout": {"images": [{"source": picture}, {}], **sea.stamp_change(stamp)}}
             for number, (picture, stamp) in enumerate(zip(pictures, stamps, strict=True))
         ]
-        caption = f"Animals under way{f' in the stage {stage}' if stage else ''}, on a logarithmic scale."
-        caption += " Press play or drag the slider. concentration.nc holds every date and stage."
+        caption = (
+            f"{noun} under way{result.maps.band_text}{f' ({stage})' if stage else ''}, as a mean over each "
+            "period, on a logarithmic scale whose palest shade takes in all lower values. Press play or drag "
+            "the slider. concentration.nc holds every period and stage."
+        )
         page.figure(add_slider(chart, slider_dates(result.world, elapsed), opening), caption, sea.height(170))
+
+
+def _by_stage(result: Simulation, stages: list[str], counts: np.ndarray) -> dict[str, np.ndarray]:
+    """The layers to draw. Stages that count toward an exposure come first."""
+    if not result.scenario.fish.stages:
+        return {"": counts[:, 0]}
+    first = result.scenario.settling_stages if result.exposure else []
+    if len(stages) <= MOST_STAGES:
+        return {stages[number]: counts[:, number] for number in [*first, *range(len(stages))]}
+    layers = {}
+    if 0 < len(first) < len(stages):
+        layers[listing([stages[number] for number in first])] = counts[:, list(first)].sum(axis=1)
+    return layers | {"all stages": counts.sum(axis=1)}
+
+
+def _mean_text(start: np.datetime64, end: np.datetime64) -> str:
+    """As "Mean of 3 May 2020" for a whole day, or else with both ends."""
+    first, last = pd.DatetimeIndex([start, end])
+    clock = " %H:%M"
+    if first == first.normalize() and last == last.normalize():
+        clock = ""
+        last -= pd.Timedelta(days=1)
+    until = f"{last.day} {last:%b %Y{clock}}"
+    return f"Mean of {until}" if first == last else f"Mean of {first.day} {first:%b{clock}} to {until}"
 
 
 def _halfway(counts: np.ndarray) -> int:
@@ -100,16 +129,19 @@ def _halfway(counts: np.ndarray) -> int:
 
 
 def _pictures(
-    result: Simulation, sea: SeaMap, counts: np.ndarray, title: str
+    sea: SeaMap, domain: Domain, counts: np.ndarray, title: str, faint: float = 0
 ) -> tuple[go.Figure, list[str]] | None:
-    """Of animals by [picture, *cell], on one scale; and a map that shows the first."""
-    per_km2 = [_by_pixel(result, sea, each) for each in counts]
+    """Of animals by [picture, *cell], on one scale; and a map that shows the first.
+
+    The palest shade takes in the thinnest `faint` share of the animals, so that the rest show their pattern.
+    """
+    per_km2 = [_by_pixel(sea, domain, each) for each in counts]
     seen = np.concatenate([picture[picture > 0] for picture in per_km2])
     if not len(seen):
         return None
-    low, high = decades(seen)
+    low, high = decades(seen.clip(np.quantile(seen, faint, weights=seen, method="inverted_cdf")))
     ticks = round_powers(low, high)
-    labels = {"tickvals": ticks.tolist(), "ticktext": [f"{10**tick:g}" for tick in ticks]}
+    labels = {"tickvals": ticks.tolist(), "ticktext": power_texts(ticks)}
     pictures = [
         rasters.shaded(np.log10(np.where(picture > 0, picture, np.nan)), low, high, rasters.MATTER)
         for picture in per_km2
@@ -118,13 +150,12 @@ def _pictures(
     return chart.update_layout(images=sea.images(pictures[0])), pictures
 
 
-def _by_pixel(result: Simulation, sea: SeaMap, counts: np.ndarray) -> np.ndarray:
+def _by_pixel(sea: SeaMap, domain: Domain, counts: np.ndarray) -> np.ndarray:
     """Animals per km2. Cells smaller than a pixel are pooled, or the picture would miss most of them."""
-    domain = result.world.ocean.domain
     raster = sea.raster
     km2 = domain.cell_area / 1e6
     small = km2 < raster.pixel_km**2
-    shown = np.nan_to_num(raster.cells(np.where(small, 0, counts / km2)))
+    shown = np.nan_to_num(raster.cells(np.where(small, 0, counts / km2), domain))
     pooled = small & (counts > 0)
     if domain.kind == "nested":  # a cell that a finer model covers repeats that model's counts
         pooled[pooled] = domain.cell_of(domain.lon[pooled], domain.lat[pooled]) == np.flatnonzero(pooled)

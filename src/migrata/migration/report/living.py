@@ -39,15 +39,17 @@ def add_stages(page: Page, result: Simulation) -> None:
     if not result.scenario.fish.stages:
         return
     page.section("Stages")
-    if (maps := result.concentration) is not None:
+    if (maps := result.concentration) is not None and result.maps:
+        where = result.maps.band_text + (" within the map" if result.maps.grid else "")
+        under_way = f"{result.noun.capitalize()} under way"
         animals = (maps["concentration"] * maps["cell_area"]).sum(maps["cell_area"].dims)
-        dates = maps["time"].to_numpy().astype("M8[s]").astype(str).tolist()
-        chart = new_chart(
-            [], "", "Animals under way", barmode="stack", bargap=0.05, legend_traceorder="normal"
-        )
+        animals = animals.sum("site") if "site" in maps.dims else animals
+        starts, ends = maps["time_bounds"].to_numpy().T
+        dates = (starts + (ends - starts) / 2).astype("M8[s]").astype(str).tolist()
+        chart = new_chart([], "", label(under_way), barmode="stack", bargap=0.05, legend_traceorder="normal")
         for stage in maps["stage"].to_numpy():
             chart.add_bar(name=label(stage), x=dates, y=animals.sel(stage=stage).to_numpy())
-        page.figure(chart, "The animals that were alive and under way on each date, by stage.", 320)
+        page.figure(chart, f"{under_way}{where}, by stage, as a mean over each period.", 320)
     stages = list(result.fish["stage"].cat.categories)
     _add_shares(page, result, "Last stage of the survivors", stages, result.last_stages)
 

@@ -18,6 +18,7 @@ from migrata.migration.report.process_methods import (
 )
 from migrata.migration.report.steering_methods import orientation_sentence, steering_sentences
 from migrata.migration.simulation.result import Simulation
+from migrata.migration.simulation.timekeeper import GROUPS
 from migrata.migration.simulation.wording import percent
 from migrata.migration.time_step import spelt
 from migrata.migration.world import World
@@ -74,6 +75,11 @@ def methods_of(result: Simulation) -> str:
         f"Intervals of shares are {method}. They cover {covered}, and not errors "
         f"in the ocean fields or the model{others}."
     )
+    if result.exposure:
+        sentences.append(
+            "Intervals of exposure are gamma intervals after Fay and Feuer (1997), from the spread between "
+            f"{GROUPS} like groups of each site's {result.counted_as}."
+        )
     return " ".join(sentences)
 
 

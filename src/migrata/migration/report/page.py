@@ -6,6 +6,7 @@ from migrata.migration.report import (
     connectivity,
     dates,
     evolving,
+    exposure,
     gathering,
     living,
     routes,
@@ -28,6 +29,9 @@ def _(result: Simulation) -> Page:
     chart = routes.map_for(result, drawn)
     page = answer.page()
     gathering.add_spawning(page, result, chart)
+    if result.exposure:
+        gathering.add_concentration(page, result, chart)
+        exposure.add_exposure(page, result, result.exposure)
     routes.add_routes(page, result, drawn, chart)
     if isinstance(result, Evolution):
         dates.add_corridor(page, result)
@@ -49,7 +53,8 @@ def _(result: Simulation) -> Page:
     schools.add_schools(page, result)
     living.add_fates(page, result)
     living.add_stages(page, result)
-    gathering.add_concentration(page, result, chart)
+    if not result.exposure:
+        gathering.add_concentration(page, result, chart)
     gathering.add_density(page, result, chart)
     living.add_depth(page, result, sample, drawn)
     living.add_temperature(page, result, sample, drawn)

@@ -4,6 +4,7 @@ from migrata.core.errors import counted, listing
 from migrata.core.units import DAY
 from migrata.migration.release.maps import MapArea
 from migrata.migration.scenario.fish import Stage, Traits
+from migrata.migration.scenario.ground import GroundSettings
 from migrata.migration.scenario.scenario import TransportSettings
 from migrata.migration.scenario.values import Response, Span
 from migrata.migration.simulation.wording import percent
@@ -95,11 +96,24 @@ def transport_sentences(world: World) -> list[str]:
         )
     if world.ocean.dries:
         sentences.append("A cell that dried held its animals until it flooded.")
-    if ground:
-        which = "the ground" if len(world.grounds) == 1 else f"one of {len(world.grounds):,} grounds"
-        window = f" {span_text(ground.window, 1 / DAY)} days after its release" if ground.window else ""
-        sentences.append(f"An animal arrived, and stayed, when it was within {which}{window}.")
-    return sentences
+    return sentences + ([_ground_sentence(world, ground)] if ground else [])
+
+
+def _ground_sentence(world: World, ground: GroundSettings) -> str:
+    count = len(world.drawn_grounds)
+    where = "the ground" if count == 1 else f"one of {count:,} grounds"
+    if ground.radius:
+        where = f"{ground.radius:g} m of a site of release"
+    if ground.depth:
+        where += f", at {span_text(ground.depth)} m deep"
+    if ground.window:
+        where += f"{',' if ground.depth else ''} {span_text(ground.window, 1 / DAY)} days after its release"
+    if ground.absorbs:
+        return f"An animal arrived, and stayed, when it was within {where}."
+    fish = world.scenario.fish
+    if fish.stages:
+        where += f", as {listing([fish.stages[number].name for number in world.scenario.settling_stages])}"
+    return f"Exposure was the time that each animal spent within {where}, summed along its path."
 
 
 def dispersion_sentence(transport: TransportSettings) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageFilter
 from plotly.colors import cmocean
 
-from migrata.ocean import Ocean
+from migrata.ocean import Domain, Ocean
 from migrata.report import Map
 
 THERMAL = cmocean.thermal
@@ -30,17 +30,21 @@ class Pixels:
         self._ocean = ocean
         self.pixel_km = size
         lon, lat = lon[::-1], lat[::-1]
+        self._positions = lon, lat
         index = ocean.domain.to_index(lon, lat)
         self.interpolate = ocean.domain.interpolator(*index)
-        self._cells = ocean.domain.cell_at(*index)
+        self._cells = {ocean.domain: ocean.domain.cell_at(*index)}
         self.sea, self._land = ocean.sea_and_land(lon, lat)
         self.reaches_outside = not (self.sea | self._land).all()
         self._place = {"x": float(x[0]) - size / 2, "y": float(y[-1]) + size / 2}
         self._place |= {"sizex": size * len(x), "sizey": size * len(y)}
 
-    def cells(self, values: np.ndarray) -> np.ndarray:
+    def cells(self, values: np.ndarray, domain: Domain) -> np.ndarray:
         """Each pixel takes the value of the cell that it lies in."""
-        return np.where(self._cells >= 0, values.ravel()[self._cells], np.nan)
+        if domain not in self._cells:
+            self._cells[domain] = domain.cell_of(*self._positions)
+        cells = self._cells[domain]
+        return np.where(cells >= 0, values.ravel()[cells], np.nan)
 
     def sums(self, x: np.ndarray, y: np.ndarray, amounts: np.ndarray) -> np.ndarray:
         """Each pixel takes the sum of the amounts at the map positions within it."""

@@ -74,11 +74,14 @@ class SeaMap(Map):
         self._coast["sizex"] *= 1 + 1e-9  # of two pictures in the very same place, Plotly draws only one
         self.figure.update_layout(images=self.images(None))
         if rings := outlines(world):
-            hover = np.repeat([label(name) for name in world.grounds], [len(ring) for ring in rings])
+            hover = np.repeat([label(name) for name in world.drawn_grounds], [len(ring) for ring in rings])
             named = {"text": hover, "hoverinfo": "text"} if 1 < len(rings) <= _MOST_NAMED else {}
             title = "Grounds" if len(rings) > 1 else "Ground"
             edges = np.concatenate(rings)
-            self.lines(edges[:, 0], edges[:, 1], name=title, showlegend=True, **named, **_GROUND)
+            round_sites = bool(
+                world.scenario.ground and world.scenario.ground.radius
+            )  # mostly under their marks
+            self.lines(edges[:, 0], edges[:, 1], name=title, showlegend=not round_sites, **named, **_GROUND)
         sites = world.releases.site_positions()
         # A table of scattered starts is one site, and its middle is no place of release.
         with_sites = with_sites and len(sites) <= MOST_SITES and world.releases.site_names != ["all"]
@@ -92,7 +95,7 @@ class SeaMap(Map):
 
     def _name_places(self, sites: np.ndarray) -> None:
         """Grounds and sites that the user named. A site that has a ground's name is named once."""
-        grounds = self._world.grounds
+        grounds = self._world.drawn_grounds
         places = dict(zip(self._world.releases.site_names, sites, strict=False))
         places = {name: place for name, place in places.items() if not _UNNAMED.fullmatch(name)}
         if len(grounds) + len(places) > _MOST_NAMED:

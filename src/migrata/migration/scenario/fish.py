@@ -141,6 +141,7 @@ class Stage(Traits):
 
 
 class FishSettings(Traits, TableOptions):
+    called: str | None = Field(None, pattern=r"^[^\W\d][\w '-]{0,39}$")  # in reports, such as "lice"
     length: Lengths | None = None
     mortality: Mortality = 0.0
     depth_curve: RelativePath | None = None

@@ -7,16 +7,18 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from migrata.core import units
-from migrata.core.errors import InputError, listing
-from migrata.core.settings import RelativePath, Seconds, Settings, UtcTime, with_unit
+from migrata.core.errors import InputError, listing, suggestion
+from migrata.core.settings import Seconds, Settings, UtcTime, with_unit
 from migrata.migration.scenario.behaviour import BehaviourSettings, CompassSettings
+from migrata.migration.scenario.concentration import ConcentrationSettings
 from migrata.migration.scenario.evolution import EvolutionSettings
 from migrata.migration.scenario.fish import FishSettings
+from migrata.migration.scenario.ground import GroundSettings
 from migrata.migration.scenario.parameters import Given, bounds, parameters_in
 from migrata.migration.scenario.release import ReleaseSettings
 from migrata.migration.scenario.school import SchoolSettings
 from migrata.migration.scenario.survey import SurveySettings
-from migrata.migration.scenario.values import Ages, Lengths, Ring, divides, exactly_one, rate_in
+from migrata.migration.scenario.values import Interval, Lengths, divides, rate_in
 from migrata.ocean import OceanSettings
 
 PAPER_SENSES = ("temperature", "temperature_yesterday", "salinity", "current_speed", "distance", "longitude")
@@ -94,21 +96,6 @@ class TransportSettings(Settings):
         return self.diffusivity if isinstance(self.diffusivity, float) else 0.0
 
 
-class GroundSettings(Settings):
-    polygon: Ring | None = None
-    polygons: dict[str, Ring] | None = None
-    file: RelativePath | None = None
-    name_field: str | None = None
-    window: Ages | None = None
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        exactly_one(self, "polygon", "polygons", "file")
-        if self.window and self.window.low == self.window.high:
-            raise InputError('window needs the first and the last age of settling, such as "20-40 d"')
-        return self
-
-
 class NetworkSettings(Settings):
     senses: Annotated[tuple[str, ...], Field(min_length=1, max_length=32)] | None = None
     hidden: int | None = Field(None, ge=1, le=512)
@@ -125,16 +112,9 @@ class NetworkSettings(Settings):
         return self
 
 
-Interval = Annotated[
-    float | None,
-    PlainValidator(lambda text: 0.0 if text == "never" else text and units.quantity(text, "s")),
-    PlainSerializer(lambda seconds: None if seconds is None else f"{seconds!r} s" if seconds else "never"),
-]
-
-
 class OutputSettings(Settings):
     every: Interval = None
-    concentration: Interval = None
+    concentration: ConcentrationSettings = ConcentrationSettings()
     senses: tuple[str, ...] = ()
 
 
@@ -171,10 +151,23 @@ class Scenario(Settings):
         }.items():
             if depth and self.ocean.depth:
                 raise InputError(f"ocean.depth and {key} both set the depth; remove one")
-        for key in ("every", "concentration"):
-            seconds = getattr(self.output, key) or 0
-            if seconds < 0 or (time.step_is_given and seconds and not divides(time.step, seconds)):
+        for key, seconds in {
+            "every": self.output.every,
+            "concentration": self.output.concentration.every,
+        }.items():
+            if seconds and (seconds < 0 or (time.step_is_given and not divides(time.step, seconds))):
                 raise InputError(f"output.{key} must be a whole number of time.step")
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_stages(self) -> Self:
+        names = [stage.name for stage in self.fish.stages]
+        for name in self.ground.stages or () if self.ground else ():
+            if name not in names:
+                cure = suggestion(name, names) if names else "Add fish.stages, or remove this key"
+                raise InputError(f"ground.stages: there is no stage '{name}'. {cure}")
+            if any(stage.settles is not None for stage in self.fish.stages):
+                raise InputError("ground.stages and a stage's `settles` both say which count; remove one")
         return self
 
     @model_validator(mode="after")
@@ -200,8 +193,10 @@ class Scenario(Settings):
 
     @property
     def settling_stages(self) -> list[int]:
-        """The numbers of the stages that can settle on a ground. By default that is the last."""
+        """The numbers of the stages that count in a ground. By default that is the last."""
         stages = self.fish.stages
+        if self.ground and self.ground.stages:
+            return [number for number, stage in enumerate(stages) if stage.name in self.ground.stages]
         return [
             number
             for number, stage in enumerate(stages)

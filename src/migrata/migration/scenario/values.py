@@ -115,6 +115,19 @@ def _position(point: tuple[float, float]) -> tuple[float, float]:
     return point
 
 
+def _band(text: Any) -> Span:
+    band = span(text, "m")
+    if band.low == band.high:
+        raise InputError(f'{text!r} needs a top and a bottom, such as "0-2 m"')
+    return band
+
+
+Band = Annotated[Span, PlainValidator(_band), as_text()]
+Interval = Annotated[
+    float | None,
+    PlainValidator(lambda text: 0.0 if text == "never" else text and units.quantity(text, "s")),
+    PlainSerializer(lambda seconds: None if seconds is None else f"{seconds!r} s" if seconds else "never"),
+]
 Position = Annotated[tuple[float, float], AfterValidator(_position)]
 Ring = Annotated[tuple[Position, ...], Field(min_length=3)]
 Lengths = Annotated[Span, PlainValidator(lambda text: span(text, "m")), as_text()]

@@ -19,6 +19,7 @@ from migrata.migration.engine import Carried, Meter, Recording
 from migrata.migration.simulation.ledger import Ledger
 from migrata.migration.simulation.records import Records
 from migrata.migration.simulation.saved_state import as_arrays, from_arrays
+from migrata.migration.simulation.timekeeper import sparse
 from migrata.migration.world import World
 
 CHECKPOINT = Format()
@@ -85,6 +86,7 @@ class Checkpoint:
             "batches": [(batch.start, batch.stop, carried.step) for batch, carried in ledger.batches.items()],
         }
         arrays |= as_arrays("columns/", {name: each[ledger.entered] for name, each in ledger.columns.items()})
+        arrays |= {f"sums/{name}": sparse(sums) for name, sums in ledger.sums.items()}
         for batch, carried in ledger.batches.items():
             arrays |= as_arrays(f"at_sea/{batch.start}/", carried.values)
         self._stored.save(arrays)
@@ -104,6 +106,7 @@ class Checkpoint:
         ledger.take_over(np.flatnonzero(arrays["entered"]), from_arrays("columns/", arrays), batches)
         steps, seconds, waiting = arrays["meter"].tolist()
         ledger.meter = Meter(int(steps), seconds, waiting)
+        ledger.add({name: arrays[f"sums/{name}"] for name in ledger.sums})
         self._journalled = int(arrays["journalled"])
         if not self._journal.is_file() or self._journal.stat().st_size < self._journalled:
             raise InputError(

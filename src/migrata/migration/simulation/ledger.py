@@ -11,6 +11,7 @@ from migrata.migration.simulation.fates import LIVING, STATUSES, Fates
 from migrata.migration.simulation.lateness import lateness
 from migrata.migration.simulation.maps import add_to_cells
 from migrata.migration.simulation.schools import companies
+from migrata.migration.simulation.timekeeper import Sums, Timekeeper
 from migrata.migration.world import World
 
 Columns = dict[str, np.ndarray]
@@ -27,18 +28,23 @@ class Stint(NamedTuple):
     y: np.ndarray
     carried: Carried  # numbered within the batch
     meter: Meter
+    sums: Sums
 
 
 class Ledger:
-    """`batches` has what each is to go on with. The `columns` hold only for the fish that are `entered`."""
+    """`batches` has what each is to go on with. The `columns` hold only for the fish that are `entered`.
 
-    def __init__(self, world: World, batch_size: int) -> None:
+    With a `timekeeper`, `sums` holds the time that they have spent in grounds and on maps.
+    """
+
+    def __init__(self, world: World, batch_size: int, timekeeper: Timekeeper | None = None) -> None:
         count = world.releases.count
         self.world = world
         self.columns: Columns = {}
         self.entered = np.zeros(count, bool)
         self.ends = np.zeros(world.ocean.domain.shape)
         self.meter = Meter()
+        self.sums = timekeeper.zeros() if timekeeper else {}
         self.batches = {
             range(first, min(first + batch_size, count)): Carried(world.clock.first, {})
             for first in range(0, count, batch_size)
@@ -74,11 +80,16 @@ class Ledger:
         self._write(stint.rows, stint.columns)
         self.batches[stint.batch] = stint.carried
         self.meter += stint.meter
+        self.add(stint.sums)
         living = self._living(stint.columns)
         if stint.carried.step < self.world.clock.steps:
             numbers = np.r_[stint.rows]
             living[np.isin(numbers, stint.batch.start + stint.carried.numbers)] = 0
         add_to_cells(self.ends, self.world.ocean.domain, stint.x, stint.y, living)
+
+    def add(self, sums: Sums) -> None:
+        for name, (places, amounts) in sums.items():
+            self.sums[name].reshape(-1)[places] += amounts
 
     def _write(self, rows: np.ndarray | slice, columns: Columns) -> None:
         self.entered[rows] = True
@@ -124,6 +135,6 @@ def labels_of(world: World) -> dict[str, list[str]]:
     return {
         "status": list(STATUSES),
         "site": list(world.releases.site_names),
-        "ground": list(world.grounds),
+        "ground": list(world.drawn_grounds),
         "stage": [stage.name for stage in world.scenario.fish.stages],
     }

@@ -74,7 +74,8 @@ def _places(scenario: Scenario, clock: Clock, earlier: SavedState | None) -> Box
         _outline(list(ground_shapes(scenario.ground).values())),
     ]
     places += [earlier.positions()] if earlier else []
-    return Box.around(*np.vstack(places).T).widened(scenario.release.move_to_sea or 0.0)
+    radius = scenario.ground.radius if scenario.ground else None
+    return Box.around(*np.vstack(places).T).widened((scenario.release.move_to_sea or 0.0) + (radius or 0.0))
 
 
 def _outline(shapes: list[shapely.Geometry]) -> np.ndarray:
@@ -94,7 +95,8 @@ def _likely_reach(scenario: Scenario, ocean: Ocean, clock: Clock) -> float:
         steady += _QUICKENING * abs(flow.mean())
         eddying = np.quantile(np.abs(flow - flow.mean()), _FAST_EDDIES)
     # Fish that have a ground make for it, and it lies within the box already.
-    for speed in (traits.speed for traits in fish.by_stage if traits.speed and not scenario.ground):
+    has_goal = scenario.ground and scenario.ground.absorbs
+    for speed in (traits.speed for traits in fish.by_stage if traits.speed and not has_goal):
         steady += speed.high * (fish.length.high if speed.unit == "BL/s" and fish.length else 1)
     walk = eddying * np.sqrt(seconds * min(seconds, _EDDY))
     return float(

@@ -13,7 +13,9 @@ from migrata.core.errors import InputError
 from migrata.io import runs
 from migrata.migration.engine import Meter
 from migrata.migration.scenario import Scenario
+from migrata.migration.simulation.concentration import MapPlan
 from migrata.migration.simulation.connectivity import Connectivity, Links
+from migrata.migration.simulation.exposure import Exposure
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.simulation.lateness import late_note
 from migrata.migration.simulation.maps import per_km2
@@ -39,7 +41,8 @@ class Simulation(Result):
 
     Attributes:
         world: The ocean, dates, grounds and releases that the scenario describes.
-        concentration: Animals under way per km2, by time and stage, where the run gathered it.
+        concentration: The mean number of animals per km2 over each period, by stage, if it was gathered.
+        exposure: The time spent in grounds that absorb nobody: see its `pairs`, `grounds` and `days`.
     """
 
     world: World
@@ -48,6 +51,8 @@ class Simulation(Result):
     recorded: xr.Dataset | Path | None
     visits: np.ndarray | None
     concentration: xr.Dataset | None
+    maps: MapPlan | None
+    exposure: Exposure | None
     meter: Meter
     state: SavedState | None = None
 
@@ -82,7 +87,7 @@ class Simulation(Result):
     def exchange(self) -> Connectivity:
         """Retention, sources and sinks in its `sites`, and the `dispersal` of the settlers."""
         if self.connectivity is None:
-            raise InputError("There is no exchange between sites without grounds. Add a [ground] table.")
+            raise InputError(f"There is no exchange between sites without grounds. {self.world.ground_cure}.")
         links = Links.of(self.world, self.fates, self.connectivity)
         clock = self.world.clock
         period = period_text(clock.start, clock.end)
@@ -125,7 +130,7 @@ class Simulation(Result):
     def noun(self) -> str:
         """What its texts call the animals. Only swimmers with no stages or weights are taken for fish."""
         drifts = self.behaviour == "passive" or self.scenario.fish.stages or self.fates.weighted
-        return "animals" if drifts else "fish"
+        return self.scenario.fish.called or ("animals" if drifts else "fish")
 
     @property
     def counted_as(self) -> str:
@@ -159,6 +164,8 @@ class Simulation(Result):
             km = fates.displacements(traced)
             median = float(weighted_quantiles(km, fates.weights[1][traced], [0.5])[0]) if len(km) else None
             figures["spawning"] = {"traced": fates.shares[TRACED], "median_km": median}
+        if self.exposure:
+            figures["exposure"] = self.exposure.figures()
         if "late" in self.fish:
             figures |= {"late": fates.late, "unfinished": fates.unfinished}
         if self.scenario.fish.stages:
@@ -168,12 +175,14 @@ class Simulation(Result):
 
     def answer(self) -> list[str]:
         figures = Simulation.figures(self)
-        standing_for = f" standing for {figures['animals']:,.0f} animals" if self.fates.weighted else ""
+        standing_for = f" standing for {figures['animals']:,.0f} {self.noun}" if self.fates.weighted else ""
         lines = [f"{figures['fish']:,} {self.counted_as}{standing_for}, behaviour: {self.behaviour}"]
         if self.world.grounds or figures["arrived"]:
             interval = interval_text(*figures["arrived_interval"])
             arrival = f"{arrival_text(figures)} (95% interval of the share: {interval})"
             lines.append(f"{self.fates.arrival_basis}{arrival}")
+        if self.exposure:
+            lines.append(self.exposure.text())
         if note := late_note(self.world, self.fates):
             lines.append(note)
         shares = {name: share for name, share in figures["status"].items() if share}
@@ -209,6 +218,8 @@ class Simulation(Result):
             "moved.csv": self.moved,
             "schools.csv": self.schools,
         }
+        if self.exposure:
+            further |= self.exposure.tables()
         if len(self.world.grounds) > 1:
             further |= {"sites.csv": self.exchange.sites, "dispersal.csv": self.exchange.dispersal}
         return tables | {name: table for name, table in further.items() if table is not None}

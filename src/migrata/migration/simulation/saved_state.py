@@ -17,6 +17,7 @@ from migrata.core.versions import Format
 from migrata.migration.clock import Clock
 from migrata.migration.engine import Carried, Engine, Values, taken
 from migrata.migration.scenario import Scenario
+from migrata.migration.simulation.exposure import Exposure
 from migrata.migration.simulation.fates import STATUSES
 from migrata.migration.simulation.ledger import Columns, Ledger, labels_of
 from migrata.migration.time_step import spelt
@@ -37,6 +38,7 @@ class SavedState:
         labels: The names for which codes in the columns stand.
         geometry: A checksum of the domain and the grounds, in whose terms some of `at_sea` is.
         floor: The depth of a drying sea at high water, by which the first run released its animals.
+        exposure: That so far, as `Exposure.stored` gives it.
     """
 
     scenario: Scenario
@@ -46,10 +48,11 @@ class SavedState:
     columns: Columns
     at_sea: Values
     floor: np.ndarray | None
+    exposure: dict[str, np.ndarray]
     path: Path | None = None
 
     @classmethod
-    def of(cls, ledger: Ledger, synthetic: bool) -> Self:
+    def of(cls, ledger: Ledger, synthetic: bool, exposure: Exposure | None) -> Self:
         world = ledger.world
         return cls(
             world.scenario,
@@ -59,6 +62,7 @@ class SavedState:
             ledger.columns,
             _shifted(ledger.at_sea(), world, 1),
             world.releases.floor if world.ocean.dries else None,
+            exposure.stored() if exposure else {},
         )
 
     def write(self, path: Path) -> None:
@@ -67,6 +71,7 @@ class SavedState:
         arrays: dict[str, Any] = {**STATE.stamp, "about": np.bytes_(json.dumps(about))}
         arrays |= as_arrays("columns/", self.columns) | as_arrays("at_sea/", self.at_sea)
         arrays |= {} if self.floor is None else {"floor": self.floor}
+        arrays |= {f"exposure/{name}": each for name, each in self.exposure.items()}
         np.savez(path, **arrays)
 
     @classmethod
@@ -88,6 +93,11 @@ class SavedState:
                 columns=from_arrays("columns/", arrays),
                 at_sea=from_arrays("at_sea/", arrays),
                 floor=arrays.get("floor"),
+                exposure={
+                    name.partition("/")[2]: each
+                    for name, each in arrays.items()
+                    if name.startswith("exposure/")
+                },
                 path=path,
             )
         except InputError:
@@ -161,6 +171,10 @@ class SavedState:
             if labels[kind] != self.labels[kind]:
                 had = listing(self.labels[kind], most=6) or "none"
                 raise InputError(f"The earlier run had other {kind}s ({had}). Use the same, in that order.")
+        if bool(self.exposure) != bool(world.passable):
+            raise InputError(
+                f"The earlier run had ground.absorbs = {str(not self.exposure).lower()}. Use the same."
+            )
         sites, seconds, weights = world.releases.listing()
         rows = np.flatnonzero(seconds / world.clock.step < world.clock.first)
         codes = {name: code for code, name in enumerate(labels["site"])}

@@ -15,11 +15,13 @@ from migrata.migration.cluster import Scheduler
 from migrata.migration.engine import Engine
 from migrata.migration.scenario import Scenario
 from migrata.migration.simulation.checkpoint import Checkpoint
+from migrata.migration.simulation.exposure import Exposure
 from migrata.migration.simulation.ledger import Ledger
 from migrata.migration.simulation.reach import run_within_reach
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.saved_state import SavedState
-from migrata.migration.simulation.swimming import Swimmer, complete
+from migrata.migration.simulation.swimming import DAY, Swimmer, complete
+from migrata.migration.simulation.timekeeper import Timekeeper
 from migrata.migration.simulation.trajectories import Recorder
 from migrata.migration.world import World
 from migrata.ocean import Ocean
@@ -125,7 +127,8 @@ def run_and_record(
     world = swimmer.engine.world
     behaviour = swimmer.behaviour
     synthetic = world.synthetic or behaviour.synthetic or bool(earlier and earlier.synthetic)
-    ledger = Ledger(world, swimmer.batch_size)
+    timekeeper = Timekeeper(world)
+    ledger = Ledger(world, swimmer.batch_size, timekeeper)
     notes = [*world.notes, *(earlier.hand_over(swimmer.engine, ledger) if earlier else ())]
     path = Path(trajectory_file) if trajectory_file else None
     with checkpoint or nullcontext():
@@ -145,6 +148,15 @@ def run_and_record(
         except BaseException:
             recorder.discard()
             raise
+    exposure = concentration = None
+    if world.passable:
+        exposure = Exposure(
+            world, *(ledger.sums[name] * (timekeeper.unit / DAY) for name in ("by_pair", "by_day"))
+        )
+        if earlier:
+            exposure.after(earlier.exposure, earlier.labels["site"])
+    if timekeeper.maps:
+        concentration = timekeeper.maps.dataset(ledger.sums.pop("by_cell") * timekeeper.unit)
     return Simulation(
         settings=world.scenario.to_dict(),
         notes=notes,
@@ -155,7 +167,9 @@ def run_and_record(
         fates=fates,
         recorded=recorded,
         visits=recorder.visits,
-        concentration=recorder.concentration.dataset() if recorder.concentration else None,
+        concentration=concentration,
+        maps=timekeeper.maps,
+        exposure=exposure,
         meter=ledger.meter,
-        state=SavedState.of(ledger, synthetic) if carries else None,
+        state=SavedState.of(ledger, synthetic, exposure) if carries else None,
     )

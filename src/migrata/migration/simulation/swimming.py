@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from migrata.migration.release.releases import Shoal
 from migrata.migration.simulation.checkpoint import Checkpoint
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.simulation.ledger import Columns, Ledger, Stint
+from migrata.migration.simulation.timekeeper import Timekeeper
 from migrata.migration.simulation.trajectories import Recorder
 from migrata.migration.world import World
 
@@ -43,6 +44,7 @@ class Task(NamedTuple):
     shoal: Shoal
     carried: Carried | None
     recording: Recording | None
+    timed: bool = False  # whether the time that they spend in grounds and on maps is summed
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Swimmer:
     @property
     def batch_size(self) -> int:
         return self.engine.batch_size(self.behaviour.gene_count)
+
+    @cached_property
+    def _timekeeper(self) -> Timekeeper:
+        return Timekeeper(self.engine.world)
 
     def stints(
         self, tasks: Iterable[Task], pauses: Callable[[], bool], on_step: Callable[[range, int], None]
@@ -83,6 +89,7 @@ class Swimmer:
             route=self.route,
             recording=task.recording,
             relay=relay,
+            occupancy=self._timekeeper.occupancy(batch, task.shoal) if task.timed else None,
             on_step=lambda step: on_step(batch, step),
         )
         shoal = task.shoal
@@ -93,7 +100,8 @@ class Swimmer:
             outcomes = outcomes[relay.swum]
             rows = batch.start + relay.swum
         columns = _columns(engine, self.behaviour, shoal, outcomes)
-        return Stint(batch, rows, columns, outcomes["x"], outcomes["y"], carried, engine.meter - before)
+        sums = self._timekeeper.taken() if task.timed else {}
+        return Stint(batch, rows, columns, outcomes["x"], outcomes["y"], carried, engine.meter - before, sums)
 
 
 def swim_all(
@@ -132,7 +140,9 @@ def complete(
         recording = recording_of(batch)
         if checkpoint and recording:
             recording = checkpoint.journalling(batch, recording)
-        return Task(batch, draw(batch), ledger.batches[batch] if carries else None, recording)
+        return Task(
+            batch, draw(batch), ledger.batches[batch] if carries else None, recording, bool(ledger.sums)
+        )
 
     def report(batch: range, step: int) -> None:
         progress(title, ledger.work_done + len(batch) * (step - ledger.batches[batch].step), total)

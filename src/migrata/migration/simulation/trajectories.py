@@ -1,6 +1,5 @@
-"""What a run records on the way: trajectories, in memory or streamed into a file, and maps."""
+"""What a run records on the way: trajectories, in memory or streamed into a file, and visits to cells."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from migrata.core.memory import check_disk, check_memory
 from migrata.io.cf import TrajectoryWriter
 from migrata.migration.engine import MEMORY, Catalogue, Quantity, Recording
 from migrata.migration.simulation.fates import Fates
-from migrata.migration.simulation.maps import Concentration, add_to_cells, concentration_steps
+from migrata.migration.simulation.maps import add_to_cells
 from migrata.migration.world import World
 
 _FISH_SAMPLED = 1000
@@ -65,62 +64,43 @@ def _mean_seconds_recorded(world: World) -> float:
 
 
 class Recorder:
-    """Collects a run's trajectories, its `visits` to each cell, and any `concentration`."""
+    """Collects a run's trajectories, and its `visits` to each cell."""
 
     def __init__(self, world: World, sets: frozenset[str], path: Path | None, synthetic: bool) -> None:
         check_recordable(world, path)
-        self._world, self._tracked, mapped = world, world.scenario.record_steps, concentration_steps(world)
-        self._every, self._written = (
-            math.gcd(self._tracked, mapped),
-            _recorded(world, sets) if self._tracked else {},
-        )
-        self._senses = list(
-            dict.fromkeys([*self._written, "survival", *["stage"] * bool(world.scenario.fish.stages)])
-        )
-        self.concentration = Concentration(world, mapped) if mapped else None
-        self.visits = np.zeros(world.ocean.domain.shape) if self._tracked else None
+        self._world = world
+        self._every = world.scenario.record_steps
+        self._written = _recorded(world, sets) if self._every else {}
+        self._senses = list(dict.fromkeys([*self._written, "survival"]))
+        self.visits = np.zeros(world.ocean.domain.shape) if self._every else None
         self._writer = None
-        if self._tracked:
+        if self._every:
             clock = world.clock
-            times = clock.times(clock.elapsed(clock.marks(self._tracked)))
+            times = clock.times(clock.elapsed(clock.marks(self._every)))
             described = {name: self._described(quantity) for name, quantity in self._written.items()}
             self._writer = TrajectoryWriter(world.releases.ids(), times, described, path, synthetic=synthetic)
 
     def recording(self, first: int, fish: np.ndarray) -> Recording | None:
         """For a batch of fish, the first of which has this number."""
-        last_step = self._world.clock.steps
+        domain = self._world.ocean.domain
+        clock = self._world.clock
         weights = fish["weight"][:, None] if self._world.releases.weighted else None
 
         def write(records: slice, values: np.ndarray) -> None:
+            assert self._writer and self.visits is not None
             x, y, *rest = values
             senses = dict(zip(self._senses, rest, strict=True))
+            start = int(
+                np.searchsorted(clock.marks(self._every), min(records.start * self._every, clock.steps))
+            )
+            blocks = dict(zip(("lon", "lat"), domain.to_lonlat(x, y), strict=True))
+            blocks |= {name: senses[name] for name in self._written}
+            self._writer.write(slice(first, first + len(fish)), slice(start, start + x.shape[1]), blocks)
             # A fish that has met its fate has no senses, and so is not counted.
             living = np.isfinite(senses["survival"]) if weights is None else senses["survival"] * weights
-            steps = np.minimum(np.arange(records.start, records.stop) * self._every, last_step)
-            if self.concentration:
-                for column, step in enumerate(steps):
-                    stage = senses["stage"][:, column] if "stage" in senses else 0
-                    self.concentration.add(step, x[:, column], y[:, column], living[:, column], stage)
-            if self._writer and self.visits is not None:
-                rows, seen = slice(first, first + len(fish)), {"x": x, "y": y, "living": living, **senses}
-                self._track(rows, steps, seen)
+            add_to_cells(self.visits, domain, x, y, living)
 
         return Recording(self._every, self._senses, write) if self._every else None
-
-    def _track(self, rows: slice, steps: np.ndarray, seen: dict[str, np.ndarray]) -> None:
-        assert self._writer and self.visits is not None
-        domain, due = (
-            self._world.ocean.domain,
-            (steps % self._tracked == 0) | (steps == self._world.clock.steps),
-        )
-        if due.any():
-            seen = seen if due.all() else {name: values[:, due] for name, values in seen.items()}
-            start = int(np.searchsorted(self._world.clock.marks(self._tracked), steps[due][0]))
-            blocks = dict(zip(("lon", "lat"), domain.to_lonlat(seen["x"], seen["y"]), strict=True))
-            self._writer.write(
-                rows, slice(start, start + due.sum()), blocks | {name: seen[name] for name in self._written}
-            )
-            add_to_cells(self.visits, domain, seen["x"], seen["y"], seen["living"])
 
     def _described(self, quantity: Quantity) -> dict[str, object]:
         attributes = {

@@ -34,6 +34,17 @@ def share_text(share: float, low: float, high: float) -> str:
     return f"{percent(share)} ({interval_text(low, high)})"
 
 
+def amount_text(amount: float) -> str:
+    """To three digits, without an exponent.
+
+    Example:
+        >>> amount_text(1234567.0), amount_text(0.012345)
+        ('1,230,000', '0.0123')
+    """
+    decimals = 2 - math.floor(math.log10(amount)) if amount > 0 else 0
+    return f"{round(amount, decimals):,.{max(decimals, 0)}f}"
+
+
 def days_text(days: float) -> str:
     return f"{days:.1f}" if days >= 1 else f"{days:.2g}"
 

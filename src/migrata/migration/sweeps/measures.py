@@ -63,6 +63,10 @@ def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
         *(seasons.notes if own.evolved else ()),
         *(survey.notes if survey else ()),
     ]
+    if engine.world.passable:
+        rows[0]["notes"].append(
+            "A sweep does not measure exposure. For that, simulate each of its scenarios."
+        )
     if len(engine.world.grounds) > 1:
         rows[0]["links"] = Links.of(engine.world, fates, fates.connectivity()).to_dict()
     # Through JSON, so that a run is the same whether it is fresh or read back.

@@ -106,7 +106,7 @@ def sweep(
         runs=table,
         connectivity=connectivity,
         reused=reused,
-        has_ground=any(run.scenario.ground for run in planned),
+        has_ground=any(run.scenario.ground and run.scenario.ground.absorbs for run in planned),
     )
 
 

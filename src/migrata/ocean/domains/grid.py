@@ -205,6 +205,10 @@ class RectilinearGrid(Grid):
         part._y = self._y.part(rows)
         return part
 
+    def beyond_edges(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`to_index`, but carrying on beyond the outermost nodes."""
+        return self._to_index(lon, lat)
+
     def axis_indices(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fractional indices of coordinates along each axis, carrying on beyond its ends."""
         if self.crs is None or self.crs.is_geographic:

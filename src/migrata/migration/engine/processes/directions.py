@@ -45,7 +45,7 @@ def bearing_process(name: str, meaning: str) -> Process:
 
 
 def _lacks_ground(world: World) -> str:
-    return "" if world.grounds else "the way to the ground, but there is none. Add a [ground] table."
+    return "" if world.grounds else f"the way to the ground, but there is none. {world.ground_cure}."
 
 
 @process(sense("distance", "km", "By water to the nearest ground"), lacks=_lacks_ground)

@@ -10,9 +10,13 @@ from migrata.migration.engine.vectors.lanes import where
 
 @process(state("may_settle", start=1), state("ready_to_settle", start=1), when=lambda world: True)
 def settling(step: Step) -> None:
-    window = step.scenario.ground and step.scenario.ground.window
-    if (window and window.low) or step.scenario.fish.stages:
+    ground = step.scenario.ground
+    window = ground and ground.window
+    band = ground.depth if ground and ground.absorbs else None
+    if (window and window.low) or band or step.scenario.fish.stages:
         step.add(BEGIN, _may_settle(window.low * REACHED if window else 0.0))
+    if band:
+        step.add(BEGIN, _only_between(float(band.low), float(band.high)))
     if window and window.low and step.substeps:
         step.add(LIMIT, stop_at_age(ROW.one, float(window.low)))
 
@@ -20,3 +24,8 @@ def settling(step: Step) -> None:
 @each_block
 def _may_settle(fish: Block, step: int, from_age: float) -> None:
     fish.may_settle = where(fish.age >= from_age, fish.ready_to_settle, 0.0)
+
+
+@each_block
+def _only_between(fish: Block, step: int, top: float, bottom: float) -> None:
+    fish.may_settle = where((fish.depth >= top) & (fish.depth <= bottom), fish.may_settle, 0.0)
