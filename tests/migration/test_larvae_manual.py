@@ -1,9 +1,5 @@
-"""The examples of eggs, lice and hatchlings run as they stand, and do what the manual says."""
+"""The examples of eggs and hatchlings run as they stand, and do what the manual says."""
 
-import json
-from pathlib import Path
-
-import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -23,15 +19,7 @@ def test_eggs_float_up_and_hatch(cli):
     assert tracks["depth"][:, 0].min() >= 30 > 15 > tracks["depth"][:, 3].median()
     assert (
         tracks["stage"][:, 9].max() == 0 and tracks["stage"][:, 14].min() == 1
-    )  # 90 degree-days at 7 to 10 C
-
-
-def test_lice_reach_the_balance_of_shedding_and_death(cli):
-    follow("larvae.md", "Lice from farms", cli)
-    maps = xr.load_dataset("runs/lice/concentration.nc")
-    afloat = float((maps["concentration"][-1] * maps["cell_area"]).sum())
-    assert 0.6 < afloat / (3e6 * (1 - np.exp(-0.17 * 15)) / 0.17) < 1.01
-    assert json.loads(Path("runs/lice/summary.json").read_text())["animals"] == 45e6
+    )  # 85 to 95 degree-days at 7 to 10 C
 
 
 def test_hatchlings_are_blown_west(cli):

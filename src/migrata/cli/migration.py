@@ -100,7 +100,7 @@ def init(
         typer.Option(help="Ocean files, to which the dates, release and step are fitted.", metavar="FILES"),
     ] = None,
     kind: Annotated[
-        str | None, typer.Option(help="The starting point: drift (the default), larvae or migration.")
+        str | None, typer.Option(help="The starting point: drift (the default), larvae, lice or migration.")
     ] = None,
     overrides: Annotated[
         list[str] | None,
@@ -130,7 +130,9 @@ def init(
         overwrite=overwrite,
     )
     verb = "evolve" if scenario.behaviour.kind == "network" else "simulate"
-    if with_ocean:
+    if kind == "lice" and not ocean:
+        first = " and, beside it, a synthetic fjord with 30 farms. Now"
+    elif with_ocean:
         first = f" and a synthetic {path.with_name('ocean.nc')}. Now"
     else:
         first = ". Now" if ocean else " as a start. Point ocean.files at your own files, then"

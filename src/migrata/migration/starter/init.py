@@ -20,12 +20,13 @@ from migrata.migration.demo import example_scenario
 from migrata.migration.scenario import Scenario
 from migrata.migration.scenario.values import divides
 from migrata.migration.simulation.simulate import simulate
+from migrata.migration.starter.fjord import FJORD_FILES, write_fjord
 from migrata.migration.starter.sea_room import SeaRoom, covered_dates
 from migrata.migration.time_step import STEPS
 from migrata.migration.world import World
 from migrata.ocean import Ocean, OceanSettings, open_ocean
 
-KINDS = ("drift", "larvae", "migration")
+KINDS = ("drift", "larvae", "lice", "migration")
 _UNITS = {"d": 86400, "h": 3600, "min": 60}
 _INTERVALS, _MOST_RECORDS = (*STEPS[::-1], 10800, 21600, 43200, 86400, 864000), 120
 _PILOT_FISH, _MOST_LOST = 50, 15  # at each of three sites; and of them all, before the run is cut short
@@ -33,6 +34,7 @@ _SLOWEST = 0.2  # m/s, of a migrating fish
 _FEWEST_CELLS = 4  # between a release and its ground
 _LONG_RECORD = 12  # records
 _SCORED = 1 / 3  # of its dates
+_LOUSE_LIFE = 17 * _UNITS["d"]
 _TIME_TO_SPARE = 3  # times as long as the swim would take in still water
 
 
@@ -51,7 +53,8 @@ def init(
         path: The file to write, or a folder for `scenario.toml`.
         ocean: A path, a glob or a list of them. The dates, the release and the step are chosen to fit these
             files. Without any, the scenario is the example of capelin.
-        kind: "drift" (the default), "larvae" that grow and settle, or a "migration" to evolve.
+        kind: "drift" (the default), "larvae" that grow and settle, "lice" from farms, or a "migration"
+            to evolve. Lice need no ocean: they get a synthetic fjord with 30 farms, beside the scenario.
         overrides: Keys of the `[ocean]` table that the files need, such as `{"depth": "0-30 m"}`.
         with_ocean: Also write a synthetic Barents Sea, as `ocean.nc` beside the scenario.
         overwrite: Replace files that exist.
@@ -69,32 +72,45 @@ def init(
         raise InputError(f"Choose one of {option('ocean')} and {option('with_ocean', True)}.")
     if kind not in (None, *KINDS):
         raise InputError(f"There is no starting point '{kind}'. {suggestion(str(kind), KINDS)}")
-    if (kind or overrides) and not (files or with_ocean):
+    in_fjord = kind == "lice" and not files
+    if in_fjord and overrides:
+        raise InputError(
+            f"The synthetic fjord needs no settings. Name your own files with {option('ocean')}."
+        )
+    if (kind or overrides) and not (files or with_ocean or in_fjord):
         raise InputError(f"A starting point is made to fit ocean files. Name them with {option('ocean')}.")
     if path.exists() and path.suffix.lower() != ".toml":
         raise InputError(f"{path} is no scenario, and would be lost. Name the .toml file to write first.")
-    synthetic = path.with_name("ocean.nc")
-    for file in (path, synthetic) if with_ocean else (path,):
-        if file.exists() and not overwrite:
-            raise InputError(
-                f"{file} already exists. Choose another place, or add {option('overwrite', True)}."
-            )
-    if with_ocean and synthetic.exists() and not open_ocean(synthetic).synthetic:
-        raise InputError(f"{synthetic} holds real data, and would be lost. Choose another folder.")
-    if with_ocean:
-        from migrata.migration.synthetic.barents import synthetic_barents
+    beside = FJORD_FILES if in_fjord else ("ocean.nc",) if with_ocean else ()
+    _check_free([path, *map(path.with_name, beside)], overwrite)
+    if in_fjord:
+        text = _text(write_fjord(path.parent) | {"kind": kind})
+    else:
+        synthetic = path.with_name("ocean.nc")
+        if with_ocean:
+            from migrata.migration.synthetic.barents import synthetic_barents
 
-        with replacing(synthetic) as partial:
-            synthetic_barents().to_netcdf(partial, engine="netcdf4")
-    fitted = files or kind or overrides
-    text = (
-        _fitted(path, files or [synthetic], kind or "drift", overrides or {})
-        if fitted
-        else example_scenario()
-    )
+            with replacing(synthetic) as partial:
+                synthetic_barents().to_netcdf(partial, engine="netcdf4")
+        fitted = files or kind or overrides
+        text = (
+            _fitted(path, files or [synthetic], kind or "drift", overrides or {})
+            if fitted
+            else example_scenario()
+        )
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8")
     return Scenario.from_file(path)
+
+
+def _check_free(files: list[Path], overwrite: bool) -> None:
+    for file in filter(Path.exists, files):
+        if not overwrite:
+            raise InputError(
+                f"{file} already exists. Choose another place, or add {option('overwrite', True)}."
+            )
+        if file.suffix == ".nc" and not open_ocean(file).synthetic:
+            raise InputError(f"{file} holds real data, and would be lost. Choose another folder.")
 
 
 def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[str, Any]) -> str:
@@ -116,6 +132,8 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
         "temperature": "temperature" in ocean.fields,
         "layered": len(ocean.depths) > 1,
     }
+    if kind == "lice":
+        values |= _for_lice(ocean)
     if kind == "migration":
         # The fish are a little faster than the currents, and the ground is well within their reach.
         speed, cell = max(_SLOWEST, math.ceil(12 * sea.current) / 10), ocean.domain.spacing
@@ -136,7 +154,9 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
         dates = {"start": start, "end": start + dt.timedelta(seconds=seconds)}
         return Scenario.from_dict(tomllib.loads(_text(values | dates | {"kind": "drift"})), path.parent)
 
-    if kind != "migration":
+    if kind == "lice":
+        seconds = min(_LOUSE_LIFE, available)
+    elif kind != "migration":
         lost = _pilot(drift(seconds), ocean).query("status == 'left_domain'")["days"].sort_values()
         seconds = _rounded(86400 * lost.iloc[_MOST_LOST]) if len(lost) > _MOST_LOST else seconds
     if kind == "larvae":
@@ -147,6 +167,15 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
     fitting = (each for each in _INTERVALS if each >= seconds / _MOST_RECORDS and divides(step, each))
     values["every"] = _duration(next(fitting, step))
     return _text(values | {"kind": kind, "start": start, "end": start + dt.timedelta(seconds=seconds)})
+
+
+def _for_lice(ocean: Ocean) -> dict[str, Any]:
+    in_depth = len(ocean.depths) > 1 and "depth" not in ocean.settings.model_fields_set
+    return {
+        "in_depth": in_depth,
+        "mixes": "diffusivity" in ocean.fields,
+        "radius": max(200.0, float(f"{ocean.domain.spacing / 4:.1g}")),
+    }
 
 
 def _pilot(drift: Scenario, ocean: Ocean) -> pd.DataFrame:
@@ -192,5 +221,6 @@ def _toml(value: Any) -> str:
 def _text(values: Mapping[str, Any]) -> str:
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     environment.filters["toml"] = _toml
-    template = resources.files(__package__).joinpath("scenario.toml.jinja").read_text(encoding="utf-8")
+    name = "lice.toml.jinja" if values["kind"] == "lice" else "scenario.toml.jinja"
+    template = resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
     return environment.from_string(template).render(values)
