@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+import shapely
 import tomli_w
 import xarray as xr
 
@@ -19,11 +20,12 @@ from migrata.core.errors import InputError
 from migrata.migration.cluster.shipping import read_all
 from migrata.migration.engine import Engine, Steering, forcing
 from migrata.migration.world import World
-from migrata.ocean import open_ocean
+from migrata.ocean import Ocean, open_ocean
 from migrata.ocean.readers.cut import Cut
 from tests.migration import seas
 from tests.migration.deep_sea import deep_sea
-from tests.migration.test_continuing import LARVAE, SWIMMERS, assert_same, day, restless
+from tests.migration.test_continuing import LARVAE, SWIMMERS, assert_same, day, eddying, restless
+from tests.migration.test_exposure import DEEP, LICE, assert_same_sums
 from tests.migration.test_nests import eddying_nests
 from tests.ocean.server import Server
 from tests.ocean.test_selections import REAL
@@ -244,6 +246,21 @@ def test_one_run_shared_among_workers_equals_the_run_here(case, client, monkeypa
     xr.testing.assert_identical(there.trajectories, here.trajectories)
     xr.testing.assert_allclose(there.density, here.density)
     assert there.meter.fish_steps == here.meter.fish_steps
+
+
+@pytest.mark.parametrize("sea", ["nests", "shoreline"])
+def test_workers_sum_the_same_exposure_and_concentration(sea, client, tmp_path, monkeypatch):
+    scenario = seas.scenario(days=3, step=None, **LICE)
+    ocean = eddying_nests(**DEEP)
+    if sea == "shoreline":
+        (tmp_path / "land.geojson").write_text(shapely.to_geojson(shapely.Point(1.5, 0.15).buffer(0.14)))
+        ocean = Ocean.from_dataset(eddying(**DEEP), shoreline=tmp_path / "land.geojson")
+        scenario = scenario.changed(
+            {"output.concentration.cell": "5 km", "transport.diffusivity": "smagorinsky"}
+        )
+    here = migration.simulate(scenario, ocean=ocean)
+    monkeypatch.setattr(on_cluster, "STINT_SECONDS", 0)
+    assert_same_sums(migration.simulate(scenario, ocean=ocean, scheduler=client), here)
 
 
 def test_workers_that_see_the_files_read_them_and_one_may_die(
