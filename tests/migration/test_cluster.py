@@ -337,3 +337,18 @@ def test_a_cut_of_a_real_file_serves_a_run_as_the_file_does(name, depth, shared,
     worlds = [World.of(scenario, each) for each in (ocean, pickle.loads(shipment.cargo["ocean"]))]
     here, there = (Engine(each, keep=False).swim(each.releases.draw(1).fish, Steering()) for each in worlds)
     assert here.tobytes() == there.tobytes()
+
+
+@pytest.mark.parametrize("given", ["as a folder", "as objects"])
+def test_evolved_networks_go_on_among_workers_with_a_checkpoint(given, client, scenario_file, tmp_path):
+    scenario = migration.Scenario.from_file(scenario_file, {"evolution.generations": 1})
+    evolved = migration.evolve(scenario, threads=1)
+    options = {"networks": evolved.networks}
+    if given == "as a folder":
+        evolved.save(tmp_path / "evolved")
+        scenario = scenario.changed({"behaviour.networks": tmp_path / "evolved"})
+        options = {}
+    unbroken = migration.simulate(scenario, **options)
+    first = migration.simulate(scenario.changed({"time.end": day(1)}), **options)
+    options |= {"continue_from": first, "scheduler": client, "checkpoint": tmp_path / "checkpoint.npz"}
+    assert_same(migration.simulate(scenario, **options), unbroken)

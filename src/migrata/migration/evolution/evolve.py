@@ -18,7 +18,7 @@ from migrata.migration.release import keys
 from migrata.migration.scenario import Scenario
 from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.simulate import run_and_record
-from migrata.migration.simulation.swimming import Swimmer
+from migrata.migration.simulation.swimming import Crew
 from migrata.migration.simulation.trajectories import check_recordable
 from migrata.migration.surveys.survey import Survey
 from migrata.ocean import Ocean
@@ -73,7 +73,7 @@ def evolve(
     seed = keys.subseed(scenario.seed, SCORING)
     route = evolved.training.objective.route or learned is not None
     first = run_and_record(
-        Swimmer(seasons.first_scored, evolved.behaviour, route), seed, trajectory_file, progress
+        Crew(seasons.first_scored, evolved.behaviour, route), seed, trajectory_file, progress
     )
     scores = Scores.of(seasons, evolved, first.fates, seed, route, progress)
     agreement = scores.agreement(survey) if survey else None

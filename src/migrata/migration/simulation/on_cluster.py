@@ -15,7 +15,7 @@ from migrata.migration.cluster.workers import Delivery, Shipment, Workers
 from migrata.migration.engine import Engine
 from migrata.migration.simulation.ledger import Stint
 from migrata.migration.simulation.records import Records
-from migrata.migration.simulation.swimming import Swimmer, Task
+from migrata.migration.simulation.swimming import Crew, Task
 from migrata.migration.world import World
 from migrata.ocean.readers.cut import Cut
 
@@ -26,7 +26,7 @@ _BATCHES_A_THREAD = 4  # where releases are spread over time, since the early ba
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClusterSwimmer(Swimmer):
+class ClusterCrew(Crew):
     """Each worker makes the behaviour anew by `behaviour_in`, since compiled code cannot be sent."""
 
     workers: Workers
@@ -90,10 +90,10 @@ def _nowhere(records: slice, values: np.ndarray) -> None:
 
 
 def _swim(task: Task, threads: int, seconds: float, delivery: Delivery) -> tuple[Stint, list[Records]]:
-    if "swimmer" not in delivery.own:
+    if "crew" not in delivery.own:
         world, behaviour_in = delivery.cargo["world"]
         behaviour = behaviour_in(replace(world, scenario=delivery.local(world.scenario)))
-        delivery.own["swimmer"] = Swimmer(Engine(world, threads=threads, keep=False), behaviour)
+        delivery.own["crew"] = Crew(Engine(world, threads=threads, keep=False), behaviour)
     recorded: list[Records] = []
     due = time.monotonic() + seconds
 
@@ -104,4 +104,4 @@ def _swim(task: Task, threads: int, seconds: float, delivery: Delivery) -> tuple
         return time.monotonic() >= due or sum(each.values.nbytes for each in recorded) > _STINT_BYTES
 
     task = task._replace(recording=task.recording and replace(task.recording, write=write))
-    return delivery.own["swimmer"].stint(task, pauses, lambda batch, step: None), recorded
+    return delivery.own["crew"].stint(task, pauses, lambda batch, step: None), recorded

@@ -20,7 +20,7 @@ from migrata.migration.simulation.ledger import Ledger
 from migrata.migration.simulation.reach import run_within_reach
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.saved_state import SavedState
-from migrata.migration.simulation.swimming import DAY, Swimmer, complete
+from migrata.migration.simulation.swimming import DAY, Crew, complete
 from migrata.migration.simulation.timekeeper import Timekeeper
 from migrata.migration.simulation.trajectories import Recorder
 from migrata.migration.world import World
@@ -72,12 +72,12 @@ def simulate(
                 "An unevolved network scales its senses to the run's own dates, so no run can continue "
                 "another. Set behaviour.networks to the folder of an evolution."
             )
-        swimmer = swimmer_of(Engine(world, threads=threads, keep=False), behaviour)
+        crew = crew_of(Engine(world, threads=threads, keep=False), behaviour)
         saving = None
         if checkpoint:
             saving = Checkpoint(Path(checkpoint), world, (rule, networks, earlier and earlier.positions()))
         return run_and_record(
-            swimmer,
+            crew,
             scenario.seed,
             trajectory_file,
             progress,
@@ -87,22 +87,22 @@ def simulate(
         )
 
     unbroken = earlier.unbroken(scenario) if earlier else scenario
-    with _swimmers(scheduler, behaviour_in, threads) as swimmer_of:
+    with _crews(scheduler, behaviour_in, threads) as crew_of:
         return run_within_reach(unbroken, ocean, earlier, run)
 
 
 @contextmanager
-def _swimmers(
+def _crews(
     scheduler: Scheduler, behaviour_in: Callable[[World], Behaviour], threads: int | None
-) -> Iterator[Callable[[Engine, Behaviour], Swimmer]]:
+) -> Iterator[Callable[[Engine, Behaviour], Crew]]:
     if scheduler is None:
-        yield Swimmer
+        yield Crew
         return
     from migrata.migration.cluster.workers import connected
-    from migrata.migration.simulation.on_cluster import ClusterSwimmer
+    from migrata.migration.simulation.on_cluster import ClusterCrew
 
     with connected(scheduler) as workers:
-        yield partial(ClusterSwimmer, workers=workers, behaviour_in=behaviour_in, threads=threads or 1)
+        yield partial(ClusterCrew, workers=workers, behaviour_in=behaviour_in, threads=threads or 1)
 
 
 def _state_of(run: Simulation | str | Path) -> SavedState:
@@ -114,7 +114,7 @@ def _state_of(run: Simulation | str | Path) -> SavedState:
 
 
 def run_and_record(
-    swimmer: Swimmer,
+    crew: Crew,
     seed: int,
     trajectory_file: str | Path | None,
     progress: Progress,
@@ -124,19 +124,19 @@ def run_and_record(
     checkpoint: Checkpoint | None = None,
 ) -> Simulation:
     """If it `carries`, the result has the state from which another run can go on."""
-    world = swimmer.engine.world
-    behaviour = swimmer.behaviour
+    world = crew.engine.world
+    behaviour = crew.behaviour
     synthetic = world.synthetic or behaviour.synthetic or bool(earlier and earlier.synthetic)
     timekeeper = Timekeeper(world)
-    ledger = Ledger(world, swimmer.batch_size, timekeeper)
-    notes = [*world.notes, *(earlier.hand_over(swimmer.engine, ledger) if earlier else ())]
+    ledger = Ledger(world, crew.batch_size, timekeeper)
+    notes = [*world.notes, *(earlier.hand_over(crew.engine, ledger) if earlier else ())]
     path = Path(trajectory_file) if trajectory_file else None
     with checkpoint or nullcontext():
         recorder = Recorder(world, behaviour.steering.sets, path, synthetic)
         try:
             complete(
                 ledger,
-                swimmer,
+                crew,
                 seed,
                 carries=carries,
                 recorder=recorder,

@@ -48,7 +48,7 @@ class Task(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Swimmer:
+class Crew:
     """Swims tasks in this process. With `route`, it also tallies the distance and the latitudes reached."""
 
     engine: Engine
@@ -108,15 +108,15 @@ def swim_all(
     engine: Engine, behaviour: Behaviour, seed: int, *, route: bool = False, progress: Progress = silent
 ) -> Fates:
     """With `route`, `fish` also has the distance over the ground and the latitudes reached."""
-    swimmer = Swimmer(engine, behaviour, route)
-    ledger = Ledger(engine.world, swimmer.batch_size)
-    complete(ledger, swimmer, seed, progress=progress)
+    crew = Crew(engine, behaviour, route)
+    ledger = Ledger(engine.world, crew.batch_size)
+    complete(ledger, crew, seed, progress=progress)
     return ledger.fates()
 
 
 def complete(
     ledger: Ledger,
-    swimmer: Swimmer,
+    crew: Crew,
     seed: int,
     *,
     carries: bool = False,
@@ -126,7 +126,7 @@ def complete(
 ) -> None:
     """Swim all that the ledger has left to do. If it `carries`, it ends with the animals that are at sea."""
     world = ledger.world
-    title = f"Swimming: {swimmer.behaviour.name}"
+    title = f"Swimming: {crew.behaviour.name}"
     total = world.releases.count * (world.clock.steps - world.clock.first)
 
     @lru_cache(1)
@@ -150,7 +150,7 @@ def complete(
     if checkpoint:
         checkpoint.resume(ledger, recording_of)
     pauses = checkpoint.is_due if checkpoint else lambda: False
-    for stint in swimmer.stints(map(task_of, ledger.unfinished), pauses, report):
+    for stint in crew.stints(map(task_of, ledger.unfinished), pauses, report):
         ledger.enter(stint)
         if checkpoint and checkpoint.is_due() and ledger.unfinished:
             checkpoint.save(ledger)
