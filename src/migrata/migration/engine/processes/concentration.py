@@ -14,7 +14,7 @@ from migrata.migration.engine.places import find_nearest
 from migrata.migration.engine.planes import fixed_plane
 from migrata.migration.engine.processes.paths import TRACED, along_path, kick_moment
 from migrata.migration.engine.sampling import interpolate
-from migrata.migration.engine.step import Stage, Step
+from migrata.migration.engine.step import Probe, Step
 from migrata.migration.engine.ticks import STEP, tick
 from migrata.migration.engine.tile import ROW, Block, single
 from migrata.migration.engine.vectors.access import gather
@@ -24,7 +24,7 @@ from migrata.ocean.domains.grid import RectilinearGrid
 
 WIDEST = 320.0
 """Degrees of longitude that a grid may span, so that none of the ocean's cells lies across its seam."""
-_MOMENT = Stage(TRACED + 1, TRACED + 1, TRACED + 1, 2, 1.0)
+_MOMENT = Probe(TRACED + 1, TRACED + 1, TRACED + 1, 2, 1.0)
 _MOMENTS = noise.stream("moments on the map")
 
 number_rows([*working("map_x", "map_y", "mapped_seconds"), *working("map_cell", integer=True)])
