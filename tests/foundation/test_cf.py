@@ -79,9 +79,9 @@ def scattered(count, records, life, seed):
     return np.where((age >= 0) & (age < life), rng.uniform(size=age.shape), np.nan)
 
 
-def written(lon, path, rows=5000, records=7):
+def written(lon, path, rows=5000, records=7, filled=1.0):
     time = TIME[0] + np.arange(lon.shape[1]) * np.timedelta64(1, "h")
-    writer = cf.TrajectoryWriter(np.arange(len(lon)), time, {}, path)
+    writer = cf.TrajectoryWriter(np.arange(len(lon)), time, {}, path, filled=filled)
     for top in range(0, len(lon), rows):
         for left in range(0, lon.shape[1], records):
             part = np.s_[top : top + rows, left : left + records]
@@ -107,8 +107,13 @@ def test_blocks_of_any_shape_come_back_as_they_were_written(tmp_path, count, rec
             np.testing.assert_array_equal(dataset["lon"], lon)
 
 
-def test_a_file_grows_with_the_positions_in_whatever_order_tracks_begin(tmp_path):
+@pytest.mark.parametrize("foreseen", [0.025, 1.0])
+def test_a_file_grows_with_the_positions_in_whatever_order_tracks_begin(tmp_path, foreseen):
     lon = scattered(8000, 400, 10, seed=2)
     needed = 16 * np.isfinite(lon).sum()
-    assert written(lon, tmp_path / "t.nc").stat().st_size < 2 * needed < 0.05 * 16 * lon.size
+    streamed = written(lon, tmp_path / "t.nc", filled=foreseen)
+    cf.write_netcdf(written(lon, None), tmp_path / "saved.nc")
+    for path in (streamed, tmp_path / "saved.nc"):
+        assert path.stat().st_size < 2 * needed < 0.05 * 16 * lon.size
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["saved.nc", "t.nc"]
     assert len(pickle.dumps(written(lon, None))) < 2 * needed

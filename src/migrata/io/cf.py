@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,15 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from migrata.core import versions
-from migrata.io.files import NO_ROOM, no_room
-from migrata.io.sparse import CHUNK_SIZE, Chunker, SparseArray, chunk_shape, store_in_file
+from migrata.io.files import NO_ROOM, no_room, replacing
+from migrata.io.sparse import CHUNK_SIZE, DENSE, Chunker, FileArray, SparseArray, chunk_shape
 
 Attributes = Mapping[str, Any]
 LON = {"standard_name": "longitude", "units": "degrees_east"}
 LAT = {"standard_name": "latitude", "units": "degrees_north"}
 _AXES = ("trajectory", "obs")
 _BLOCK_SIZE = 2**20  # values read at once
+_CHUNK_CACHE = 2**18  # bytes; a chunk is seldom written twice
 
 
 def trajectories(
@@ -49,7 +49,8 @@ class TrajectoryWriter:
     """Takes trajectories block by block: into a file, or without a `path` into memory.
 
     `variables` gives the attributes of each one besides `lon` and `lat`; they are stored as float32. Only
-    the values take room, and not the NaNs before and after each track.
+    the values take room, and not the NaNs before and after each track. `filled` is the share of values to
+    expect in those records in which neighbouring trajectories have any.
     """
 
     def __init__(
@@ -59,28 +60,31 @@ class TrajectoryWriter:
         variables: Mapping[str, Attributes],
         path: Path | None = None,
         *,
+        filled: float = 1.0,
         synthetic: bool = False,
     ) -> None:
         self._path = path
+        self._deflated = filled < DENSE
         shape = len(ids), len(time)
         kinds = {"lon": "f8", "lat": "f8"} | dict.fromkeys(variables, "f4")
         self._attrs = {"lon": LON, "lat": LAT, **variables}
         self._frame = _frame(ids, time, synthetic)
         self._arrays = {name: SparseArray(shape, kind) for name, kind in kinds.items()}
         self._file = None
-        stores: dict[str, Any] = {name: array.store for name, array in self._arrays.items()}
+        self._in_file: dict[str, FileArray] = {}
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
+            empty = self._with({name: array.as_data() for name, array in self._arrays.items()})
             with _writing(path):
-                self._file = _start_file(self._with({n: a.as_data() for n, a in self._arrays.items()}), path)
-            stores = {name: partial(store_in_file, self._file[name]) for name in kinds}
-        self._chunkers = {name: Chunker(shape, kind, stores[name]) for name, kind in kinds.items()}
+                self._file = _start_file(empty, path, self._deflated)
+            self._in_file = {name: FileArray(self._file[name]) for name in kinds}
+        self._chunkers = {name: Chunker(shape, one.dtype, one.store) for name, one in self._arrays.items()}
 
     def write(self, rows: slice, records: slice, blocks: Mapping[str, np.ndarray]) -> None:
         """Store a block, by (trajectory, obs), of each variable that is named. Blocks may not overlap."""
         with _writing(self._path):
             for name, block in blocks.items():
-                self._chunkers[name].write(rows.start, records.start, block)
+                (self._in_file or self._chunkers)[name].write(rows.start, records.start, block)
 
     def close(self, labels: Mapping[str, ArrayLike] | None = None) -> xr.Dataset | Path:
         """Add what is known of each trajectory as a whole, and give the dataset or its file."""
@@ -93,6 +97,8 @@ class TrajectoryWriter:
                     stored
                 )
             self._file.close()
+            if not self._deflated and self._in_file["lon"].values < DENSE * self._in_file["lon"].room:
+                _deflate(self._path)
             if stored:
                 xr.Dataset(stored).to_netcdf(self._path, "a", engine="netcdf4")
         return self._path
@@ -140,41 +146,47 @@ def _along_tracks(dataset: xr.Dataset) -> list[str]:
     ]
 
 
-def _start_file(dataset: xr.Dataset, path: Path) -> Any:
-    """Write all but the values along the tracks, and give the file, open in h5py, to take their chunks."""
-    import h5py
+def _start_file(dataset: xr.Dataset, path: Path, deflated: bool) -> netCDF4.Dataset:
+    """Write all but the values along the tracks, and give the file, open to take their chunks.
 
+    Deflating takes the room of the NaNs away, but takes twenty times as long as writing.
+    """
     names = _along_tracks(dataset)
     _stamped(dataset.drop_vars(names), versions.TRAJECTORIES).to_netcdf(path, engine="netcdf4")
     coordinates = " ".join(sorted(map(str, dataset.coords.keys() - dataset.sizes.keys())))
-    with netCDF4.Dataset(path, "a") as file:
-        file.setncattr("coordinates", coordinates)
-        for name in names:
-            variable = dataset.variables[name]
-            chunks = chunk_shape((dataset.sizes["trajectory"], dataset.sizes["obs"]))
-            stored = file.createVariable(
-                name,
-                variable.dtype,
-                _AXES,
-                "zlib",
-                complevel=1,
-                shuffle=False,
-                chunksizes=chunks,
-                fill_value=np.nan,
-            )
-            stored.setncatts(
-                variable.attrs | ({} if name in dataset.coords else {"coordinates": coordinates})
-            )
-    return h5py.File(path, "r+")
+    file = netCDF4.Dataset(path, "a")
+    file.setncattr("coordinates", coordinates)
+    for name in names:
+        variable = dataset.variables[name]
+        stored = file.createVariable(
+            name,
+            variable.dtype,
+            _AXES,
+            "zlib" if deflated else None,
+            complevel=1,
+            shuffle=False,
+            chunksizes=chunk_shape((dataset.sizes["trajectory"], dataset.sizes["obs"])),
+            fill_value=np.nan,
+            chunk_cache=_CHUNK_CACHE,
+        )
+        stored.setncatts(variable.attrs | ({} if name in dataset.coords else {"coordinates": coordinates}))
+        stored.set_auto_maskandscale(False)
+    return file
 
 
 def _write_trajectories(dataset: xr.Dataset, path: Path) -> None:
-    with _start_file(dataset, path) as file:
+    values = sum(int(np.isfinite(block).sum()) for _, _, block in _blocks(dataset["lon"]))
+    with _start_file(dataset, path, values < DENSE * dataset["lon"].size) as file:
         for name in _along_tracks(dataset):
-            variable = dataset[name]
-            chunker = Chunker(file[name].shape, variable.dtype, partial(store_in_file, file[name]))
-            for top, left, block in _blocks(variable):
-                chunker.write(top, left, block)
+            array = FileArray(file[name])
+            for top, left, block in _blocks(dataset[name]):
+                array.write(top, left, block)
+
+
+def _deflate(path: Path) -> None:
+    """Write trajectories anew, where so many ended early that the file is mostly NaNs."""
+    with replacing(path) as new, xr.open_dataset(path, cache=False) as dataset:
+        _write_trajectories(dataset, new)
 
 
 def _frame(ids: ArrayLike, time: ArrayLike, synthetic: bool) -> xr.Dataset:

@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
 CHUNK_SIZE = 4096  # values
-_DENSE = 1 / 3  # a chunk with this share of values is stored as it is: packing would cost more than it saves
-_NO_FILTERS = 0xFFFFFFFF  # HDF5's mask for a chunk that skipped its variable's filters
+DENSE = 1 / 4  # with this share of values, an array is stored as it is: packing would cost more than it saves
 
 Corner = tuple[int, int]
 
@@ -75,15 +73,29 @@ def _pieces(start: int, length: int, chunk: int) -> Iterator[tuple[int, slice, s
         yield begin, slice(low - begin, high - begin), slice(low - start, high - start)
 
 
-def store_in_file(variable: Any, corner: Corner, chunk: np.ndarray) -> None:
-    """Put a chunk into an h5py variable that is declared as deflated.
+class FileArray:
+    """A netCDF4 variable that is written only where it has values. Counts them, and the `room` written."""
 
-    The NetCDF library would deflate every chunk, which takes twenty times as long as writing a full one.
-    """
-    if np.count_nonzero(np.isnan(chunk)) <= (1 - _DENSE) * chunk.size:
-        variable.id.write_direct_chunk(corner, chunk.data, _NO_FILTERS)
-    else:
-        variable.id.write_direct_chunk(corner, isal_zlib.compress(chunk.data, 1))
+    def __init__(self, variable: Any) -> None:
+        self._variable = variable
+        self.values = 0
+        self.room = 0
+
+    def write(self, first_row: int, first_record: int, block: np.ndarray) -> None:
+        has_value = ~np.isnan(block)
+        self.values += int(np.count_nonzero(has_value))
+        strips = [rows for _, _, rows in _pieces(first_row, len(block), CHUNK_SIZE)]
+        held = [has_value[rows].any(axis=0) for rows in strips]
+        if np.all(held):
+            strips = [slice(0, len(block))]
+        for rows, records in zip(strips, map(np.flatnonzero, held), strict=False):
+            if len(records):
+                left = records[0]
+                right = records[-1] + 1
+                part = block[rows, left:right]
+                top = first_row + rows.start
+                self._variable[top : top + len(part), first_record + left : first_record + right] = part
+                self.room += part.size
 
 
 class SparseArray(BackendArray):
@@ -102,7 +114,7 @@ class SparseArray(BackendArray):
 
     def as_data(self) -> Any:
         """For an xarray variable: a plain array if it is mostly full, or else one that is read on demand."""
-        if sum(values.size for _, values in self._stored.values()) >= _DENSE * self.size:
+        if sum(values.size for _, values in self._stored.values()) >= DENSE * self.size:
             return self._outer((slice(None), slice(None)))
         return indexing.MemoryCachedArray(indexing.LazilyIndexedArray(self))
 

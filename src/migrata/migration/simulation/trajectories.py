@@ -49,11 +49,22 @@ def check_recordable(world: World, path: Path | None) -> None:
         check_disk(path, size, "The trajectories", cure)
 
 
+def _some_fish(world: World) -> np.ndarray:
+    some = np.unique(np.linspace(0, world.releases.count - 1, _FISH_SAMPLED).astype(int))
+    return world.releases.draw(0, some).fish
+
+
+def _filled(world: World) -> float:
+    """Fish that are released in order are at sea together with their neighbours in the file."""
+    if (np.diff(_some_fish(world)["release"]) >= 0).all():
+        return 1.0
+    return _mean_seconds_recorded(world) / (world.clock.duration - world.clock.taken_over)
+
+
 def _mean_seconds_recorded(world: World) -> float:
     """From each fish's release to the end of the run, or to the age at which it must die."""
     settings = world.scenario.fish
-    some = np.unique(np.linspace(0, world.releases.count - 1, _FISH_SAMPLED).astype(int))
-    fish = world.releases.draw(0, some).fish
+    fish = _some_fish(world)
     seconds = np.minimum(world.clock.duration - fish["release"], fish["lifetime"])
     if settings.stages and settings.stages[-1].until_age:
         seconds = np.minimum(seconds, settings.stages[-1].until_age.high)
@@ -78,7 +89,9 @@ class Recorder:
             clock = world.clock
             times = clock.times(clock.elapsed(clock.marks(self._every)))
             described = {name: self._described(quantity) for name, quantity in self._written.items()}
-            self._writer = TrajectoryWriter(world.releases.ids(), times, described, path, synthetic=synthetic)
+            self._writer = TrajectoryWriter(
+                world.releases.ids(), times, described, path, filled=_filled(world), synthetic=synthetic
+            )
 
     def recording(self, first: int, fish: np.ndarray) -> Recording | None:
         """For a batch of fish, the first of which has this number."""
