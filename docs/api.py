@@ -1,4 +1,4 @@
-"""Write the API reference, api.md, from the docstrings: `python docs/api.py`."""
+"""Write api.md, and the tables of keys in the other pages, from the docstrings: `python docs/api.py`."""
 
 import doctest
 import importlib
@@ -8,6 +8,12 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import key_tables
+
+from migrata import InputError
+from migrata.core.settings import Settings
+from migrata.report import Result
 
 PACKAGES = ("migration", "ocean", "tracks", "flock", "origin", "maturation", "fitness", "joins")
 PAGE = Path(__file__).with_suffix(".md")
@@ -55,6 +61,8 @@ def describe(name: str, item: Any, level: str = "###") -> Iterator[str]:
             yield f"```python\n{code}```"
         elif text:
             yield f"**{heading}:** {' '.join(text.split())}" if heading else text
+    if inspect.isclass(item) and issubclass(item, Settings) and item.model_fields:
+        yield key_tables.table(item, key_tables.own_keys(item))
     for method, member in list(vars(item).items()) if inspect.isclass(item) else ():
         function = getattr(member, "__func__", member)
         # Methods with an example are meant for users.
@@ -74,10 +82,6 @@ def _signature(function: Any) -> str:
 
 
 def reference() -> str:
-    from migrata import InputError
-    from migrata.core.settings import Settings
-    from migrata.report import Result
-
     parts = [HEAD.strip(), "## In every study"]
     for shared in (Result, Settings, InputError):
         parts += describe(shared.__name__, shared)
@@ -90,3 +94,5 @@ def reference() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(reference(), encoding="utf-8")
+    for page in PAGE.parent.glob("*.md"):
+        page.write_text(key_tables.refreshed(page), encoding="utf-8")

@@ -188,14 +188,14 @@ def _parts_of(annotation: Any) -> Iterator[Any]:
         yield from _parts_of(argument)
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     return (part for part in _parts_of(annotation) if isinstance(part, type) and issubclass(part, BaseModel))
 
 
 def _keys_at(model: type[BaseModel], place: Iterable[str | int]) -> list[str]:
     for key in place:
         if isinstance(key, str) and key in model.model_fields:
-            model = next(_models_in(model.model_fields[key].annotation), model)
+            model = next(models_in(model.model_fields[key].annotation), model)
     return list(model.model_fields)
 
 

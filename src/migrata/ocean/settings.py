@@ -127,35 +127,56 @@ class Axes(Settings):
     """The variables that hold the coordinates, where the files do not make it plain."""
 
     lon: str | None = None
+    """The variable of longitude."""
     lat: str | None = None
+    """That of latitude."""
     depth: str | None = None
+    """That of depth."""
     time: str | None = None
+    """That of time."""
 
 
 class Mask(Settings):
     """A land mask, and the value that marks land in it."""
 
     variable: str
+    """The mask's name in the files."""
     land: float
+    """Its value on land."""
 
 
 class SourceSettings(Settings):
     """Some files, and what to assume about them."""
 
     files: Files = ()
+    """A path, a glob such as `"forcing/*.nc"`, a folder, an [address](ocean.md#reading-from-a-server), or a
+    list of them."""
     depth: Layer | None = None
+    """One depth or a layer, such as `"10 m"` or `"0-30 m"`. By default it is the top level."""
     time: TimeMode = "dated"
+    """Whether the fields are `"dated"`, `"steady"` or `"cyclic"`: see [Time](ocean.md#time)."""
     at: UtcTime | None = None
+    """The date that a steady field holds."""
     max_gap: Annotated[Seconds, Field(gt=0)] | None = None
+    """The longest time between records to interpolate across, such as `"3 d"`."""
     axes: Axes = Axes()
+    """The variable for `lon`, `lat`, `depth` or `time`, as in `{ lon = "xc", lat = "yc" }`."""
     mask: Mask | None = None
+    """The land mask and its value on land, as in `{ variable = "lsm", land = 1 }`."""
     calendar: str | None = None
+    """A calendar, such as `"noleap"`, in place of the files'."""
     projection: str | Literal[False] | None = None
+    """The projection of x and y, such as `"EPSG:2193"`. `false` uses the files' longitudes and latitudes."""
     stamps: Literal["start", "middle", "end"] | None = None
+    """Says that the records are means, stamped at the `"start"`, `"middle"` or `"end"` of their periods."""
     overlap: Literal["newest"] | None = None
+    """With `"newest"`, the file that begins last is used where forecasts overlap."""
     zeros: Literal["land", "water"] | None = None
+    """Whether nodes that hold only 0 are `"land"` or `"water"`."""
     holes: Literal["floor"] | None = None
+    """With `"floor"`, a column's values end at the floor, whatever other records or the bathymetry say."""
     faces: str | None = None
+    """The variable that lists each face's nodes, where the files do not name it."""
 
     @property
     def addresses(self) -> list[str]:
@@ -177,7 +198,9 @@ class Extra(SourceSettings):
     """One more field. Without `files` it comes from the main files."""
 
     variable: str
-    units: str | dict[str, str] | None = None  # its own, or a table as in `ocean.units`
+    """The field's name in the files."""
+    units: str | dict[str, str] | None = None
+    """Its unit, or a table as in `ocean.units`."""
 
     def unit_table(self, name: str) -> dict[str, str]:
         return {name: self.units} if isinstance(self.units, str) else self.units or {}
@@ -196,7 +219,9 @@ class Region(Settings):
     """A box, as [west, east] and [south, north] in degrees."""
 
     lon: tuple[float, float]
+    """The west and east of the box, such as `[6, 53]`. Across the date line, write `[170, 190]`."""
     lat: tuple[float, float]
+    """Its south and north."""
 
     @model_validator(mode="after")
     def _is_a_box(self) -> Self:
@@ -211,28 +236,52 @@ class Download(Region):
     """What `migrata ocean download` asks Copernicus Marine for."""
 
     dataset: str = "cmems_mod_glo_phy_my_0.083deg_P1D-m"
+    """The default is the daily GLORYS12 reanalysis. Another must be daily or finer, and on longitude and
+    latitude."""
     variables: tuple[str, ...] = Field(("thetao", "so", "uo", "vo"), min_length=1)
+    """The variables to fetch."""
     max_depth: Annotated[Metres, Field(gt=0)] | None = None
+    """Every level down to here is fetched. It is required with `fish.depth_curve` or `release.depth`."""
 
 
 class OceanSettings(SourceSettings):
     """Where the ocean files are, and how to read them. `depth` is (top, bottom) in metres."""
 
     variables: dict[str, str | Literal[False]] = Field(default_factory=dict)
+    """The variable for any field, as in `{ temperature = "t_an" }`. `false` leaves the field out."""
     units: dict[str, str] = Field(default_factory=dict)
+    """The unit of a field, or of `depth`, `time`, `x` or `y`, as in `{ east = "cm/s" }`. `"m up"` marks a
+    floor that is stored as a height."""
     vectors: Orientation | dict[Literal["currents", "wind", "stokes"], Orientation] | None = None
+    """Whether currents point `"east-north"` or along the `"grid"`. A table can say it for `currents`, `wind`
+    and `stokes`."""
     staggering: Literal["none", "roms", "nemo"] | None = None
+    """`"roms"` or `"nemo"` puts the currents on the cells' faces, and `"none"` on the nodes."""
     extra: dict[str, Annotated[Extra, BeforeValidator(_as_table)]] = Field(default_factory=dict)
+    """[Further fields](ocean.md#extra-fields), by name."""
     box: Region | None = None
+    """The only [part to read](ocean.md#large-files), as in `{ lon = [6, 53], lat = [69, 80] }`."""
     shoreline: RelativePath | None = None
+    """A file with a [finer shoreline](larvae.md#a-finer-shoreline) than the model's."""
     download: Download | None = None
+    """What to [fetch from Copernicus Marine](ocean.md#downloading)."""
     euler_angles: tuple[float, float, float] | None = None
+    """The angles in FESOM's `namelist.config`, such as `[50, 15, -90]`, for currents that it did not turn
+    back to east and north."""
     start_index: Literal[0, 1] | None = None
+    """Whether the faces count their nodes from 0 or 1, where the files do not show it or are wrong."""
     open_rim: StrictBool | Rings = ()
+    """A polygon, or a list of them, within which the rim is open too. `true` opens all the outer rim, and
+    `false` none."""
     closed_rim: Rings = ()
-    dates: tuple[UtcTime, UtcTime] | None = None  # beyond which nothing is fetched from an address
+    """Polygons within which the rim is coast, whatever else is said."""
+    dates: tuple[UtcTime, UtcTime] | None = None
+    """The first and last date to look at on a server. A run uses its own by default, but `ocean info`, `init`
+    and evolution on other dates look further."""
     absent_chunks: Literal["fill"] | None = None
+    """With `"fill"`, every absent chunk of a Zarr store takes the fill value."""
     nests: tuple["OceanSettings", ...] = ()
+    """[Finer models](service.md#nests) within this one."""
 
     def wanted(self) -> dict[str, str | None]:
         """The variable that is named for each field, or None; without the fields that are set to false."""

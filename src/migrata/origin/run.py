@@ -37,14 +37,23 @@ class StudySettings(TableOptions):
     """`d18o` names the feature that is mapped. `known` holds fish of known position, to validate the maps."""
 
     baseline: RelativePath
+    """The table of fish of known group."""
     unknown: RelativePath
+    """The table of the catch."""
     known: RelativePath | None = None
+    """A table of fish of known position, to validate the maps."""
     d18o: str = "d18o"
+    """The feature that is mapped."""
     seed: int = Field(0, ge=0)
+    """Fixes every random number."""
     synthetic: bool = False
+    """Whether to label the results as synthetic."""
     classify: ClassifySettings
+    """The keys of `ClassifySettings`."""
     isoscape: IsoscapeSettings
+    """The keys of `IsoscapeSettings`."""
     assign: MapSettings = MapSettings()
+    """The keys of `MapSettings`."""
 
     def marked_isoscape(self) -> IsoscapeSettings:
         """The isoscape's settings, marked synthetic if any part of the study is."""

@@ -28,15 +28,25 @@ class Water(TableOptions):
     """The water column. Depths are positive down; `food` and `predators` multiply their profiles."""
 
     kind: Literal["linear-quadratic", "hyperbolic", "measured"]
+    """`"linear-quadratic"`, `"hyperbolic"` or `"measured"`."""
     bottom: Length | None = None
+    """The depth of the floor."""
     food: Annotated[float, Field(ge=0)] | None = None
+    """A factor on the profile of food. By default it is 0.25, or 1 for a measured one."""
     predators: Annotated[float, Field(ge=0)] | None = None
+    """A factor on the profile of predators. By default it is 0.003, or 1 for a measured one."""
     comfort_depth: Annotated[Metres, Field(ge=0)] | None = None
+    """The depth at which the water is least hostile."""
     comfort_scale: Length | None = None
+    """In hyperbolic water, the distance from there over which it grows hostile."""
     layer_depth: Annotated[Metres, Field(ge=0)] | None = None
+    """In hyperbolic water, the depth at which food and predators fall off fastest."""
     layer_scale: Length | None = None
+    """The distance over which they do so."""
     profiles: RelativePath | None = None
+    """For measured water, a table of `food`, `predators` and any `temperature_c`, by `depth_m`."""
     comfort_temperature: float | None = None
+    """The temperature, in C, at which measured water is least hostile."""
 
     @model_validator(mode="before")
     @classmethod
@@ -70,10 +80,16 @@ class Light(Settings):
     """The paper's cosine, or the sun at a latitude and date. It falls to 1/e over `fades_over`."""
 
     kind: Literal["cosine", "sun"] = "cosine"
+    """`"cosine"` runs from 0 at midnight to 2 at noon. `"sun"` is twice the sine of the sun's elevation, and
+    0 at night."""
     latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    """For the sun, degrees north."""
     longitude: Annotated[float, Field(ge=-180, le=360)] | None = None
+    """Degrees east, by which `infer` finds the solar time."""
     date: dt.date | None = None
+    """For the sun, the day."""
     fades_over: Length | None = None
+    """The depth over which light falls to 1/e. By default it does not fade."""
 
     @model_validator(mode="after")
     def _sun_has_a_place(self) -> Self:
@@ -88,9 +104,13 @@ class Weights(Settings):
     """What a unit of each part is worth. The three costs carry their own minus sign."""
 
     food: float
+    """The paper's alpha."""
     predation: float
+    """The paper's gamma."""
     swimming: float
+    """The paper's beta."""
     hostile_water: float
+    """The paper's delta."""
 
     @model_validator(mode="after")
     def _have_a_best_path(self) -> Self:
@@ -113,7 +133,9 @@ class PathForm(Settings):
     """A free depth at each of `steps` times, or a Fourier series with some `harmonics`."""
 
     steps: Annotated[int, Field(ge=4, le=2880)] = 288
+    """The times of day at which the path has a free depth."""
     harmonics: Annotated[int, Field(ge=1, le=24)] | None = None
+    """Makes the path a Fourier series instead, with up to 24 harmonics."""
 
     @model_validator(mode="after")
     def _steps_resolve_the_harmonics(self) -> Self:
@@ -123,25 +145,23 @@ class PathForm(Settings):
 
 
 class Habitat(Settings):
-    """The contents of a habitat file. Make one with `Habitat.from_file` or `Habitat.from_dict`.
-
-    Attributes:
-        water: The profiles of food, predators and hostile water.
-        light: The light through the day.
-        path: The steps or harmonics of a daily path.
-        weights: What each part of fitness is worth, for one life stage.
-        juvenile: In place of `weights` and with `adult`, weights that give rates per day.
-        adult: The same for adults.
-        synthetic: Labels the results as synthetic.
-    """
+    """The contents of a habitat file. Make one with `Habitat.from_file` or `Habitat.from_dict`."""
 
     synthetic: bool = False
+    """Whether to label the results as synthetic."""
     water: Water
+    """The profiles of food, predators and hostile water."""
     light: Light = Light()
+    """The light through the day."""
     path: PathForm = PathForm()
+    """The form of a daily path."""
     weights: Weights | None = None
+    """What `food`, `predation`, `swimming` and `hostile_water` are each worth. They are the paper's alpha,
+    gamma, beta and delta."""
     juvenile: Weights | None = None
+    """For two stages, the same four weights for juveniles, in place of `weights`. They give rates per day."""
     adult: Weights | None = None
+    """The same for adults."""
 
     @model_validator(mode="after")
     def _one_stage_or_two(self) -> Self:

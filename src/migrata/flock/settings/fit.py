@@ -20,33 +20,34 @@ class Walk(Settings):
     """Evenly spaced quantiles of speeds (m/s) and turn rates (rad/s), for fixes `step` s apart."""
 
     step: float = Field(gt=0)
+    """The seconds between fixes."""
     speeds: tuple[float, ...] = Field(min_length=1)
+    """In m/s."""
     turn_rates: tuple[float, ...] = Field(min_length=1)
+    """In rad/s."""
 
 
 class Fit(Settings):
-    """A calibration as it is stored in `fit.json`.
-
-    Attributes:
-        genes: The estimate.
-        replicates: Each bootstrap run's genes, which are their fitted spread.
-        loft: Longitude and latitude.
-        terrain: The terrain model, if one was used.
-        walk: The steps and turns of the null models.
-        seen: A sample of the fixes fitted to, as seconds, longitude and latitude.
-        arena: Whether the tracks were in an arena, so that places are x and y in metres.
-        synthetic: Whether the flights were.
-    """
+    """A calibration as it is stored in `fit.json`."""
 
     format_version: int = FIT_FORMAT.version
+    """The version of the file's layout."""
     genes: Genes
+    """The estimate."""
     replicates: tuple[Genes, ...] = ()
+    """Each bootstrap run's genes, which are their fitted spread."""
     loft: tuple[float, float]
+    """Longitude and latitude."""
     terrain: RelativePath | None = None
+    """The terrain model, if one was used."""
     walk: Walk
+    """The steps and turns of the null models."""
     seen: tuple[tuple[float, float, float], ...]
+    """A sample of the fixes fitted to, as seconds, longitude and latitude."""
     arena: bool = False
+    """Whether the tracks were in an arena, so that places are x and y in metres."""
     synthetic: bool = False
+    """Whether the flights were."""
 
     @classmethod
     def open(cls, path: str | Path) -> Self:

@@ -36,31 +36,60 @@ class Genes(Settings):
     """
 
     alignment: float = _gene(32.04, "°/s", 0, 3, 200)
+    """The turn toward the near mates' mean heading."""
     cohesion: float = _gene(43.72, "°/s", 0, 3, 200)
+    """The turn toward their centre."""
     separation: float = _gene(9.44, "°/s", 0, 3, 200)
+    """The turn away from a near mate that is too close. It takes the place of `alignment` and `cohesion`."""
     compass: float = _gene(7.76, "°/s", 0, 1, 100)
+    """The turn toward the loft."""
     map: float = _gene(14.52, "°/s", 0, 1, 100)
+    """The turn toward the nearer way along the contour."""
     vision: float = _gene(100.05, "m", 2, 2, 1000)
+    """The distance within which birds are *near* mates."""
     view_angle: float = _gene(340.0, "°", 30, 300, 360, spread=0.25)
+    """The angle within which it sees them."""
     speed: float = _gene(19.04, "m/s", 1, 1, 60, spread=0.3)
+    """The mean speed."""
     speed_spread: float = _gene(9.24, "m/s", 0, 1, 30)
+    """Speed is uniform within this of the mean, which gives the paper's least and greatest step."""
     random_turn: float = _gene(58.88, "°/s", 0, 10, 720)
+    """With chance 0.3, a bird takes a uniform turn up to this. Its variance per second does not depend on the
+    step."""
     easing: float = _gene(0.0, "°", 0, 10, 120)
+    """Below this error of heading, a turn is proportional to the error instead of at its cap."""
     turn_memory: float = _gene(0.0, "s", 0, 0.3, 20)
+    """The turn rate relaxes toward the wanted one over this time."""
     anticipation: float = _gene(0.0, "s", 0, 0.3, 5)
+    """A bird aims where its mates will be heading this much later."""
     speed_memory: float = _gene(0.0, "s", 0, 0.5, 120)
+    """Speed relaxes toward its mean over this time. `speed_matching` and `catch_up` act through it."""
     speed_matching: float = _gene(0.0, "1/s", 0, 0.1, 4)
+    """The rate at which speed relaxes toward the mates'."""
     catch_up: float = _gene(0.0, "m/s²", 0, 0.3, 10)
+    """The acceleration toward the mates' centre."""
     shared_noise: float = _gene(0.0, "", 0, 0.5, 1, spread=0.5)
+    """The share of the random variance that is common to the flock."""
     circling: float = _gene(0.0, "°/s", 0, 5, 90)
+    """While it is lost, a bird keeps turning the way that it leans."""
     unrest: float = _gene(0.0, "", 0, 0.5, 5)
+    """While birds are lost, their shared random turns grow by this share."""
     circling_time: float = _gene(0.0, "s", 0, 20, 600)
+    """At time t after its release a bird is lost by 1 / (1 + (t / `circling_time`)⁴), which weakens its
+    compass and its weaving."""
     circling_spread: float = _gene(0.0, "", 0, 0.5, 2)
+    """The standard deviation, from flight to flight, of the logarithm of that time."""
     weaving: float = _gene(0.0, "", 0, 0.3, 10)
+    """A bird turns against its lean, this many times as fast. That fades for leans beyond 5°/s."""
     attraction: float = _gene(15.0, "°/s", 0, 3, 200)
+    """The turn toward where its *far* mates will be in 3 s. A bird also keeps their pace, both weighted by
+    their share of all its mates, so that strays rejoin."""
     attraction_range: float = _gene(100.0, "m", 50, 2, 5000)
+    """Birds beyond `vision` but within this distance, on any side, are far mates."""
     min_separation: float = _gene(1.25, "m", 0, 0.5, 10, spread=0.25)
+    """The distance that is too close."""
     catch_up_distance: float = _gene(10.0, "m", 0.5, 0.5, 200)
+    """The distance ahead or behind at which that acts in full."""
 
     def array(self) -> np.ndarray:
         return np.array([getattr(self, name) for name in NAMES])

@@ -25,25 +25,22 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 
 
 class TableOptions(Settings):
-    """How tables are read. Settings that name a table inherit these keys.
-
-    Attributes:
-        encoding: That of a text file, such as "cp1251", where it is not found rightly.
-        separator: One character, "tab" or "space".
-        sheet: The sheet of a spreadsheet that has several tables, or one for each spreadsheet in turn.
-        missing: Codes that stand for a blank, such as -999.
-        ignore: Columns to pass over.
-        columns: The column that plays each role, such as `{"depth": "pressure"}`.
-        where: The rows to use, by a condition on each named column, such as `{"species": "cod"}`.
-    """
+    """How tables are read. Settings that name a table inherit these keys."""
 
     encoding: str | None = None
+    """That of a text file, such as "cp1251", where it is not found rightly."""
     separator: str | None = None
+    """One character, "tab" or "space"."""
     sheet: Texts | None = None
+    """The sheet of a spreadsheet that has several tables, or one for each spreadsheet in turn."""
     missing: Texts | None = None
+    """Codes that stand for a blank, such as -999."""
     ignore: Texts | None = None
+    """Columns to pass over."""
     columns: dict[str, Texts] | None = None
+    """The column that plays each role, such as `{"depth": "pressure"}`."""
     where: dict[str, Texts] | None = None
+    """The rows to use, by a condition on each named column, such as `{"species": "cod"}`."""
 
     def naming(self, **columns: str | None) -> Self:
         """These options, with the roles that a command's own options give to columns."""

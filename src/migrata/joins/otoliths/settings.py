@@ -33,21 +33,37 @@ class OtolithSettings(TableOptions):
     """Spreads are standard deviations in permil. docs/otoliths.md describes every key."""
 
     fractionation: Fractionation
+    """The equation, as for [an isoscape](origin.md#isoscape)."""
     mixing: MixingLines
+    """The mixing lines, also as for an isoscape."""
     analytical_sd: float = Field(0.1, gt=0)
+    """The error of one measurement, in ‰."""
     population_sd: float = Field(0.29, ge=0)
+    """The scatter among fish in the same water. The largest `sd` of the mixing lines is added to it."""
     persistence: float = Field(0.5, ge=0, le=1)
+    """The share of that variance which all of a fish's bands have in common."""
     bands: dict[str, Band] = Field(default_factory=dict)
+    """The first and last age of each named band. Without them, `record` makes bands of 10 days."""
     age_at_release: Days = 0.0
+    """The age of the scenario's fish when it releases them."""
     id: str | None = None
+    """The column that names each fish, if it is not found."""
     growth: dict[str, str] | None = None
+    """The otolith's typical radius by age, as in `{ "0 d" = "8 um", "30 d" = "150 um" }`."""
     spot_size: Annotated[Metres, Field(ge=0)] = 0.0
+    """The width of a spot in a transect."""
     band_length: Annotated[Days, Field(gt=0)] = 10.0
+    """The days over which spots are averaged."""
     date_order: Literal["day-first", "month-first"] | None = None
+    """`"day-first"` or `"month-first"`, where dates could be either."""
     ages: list[Days] = Field(default_factory=list, max_length=50)
+    """When to map, such as `["20 d", "40 d"]`. By default that is the release and the middle of each band."""
     probability: float = Field(0.9, gt=0, lt=1)
+    """The probability that a likely region holds."""
     capture_sd: Annotated[Metres, Field(gt=0)] = 50_000.0
+    """How near a route must come to the place of capture."""
     hatch_sd: Annotated[Days, Field(gt=0)] = 5.0
+    """How near its release must be to the hatch date."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

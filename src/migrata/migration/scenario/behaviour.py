@@ -23,17 +23,32 @@ _SECOND = 1 / 3600  # h
 
 class BehaviourSettings(Settings):
     kind: Kind = "passive"
+    """What [steers the fish](migration.md#the-model): `passive`, `heading`, `straight`, `gradient`,
+    `warmest`, `upstream`, `downstream`, `homing`, `kinesis`, `network` or `custom`."""
     bearing: float | None = None
+    """For `heading`, the degrees clockwise from north. Leave it out to have it evolved or fitted."""
     least_current: Annotated[Parameter | None, Limits("m/s")] = None
+    """For `upstream` and `downstream`, the weakest current that a fish can feel, such as `"2 cm/s"`. By
+    default it feels any."""
     sensing_distance: Annotated[Parameter | None, Limits("km")] = None
+    """For `homing`, how far by water a fish can sense a ground, such as `"10 km"`."""
     sense: str | None = None
+    """For `kinesis`, any [sense](migration.md#senses)."""
     preferred: Annotated[Parameter | None, Limits(signed=True)] = None
+    """The value of that sense which a fish seeks, as a plain number in the sense's unit."""
     tolerance: Annotated[Parameter | None, Limits()] = None
+    """How near to that value it slows, in the same unit."""
     networks: RelativePath | None = None
+    """For `network`, a `networks.nc` or the folder that holds it. Each site takes the population that evolved
+    nearest to it. `evolve` always starts afresh."""
     file: RelativePath | None = None
+    """For `custom`, the Python file of [your rule](migration.md#your-own-behaviour)."""
     function: str | None = None
+    """The rule's name, if the file has several functions."""
     parameters: dict[str, Parameter] = Field(default_factory=dict)
+    """A number for each of the rule's parameters, or `[low, high]` to have it evolved or fitted."""
     memory: dict[str, float] = Field(default_factory=dict)
+    """The value at release of each name in the rule's memory."""
 
     @property
     def has_ranges(self) -> bool:
@@ -68,5 +83,7 @@ class BehaviourSettings(Settings):
 class CompassSettings(Settings):
     """A fish reads its compass once in each `interval`, and is then wrong by a normal angle."""
 
-    error: Annotated[Parameter, Limits(most=360)] = 0.0  # the standard deviation, in degrees
+    error: Annotated[Parameter, Limits(most=360)] = 0.0
+    """The standard deviation, in degrees, by which every swimmer misses the bearing that it chose."""
     interval: Annotated[Parameter, Limits("h", least=_SECOND)] = 1.0
+    """How long a fish keeps one error, or one random bearing, before it reads its compass again."""

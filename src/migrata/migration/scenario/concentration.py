@@ -29,11 +29,19 @@ Cell = Annotated[
 
 class ConcentrationSettings(Settings):
     every: Interval = None
+    """The period over which each map is a mean, which is a whole number of steps. By default it is whole
+    days, for up to 60 maps."""
     depth: Band | None = None
+    """The band of depth to count, such as `"0-2 m"`, if not all."""
     by_source: bool = False
-    cell: Cell | None = None  # metres, or degrees of longitude and of latitude
+    """Whether to keep each site's animals apart."""
+    cell: Cell | None = None
+    """For a grid of your own in place of the ocean's cells, a length such as `"200 m"`, or degrees of
+    longitude and latitude such as `[0.02, 0.01]`."""
     box: Region | None = None
+    """That grid's extent, as `{ lon = [4, 6], lat = [60, 61] }`, if not the whole ocean."""
     projection: str | None = None
+    """That grid's projection, such as `"EPSG:32633"`, if it is not in degrees."""
 
     @model_validator(mode="before")
     @classmethod

@@ -54,19 +54,40 @@ TrainingSeasons = Annotated[
 
 class EvolutionSettings(Settings):
     preset: Literal["default", "paper"] = "default"
+    """`"default"` is our search, and `"paper"` is the published one."""
     populations: Literal["per-point", "shared"] | None = None
+    """`"per-point"` evolves one for each release site, and `"shared"` one for all. The default is `"shared"`
+    with [validation](unseen-dates.md#validation), and otherwise `"per-point"`."""
     generations: int = Field(300, ge=1)
+    """The most generations to run."""
     target: Annotated[float | Literal["plateau"] | None, PlainValidator(_target)] = None
+    """A share arrived at which to [stop](evolution.md#stopping), or `"plateau"`. By default it is
+    `"plateau"`, or 0.9 in the paper's preset."""
     objective: Literal[ObjectiveName, "survey", "learned", "survival", "growth", "reward"] = "default"
+    """[What is rewarded](evolution.md#objectives). `"default"` means `"time"`, or `"blend"` in the paper's
+    preset."""
     reward: dict[str, Annotated[float, Field(allow_inf_nan=False)]] = Field(default_factory=dict)
+    """For the objective `"reward"`, the weight of each last state."""
     fitness: RelativePath | None = None
+    """For the objective `"learned"`, the folder or table of [its
+    weights](joins.md#evolving-under-a-learned-fitness)."""
     energy_cost: float = Field(0.0, ge=0, lt=1)
+    """The weight of [energy against speed](evolution.md#speed-against-energy), from 0 to below 1."""
     candidates: int = Field(32, ge=4)
+    """In the default preset, the genomes in a generation."""
     trials: int = Field(32, ge=1)
+    """The fish that try each of them. With validation, each half of the dates has so many."""
     start: Literal["taught", "restarts", "unaided"] | None = None
+    """How the search begins: `"taught"`, `"restarts"` or `"unaided"`. By default it is the first of these
+    that applies."""
     mutation_size: float | None = Field(None, gt=0)
+    """The standard deviation of a mutation, which the default preset then adapts. It begins at 0.3, or at
+    0.03 to 0.09 after the optimum has taught."""
     train_on: TrainingSeasons = ()
+    """The [years or start dates](unseen-dates.md#which-dates-train-the-fish) that train the fish, or `"own"`.
+    By default they are other dates than the scenario's, if the files hold enough."""
     score_on: ScoredSeasons = ()
+    """Those that score the fish."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -72,16 +72,21 @@ class Growth(Settings):
     rate: Annotated[
         float | tuple[Response, ...], _rate(partial(units.quantity, unit="m/s")), as_text("m/s")
     ] = 0.0
+    """The length gained per unit of time at 0 C, or responses that add up to it."""
     per_degree: Annotated[float, in_unit("m/s"), with_unit("m/s")] = 0.0
+    """What each degree adds to that rate."""
     max_length: Annotated[Metres, Field(gt=0)] | None = None
+    """The length at which growth stops."""
 
 
 class Egg(Settings):
     diameter: Lengths
-    salinity: Annotated[  # at which it neither floats nor sinks
+    """A length or a range, up to 2 cm."""
+    salinity: Annotated[
         tuple[float, float],
         BeforeValidator(lambda given: (given, given) if isinstance(given, int | float) else given),
     ]
+    """That at which it neither floats nor sinks: a number, or `[low, high]`."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -96,13 +101,24 @@ class Traits(Settings):
     """What `[fish]` sets for all of life, and a stage for its own part."""
 
     speed: Speeds | None = None
+    """Its swimming speed, such as `"0.25 m/s"`, or `"1.5-1.7 BL/s"` in body lengths a second."""
     mortality: Mortality | None = None
+    """An instantaneous rate such as `"0.02 per day"`, or [a response](larvae.md#life) such as `{ sense =
+    "temperature", at = [0, 2], values = ["0.4 per day", "0 per day"] }`."""
     growth: Growth | None = None
+    """The rate at 0 C, its rise with each degree, and where it stops: `{ rate = "0.05 mm/d", per_degree =
+    "0.04 mm/d", max_length = "3 cm" }`."""
     rise: Annotated[Span | Response, span_or_response("m/s", signed=True), as_text("m/s")] | None = None
+    """The speed at which it floats up, such as `"1 mm/s"`. A negative one sinks."""
     egg: Egg | None = None
+    """In place of `rise`, an egg and the salinity at which it neither floats nor sinks:
+    `{ diameter = "1.4 mm", salinity = 31.25 }`. That may be `[low, high]`."""
     preferred_depth: Annotated[Span | Response, span_or_response("m"), as_text("m")] | None = None
+    """The depth that it swims to."""
     vertical_speed: Speeds | None = None
+    """How fast it swims there. Without this, it is there at once."""
     degree_day_base: Annotated[float, BeforeValidator(_celsius), Field(ge=-10, le=40)] | None = None
+    """The temperature above which degree-days are summed, if not 0 C."""
 
     @model_validator(mode="after")
     def _floats_one_way(self) -> Self:
@@ -122,10 +138,15 @@ class Stage(Traits):
     """
 
     name: str
+    """What results call the stage."""
     until_age: Annotated[Span, PlainValidator(partial(_end, "s")), _AS_TYPED] | None = None
+    """The age at which it ends, such as `"4 d"` or `"3-5 d"`."""
     until_degree_days: Annotated[Span, PlainValidator(partial(_end, "")), _AS_TYPED] | None = None
+    """The sum of degree-days at which it ends, such as `40` or `[35, 45]`."""
     until_length: Annotated[Span, PlainValidator(partial(_end, "m")), _AS_TYPED] | None = None
-    settles: bool | None = None  # by default, the last stage alone
+    """The length at which it ends."""
+    settles: bool | None = None
+    """Whether it can settle on a ground. By default only the last stage can."""
 
     @model_validator(mode="after")
     def _ends_one_way(self) -> Self:
@@ -141,11 +162,16 @@ class Stage(Traits):
 
 
 class FishSettings(Traits, TableOptions):
-    called: str | None = Field(None, pattern=r"^[^\W\d][\w '-]{0,39}$")  # in reports, such as "lice"
+    called: str | None = Field(None, pattern=r"^[^\W\d][\w '-]{0,39}$")
+    """What reports call the animals, in the plural, such as `"lice"`."""
     length: Lengths | None = None
+    """Its length at release, such as `"14-20 cm"`."""
     mortality: Mortality = 0.0
     depth_curve: RelativePath | None = None
+    """A [table](files.md#tables) of the local solar `hour` and `depth_m`, which is linear between rows. It
+    replaces `ocean.depth`, and needs a step of 3 h or less."""
     stages: tuple[Stage, ...] = Field((), max_length=50)
+    """A list of tables, one for each stage of life in order."""
 
     @property
     def by_stage(self) -> list[Traits]:

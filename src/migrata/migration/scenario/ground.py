@@ -17,14 +17,26 @@ Names = Annotated[
 
 class GroundSettings(Settings):
     polygon: Ring | None = None
+    """The corners of one ground, in order. It may overlap land."""
     polygons: dict[str, Ring] | None = None
+    """A table of named polygons."""
     file: RelativePath | None = None
-    radius: Annotated[Metres, Field(gt=0, le=1e6)] | None = None  # of a ground round each site of release
+    """A GeoJSON file, shapefile or GeoPackage of polygons, in any projection."""
+    radius: Annotated[Metres, Field(gt=0, le=1e6)] | None = None
+    """A length such as `"200 m"`. It makes a round ground about each site of release, with the site's
+    name."""
     name_field: str | None = None
+    """The attribute that names each polygon of the `file`, if it is not `name`."""
     absorbs: bool = True
+    """With `false`, animals pass through, and the run measures each ground's [exposure](lice.md#exposure) to
+    them."""
     window: Ages | None = None
+    """The ages at which an animal can settle, or counts toward exposure, such as `"20-60 d"`."""
     stages: Names | None = None
+    """The names of the stages in which it does. By default that is the last stage, or those with
+    `settles`."""
     depth: Band | None = None
+    """The depths at which it does, such as `"0-5 m"`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -26,10 +26,16 @@ PAPER_SENSES = ("temperature", "temperature_yesterday", "salinity", "current_spe
 
 class TimeSettings(Settings):
     start: UtcTime
+    """When the run begins. It must lie within the ocean's records."""
     end: UtcTime
-    step: Annotated[Seconds, Field(gt=0)] = 3600.0  # unless it is given, a world may shorten it
-    substeps: bool | None = None  # by default, wherever no step is given
+    """When it ends, also within the records."""
+    step: Annotated[Seconds, Field(gt=0)] = 3600.0
+    """The default is [shortened](migration.md#numerics) where the records, the outputs or the animals need
+    that. A step that you give is obeyed."""
+    substeps: bool | None = None
+    """Whether each animal divides a step where it needs to. By default it does, unless you give `step`."""
     backward: bool = False
+    """Whether to run back in time, from `start` to an earlier `end`."""
 
     @property
     def step_is_given(self) -> bool:
@@ -65,24 +71,37 @@ _DIFFUSIVITY_AS_TYPED = PlainSerializer(
 
 class TransportSettings(Settings):
     scheme: Literal["rk4", "euler"] = "rk4"
+    """How the current is integrated: `"rk4"` or `"euler"`."""
     diffusivity: Annotated[
         float | Literal["files", "smagorinsky"],
         PlainValidator(partial(_diffusivity, ("files", "smagorinsky"))),
         _DIFFUSIVITY_AS_TYPED,
     ] = 0.0
+    """The horizontal diffusivity. `"files"` and `"smagorinsky"` give one that
+    [varies](larvae.md#a-diffusivity-that-varies)."""
     smagorinsky: float = Field(0.1, gt=0, le=10)
+    """The coefficient of Smagorinsky's rule."""
     coast: Literal["slide", "strand"] = "slide"
+    """Whether animals `"slide"` along the coast or `"strand"` on it."""
     currents: bool = True
+    """With `false`, animals swim in still water, and the files need no currents."""
     vertical_current: bool = True
+    """Whether the files' vertical current is used."""
     vertical_diffusivity: Annotated[
         float | Literal["files"] | None,
         PlainValidator(lambda text: None if text is None else _diffusivity(("files",), text)),
         _DIFFUSIVITY_AS_TYPED,
     ] = None
+    """A value such as `"0.001 m2/s"`, or `"0 m2/s"` for no mixing. By default the files' is used if they hold
+    one, and `"files"` insists on it."""
     windage: float = Field(0.0, ge=0, le=0.2)
+    """The share of the wind that an animal at the surface takes on, such as 0.02."""
     stokes: bool | None = None
+    """Stokes drift is used if the files hold it. `false` leaves it out, and `true` insists on it."""
     wave_period: Annotated[Seconds, Field(gt=0)] | None = None
+    """The waves' period, such as `"8 s"`, in place of the files'."""
     light_attenuation: Annotated[float, rate_in("m-1"), with_unit("m-1"), Field(ge=0)] = 0.1
+    """How fast the sense `light` fades with depth."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -98,12 +117,23 @@ class TransportSettings(Settings):
 
 class NetworkSettings(Settings):
     senses: Annotated[tuple[str, ...], Field(min_length=1, max_length=32)] | None = None
+    """Up to 32 [senses](migration.md#senses). The [default ones](evolution.md#default-senses) depend on the
+    scenario."""
     hidden: int | None = Field(None, ge=1, le=512)
+    """The number of hidden units, up to 512. By default there are 18, which on the scenario's own dates
+    double up to 72 while teaching needs more."""
     heading: Literal["continuous", "eight", "reflex"] | None = None
+    """With `"continuous"`, two outputs point east and north. With `"eight"`, the paper's, the largest of
+    eight picks a compass point. `"reflex"` gives [an aim and reflexes](unseen-dates.md#what-evolves). Unless
+    validation or the paper's preset chooses, it is `"continuous"`."""
     chooses_speed: bool = False
+    """Whether one more output sets the share of full speed."""
     chooses_depth: bool = False
+    """Whether one more output sets [the depth to swim toward](evolution.md#evolving-a-depth)."""
     depths: Lengths | None = None
+    """The depths that it may choose, such as `"0-50 m"`. By default it may choose any."""
     ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """For a sense, the `[low, high]` by which to scale it, in place of its range on the training dates."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -114,27 +144,46 @@ class NetworkSettings(Settings):
 
 class OutputSettings(Settings):
     every: Interval = None
+    """The time between recorded positions, which is a whole number of steps, or `"never"`. By default it is a
+    day, or a quarter of a shorter run."""
     concentration: ConcentrationSettings = ConcentrationSettings()
+    """The period of each [map of concentration](lice.md#concentration), `"never"`, or a table of further
+    keys. By default, a run with stages, weights, a `rate` or a `schedule` makes these maps."""
     senses: tuple[str, ...] = ()
+    """Senses, or names in a rule's memory, to record besides the temperature."""
 
 
 class Scenario(Settings):
     """Everything that defines a run. Make one with `from_file` or `from_dict`, and vary it with `changed`."""
 
     seed: int = Field(1, ge=0, lt=2**63)
+    """Fixes every random number."""
     ocean: OceanSettings = OceanSettings()
+    """The [ocean files](ocean.md#settings), and how to read them."""
     time: TimeSettings
+    """The [dates and the step](scenario.md#time)."""
     release: ReleaseSettings
+    """[Where and when](scenario.md#release) the animals start."""
     fish: FishSettings = FishSettings()
+    """Their [traits and stages](scenario.md#fish)."""
     transport: TransportSettings = TransportSettings()
+    """[How the water and the wind move them](scenario.md#transport)."""
     ground: GroundSettings | None = None
+    """The [areas that they can reach](scenario.md#ground)."""
     behaviour: BehaviourSettings = BehaviourSettings()
+    """[What steers them](scenario.md#behaviour)."""
     compass: CompassSettings = CompassSettings()
+    """The [error of their headings](scenario.md#compass)."""
     school: SchoolSettings | None = None
+    """How they [heed each other](scenario.md#school)."""
     network: NetworkSettings = NetworkSettings()
+    """The shape of a [new network](evolution.md#the-network)."""
     evolution: EvolutionSettings = EvolutionSettings()
+    """The [search](evolution.md#the-search) for a behaviour."""
     survey: SurveySettings | None = None
+    """A [survey](experiments.md#surveys) to score them against."""
     output: OutputSettings = OutputSettings()
+    """[What is recorded](scenario.md#output)."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

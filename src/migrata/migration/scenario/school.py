@@ -17,13 +17,23 @@ class SchoolSettings(Settings):
     """Without `heed`, fish only sense their neighbours, for a rule or a network to act on."""
 
     radius: Metres
+    """How far a fish senses others across water, from 1 m to 100 km."""
     heed: Annotated[Parameter, Limits(most=1)] = 0.0
+    """The weight of its neighbours in a fish's heading, from 0 to 1. At 0, only a rule or a network acts on
+    them."""
     alignment: Annotated[Parameter, Limits()] = 1.0
+    """How strongly it takes its neighbours' heading."""
     attraction: Annotated[Parameter, Limits()] = 1.0
+    """How strongly it makes for their centre."""
     repulsion: Annotated[Parameter, Limits()] = 1.0
+    """How strongly it avoids those that are too near."""
     spacing: Annotated[Metres, Field(gt=0)] | None = None
+    """The distance within which neighbours repel. By default it is a tenth of `radius`."""
     lag: Annotated[Parameter | None, Limits("h", least=1 / 3600)] = None
+    """How long a fish takes to follow a change in its neighbours' heading. By default that is an hour, or the
+    time to swim one radius if that is less."""
     informed: Annotated[Parameter, Limits(most=1)] = 1.0
+    """The chance that a fish knows the way."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -28,8 +28,11 @@ class Response(Settings):
     """`values` at some points of a sense: linear between them, and level beyond."""
 
     sense: str
+    """The sense that it responds to."""
     at: tuple[float, ...] = Field(min_length=2, max_length=200)
+    """Some values of that sense, in rising order."""
     values: tuple[float, ...]
+    """The response at each of them, with its unit."""
 
     @model_validator(mode="after")
     def _is_a_curve(self) -> Self:

@@ -45,10 +45,15 @@ class SweepPlan(Settings):
     """
 
     vary: Changes = Field(default_factory=dict)
+    """A list of values for each key. Every combination is run."""
     cases: dict[str, Changes] = Field(default_factory=dict)
+    """Named alternatives, for keys that change together."""
     set: Changes = Field(default_factory=dict)
+    """Values for every run."""
     seeds: int | tuple[int, ...] = 1
+    """A list of seeds, or how many to count up from the scenario's."""
     by: Literal["site", "release_day"] | None = None
+    """With `"site"` or `"release_day"`, each such group of a run's fish has a row of its own."""
     _folder: Path = PrivateAttr(Path())
 
     def model_post_init(self, context: Any) -> None:

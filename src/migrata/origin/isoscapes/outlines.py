@@ -15,8 +15,11 @@ class Outline(Settings):
     """One of `box` (west, south, east, north), `polygon` (corners as lon, lat) or `file`, in degrees."""
 
     box: tuple[float, float, float, float] | None = None
+    """West, south, east and north."""
     polygon: list[tuple[float, float]] | None = Field(None, min_length=3)
+    """Corners, as longitude and latitude."""
     file: RelativePath | None = None
+    """A file of polygons."""
 
     @model_validator(mode="after")
     def _is_one_area(self) -> Self:

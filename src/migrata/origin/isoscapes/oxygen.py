@@ -27,10 +27,15 @@ class MixingLine(Settings):
     """
 
     slope: float
+    """Permil for each unit of salinity."""
     intercept: float
+    """Permil at a salinity of 0."""
     sd: float = Field(0.3, ge=0)
+    """The scatter about the line, in permil."""
     samples: int | None = None
+    """How many samples a fitted line rests on."""
     salinity_range: tuple[float, float] | None = None
+    """Their least and greatest salinity."""
 
     def seawater_d18o(self, salinity: ArrayLike) -> np.ndarray:
         return self.slope * np.asarray(salinity, float) + self.intercept
@@ -57,8 +62,11 @@ class Fractionation(Settings):
     """A `preset`, or your own otolith (VPDB) - water (VSMOW) = a * Celsius + b. A bare name is a preset."""
 
     preset: str | None = None
+    """`"nakamura2020"`, `"hoie2004"` or `"kim2007"`."""
     a: float | None = None
+    """Permil for each degree Celsius."""
     b: float | None = None
+    """Permil at 0 C."""
 
     @model_validator(mode="before")
     @classmethod
