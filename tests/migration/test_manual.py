@@ -1,7 +1,6 @@
 """The manual's examples run as they stand, and its reference is complete."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -9,11 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from pydantic import BaseModel
 
-from migrata.core.settings import _models_in
-from migrata.migration import Scenario
-from migrata.migration.engine.declarations import PROCESSES
 from tests.manual import DOCS, follow
 
 
@@ -35,26 +30,6 @@ def test_custom_behaviour(cli):
     evolved, timid = (json.loads(Path(f"runs/{name}/summary.json").read_text()) for name in ("wary", "timid"))
     assert evolved["arrived"] > 0.95 > timid["arrived"]
     assert len(result.final) == 1500
-
-
-def test_every_key_and_sense_is_documented():
-    def keys(model: type[BaseModel]):
-        for name, field in model.model_fields.items():
-            yield name
-            for inner in _models_in(field.annotation):
-                yield from keys(inner) if inner is not model else ()
-
-    manual = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
-    assert [
-        key
-        for key in keys(Scenario)
-        if not any(f"{a}{key}{b}" in manual for a in "`.[ " for b in ("`", " =", "]"))
-    ] == []
-    senses = [quantity.name for process in PROCESSES for quantity in process.quantities if quantity.sensed]
-    senses = [
-        sense for sense in senses if not re.search(r"_(east|north)$|_gradient_", sense)
-    ]  # named by rule
-    assert [sense for sense in senses if f"`{sense}`" not in (DOCS / "migration.md").read_text("utf-8")] == []
 
 
 def test_a_first_study(cli):

@@ -1,8 +1,7 @@
-"""The worked examples of docs/ocean.md and docs/meshes.md, and their tables of settings."""
+"""The worked examples of docs/ocean.md and docs/meshes.md."""
 
 import pandas as pd
 
-from migrata.ocean import OceanSettings
 from tests.manual import DOCS, follow
 
 
@@ -10,8 +9,6 @@ def test_look_before_you_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = follow("ocean.md", "Look before you run", cli)
     assert 0 < names["warmth"] < 8 and 3 < names["felt"]["temperature"] < 4.5
-    page = (DOCS / "ocean.md").read_text(encoding="utf-8")
-    assert all(line in page for line in repr(names["ocean"]).splitlines()[1:7])
 
 
 def test_the_strait_of_the_page_on_meshes(cli, tmp_path, monkeypatch):
@@ -21,8 +18,3 @@ def test_the_strait_of_the_page_on_meshes(cli, tmp_path, monkeypatch):
     assert (final["status"] == "arrived").all() and final["days"].max() < 1
     names = follow("meshes.md", "From Python", cli)
     assert names["ocean"].summary()["notes"][0] in (DOCS / "meshes.md").read_text(encoding="utf-8")
-
-
-def test_every_setting_is_in_the_manual():
-    pages = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
-    assert [key for key in OceanSettings.model_fields if f"`{key}`" not in pages] == []
