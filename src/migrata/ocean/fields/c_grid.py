@@ -5,11 +5,11 @@ flow obeys the model's continuity, and a coast carries nothing.
 """
 
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from migrata.core.compiling import kernel
+from migrata.core.compiling import inlined, kernel
 from migrata.ocean.domains.grid import Grid
 from migrata.ocean.fields.field import Field, Weights, blend
 from migrata.ocean.fields.levels import Layers, Surface
@@ -18,6 +18,8 @@ from migrata.ocean.fields.selection import Selection
 CLOSED = np.inf
 """Stands for the current through a face that has land, rock or a dry cell beside it."""
 _MOST_THICKENING = 8.0  # of a face over its cell: one that is almost dry would otherwise have no speed limit
+
+Sides = tuple[Any, Any, Any, Any]
 
 
 class OnFaces(Field, Protocol):
@@ -116,37 +118,63 @@ def _to_rates(
     slots: np.ndarray,
 ) -> None:
     """A level is `thickness` [level, term] times `terms` [term, cell] thick; with none, all are alike."""
-    closed, zero, half = np.float32(CLOSED), np.float32(0), np.float32(0.5)
-    faces, scale, beyond = cells.faces, cells.per_metre, cells.beyond
+    closed = np.float32(CLOSED)
+    one = np.float32(1)
     for cell in range(len(slots)):
-        slot, wet = np.uintp(slots[cell]), scale[cell, 0] > 0
-        for level in range(len(u)):
-            flows = (
-                u[level, faces[cell, 0]],
-                u[level, faces[cell, 1]],
-                v[level, faces[cell, 2]],
-                v[level, faces[cell, 3]],
-            )
-            if (
-                level
-                and flows[0] == closed
-                and flows[1] == closed
-                and flows[2] == closed
-                and flows[3] == closed
-            ):
-                for side in range(4):  # in rock, the deepest water stands in
-                    rates[slot, level, side] = rates[slot, level - 1, side]
-                continue
+        slot = np.uintp(slots[cell])
+        west, east, south, north = _sides_of(cells.faces, cell)
+        scales = _sides_of(cells.per_metre, cell)
+        wet = scales[0] > 0
+        thickens = wet and len(thickness) > 0
+        own = (one, one)
+        firsts = seconds = (one, one, one, one)
+        if thickens:
+            own = terms[0, cells.own[cell]], terms[1, cells.own[cell]]
+            firsts = _beyond(terms, 0, _sides_of(cells.beyond, cell))
+            seconds = _beyond(terms, 1, _sides_of(cells.beyond, cell))
+        flows = (closed, closed, closed, closed)
+        for level in range(len(u) if wet else 0):
+            here = u[level, west], u[level, east], v[level, south], v[level, north]
+            # In rock, the deepest water stands in.
+            if (here[0] != closed) | (here[1] != closed) | (here[2] != closed) | (here[3] != closed):
+                flows = here
+            ratios = (one, one, one, one)
+            if thickens:
+                ratios = _thickening(thickness[level, 0], thickness[level, 1], own, firsts, seconds)
+            rates[slot, level, 0] = _rate(flows[0], scales[0], ratios[0])
+            rates[slot, level, 1] = _rate(flows[1], scales[1], ratios[1])
+            rates[slot, level, 2] = _rate(flows[2], scales[2], ratios[2])
+            rates[slot, level, 3] = _rate(flows[3], scales[3], ratios[3])
+        for level in range(0 if wet else len(u)):
             for side in range(4):
-                rates[slot, level, side] = (
-                    flows[side] * scale[cell, side] if wet & (flows[side] != closed) else zero
-                )
-        for level in range(len(u) if len(thickness) and wet else 0):
-            first, second, own = thickness[level, 0], thickness[level, 1], cells.own[cell]
-            per_metre = half / (first * terms[0, own] + second * terms[1, own])
-            for side in range(4):
-                other = beyond[cell, side]
-                ratio = half + (first * terms[0, other] + second * terms[1, other]) * per_metre
-                rates[slot, level, side] *= (
-                    ratio if ratio < _MOST_THICKENING else np.float32(_MOST_THICKENING)
-                )
+                rates[slot, level, side] = 0
+
+
+@inlined
+def _sides_of(values: np.ndarray, cell: int) -> Sides:
+    return values[cell, 0], values[cell, 1], values[cell, 2], values[cell, 3]
+
+
+@inlined
+def _beyond(terms: np.ndarray, term: int, others: Sides) -> Sides:
+    return terms[term, others[0]], terms[term, others[1]], terms[term, others[2]], terms[term, others[3]]
+
+
+@inlined
+def _thickening(first: float, second: float, own: tuple[Any, Any], firsts: Sides, seconds: Sides) -> Sides:
+    """Each face's thickness over the cell's."""
+    half = np.float32(0.5)
+    per_metre = half / (first * own[0] + second * own[1])
+    return (
+        half + (first * firsts[0] + second * seconds[0]) * per_metre,
+        half + (first * firsts[1] + second * seconds[1]) * per_metre,
+        half + (first * firsts[2] + second * seconds[2]) * per_metre,
+        half + (first * firsts[3] + second * seconds[3]) * per_metre,
+    )
+
+
+@inlined
+def _rate(flow: float, per_metre: float, thickening: float) -> Any:
+    most = np.float32(_MOST_THICKENING)
+    rate = flow * per_metre if flow != np.float32(CLOSED) else np.float32(0)
+    return rate * (thickening if thickening < most else most)
