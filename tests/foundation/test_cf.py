@@ -1,6 +1,7 @@
 """Trajectories and grids, as other programs read them."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import xarray as xr
 from rasterio.warp import reproject
 
 from migrata.io import cf
+from migrata.io.files import NETCDF_LOCK
 
 TIME = np.datetime64("2020-01-01", "ns") + np.arange(3) * np.timedelta64(1, "D")
 LON = np.array([[0.0, 1, 2], [10, 12, 14], [5, 6, np.nan]])
@@ -117,3 +119,13 @@ def test_a_file_grows_with_the_positions_in_whatever_order_tracks_begin(tmp_path
         assert path.stat().st_size < 2 * needed < 0.05 * 16 * lon.size
     assert sorted(path.name for path in tmp_path.iterdir()) == ["saved.nc", "t.nc"]
     assert len(pickle.dumps(written(lon, None))) < 2 * needed
+
+
+def test_trajectories_are_not_written_while_an_ocean_is_read(tmp_path):
+    """Two threads in the NetCDF library at once crash it."""
+    writer = cf.TrajectoryWriter(np.arange(3), TIME, {}, tmp_path / "t.nc")
+    with ThreadPoolExecutor(1) as pool, NETCDF_LOCK:
+        writing = pool.submit(writer.write, slice(0, 3), slice(0, 1), {"lon": np.ones((3, 1))})
+        assert wait([writing], timeout=0.2).not_done
+    with xr.open_dataset(writer.close()) as dataset:
+        assert dataset["lon"][:, 0].values.tolist() == [1, 1, 1]

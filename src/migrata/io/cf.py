@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from migrata.core import versions
-from migrata.io.files import NO_ROOM, no_room, replacing
+from migrata.io.files import NETCDF_LOCK, NO_ROOM, no_room, replacing
 from migrata.io.sparse import CHUNK_SIZE, DENSE, Chunker, FileArray, SparseArray, chunk_shape
 
 Attributes = Mapping[str, Any]
@@ -106,7 +106,7 @@ class TrajectoryWriter:
     def discard(self) -> None:
         """After a failure, leave no file that could pass for a whole one."""
         if self._file:
-            with suppress(OSError, RuntimeError):  # the disk is full
+            with NETCDF_LOCK, suppress(OSError, RuntimeError):  # it was closed, or the disk is full
                 self._file.close()
         if self._path:
             self._path.unlink(missing_ok=True)
@@ -288,7 +288,8 @@ def _marks(synthetic: bool) -> dict[str, str]:
 def _writing(path: Path | None) -> Iterator[None]:
     """The NetCDF library reports a full disk only as an "HDF error"."""
     try:
-        yield
+        with NETCDF_LOCK:
+            yield
     except (RuntimeError, OSError) as error:
         if isinstance(error, OSError) and error.errno not in NO_ROOM:
             raise

@@ -3,6 +3,7 @@
 import errno
 import json
 import math
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any
 from migrata.core.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NETCDF_LOCK = threading.RLock()
+"""The NetCDF library is not thread-safe. Hold this to write NetCDF while another thread reads an ocean."""
 
 
 def no_room(path: Path | None) -> InputError:

@@ -1,5 +1,6 @@
 """Any ocean file in one form: a grid, a coast, and fields read one record at a time in standard units."""
 
+from migrata.io.files import NETCDF_LOCK
 from migrata.ocean.copying import copy_addresses
 from migrata.ocean.domains.domain import Domain
 from migrata.ocean.domains.grid import Grid
@@ -11,7 +12,6 @@ from migrata.ocean.fields.selection import Selection
 from migrata.ocean.fields.timeline import Timeline
 from migrata.ocean.nests import NestedOcean, nested
 from migrata.ocean.ocean import Ocean, open_ocean
-from migrata.ocean.readers.files import NETCDF_LOCK
 from migrata.ocean.settings import OceanSettings
 
 __all__ = [

@@ -15,9 +15,9 @@ import numpy as np
 from migrata.core.errors import InputError, option, suggestion
 from migrata.core.memory import check_disk
 from migrata.core.progress import Progress, silent
-from migrata.io.files import no_room, replacing
+from migrata.io.files import NETCDF_LOCK, no_room, replacing
 from migrata.ocean.fields.box import Box
-from migrata.ocean.readers.files import NETCDF_LOCK, Variable
+from migrata.ocean.readers.files import Variable
 from migrata.ocean.settings import OceanSettings
 
 if TYPE_CHECKING:

@@ -14,10 +14,11 @@ from migrata.core.errors import InputError, option
 from migrata.core.progress import Progress, silent
 from migrata.core.settings import Settings, UtcTime
 from migrata.core.versions import Format
+from migrata.io.files import NETCDF_LOCK
 from migrata.ocean.copying import copy_addresses
 from migrata.ocean.fields.dates import month_of, to_date, to_seconds
 from migrata.ocean.ocean import Ocean
-from migrata.ocean.readers.files import NETCDF_LOCK, Handles, open_file
+from migrata.ocean.readers.files import Handles, open_file
 from migrata.ocean.settings import Download, OceanSettings
 
 _REQUEST = "migrata_request"  # the global attribute that says what a file was fetched for

@@ -74,7 +74,7 @@ class Swim:
 
     def run(self, recording: Recording | None, rows: list[int], on_step: Callable[[int], None]) -> None:
         relay = self._relay
-        # One thread does all reading and writing, since HDF5 cannot be entered twice.
+        # One thread reads ahead and writes, since the NetCDF library serves one at a time.
         with ThreadPoolExecutor(1) as self._files:
             fish = len(self._outcomes)
             log = recording and Log(recording, rows, fish, self.now, self._resumed, self._nested, self._files)

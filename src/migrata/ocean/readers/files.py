@@ -2,7 +2,6 @@
 
 import math
 import os
-import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,11 +13,9 @@ import numpy as np
 
 from migrata.core.errors import InputError
 from migrata.core.inputs import FileState, changed_error
+from migrata.io.files import NETCDF_LOCK
 from migrata.ocean.readers.cut import read_stored
 from migrata.ocean.readers.packing import Packing
-
-NETCDF_LOCK = threading.RLock()
-"""The NetCDF library is not thread-safe. Hold this to write NetCDF while another thread reads an ocean."""
 
 _MOST_OPEN = 8
 _MOST_CACHED_BYTES = 256 * 2**20
@@ -214,7 +211,8 @@ class Variable:
     def raw(self, where: Mapping[str, int | slice] | None = None) -> np.ndarray:
         index = tuple((where or {}).get(dim, slice(None)) for dim in self.sizes)
         try:
-            return read_stored(self, index)
+            with NETCDF_LOCK:  # a Dataset may read a file, too
+                return read_stored(self, index)
         except (OSError, RuntimeError) as error:
             raise InputError(f"{self} cannot be read ({error}). Copy or download the file again.") from None
 
