@@ -107,7 +107,7 @@ def _markdown(head: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
 def _between_markers(marked: re.Match[str]) -> str:
     marker = marked[1]
     if marker == "senses":
-        text = _markdown(("Sense", "Unit", "Meaning"), list(_sense_rows()))
+        text = _markdown(("Sense", "Unit", "Meaning"), sorted(_sense_rows()))
     else:
         text = table(*listed(marker))
     return f"<!-- {marker} -->\n{text}\n\n<!-- end -->"

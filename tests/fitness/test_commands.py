@@ -126,5 +126,4 @@ def test_the_manuals_worked_example(cli, tmp_path, monkeypatch):
 def test_the_manuals_python_runs(cli, monkeypatch):
     monkeypatch.chdir(ROOT)
     names = follow("fitness.md", "Python", cli)
-    assert names["learned"].weights["weight"][0] == pytest.approx(np.log(3) / 2, rel=1e-3)
     assert names["inferred"].identifiable

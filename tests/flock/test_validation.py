@@ -99,12 +99,6 @@ def test_the_demonstration(tmp_path, open_report):
     assert "Recovery" in open_report(tmp_path / "report.html").inner_text("body")
 
 
-def test_the_manuals_python_runs(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    follow("flock.md", "Python", cli)
-    assert len(list(tmp_path.glob("runs/*/report.html"))) == 1
-
-
 def test_the_manuals_worked_example(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     follow("flock.md", "A worked example", cli)

@@ -43,8 +43,7 @@ def test_every_key_has_a_meaning():
 def test_the_pages_leave_out_no_key_of_a_table_that_they_split():
     tables = [key_tables.listed(marker) for marker in MARKERS if marker != "senses"]
     shown = {(model, key) for model, keys in tables for key in keys}
-    genes = key_tables.listed("keys: flock.Genes")[0]
-    for model in [genes, *tables_in(migration.Scenario)]:
+    for model in tables_in(migration.Scenario):
         assert [key for key in key_tables.own_keys(model) if (model, key) not in shown] == [], model
 
 

@@ -8,7 +8,7 @@ from tests.manual import DOCS, follow
 def test_look_before_you_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = follow("ocean.md", "Look before you run", cli)
-    assert 0 < names["warmth"] < 8 and 3 < names["felt"]["temperature"] < 4.5
+    assert 0 < names["temperature"].mean() < 8 and 3 < names["felt"]["temperature"] < 4.5
 
 
 def test_the_strait_of_the_page_on_meshes(cli, tmp_path, monkeypatch):

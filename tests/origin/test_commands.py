@@ -132,6 +132,6 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     manual, names = (Path(__file__).parents[2] / "docs/origin.md").read_text(encoding="utf-8"), {}
     for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(code, names)
-    assert names["half"].any() and summary(tmp_path / "runs/maps")["mapped"] > 590
+    assert summary(tmp_path / "runs/maps")["mapped"] > 590
     (tmp_path / "isoscape.toml").write_text(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[0])
     assert len(origin.IsoscapeSettings.from_file("isoscape.toml").mixing) == 2

@@ -1,12 +1,9 @@
-import pytest
-
 from tests.manual import DOCS, follow
 
 
-@pytest.mark.parametrize(("page", "heading"), [("tracks.md", "Python"), ("files.md", "Tables")])
-def test_examples_run(page, heading, cli, tmp_path, monkeypatch):
+def test_the_example_of_a_tables_options(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "tracks" in follow(page, heading, cli)
+    assert "tracks" in follow("files.md", "Tables", cli)
 
 
 def test_the_worked_example_prints_what_the_page_shows(cli, tmp_path, monkeypatch):

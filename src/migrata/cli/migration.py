@@ -97,7 +97,7 @@ def init(
     path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("scenario.toml"),
     ocean: Annotated[
         list[str] | None,
-        typer.Option(help="Ocean files, to which the dates, release and step are fitted.", metavar="FILES"),
+        typer.Option(help="Ocean files, to which the dates and the release are fitted.", metavar="FILES"),
     ] = None,
     kind: Annotated[
         str | None, typer.Option(help="The starting point: drift (the default), larvae, lice or migration.")

@@ -48,11 +48,6 @@ class State:
     def __len__(self) -> int:
         return self._count
 
-    def tiled(self, name: str) -> np.ndarray:
-        """A view [tile, column] of a quantity, for a kernel that would rather not copy it."""
-        place, integer, _ = self.kept[name]
-        return (self.rows.view(np.int32) if integer else self.rows)[:, place]
-
     def __getitem__(self, name: str) -> np.ndarray:
         place, integer, _ = self.kept[name]
         values = np.empty(len(self), np.float32)

@@ -17,7 +17,7 @@ Position = Annotated[
 class Layout(TableOptions):
     """How to read tracking files. Whatever is left out is recognised from the header.
 
-    It also has the options of every table: `encoding`, `separator`, `sheet`, `missing` and `ignore`.
+    It also takes the keys of `TableOptions`.
     """
 
     animal: str | None = None
