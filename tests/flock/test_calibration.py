@@ -116,6 +116,14 @@ def test_mutation_changes_at_most_one_gene():
     assert mutated[mutated != 0].std() == pytest.approx(0.1, rel=0.05)
 
 
+def test_a_fit_that_the_second_release_stored_opens_whole():
+    stored = Path(__file__).parent / "stored" / "version-2" / "fit.json"
+    written = json.loads(stored.read_text())
+    assert written["format_version"] == 2
+    opened = flock.Fit.open(stored.parent).model_dump(mode="json")
+    assert opened == written | {"format_version": opened["format_version"], "terrain": None, "arena": False}
+
+
 def test_a_stored_fit_opens_and_a_newer_one_is_refused(tmp_path):
     stored = Path(__file__).parent / "stored" / "fit.json"
     assert flock.Fit.open(stored.parent).genes.compass == 4

@@ -10,6 +10,7 @@ from migrata.io.runs import resuming
 from migrata.maturation.model.fitted import MODEL_FORMAT
 from migrata.migration.behaviour.networks import NETWORKS
 from migrata.migration.evolution.checkpoint import CHECKPOINT
+from migrata.migration.simulation import checkpoint, saved_state
 from migrata.ocean import downloading
 from tests.manual import DOCS
 
@@ -19,7 +20,9 @@ FORMATS = {
     "`trajectories.nc`": versions.TRAJECTORIES,
     "isoscapes": versions.GRID,
     "`networks.nc`": NETWORKS,
-    "`checkpoint.npz`": CHECKPOINT,
+    "An evolution's `checkpoint.npz`": CHECKPOINT,
+    "`state.npz`": saved_state.STATE,
+    "a simulation's `checkpoint.npz`": checkpoint.CHECKPOINT,
     "`finished/*.json`": resuming._FIRST,
     "Downloaded": downloading._FORMAT,
     "`fit.json`": FIT_FORMAT,
