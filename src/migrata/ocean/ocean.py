@@ -16,20 +16,19 @@ from migrata.core.errors import InputError, listing
 from migrata.ocean import summary
 from migrata.ocean.domains.domain import Domain
 from migrata.ocean.domains.grid import Grid, on_any_origin
-from migrata.ocean.fields.bottom import Unbroken
+from migrata.ocean.fields.bottom import HOLE_CURES, without_holes
 from migrata.ocean.fields.box import Within
 from migrata.ocean.fields.c_grid import CGrid
 from migrata.ocean.fields.coast import Filler
 from migrata.ocean.fields.dates import to_date, to_seconds
-from migrata.ocean.fields.field import ACROSS_LEVELS, Contents, Field, Recent, Weights, blend
+from migrata.ocean.fields.field import ACROSS_LEVELS, Contents, Field, Recent, blend
 from migrata.ocean.fields.lattice import on_lattice
 from migrata.ocean.fields.levels import Layers, Levels
-from migrata.ocean.fields.resampled import Resampled
-from migrata.ocean.fields.sampling import sample_grid, sample_grid_currents, sample_mesh
 from migrata.ocean.fields.selection import Selection
 from migrata.ocean.fields.timeline import SharedRecords, Timeline
 from migrata.ocean.readers.files import File, Handles, find_paths, from_xarray
 from migrata.ocean.readers.opening import Opened, open_fields, open_files
+from migrata.ocean.sample import Sampler, is_dry
 from migrata.ocean.settings import (
     FIELDS,
     MAIN_FIELDS,
@@ -49,13 +48,6 @@ Depth = str | float | tuple[float, float] | None
 
 Time = dt.datetime | dt.date | np.datetime64 | str
 """Such as "2020-01-02T12:00". A time without a zone is UTC."""
-
-_WITHOUT_HOLES = {
-    "diffusivity": 'transport.vertical_diffusivity = "0.001 m2/s" or the like',
-    "horizontal_diffusivity": 'transport.diffusivity = "1 m2/s" or the like',
-    "stokes_east": "transport.stokes = false",
-    "surface": "ocean.variables.surface = false",
-}
 
 
 class Ocean:
@@ -131,19 +123,16 @@ class Ocean:
             if 1 < len(field.time_axis) < len(self._shared_records)
         ]
         self._fields |= {name: Recent(self._fields[name]) for name in sparse}
-        self._fields |= {name: self._unbroken(name) for name in timed if name in _WITHOUT_HOLES}
+        self._fields |= {
+            name: without_holes(self._fields[name], name, self._contents)
+            for name in timed
+            if name in HOLE_CURES
+        }
         self.fields, self.records = tuple(self._fields), len(self._shared_records)
         dates = [to_date(seconds) for seconds in self._shared_records.seconds]
         self.times = dates if dates and not self._shared_records.climatology else None
         self.months = np.array([date.month for date in dates]) if dates else None
         self.years = np.array([date.year for date in dates]) if self.times else None
-
-    def _unbroken(self, name: str) -> Field:
-        """A run could take a hole in these only for calm water."""
-        needed = self._contents.deep_sea if name == "surface" else self._contents.sea
-        cure = f", or set {_WITHOUT_HOLES[name]}"
-        # Waves may be missing in ice and by the shore, where there are none.
-        return Unbroken(self._fields[name], needed, name == "stokes_east", cure)
 
     def _is_needed(self, name: str) -> bool:
         return name not in OPTIONAL_FIELDS or name in self._opened.essential or name in self.settings.extra
@@ -483,13 +472,6 @@ class Ocean:
         )
         return wet & ~ashore, on_land & ~wet | ashore
 
-    def _is_dry(self, lon: ArrayLike, lat: ArrayLike, seconds: float | None) -> np.ndarray:
-        contents = self._contents.faces or self._contents
-        dry = contents.dry
-        if dry is None:
-            return np.zeros((), bool)
-        return contents.domain.lookup(blend(dry, dry.time_axis.weights(seconds), 1)[0] > 0.5, lon, lat, False)
-
     def sample(
         self, lon: ArrayLike, lat: ArrayLike, time: Time | None = None, depth: Depth = None
     ) -> dict[str, np.ndarray]:
@@ -508,49 +490,12 @@ class Ocean:
             >>> ocean.sample([20, 21], [73, 73], "2016-02-01T12:00")["temperature"]
         """
         seconds = None if time is None else to_seconds(time)
-        wet = self.sea_and_land(lon, lat)[0] & ~self._is_dry(lon, lat, seconds)
-        place = self.domain.to_index(lon, lat)
-        felt: dict[str, np.ndarray] = {}
-        for name in sorted(self.fields, key=lambda name: name not in ("floor", "surface")):
-            field, layers = self._contents.fields[name], self._layers(name, depth)
-            weights = self._weights(name, seconds, layers)
-            if weights and name == "surface" and self._layers("east", depth) != 1:
-                blend(self._unbroken(name), weights, 1)  # depths are counted from it
-            if weights is None:
-                felt[name] = np.full(wet.shape, np.nan)
-            elif name in WIND_AND_WAVES and isinstance(field, Resampled):
-                felt[name] = field.at(blend(field.source, weights, layers)[0], lon, lat)
-            elif self._contents.faces:
-                felt[name] = sample_mesh(self._contents, name, weights, layers, place, felt)
-            elif name == "east":
-                surface = self._surface_for(depth, seconds)
-                felt["east"], felt["north"] = sample_grid_currents(
-                    self._contents, weights, layers, place, surface, "up" in self.fields
-                )
-            elif name != "north":
-                felt[name] = sample_grid(self._contents, name, weights, layers, place)
+        wet = self.sea_and_land(lon, lat)[0] & ~is_dry(self._contents, lon, lat, seconds)
+        layers = {name: self._layers(name, depth) for name in (*self.fields, "east")}
+        has_own_depth = depth is not None and not self.settings.depth and len(set(as_layer(depth))) == 1
+        sampler = Sampler(self._contents, self._fields, self._timed, layers, has_own_depth, seconds)
+        felt = sampler.sample(lon, lat)
         return {name: np.where(wet, felt[name], np.nan) for name in self.fields}
-
-    def _surface_for(self, depth: Depth, seconds: float | None) -> np.ndarray | None:
-        """The surface above an animal that has one `depth` of its own; None for a layer."""
-        if depth is None or self.settings.depth or len(set(as_layer(depth))) > 1:
-            return None
-        weights = self._weights("surface", seconds, 1) if "surface" in self.fields else None
-        if weights is None:
-            return np.zeros(self.domain.shape, np.float32)
-        surface = blend(self._fields["surface"], weights, 1)[0]
-        return np.nan_to_num(self._fill(np.where(self.land, np.nan, surface)))
-
-    def _weights(self, name: str, seconds: float | None, layers: Layers) -> Weights | None:
-        """A field's records for a time; None where it is not in use, and lacks that time or depth."""
-        field = self._fields[name]
-        try:
-            field.check_reach(layers)
-            return field.time_axis.weights(seconds)
-        except InputError:
-            if name in self._timed:
-                raise
-            return None
 
     def feel(
         self, lon: float, lat: float, time: Time | None = None, depth: Depth = None
@@ -566,7 +511,7 @@ class Ocean:
             raise InputError(f"{place} is outside the {kind}, which lies within {extent}.")
         if not at_sea:
             raise InputError(f"{place} is outside the domain: it is sea, but the files have no data there.")
-        if self._is_dry(lon, lat, None if time is None else to_seconds(time)):
+        if is_dry(self._contents, lon, lat, None if time is None else to_seconds(time)):
             raise InputError(f"{place} is dry at that time. Choose deeper water, or a higher tide.")
         felt = self.sample(lon, lat, time, depth)
         found = {name: float(value) for name, value in felt.items() if np.isfinite(value)}

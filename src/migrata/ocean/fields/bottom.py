@@ -7,7 +7,7 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.ocean.fields.coast import Donors
 from migrata.ocean.fields.dates import date_text
-from migrata.ocean.fields.field import Derived, Field
+from migrata.ocean.fields.field import Contents, Derived, Field
 from migrata.ocean.fields.levels import Layers
 from migrata.ocean.fields.selection import Selection, cut
 
@@ -99,3 +99,18 @@ def from_the_water_beside(
         more = np.unique(donors.points[places < 0])
         pool = np.hstack([pool, read(Selection(more, wet.shape))])
         known = Selection(np.r_[known.flat, more], wet.shape)
+
+
+HOLE_CURES = {
+    "diffusivity": 'transport.vertical_diffusivity = "0.001 m2/s" or the like',
+    "horizontal_diffusivity": 'transport.diffusivity = "1 m2/s" or the like',
+    "stokes_east": "transport.stokes = false",
+    "surface": "ocean.variables.surface = false",
+}
+"""The fields in which a run could take a hole only for calm water, and the setting that does without each."""
+
+
+def without_holes(field: Field, name: str, contents: Contents) -> Field:
+    needed = contents.deep_sea if name == "surface" else contents.sea
+    # Waves may be missing in ice and by the shore, where there are none.
+    return Unbroken(field, needed, name == "stokes_east", f", or set {HOLE_CURES[name]}")
