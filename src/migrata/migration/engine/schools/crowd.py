@@ -24,6 +24,7 @@ from migrata.migration.engine.vectors.access import address, load, store
 from migrata.migration.engine.vectors.lanes import (
     LANES,
     Floats,
+    Ints,
     Pointer,
     float_bits,
     inline,
@@ -82,6 +83,8 @@ class Lookout(NamedTuple):
     north: float
     x: Floats
     y: Floats
+    grains_x: Ints  # from the group's corner
+    grains_y: Ints
     scale: Floats
     sure: Floats
     reach: Floats
@@ -101,10 +104,9 @@ def lookout(crowd: Crowd, block: int) -> Lookout:
     grain = strips.grains[np.uint64(strip.group)]
     origin_x, origin_y = int(np.int64(strips.along[np.uint64(first)])), int(strip.south)
     origin = strips.corners[np.uint64(strip.group)] + complex(origin_x * grain, origin_y * grain)
-    x = to_floats(float_bits(load(own, X * across)) - origin_x) * grain
-    y = to_floats(float_bits(load(own, Y * across)) - origin_y) * grain
     # Spare lanes look from the block's first fish.
-    first_y = (np.float32(own[Y * across]).view(np.int32) - origin_y) * grain
+    grains_x = float_bits(where(here, load(own, X * across), own[X * across]))
+    grains_y = float_bits(where(here, load(own, Y * across), own[Y * across]))
     scale = 1.0 / where(here, load(own, SHRINK * across), own[SHRINK * across])
     west, east = origin_x - SLACK * 1.0, strips.along[np.uint64(first + count - 1)] + SLACK * 1.0
     # Over a small distance s, in diameters, the scale changes by a share of at most s.
@@ -123,8 +125,10 @@ def lookout(crowd: Crowd, block: int) -> Lookout:
         east,
         strip.south,
         strip.north,
-        where(here, x, 0.0),
-        where(here, y, first_y),
+        to_floats(grains_x - origin_x) * grain,
+        to_floats(grains_y - origin_y) * grain,
+        grains_x,
+        grains_y,
         scale,
         scale * scale * (1 - change),
         scale * scale * (1 + change),

@@ -12,8 +12,6 @@ from migrata.core.threads import share_out
 from migrata.migration.engine.schools.crowd import Crowd, Lookout, lookout
 from migrata.migration.engine.schools.links import NO_LINKS, labels_of, unlinked
 from migrata.migration.engine.schools.strips import (
-    PADDING,
-    SHRINK,
     SLACK,
     first_from,
     vector_kernel,
@@ -21,10 +19,9 @@ from migrata.migration.engine.schools.strips import (
 from migrata.migration.engine.schools.sums import (
     Trying,
     Work,
-    add_listed,
+    add_each,
     add_stretch,
     begin,
-    list_stretch,
     report,
 )
 from migrata.migration.engine.schools.walls import Patch, shadow, squared_gap, walls_near
@@ -68,15 +65,8 @@ def _search_all(
     crowd: Crowd, spacing: float, threads: int, links: np.ndarray, sensed: np.ndarray, offsets: np.ndarray
 ) -> None:
     def take(thread: int, first: int, end: int) -> None:
-        most = len(crowd.strips.numbers) + PADDING
         walls = np.empty((2, crowd.walls.edges.shape[0] + 1, 4), np.float32)
-        listed = np.empty((SHRINK + 1, most), np.float32)
-        _search(
-            crowd,
-            Work(spacing, listed, np.empty(most, np.int32), walls[0], walls[1], links, sensed, offsets),
-            first,
-            end,
-        )
+        _search(crowd, Work(spacing, walls[0], walls[1], links, sensed, offsets), first, end)
 
     blocks = len(crowd.coastal)
     share_out(take, blocks, min(threads, 1 + blocks // _BLOCKS_A_THREAD), _BLOCKS_A_CALL)
@@ -93,20 +83,9 @@ def _search(crowd: Crowd, work: Work, first: int, end: int) -> None:
         if crowd.coastal[block]:
             reach = fish.reach * crowd.radius**2
             walls = walls_near(crowd.walls, fish.origin, fish.x, fish.y, reach, work.near)[0]
-        index, stop = _strips_near(crowd, fish, crowd.strips.strip_of[block])
-        # Only strips within the spacing need their close fish summed too, so those are tried apart.
-        while index < stop:
-            listed = 0
-            closes = _within_spacing(crowd, work, fish, index)
-            while index < stop and _within_spacing(crowd, work, fish, index) == closes:
-                listed = _look_along(crowd, work, fish, index, walls, listed, sums)
-                index += 1
-            if len(work.links):
-                add_listed(crowd, work, fish, Trying(0, listed, fish.scale, 0, False, True), sums)
-            elif closes:
-                add_listed(crowd, work, fish, Trying(0, listed, fish.scale, 0, True, False), sums)
-            else:
-                add_listed(crowd, work, fish, Trying(0, listed, fish.scale, 0, False, False), sums)
+        lowest, stop = _strips_near(crowd, fish, crowd.strips.strip_of[block])
+        for index in range(lowest, stop):
+            _look_along(crowd, work, fish, index, walls, sums)
         if len(work.sensed):
             report(crowd, work, fish, block, sums)
 
@@ -156,45 +135,54 @@ def _in_sight(crowd: Crowd, fish: Lookout, index: int, metres: float) -> tuple[i
 
 
 @inline
-def _look_along(
-    crowd: Crowd, work: Work, fish: Lookout, index: int, walls: int, listed: int, sums: Pointer
-) -> int:
-    """Take what can be taken whole of one strip, and list the rest. Gives how many are then listed."""
+def _look_along(crowd: Crowd, work: Work, fish: Lookout, index: int, walls: int, sums: Pointer) -> None:
+    """Take what can be taken whole of one strip, and try the rest."""
     strip = crowd.strips.strips[np.uint64(index)]
     first, end = _in_reach(crowd, fish, index, crowd.radius)
     if walls and first < end and _any_shaded(crowd, index, first, end):
-        _look_past_walls(crowd, work, fish, index, first, end, walls, listed, sums)
-        return listed
+        _look_past_walls(crowd, work, fish, index, first, end, walls, sums)
+        return
+    closes = _within_spacing(crowd, work, fish, index)
     if strip.crowded and end - first > _FEW:
         start, stop = _in_sight(crowd, fish, index, crowd.radius)
         if start < stop:
-            listed = list_stretch(crowd, work, fish, first, start, listed)
-            listed = _look_within(crowd, work, fish, index, start, stop, listed, sums)
+            _try(crowd, work, fish, first, start, closes, sums)
+            _look_within(crowd, work, fish, index, start, stop, closes, sums)
             first = stop
-    return list_stretch(crowd, work, fish, first, end, listed)
+    _try(crowd, work, fish, first, end, closes, sums)
+
+
+@inline
+def _try(crowd: Crowd, work: Work, fish: Lookout, first: int, end: int, closes: bool, sums: Pointer) -> None:
+    """Each call is compiled for its own case."""
+    if len(work.links):
+        add_each(crowd, work, fish, Trying(first, end, fish.scale, 0, False, True), sums)
+    elif closes:
+        add_each(crowd, work, fish, Trying(first, end, fish.scale, 0, True, False), sums)
+    else:
+        add_each(crowd, work, fish, Trying(first, end, fish.scale, 0, False, False), sums)
 
 
 @inline
 def _look_within(
-    crowd: Crowd, work: Work, fish: Lookout, index: int, first: int, end: int, listed: int, sums: Pointer
-) -> int:
+    crowd: Crowd, work: Work, fish: Lookout, index: int, first: int, end: int, closes: bool, sums: Pointer
+) -> None:
     """The same, for a stretch that is all within the radius, but of which some may be within the spacing."""
     everyone = splat(1.0)
     no_one = splat(0.0)
-    if _within_spacing(crowd, work, fish, index):
+    if closes:
         start, stop = _in_reach(crowd, fish, index, work.spacing)
         start = min(max(start, first), end)
         stop = min(max(stop, start), end)
         add_stretch(crowd, work, fish, index, first, start, everyone, no_one, sums)
         inner_start, inner_stop = _in_sight(crowd, fish, index, work.spacing)
         if start <= inner_start < inner_stop <= stop:
-            listed = list_stretch(crowd, work, fish, start, inner_start, listed)
+            _try(crowd, work, fish, start, inner_start, True, sums)
             add_stretch(crowd, work, fish, index, inner_start, inner_stop, everyone, everyone, sums)
             start = inner_stop
-        listed = list_stretch(crowd, work, fish, start, stop, listed)
+        _try(crowd, work, fish, start, stop, True, sums)
         first = stop
     add_stretch(crowd, work, fish, index, first, end, everyone, no_one, sums)
-    return listed
 
 
 @inline
@@ -214,7 +202,6 @@ def _look_past_walls(
     first: int,
     end: int,
     walls: int,
-    listed: int,
     sums: Pointer,
 ) -> None:
     """Halve a stretch until it is hidden, or plainly in sight, or is only a few fish."""
@@ -246,11 +233,8 @@ def _look_past_walls(
             if strip.crowded and stop - first > _FEW:
                 size = (stop - first) // 2
                 continue
-            tried = list_stretch(crowd, work, fish, first, stop, listed)
             scale = where(seen, fish.scale, -1.0)
-            add_listed(
-                crowd, work, fish, Trying(listed, tried, scale, shadows, True, len(work.links) > 0), sums
-            )
+            add_each(crowd, work, fish, Trying(first, stop, scale, shadows, True, len(work.links) > 0), sums)
         size = 2 * (stop - first)
         first = stop
 

@@ -46,17 +46,16 @@ class Work(NamedTuple):
     """What one thread needs as it searches."""
 
     spacing: float
-    listed: np.ndarray  # float32 [row, fish]: those to try one by one, in metres from the block's origin
-    places: np.ndarray  # int32: the place of each of those, if they are to be linked
     near: np.ndarray  # float32 [wall, 4]: the walls near the block
     casting: np.ndarray  # those that hide a part of the stretch in hand
     links: np.ndarray
     sensed: np.ndarray  # float32 [block, 8, LANES]
     offsets: np.ndarray
+    one: int = 1  # a stride unknown to LLVM, which would unroll the search and run out of registers
 
 
 class Trying(NamedTuple):
-    """Some listed fish to try one by one. Constants in its last three are compiled into the loop."""
+    """Some places whose fish are tried one by one. Constants in its last three are compiled into the loop."""
 
     first: int
     end: int
@@ -110,56 +109,41 @@ def _add(sums: Pointer, row: int, amount: Floats) -> None:
 
 
 @inline
-def list_stretch(crowd: Crowd, work: Work, fish: Lookout, first: int, end: int, listed: int) -> int:
-    """Add some fish to those that will be tried. Copying more than need be saves a branch."""
-    source = address(crowd.strips.fish, first)
-    target = address(work.listed, listed)
-    across = crowd.strips.fish.shape[1]
-    down = work.listed.shape[1]
-    for start in range(0, max(end - first, 1), 3 * LANES):
-        for at in range(start, start + 3 * LANES, LANES):
-            x, y = float_bits(load(source, X * across + at)), float_bits(load(source, Y * across + at))
-            store(target, X * down + at, to_floats(x - fish.origin_x) * fish.grain)
-            store(target, Y * down + at, to_floats(y - fish.origin_y) * fish.grain)
-            for row in range(HEADING_X, SHRINK + 1):
-                store(target, row * down + at, load(source, row * across + at))
-    for place in range(first, end if len(work.links) else first):
-        work.places[listed + place - first] = place
-    return listed + max(end - first, 0)
-
-
-@inline
-def add_listed(crowd: Crowd, work: Work, fish: Lookout, trying: Trying, sums: Pointer) -> None:
+def add_each(crowd: Crowd, work: Work, fish: Lookout, trying: Trying, sums: Pointer) -> None:
     """A true distance is that in the plane, over the geometric mean of the scales at its ends."""
-    listed = address(work.listed, 0)
-    down = work.listed.shape[1]
-    far = trying.scale * crowd.radius**2
-    close = trying.scale * work.spacing**2
+    others = address(crowd.strips.fish, 0)
+    across = crowd.strips.fish.shape[1]
+    far = trying.scale * (crowd.radius / fish.grain) ** 2
+    close = trying.scale * (work.spacing / fish.grain) ** 2
     count = sum_x = sum_y = heading_x = heading_y = close_x = close_y = splat(0.0)
-    for at in range(trying.first, trying.end):
-        x, y = listed[X * down + at] - fish.x, listed[Y * down + at] - fish.y
-        square = (x * x + y * y) * listed[SHRINK * down + at]
+    at = trying.first
+    while at < trying.end:
+        x = to_floats(float_bits(splat(others[X * across + at])) - fish.grains_x)
+        y = to_floats(float_bits(splat(others[Y * across + at])) - fish.grains_y)
+        square = (x * x + y * y) * others[SHRINK * across + at]
         for wall in range(trying.shadows):
-            hidden = shadow(work.casting, wall, fish.x, fish.y, Patch(x, y, 0.0, 0.0))[0] > 0.0
-            square = where(hidden, math.inf, square)
+            other = Patch(x * fish.grain, y * fish.grain, 0.0, 0.0)
+            square = where(shadow(work.casting, wall, fish.x, fish.y, other)[0] > 0.0, math.inf, square)
         seen = where(square <= far, 1.0, 0.0)
         count += seen
         sum_x += seen * x
         sum_y += seen * y
-        heading_x += seen * listed[HEADING_X * down + at]
-        heading_y += seen * listed[HEADING_Y * down + at]
+        heading_x += seen * others[HEADING_X * across + at]
+        heading_y += seen * others[HEADING_Y * across + at]
         if trying.closes:
             close_x += where(square < close, x, 0.0)
             close_y += where(square < close, y, 0.0)
         if trying.links:
-            link(work.links, work.places[at], work.places[at] + 1, square <= far, address(sums, _KNOWN))
+            link(work.links, at, at + 1, square <= far, address(sums, _KNOWN))
+        at += work.one
     _add(sums, _COUNT, count)
-    _add(sums, _SUM_X, sum_x)
-    _add(sums, _SUM_Y, sum_y)
+    _add(sums, _SUM_X, sum_x * fish.grain)
+    _add(sums, _SUM_Y, sum_y * fish.grain)
     _add(sums, _SUM_HEADING_X, heading_x)
     _add(sums, _SUM_HEADING_Y, heading_y)
-    _add(sums, _CLOSE_X, close_x)
-    _add(sums, _CLOSE_Y, close_y)
+    if trying.closes:
+        _add(sums, _CLOSE_X, close_x * fish.grain)
+        _add(sums, _CLOSE_Y, close_y * fish.grain)
 
 
 @inline
