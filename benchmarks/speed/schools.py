@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from benchmarks.speed import Row
 from benchmarks.speed.rates import best_in_turn
 from migrata.migration.behaviour import behaviours
-from migrata.migration.engine import Engine
+from migrata.migration.engine import Engine, Watcher
 from migrata.migration.simulation.swimming import swim
 from migrata.migration.world import World
 from tests.migration import seas
@@ -17,6 +17,7 @@ RADIUS = 2000.0  # m
 NEIGHBOURS = 20
 FISH = 100_000
 FROM_ONE_POINT = 5000
+WEAK_ATTRACTION = 0.15  # so that fish that are spread out keep their NEIGHBOURS, and gather no more
 
 
 def _side(count):
@@ -29,10 +30,13 @@ def _spread(count):
     return {"polygon": seas.box(2, 2 + side, -side / 2, side / 2), "count": count}
 
 
-def _stepping(ocean, release, hours, **changes):
-    """A function that gives fish-steps a CPU second: currents by RK4, dispersion, a compass and schooling."""
+def _stepping(ocean, release, hours, attraction=1.0, **changes):
+    """A function that gives fish-steps a CPU second, and the mean count of a fish's neighbours.
+
+    A step has currents by RK4, dispersion, a compass and schooling.
+    """
     keys = {"transport__diffusivity": "10 m2/s", "compass__error": 30, **seas.heading(90, "0.3 m/s")}
-    keys |= {"school": {"radius": f"{RADIUS} m", "heed": 0.5}} | changes
+    keys |= {"school": {"radius": f"{RADIUS} m", "heed": 0.5, "attraction": attraction}} | changes
     world = World.of(seas.scenario(days=hours / 24, step=None, release=release, **keys), ocean)
     engine = Engine(world, threads=1)
     behaviour = behaviours.from_scenario(world)
@@ -43,8 +47,10 @@ def _stepping(ocean, release, hours, **changes):
         steps = swim(engine, behaviour, shoal, tallies=())["steps"].sum()
         return steps / (time.process_time() - began)
 
-    rate()
-    return rate
+    counts = []
+    count = Watcher(lambda fish: counts.append(fish["neighbours"].mean()), every=4)
+    swim(engine, behaviour, shoal, tallies=(), watchers=[count])
+    return rate, np.mean(counts[1:])  # at first they have yet to sense
 
 
 def _by_matrix(points, values):
@@ -89,13 +95,16 @@ def beside_scipy():
         land=lambda x, y: np.hypot(x - 11, y) < 0.8,
     )
     point = {"points": [[3, 0]], "count": FROM_ONE_POINT}
-    ours, matrix, pairs, million, heap, crowd = best_in_turn(
-        _stepping(ocean, _spread(FISH), hours=12),
-        _searching(_by_matrix),
-        _searching(_by_pairs),
-        _stepping(ocean, _spread(10 * FISH), hours=6),
+    steppings, neighbours = zip(
+        _stepping(ocean, _spread(FISH), hours=12, attraction=WEAK_ATTRACTION),
+        _stepping(ocean, _spread(10 * FISH), hours=6, attraction=WEAK_ATTRACTION),
         _stepping(ocean, point, hours=24, transport__diffusivity="0 m2/s", compass__error=0),
         _stepping(ocean, point, hours=24),
+        strict=True,
+    )
+    assert all(abs(count - NEIGHBOURS) < 0.5 for count in neighbours[:2]), neighbours
+    ours, million, heap, crowd, matrix, pairs = best_in_turn(
+        *steppings, _searching(_by_matrix), _searching(_by_pairs)
     )
     work = (
         f"A whole step of {FISH:,} fish with {NEIGHBOURS} neighbours, against SciPy's sparse_distance_matrix"
@@ -105,9 +114,8 @@ def beside_scipy():
     yield Row.at_most("The cost of a fish among a million", _each(million), ours / million, 2)
     work = f"And of {FROM_ONE_POINT:,} from one point, for a day"
     yield Row.at_most(f"{work}: with no noise, so that they stay a heap", _each(heap), ours / heap, 2)
-    yield Row.at_most(
-        f"{work}: with noise, so that they spread to a dense school", _each(crowd), ours / crowd, 2
-    )
+    work += f": with noise, so that they spread to {neighbours[-1]:,.0f} neighbours each"
+    yield Row.at_most(work, _each(crowd), ours / crowd, 2)
 
 
 def _each(rate):

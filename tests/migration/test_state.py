@@ -33,22 +33,19 @@ def test_a_watcher_sees_each_fish_from_its_release_to_its_fate_and_changes_nothi
         monkeypatch.setattr(forcing, "SMALL_SEA", 0)
     first = (fish["release"] // 3600).astype(int)
     steps = []
-    ages = np.zeros(len(fish))
 
     def look(state):
         steps.append(state.step)
         ended = (first + plain["steps"] <= state.step) & (plain["fate"] > 0)
         assert sorted(state["number"]) == np.flatnonzero((first <= state.step) & ~ended).tolist()
-        ages[state.finished["number"]] += state.finished["age"]
         if state.step == 72:
-            ages[state["number"]] += state["age"]
+            np.testing.assert_allclose(state["age"], plain["age"][state["number"]], rtol=1e-6)
             np.testing.assert_array_equal(state.positions()[0], plain["x"][state["number"]])
 
     watched = Engine(world, keep=False).swim(fish, Steering(), watchers=[Watcher(look, every)])
     assert (watched == plain).all()
     assert steps == [*range(0, 72, every), 72]
     assert len(set(plain["fate"])) == 3
-    np.testing.assert_allclose(ages, plain["age"], rtol=1e-6)
 
 
 def test_what_a_watcher_writes_is_what_the_fish_go_on_with():

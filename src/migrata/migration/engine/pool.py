@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import astuple, dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from migrata.core.threads import share_out
 from migrata.migration.engine.carried import Values, taken
 from migrata.migration.engine.columns import ASTRAY, AT_SEA, FINISHED, JOINS, RELEASED, Batch, Trail
 from migrata.migration.engine.levels import levels_of
-from migrata.migration.engine.loop import advance
+from migrata.migration.engine.loop import Program, advance
 from migrata.migration.engine.model import CompiledModel
 from migrata.migration.engine.places import DEEPER, SIDEWAYS
 from migrata.migration.engine.program import CompiledStep
@@ -57,6 +58,8 @@ class Pool:
     meter: Meter
     batch: Batch = field(init=False)
     _prepared: int = -1  # the step before which the frames are ready
+    # With the genomes loaded, since a school asks at every step. An outdated step must free its frames.
+    _programs: WeakKeyDictionary[CompiledStep, Program] = field(default_factory=WeakKeyDictionary)
 
     def swim_through(self, fish: np.ndarray, outcomes: np.ndarray) -> None:
         """With every frame at hand and nothing to wait for, each tile swims to its end at one go."""
@@ -211,7 +214,9 @@ class Pool:
         step = self.step()
         loop = advance()
         threads = min(self.threads, len(tiles))
-        program = step.program(self.genomes)._replace(last_step=last)
+        if step not in self._programs:
+            self._programs[step] = step.program(self.genomes)
+        program = self._programs[step]._replace(last_step=last)
         rooms = [step.room(thread, self.genomes.shape[1]) for thread in range(threads)]
         if not loop.overloads:  # compile, or load the cached code, off the meter
             loop(batch, step.layout, program, NO_TRAIL, rooms[0], tiles[:0], steps)

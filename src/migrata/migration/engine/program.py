@@ -39,7 +39,6 @@ class CompiledStep:
             spare_at=step.height * TILE,
             genes_at=(step.height + spare) * TILE,
         )
-        self._loaders: list[int] = []
         self._inherited = _rows(step.inherited)
         self.version = step.forcing.version
         self.frames = list(step.frames.values())
@@ -79,11 +78,7 @@ class CompiledStep:
         if len(self._inherited):
             inherited = np.ascontiguousarray(genomes[:, own.shape[1] :], np.float32)
             self._loading.append(inherit(inherited, self._inherited))
-        # A school asks at every step, and finding a compiled kernel is slow.
-        self._loaders = self._loaders or [operation.function().address for operation in self._loading]
-        loading = np.array(
-            [self._loaders, [operation.constants.ctypes.data for operation in self._loading]]
-        ).T
+        loading = np.array([_addresses(operation) for operation in self._loading], np.int64)
         again = self._steers_again_at
         return program._replace(
             acting=np.concatenate([loading, program.acting]),

@@ -1,6 +1,6 @@
 """The animals between two windows of steps, and the watchers that are shown them there."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -30,7 +30,6 @@ class State:
 
     Attributes:
         rows: float32 [tile, kept row, column], of which the columns from `firsts` to `ends` are these.
-        finished: Those that have met their fate since this watcher was last called, as they then were.
     """
 
     world: World
@@ -39,7 +38,6 @@ class State:
     rows: np.ndarray
     firsts: np.ndarray
     ends: np.ndarray
-    finished: "State | None" = None
 
     @cached_property
     def _count(self) -> int:
@@ -78,12 +76,6 @@ class State:
         x = np.add(self["cell_x"], self["offset_x"], dtype=float)
         y = np.add(self["cell_y"], self["offset_y"], dtype=float)
         return (x + self["model"] * SPAN if "model" in self.kept else x), y
-
-
-def side_by_side(states: Sequence[State]) -> State:
-    """Some that are `packed`, as one."""
-    rows = np.concatenate([state.rows for state in states], axis=2)
-    return replace(states[-1], rows=rows, ends=np.array([rows.shape[2]]))
 
 
 class Watcher(NamedTuple):

@@ -15,7 +15,7 @@ from migrata.migration.engine.crossing import hand_over
 from migrata.migration.engine.declarations import CROSSED
 from migrata.migration.engine.pool import Pool
 from migrata.migration.engine.recording import NO_TRAIL, Log, Recording
-from migrata.migration.engine.state import State, Watcher, side_by_side
+from migrata.migration.engine.state import Watcher
 from migrata.migration.world import World
 from migrata.ocean import NestedOcean
 from migrata.ocean.domains.nested import SPAN, model_at
@@ -39,11 +39,10 @@ class Swim:
         self._pools = pools
         self._outcomes = outcomes
         self._watchers = watchers
+        self._all_watchers = [*watchers, *pools[0].step().watchers]
         self._relay = relay
         self._nested = len(pools) > 1
         self._at_sea: Values = {}
-        # The fish that have finished, by watcher and pool.
-        self._unseen: list[list[list[State]]] = [[[] for _ in pools] for _ in self._all_watchers]
         self._release_steps = (fish["release"] / world.clock.step).astype(np.int64)
         carried = relay.carried if relay else Carried(0, {})
         self._lay_out(fish, carried)
@@ -63,7 +62,7 @@ class Swim:
             released = fish if len(own) == len(fish) and not number else fish.take(own)
             if number:
                 released["x"] -= number * SPAN
-            pool.lay_out(released, own, self._outcomes, self._nested or bool(self._unseen))
+            pool.lay_out(released, own, self._outcomes, self._nested)
             models = carried.values.get("model", np.zeros(len(carried.numbers)))
             if len(own := np.flatnonzero(models == number)):
                 values = taken(carried.values, own)
@@ -78,10 +77,9 @@ class Swim:
         with ThreadPoolExecutor(1) as self._files:
             fish = len(self._outcomes)
             log = recording and Log(recording, rows, fish, self.now, self._resumed, self._nested, self._files)
-            if self._unseen:
-                for number, pool in enumerate(self._pools):
+            if self._all_watchers:
+                for pool in self._pools:
                     pool.advance((self.now, self.now), self.last, log.trail if log else NO_TRAIL)
-                    self._sort_finished(number)
                 self._show(again=self._resumed)
             while self.now <= self.last and self._any_left:
                 self._window(log.trail if log else NO_TRAIL, log.full_at if log else self.last + 1)
@@ -103,10 +101,6 @@ class Swim:
             relay.swum = np.flatnonzero(self._swims & (self._release_steps <= self.last))
 
     @property
-    def _all_watchers(self) -> list[Watcher]:
-        return [*self._watchers, *self._pools[0].step().watchers]
-
-    @property
     def _any_left(self) -> bool:
         return any(pool.any_left for pool in self._pools)
 
@@ -124,20 +118,18 @@ class Swim:
             self._pools[number].window(
                 first, self.now, most, self.last, trail, self._files, waiting.pop(number)
             )
-            for target, values in self._sort_finished(number):
+            for target, values in self._crossed(number):
                 waiting.setdefault(target, len(self._pools[target].batch.counts))
                 self._pools[target].admit(values, values["first_step"] + values["steps"] - 1)
         for pool in self._pools if self._nested else ():
             pool.close_up()
 
-    def _sort_finished(self, number: int) -> list[tuple[int, Values]]:
-        """Keep for the watchers those of a pool that have met their fate. Gives the others' new models."""
-        if not (self._unseen or self._nested):
+    def _crossed(self, number: int) -> list[tuple[int, Values]]:
+        """The fish that have left a pool over a border, by their new models."""
+        if not self._nested:
             return []
         finished = self._pools[number].take_finished(self.now)
         crossed = finished["fate"] == CROSSED
-        for unseen in self._unseen:
-            unseen[number].append(finished.only(~crossed))
         if not crossed.any():
             return []
         assert isinstance(self._world.ocean, NestedOcean)
@@ -150,24 +142,21 @@ class Swim:
         """
         if self.now > self.last:
             return
-        watchers = list(zip(self._all_watchers, self._unseen, strict=True))
         if not again:
-            self._call(watchers[: len(self._watchers)])
+            self._call(self._watchers)
         if self._relay and self.now == self.last:
             self._at_sea = joined([pool.state(self.now).values() for pool in self._pools])
         began = time.perf_counter()
-        self._call(watchers[len(self._watchers) :])
+        self._call(self._pools[0].step().watchers)
         if self._shown:  # the first time, they compile
             self._pools[0].meter.seconds += time.perf_counter() - began
         self._shown = True
 
-    def _call(self, watchers: list[tuple[Watcher, list[list[State]]]]) -> None:
-        for watcher, by_pool in watchers:
+    def _call(self, watchers: Sequence[Watcher]) -> None:
+        for watcher in watchers:
             if self.now % watcher.every == 0 or self.now == self.last or not self._any_left:
-                for pool, unseen in zip(self._pools, by_pool, strict=True):
-                    finished = replace(side_by_side(unseen), world=self._world)
-                    unseen.clear()
-                    watcher.call(replace(pool.state(self.now), world=self._world, finished=finished))
+                for pool in self._pools:
+                    watcher.call(replace(pool.state(self.now), world=self._world))
 
 
 def _check_carried(values: Values, pool: Pool) -> None:
