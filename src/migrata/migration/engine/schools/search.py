@@ -66,14 +66,15 @@ def _search_all(
 ) -> None:
     def take(thread: int, first: int, end: int) -> None:
         walls = np.empty((2, crowd.walls.edges.shape[0] + 1, 4), np.float32)
-        _search(crowd, Work(spacing, walls[0], walls[1], links, sensed, offsets), first, end)
+        stretches = np.empty((len(crowd.strips.strips), 2), np.int64)
+        _search(crowd, Work(spacing, walls[0], walls[1], links, sensed, offsets), stretches, first, end)
 
     blocks = len(crowd.coastal)
     share_out(take, blocks, min(threads, 1 + blocks // _BLOCKS_A_THREAD), _BLOCKS_A_CALL)
 
 
 @vector_kernel
-def _search(crowd: Crowd, work: Work, first: int, end: int) -> None:
+def _search(crowd: Crowd, work: Work, stretches: np.ndarray, first: int, end: int) -> None:
     """For these blocks, fill `sensed`, or else join the `links` of neighbours."""
     sums = scratch(8)
     for block in range(first, end):
@@ -84,8 +85,11 @@ def _search(crowd: Crowd, work: Work, first: int, end: int) -> None:
             reach = fish.reach * crowd.radius**2
             walls = walls_near(crowd.walls, fish.origin, fish.x, fish.y, reach, work.near)[0]
         lowest, stop = _strips_near(crowd, fish, crowd.strips.strip_of[block])
+        # All stretches are found before any is tried, so that the processor finds them side by side.
         for index in range(lowest, stop):
-            _look_along(crowd, work, fish, index, walls, sums)
+            stretches[index, 0], stretches[index, 1] = _in_reach(crowd, fish, index, crowd.radius)
+        for index in range(lowest, stop):
+            _look_along(crowd, work, fish, index, stretches[index, 0], stretches[index, 1], walls, sums)
         if len(work.sensed):
             report(crowd, work, fish, block, sums)
 
@@ -135,10 +139,11 @@ def _in_sight(crowd: Crowd, fish: Lookout, index: int, metres: float) -> tuple[i
 
 
 @inline
-def _look_along(crowd: Crowd, work: Work, fish: Lookout, index: int, walls: int, sums: Pointer) -> None:
+def _look_along(
+    crowd: Crowd, work: Work, fish: Lookout, index: int, first: int, end: int, walls: int, sums: Pointer
+) -> None:
     """Take what can be taken whole of one strip, and try the rest."""
     strip = crowd.strips.strips[np.uint64(index)]
-    first, end = _in_reach(crowd, fish, index, crowd.radius)
     if walls and first < end and _any_shaded(crowd, index, first, end):
         _look_past_walls(crowd, work, fish, index, first, end, walls, sums)
         return
