@@ -14,7 +14,7 @@ from migrata.core.memory import aligned, fits_in_memory
 from migrata.migration.engine.parts import Part
 from migrata.migration.world import World
 
-_DENSE = 0.25  # a part that is more than this share of the sea touches most pages of memory anyway
+_DENSE = 0.6  # a part that is more than this share of the sea touches most pages of memory anyway
 _SPARE = 8  # floats: a value is loaded with those that follow it
 
 
