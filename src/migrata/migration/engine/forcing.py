@@ -117,7 +117,7 @@ class Forcing:
         """After some animals, which began the window in these cells, have left the part that was prepared."""
         if deeper:
             self.expect_levels(self.part.levels + max(self.part.levels // 4, 2))
-        elif sideways and all(districts is self.part.districts for districts in self._ready_for):
+        elif sideways and self._outran(cells):
             self._margin *= 2
             self.expect(cells)
         self.wait()
@@ -125,6 +125,11 @@ class Forcing:
         for frames in self._frames.values():
             if not frames.shape.everywhere:
                 frames.holds[[id(districts) in outdated for districts in frames.districts]] = -1
+
+    def _outran(self, cells: np.ndarray) -> bool:
+        """Whether the margin was too narrow. It is not to blame if some began outside the older frames."""
+        up_to_date = all(districts is self.part.districts for districts in self._ready_for)
+        return up_to_date or bool(self.ready[cells].all())
 
     def prepare(self, fields: Collection[Frames], first: int, end: int, reader: Executor) -> None:
         """Make ready the frames of these steps, and start on those of the next window."""
