@@ -1,6 +1,7 @@
 """The time that animals spend in grounds that they pass through, measured along each move."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from migrata.migration.engine.ticks import STEP, tick
 from migrata.migration.engine.tile import Block, block, single
 from migrata.migration.engine.vectors.lanes import (
     LANES,
+    Floats,
     Pointer,
     absolute,
     any_lane,
@@ -32,9 +34,19 @@ _OF_ITS_AGE = 0.25  # the longest move of a young animal near a ground
 _SPREAD = 0.3  # or else it may spread by this share of the way to the ground, or of the ground's size
 _STRAIGHT = 0.005  # the share of a piece of ground by which a part of the path may stray from its curve
 _MOST_PARTS = 16
+_ROUNDING = 1.001  # so that no length in float32 falls short
+_LOOKS_AHEAD = 20.0  # reaches, within which the nearest piece is found, so that the next search can wait
 
 number_rows(working("gap_to_ground", "size_of_ground", "path_reach", "may_pass"))
 number_rows(working("kick_at", "counts_before_kick", "counts_after_kick"))
+
+
+class LastSearch(NamedTuple):
+    """Rows: how far from any ground a fish then was, at least, and its way since."""
+
+    clear: int
+    since_x: int
+    since_y: int
 
 
 @process(when=lambda world: world.passable)
@@ -51,12 +63,13 @@ def sum_exposure(step: Step, occupancy: Occupancy) -> None:
     assert step.scenario.ground
     step.need("drift_x")
     band = step.scenario.ground.depth or (-math.inf, math.inf)
-    clear = step.spare_rows(1)  # no piece of ground is nearer than this
-    step.hold_hint(clear)
-    step.add(TRACED, _choose(clear, float(band[0]), float(band[1])))
+    search = LastSearch(*(step.spare_rows(1) for _ in LastSearch._fields))
+    for row in search:
+        step.hold_hint(row)
+    step.add(TRACED, _choose(search, float(band[0]), float(band[1])))
     step.add(
         TRACED + 3,
-        _add_up(grounds.pieces, occupancy.fish, occupancy.exposure, step.ticks, clear),
+        _add_up(grounds.pieces, occupancy.fish, occupancy.exposure, step.ticks, search),
     )
 
 
@@ -81,19 +94,29 @@ def _while_young(tile: Pointer, count: int, step: int, edges: Edges) -> None:
         shorten(fish, where(young, most(most(apart, compact), fish.age * _OF_ITS_AGE), math.inf))
 
 
+@inline
+def _squared(x: Floats, y: Floats) -> Floats:
+    return (x * x + y * y) * _ROUNDING
+
+
 @each_block
-def _choose(fish: Block, step: int, clear: int, top: float, bottom: float) -> None:
+def _choose(fish: Block, step: int, search: LastSearch, top: float, bottom: float) -> None:
     """Those whose path may have touched a ground while they counted."""
     first = (fish.first_depth >= top) & (fish.first_depth <= bottom)
     second = (fish.depth >= top) & (fish.depth <= bottom)
     fish.counts_before_kick = where(first, 1.0, 0.0)
     fish.counts_after_kick = where(second, 1.0, 0.0)
-    made = absolute(fish.shift_x) + absolute(fish.shift_y)
-    drift = absolute(fish.drift_x) + absolute(fish.drift_y)
-    fish.path_reach = made + drift + (absolute(fish.bow_x) + absolute(fish.bow_y)) * 0.25
-    fish[clear] -= made
+    made = _squared(fish.shift_x, fish.shift_y)
+    drift = _squared(fish.drift_x, fish.drift_y)
+    kick = _squared(fish.shift_x - fish.drift_x, fish.shift_y - fish.drift_y)
+    # But for its bow, the path lies within the parallelogram of the drift and the kick.
+    straight = sqrt(most(made, most(drift, kick)))
+    fish.path_reach = straight + (absolute(fish.bow_x) + absolute(fish.bow_y)) * 0.25
+    fish[search.since_x] += fish.shift_x
+    fish[search.since_y] += fish.shift_y
+    clear = fish[search.clear] - sqrt(_squared(fish[search.since_x], fish[search.since_y]))
     counts = (first | second) & (fish.may_settle > 0.0) & (fish.living_seconds > 0.0)
-    fish.may_pass = where(counts & (fish[clear] <= fish.path_reach), 1.0, 0.0)
+    fish.may_pass = where(counts & (clear <= fish.path_reach), 1.0, 0.0)
 
 
 @each_tile
@@ -105,7 +128,7 @@ def _add_up(
     counted: np.ndarray,
     sums: ExposureSums,
     ticks: Pointer,
-    clear: int,
+    search: LastSearch,
 ) -> None:
     boxes = pieces.tree.boxes
     leaves = len(boxes) // 2
@@ -123,15 +146,16 @@ def _add_up(
             own = counted[fish.number]
             own.exposed_to = fish.moves + 1
             x, y = fish.cell_x * 1.0 + fish.offset_x, fish.cell_y * 1.0 + fish.offset_y
+            reach = fish.path_reach**2  # squared, as the gaps are
             nearest = math.inf
             box = 1
             while box:
                 gap = squared_gap(boxes, box, x, y)
-                if gap <= fish.path_reach**2 and box < leaves:
+                if box < leaves and gap <= max(reach, min(nearest, reach * _LOOKS_AHEAD**2)):
                     box *= 2
                     continue
                 nearest = min(nearest, gap)
-                if gap <= fish.path_reach**2:
+                if gap <= reach:
                     west, south, east, north, number = pieces.tree.edges[box - leaves]
                     piece = int(number)
                     share = _share_of_move(fish, pieces, piece, east - west + north - south)
@@ -143,7 +167,9 @@ def _add_up(
                         )
                         add_atomically(sums.by_day, day * grounds + ground, amount)
                 box = box_after(box)
-            fish[clear] = math.sqrt(nearest)
+            fish[search.clear] = math.sqrt(nearest)
+            fish[search.since_x] = 0.0
+            fish[search.since_y] = 0.0
 
 
 @inline
