@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+import xarray as xr
 from scipy import special
 
 from migrata import InputError, migration
@@ -207,8 +208,25 @@ def test_threads_batches_and_replays_change_no_sum(nests, monkeypatch):
     assert_same_sums(simulate(1), whole)
 
 
-def test_a_killed_run_resumes_with_the_same_sums(tmp_path, monkeypatch):
-    ocean = Ocean.from_dataset(eddying(**DEEP))
+@pytest.mark.parametrize("nests", [False, True])
+def test_day_by_day_from_saved_states_gives_the_same_sums(nests, tmp_path):
+    ocean = eddying_nests(**DEEP) if nests else Ocean.from_dataset(eddying(**DEEP))
+    scenario = seas.scenario(days=3, step=None, **LICE)
+    whole = migration.simulate(scenario, ocean=ocean)
+    earlier = None
+    for number in range(3):
+        today = scenario.changed({"time.end": day(number + 1)})
+        result = migration.simulate(today, ocean=ocean, continue_from=earlier)
+        xr.testing.assert_allclose(result.concentration, whole.concentration.isel(time=[number]))
+        earlier = tmp_path / f"{number}.npz"
+        result.state.write(earlier)
+    for name, table in whole.exposure.tables().items():
+        pd.testing.assert_frame_equal(result.tables()[name], table, rtol=1e-9)
+
+
+@pytest.mark.parametrize("nests", [False, True])
+def test_a_killed_run_resumes_with_the_same_sums(nests, tmp_path, monkeypatch):
+    ocean = eddying_nests(**DEEP) if nests else Ocean.from_dataset(eddying(**DEEP))
     scenario = seas.scenario(days=4, step=None, **LICE)
     whole = migration.simulate(scenario, ocean=ocean)
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
