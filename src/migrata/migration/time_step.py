@@ -84,7 +84,8 @@ def spelt(seconds: float) -> str:
 
 
 def _cells_a_second(ocean: Ocean, records: np.ndarray) -> float:
-    width, fastest = np.sqrt(ocean.domain.cell_area[ocean.sea]), 0.0
+    width = np.sqrt(ocean.domain.cell_area[ocean.sea])
+    fastest = 0.0
     for record in {int(records[round(share * (len(records) - 1))]) for share in _SAMPLES}:
         rates = np.hypot(ocean.read("east", record), ocean.read("north", record))[ocean.sea] / width
         rates = rates[np.isfinite(rates)]

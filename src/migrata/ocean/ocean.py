@@ -81,7 +81,8 @@ class Ocean:
         handles: Handles,
         within: Within = None,
     ) -> None:
-        self.settings, self._handles = settings, handles
+        self.settings = settings
+        self._handles = handles
         self._load(partial(open_fields, files, settings, handles, within))
         self.paths = list(dict.fromkeys(paths + self._opened.extra_paths))
         self.paths += [settings.shoreline] if settings.shoreline else []
@@ -96,9 +97,13 @@ class Ocean:
             self._choose(self.available, timed=())
         finally:
             self._handles.close()
-        self.domain, self.land, self.sea = contents.domain, contents.land, contents.sea
+        self.domain = contents.domain
+        self.land = contents.land
+        self.sea = contents.sea
         self.holds_stokes_drift = opened.holds_stokes_drift
-        self.synthetic, self.depths, self._fill = opened.synthetic, contents.depths, contents.fill
+        self.synthetic = opened.synthetic
+        self.depths = contents.depths
+        self._fill = contents.fill
         self.shoreline: Shoreline | None = None
         self.water = self.sea
         if path := self.settings.shoreline:
@@ -149,7 +154,8 @@ class Ocean:
             raise InputError(NO_NESTS)
         if not settings.files:
             raise InputError("'ocean.files' is missing. Add a path, a glob, an address or a list of them.")
-        paths, handles = find_paths(settings.files), Handles()
+        paths = find_paths(settings.files)
+        handles = Handles()
         return cls(open_files(paths, settings, handles), settings, paths, handles, within)
 
     @classmethod
@@ -245,7 +251,8 @@ class Ocean:
         if spacing not in self._lattices:
             self._lattices[spacing] = on_lattice(self._contents, spacing)
         view = self._with(self._lattices[spacing])
-        view._opened, view._views = replace(self._opened, contents=view._contents), {}
+        view._opened = replace(self._opened, contents=view._contents)
+        view._views = {}
         view._choose(self.fields, timed=self._timed)
         return view
 
@@ -261,8 +268,11 @@ class Ocean:
 
     def _with(self, contents: Contents) -> Self:
         view = copy.copy(self)
-        view._contents, view._fill = contents, contents.fill
-        view.domain, view.land, view.sea = contents.domain, contents.land, contents.sea
+        view._contents = contents
+        view._fill = contents.fill
+        view.domain = contents.domain
+        view.land = contents.land
+        view.sea = contents.sea
         view.shoreline = None
         view.water = view.sea
         return view

@@ -53,7 +53,8 @@ def _extent(box: dict[str, Any]) -> str:
 
 
 def _field(name: str, field: Field) -> dict[str, Any]:
-    described, time_axis = field.describe(), field.time_axis
+    described = field.describe()
+    time_axis = field.time_axis
     return {
         "variable": described.variable,
         "files": list(described.files),
@@ -123,7 +124,8 @@ def remarks(
     if not settings.depth and len(depths) and depths[0] > _NEAR_SURFACE:
         found.append(f"the files' top level, which is used, lies near {float(f'{depths[0]:.2g}'):,g} m")
     for name in (name for name in ("wind_east", "stokes_east") if name in fields):
-        field, sea = opened.contents.fields[name], opened.contents.sea
+        field = opened.contents.fields[name]
+        sea = opened.contents.sea
         if isinstance(field, Resampled) and (lacking := np.count_nonzero(sea & ~field.known)):
             found.append(f"the {FIELD_WORDS[name]} is missing at {lacking:,} of {sea.sum():,} sea nodes")
     for name, error in opened.left_out.items():

@@ -103,7 +103,8 @@ class CMA(_Strategy):
     def tell(self, state: State, genomes: np.ndarray, fitness: np.ndarray, rng: Rng) -> State:
         genes, (weights, mass) = genomes.shape[1], self._weights()
         moves = (genomes[fittest(fitness, self.size)] - state["mean"]) / state["step"]
-        whitened, parents = moves @ _power(state["covariance"], -0.5), len(weights)
+        whitened = moves @ _power(state["covariance"], -0.5)
+        parents = len(weights)
         new = _moved(state, weights @ moves[:parents], weights @ whitened[:parents], mass)
         from_path, from_offspring = _learning_rates(genes, mass)
         # The worse half count against their directions, as far as the covariance is sure to stay positive.

@@ -31,7 +31,8 @@ class DifferentialEvolution:
         return state["trials"]
 
     def tell(self, state: State, genomes: np.ndarray, fitness: np.ndarray, rng: Rng) -> State:
-        points, losses = genomes, -fitness.reshape(len(genomes), -1)
+        points = genomes
+        losses = -fitness.reshape(len(genomes), -1)
         if "points" in state:
             points, losses = np.vstack([state["points"], points]), np.vstack([state["losses"], losses])
         return {"points": points, "losses": losses, "trials": self._trials(points, losses, rng)}
@@ -44,7 +45,9 @@ class DifferentialEvolution:
         return state["points"][_excess(state["losses"]) <= 0]
 
     def _trials(self, points: np.ndarray, losses: np.ndarray, rng: Rng) -> np.ndarray:
-        axes, weightings, count = len(self.circular), losses.shape[1], self.size
+        axes = len(self.circular)
+        weightings = losses.shape[1]
+        count = self.size
         best, excess = points[losses[:, 0].argmin()], _excess(losses)[:, None]
         offsets = self._difference(points, best)
         scouting = np.where(excess > 0, 1 + excess, np.hstack([offsets, -offsets]))
@@ -56,7 +59,8 @@ class DifferentialEvolution:
             weightings + rng.integers(2 * axes, size=count),
         ]
         owner = np.choose(rng.choice(3, count, p=[0.2, 0.5, 0.3]), owners)
-        start, scout = points[leaders[0, owner]], owner >= weightings
+        start = points[leaders[0, owner]]
+        scout = owner >= weightings
         one, other = (points[leaders[rng.integers(len(leaders), size=count), owner]] for _ in range(2))
         onward = (scout & (rng.random(count) < 0.5))[:, None]
         steps = self._difference(np.where(onward, start, one), np.where(onward, best, other))

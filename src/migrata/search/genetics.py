@@ -56,7 +56,8 @@ def one_point_crossover(parents: np.ndarray, children: int, rng: Rng) -> np.ndar
     """Children with one parent's genes before a random cut, and another's from there on."""
     first, second = distinct_pairs(len(parents), children, rng)
     cuts = rng.integers(1, max(parents.shape[1], 2), size=(children, 1)).astype(np.int32)
-    genomes, places = parents.take(first, axis=0), np.arange(parents.shape[1], dtype=np.int32)
+    genomes = parents.take(first, axis=0)
+    places = np.arange(parents.shape[1], dtype=np.int32)
     for start in range(0, children, _AT_ONCE):
         rows = slice(start, start + _AT_ONCE)
         np.copyto(genomes[rows], parents.take(second[rows], axis=0), where=places >= cuts[rows])

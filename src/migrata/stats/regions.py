@@ -65,18 +65,17 @@ def cutoff(score: np.ndarray, weight: np.ndarray, share: float) -> float:
             counts[place] += 1
         if target < 0:
             target = share * totals.sum() * (1 - ROUNDING)
-        chosen, remaining = 0, target
+        chosen = 0
+        remaining = target
         for place in range(_BINS):
             if counts[place]:
                 chosen, target = place, remaining
                 remaining -= totals[place]
                 if remaining <= 0:
                     break
-        scores, weights, kept = (
-            np.empty(counts[chosen], score.dtype),
-            np.empty(counts[chosen], weight.dtype),
-            0,
-        )
+        scores = np.empty(counts[chosen], score.dtype)
+        weights = np.empty(counts[chosen], weight.dtype)
+        kept = 0
         for cell in range(len(score)):
             if int((high - score[cell]) * scale) == chosen:
                 scores[kept], weights[kept] = score[cell], weight[cell]

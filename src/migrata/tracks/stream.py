@@ -50,9 +50,12 @@ class LineReader:
 
     def __init__(self, layout: Layout, source: str) -> None:
         self.dropped: Counter[str] = Counter()
-        self._layout, self._source = layout, source
+        self._layout = layout
+        self._source = source
         self._header: list[str] = []
-        self._separator, self._rest, self._line = ",", b"", 0
+        self._separator = ","
+        self._rest = b""
+        self._line = 0
         self._failures = 0
         self._cause = f"{source} has no header with a row under it."
         self._succeeded = False
@@ -119,7 +122,8 @@ class LineReader:
                 raise InputError(self._cause) from None
             self.dropped["unreadable"] += 1
             return []
-        self._failures, self._succeeded = 0, True
+        self._failures = 0
+        self._succeeded = True
         return [fixes]
 
     def _sifted(self, rows: pd.DataFrame) -> pd.DataFrame:

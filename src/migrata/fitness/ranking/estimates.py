@@ -138,7 +138,8 @@ def _between_many(
 ) -> tuple[np.ndarray, int]:
     """The covariance if contests that share a contestant are alike (Aronow 2015), and its freedom."""
     upset = expit(-rows @ fitted) - contests.drawn / 2
-    first, second = np.minimum(contests.winner, contests.loser), np.maximum(contests.winner, contests.loser)
+    first = np.minimum(contests.winner, contests.loser)
+    second = np.maximum(contests.winner, contests.loser)
     pair, _ = pd.factorize(first.astype(np.int64) * len(contests.traits) + second)
     by_strategy = np.column_stack([contests.per_strategy(column * upset) for column in rows.T])
     by_pair = np.column_stack([np.bincount(pair, column * upset) for column in rows.T])

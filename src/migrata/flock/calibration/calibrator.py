@@ -44,7 +44,9 @@ class Calibrator:
     def __init__(
         self, options: Options, world: rules.Landscape, threads: int | None, homing: bool = True
     ) -> None:
-        self.options, self.world, self.homing = options, world, homing
+        self.options = options
+        self.world = world
+        self.homing = homing
         self._threads = thread_count(threads)
         self.forget()
 
@@ -131,7 +133,8 @@ class Calibrator:
             moved.append(genes != trail[self.options.generations])
             replicates.append(genes)
             progress("Calibrating", run + 1, count)
-        self.refitted, estimate = np.any(moved, axis=0), np.median(replicates, axis=0)
+        self.refitted = np.any(moved, axis=0)
+        estimate = np.median(replicates, axis=0)
         if count > 1:  # the median of flocks that each fly well need not fly well itself
             plan = self.plan()._replace(start=estimate, free=np.mean(moved, axis=0) >= 0.5)
             estimate = self._refit(plan, self.scorer(), self.evidence.odds(), self.random(5))

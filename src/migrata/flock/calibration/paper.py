@@ -51,7 +51,8 @@ class PaperAlgorithm:
         for real, noise in zip(states, rules.draw_noise(self._rng, len(states), birds + 1), strict=True):
             amounts = rules.rules_for(self._genes(chromosomes)[:, None], step)
             rules.fly(flock, amounts, world, noise[None], step)
-            waiting, seen = np.isinf(flock[:, rules.LAUNCH]), np.isfinite(real[:, rules.X])
+            waiting = np.isinf(flock[:, rules.LAUNCH])
+            seen = np.isfinite(real[:, rules.X])
             flock[waiting & seen] = real[waiting & seen]
             judged = np.flatnonzero(seen & ~waiting)
             if len(judged) > 1:

@@ -71,7 +71,8 @@ class Follower:
                     f"{option(name)} needs whole tracks. Remove it, or read the file once it ends."
                 )
         self._terrain = Path(terrain).resolve() if terrain else None
-        self._threads, self._source = threads, source
+        self._threads = threads
+        self._source = source
         self._reader = LineReader(self._layout, source)
         self._begun: tuple[pyproj.Proj, Calibrator] | None = None
         self._live: dict[str, LiveFlight] = {}
@@ -175,7 +176,8 @@ class Follower:
         if AT_REST * live.cruising > self._cruising:  # what went before was animals at rest
             calibrator.forget()
             self._rested += self._flown
-            self._flights, self._flown = 0, 0.0
+            self._flights = 0
+            self._flown = 0.0
         self._cruising = max(self._cruising, live.cruising)
         flight = live.flight
         calibrator.world = calibrator.world._replace(landing=landing_distance(self._cruising))

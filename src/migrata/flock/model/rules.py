@@ -352,7 +352,8 @@ def load(flock: Any, states: np.ndarray) -> None:
     """Put the same birds in every lane."""
     for index in range(len(flock)):
         bird, state = flock[index], states[index]
-        bird.age, bird.launch = state[AGE], state[LAUNCH]
+        bird.age = state[AGE]
+        bird.launch = state[LAUNCH]
         for lane in range(LANES):
             bird.x[lane], bird.y[lane], bird.path[lane] = state[X], state[Y], state[PATH]
             bird.east[lane], bird.north[lane], bird.speed[lane] = state[EAST], state[NORTH], state[SPEED]
@@ -365,7 +366,8 @@ def fly(states: np.ndarray, rules: Any, world: Landscape, noise: np.ndarray, ste
 
     `states` is brought up to date. A bird has no position while it is on the ground.
     """
-    flock, views = new_flock(len(states)), new_views(len(states))
+    flock = new_flock(len(states))
+    views = new_views(len(states))
     load(flock, states)
     positions = np.full((len(noise), len(flock), 2), np.nan)
     for now in range(len(noise)):

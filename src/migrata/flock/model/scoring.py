@@ -115,7 +115,8 @@ def _likeness(
     one: Any, other: Any, lanes: int, flown: np.ndarray, seconds: float, speed_scale: float
 ) -> np.ndarray:
     """How alike two flocks are: a sum over birds of marks from 0 to 1."""
-    total, root = np.zeros(lanes), math.sqrt(seconds)
+    total = np.zeros(lanes)
+    root = math.sqrt(seconds)
     place_scale = PLACE_SCALE * speed_scale * root
     for bird in range(len(one)):
         a = one[bird]

@@ -59,7 +59,8 @@ def _fly_freely(
     """
     birds = len(flight.start)
     times = flight.steps // stride
-    flock, views = new_flock(birds), new_views(birds)
+    flock = new_flock(birds)
+    views = new_views(birds)
     load(flock, flight.start)
     nearest, turns = np.full((2, times, birds, LANES), np.nan)
     away = np.ones((birds, LANES), np.bool_)

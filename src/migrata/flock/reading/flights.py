@@ -54,7 +54,8 @@ class Flight:
     def states(self) -> np.ndarray:
         """Each bird's state at each instant, from the fixes up to then. NaN until it has made a step."""
         moves = np.diff(self.positions, axis=0, prepend=np.nan) @ np.array([1, 1j])
-        lengths, headings = np.abs(moves), np.angle(moves)
+        lengths = np.abs(moves)
+        headings = np.angle(moves)
         turn_rates = (
             np.nan_to_num(np.angle(np.exp(1j * np.diff(headings, axis=0, prepend=np.nan)))) / self.step
         )

@@ -28,7 +28,8 @@ class RunFolder:
     """Collects a run's files."""
 
     def __init__(self, out: Path) -> None:
-        self.out, self.staging = out, out / UNFINISHED / "result"
+        self.out = out
+        self.staging = out / UNFINISHED / "result"
         self.in_place: set[str] = set()
 
     def path(self, name: str) -> Path:

@@ -42,7 +42,9 @@ class Checkpoint:
     """
 
     def __init__(self, path: str | Path, key: str, layout: Format = _FIRST) -> None:
-        self._path, self._key, self._layout = Path(path), key, layout
+        self._path = Path(path)
+        self._key = key
+        self._layout = layout
         self._claim = claim_on(self._path.parent)
         if self._claim:
             self._claim.key = key

@@ -116,7 +116,8 @@ def in_utc(
     settable: bool,
 ) -> np.ndarray:
     """The times, with these rows' moved from the stated zone to UTC."""
-    zone, summer = _as_zone(stated), _summer_zone(stated)
+    zone = _as_zone(stated)
+    summer = _summer_zone(stated)
     if zone is dt.UTC:
         return times
     example = summer or "Europe/Oslo"

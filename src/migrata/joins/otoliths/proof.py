@@ -89,7 +89,9 @@ class _Isoscape:
     """The usual assignment: one band against the whole sea's mean over that band's dates."""
 
     def __init__(self, world: World, chemistry: Chemistry, hatched: float) -> None:
-        self._world, self._chemistry, self._hatched = world, chemistry, hatched
+        self._world = world
+        self._chemistry = chemistry
+        self._hatched = hatched
         self._nodes = np.flatnonzero(world.ocean.sea)
         self._km2 = world.ocean.domain.cell_area.flat[self._nodes] / 1e6
         depths = world.depth_curve

@@ -142,7 +142,8 @@ def _coverage(design: Design, by_age: np.ndarray, ogives: np.ndarray) -> tuple[n
         seen = by_age >= FEWEST_AT_AGE
         maturing = (overall > MOST_UNSEEN) & (overall < 1 - MOST_UNSEEN)
         # At an age without fish the ogive is only the model's guess, so the ends are judged where seen.
-        least, most = np.where(seen, ogives, 1).min(axis=1), np.where(seen, ogives, 0).max(axis=1)
+        least = np.where(seen, ogives, 1).min(axis=1)
+        most = np.where(seen, ogives, 0).max(axis=1)
         spans = least[0] <= MOST_UNSEEN and most[0] >= 1 - MOST_UNSEEN
         complete = (
             seen[:, maturing].all(axis=1) & spans & (least <= 2 * MOST_UNSEEN) & (most >= 1 - 2 * MOST_UNSEEN)

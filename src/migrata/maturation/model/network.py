@@ -48,7 +48,8 @@ class RingNetwork:
             x = fish.log_widths[:, :rings]
             centre = x.mean(axis=0)
             spread = np.maximum(x.std(axis=0), 1e-6)
-            mean, sd = fish.label.mean(), fish.label.std()
+            mean = fish.label.mean()
+            sd = fish.label.std()
             first, second, rmse = _train((x - centre) / spread, (fish.label - mean) / sd, rng)
             # Fold the standardising into the weights.
             units = len(first)

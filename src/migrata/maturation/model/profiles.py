@@ -55,7 +55,8 @@ class RingProfiles:
     """The cell means of a sample, ready to be smoothed."""
 
     def __init__(self, design: Design, sample: Sample) -> None:
-        self._design, self._sample = design, sample
+        self._design = design
+        self._sample = sample
         self._cells, self._patterns = _patterns(design)
         group, label, ring = self._cells
         counts = design.counts(sample)

@@ -72,7 +72,8 @@ def _of_behaviours(comparison: Comparison) -> Iterator[tuple[str, str, Finding, 
     evolved, drifted = (
         comparison.fish[comparison.fish["behaviour"] == name] for name in ("network", "passive")
     )
-    landed, western = evolved[evolved["status"] == "arrived"], drifted.nsmallest(1, "start_lon", keep="all")
+    landed = evolved[evolved["status"] == "arrived"]
+    western = drifted.nsmallest(1, "start_lon", keep="all")
     yield "Evolved networks", "arrived", _TARGET, figure("network")
     yield (
         "Evolved networks",

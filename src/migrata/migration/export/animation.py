@@ -40,11 +40,13 @@ def write_animation(
         for axis in ("lon", "lat")
     )
     chart = _map(lon, lat, world)
-    points, times = np.stack(chart.project(lon, lat), axis=-1), trajectories["time"].to_numpy()
+    points = np.stack(chart.project(lon, lat), axis=-1)
+    times = trajectories["time"].to_numpy()
     for name, colour in {"Under way": _UNDER_WAY, "Arrived": _ARRIVED, "Stopped": _STOPPED}.items():
         chart.points(np.nan, np.nan, name=name, marker={"color": colour, "size": 7})
     figure = draw(Picture(chart.figure, "", "", 500), Figure, "synthetic" in trajectories.attrs)
-    axes, known = figure.axes[0], np.isfinite(lon[:, 1:-1])
+    axes = figure.axes[0]
+    known = np.isfinite(lon[:, 1:-1])
     axes.add_collection(trails := LineCollection([], color=_UNDER_WAY, linewidth=0.4, alpha=0.4, zorder=50))
     dots = axes.scatter([], [], s=30 if len(fish) < 50 else 7, edgecolors="white", linewidths=0.3, zorder=51)
     label = axes.text(0.02, 0.97, "", transform=axes.transAxes, va="top", backgroundcolor="white", zorder=52)

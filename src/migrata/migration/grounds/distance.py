@@ -23,10 +23,13 @@ def _through_side(first: complex, second: complex, at_first: float, at_second: f
     The neighbours are given in metres from the node, as east + i north.
     """
     side = second - first
-    length, rise, share = _size(side), at_second - at_first, 0.0
+    length = _size(side)
+    rise = at_second - at_first
+    share = 0.0
     if abs(rise) < length:
         along = -first * side.conjugate() * (1 / length)
-        foot, height = along.real, abs(along.imag)
+        foot = along.real
+        height = abs(along.imag)
         share = min(max((foot - rise * height / math.sqrt(length**2 - rise**2)) / length, 0.0), 1.0)
     return _size(first + share * side) + (at_first + share * rise if share else at_first), share
 
@@ -111,7 +114,8 @@ def _march_over_triangles(
             triangle, own = divmod(member, 3)
             for turn in (1, 2):
                 reached, other = (own + turn) % 3, (own - turn) % 3
-                origin, target = corners[triangle, reached], np.int64(triangles[triangle, reached])
+                origin = corners[triangle, reached]
+                target = np.int64(triangles[triangle, reached])
                 first, second = corners[triangle, own] - origin, corners[triangle, other] - origin
                 found, _ = _through_side(first, second, known, distance[triangles[triangle, other]])
                 if found < distance[target] * (1 - 1e-6):

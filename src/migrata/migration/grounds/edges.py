@@ -71,8 +71,13 @@ def nearest_edge(tree: Edges, x: float, y: float, far: float) -> tuple[float, fl
 
     Of one that is more than `far` away, only a least distance is given, which is also more than that.
     """
-    boxes, edges, leaves = tree.boxes, tree.edges, len(tree.boxes) // 2
-    best, best_x, best_y, size = math.inf, 0.0, 0.0, 0.0
+    boxes = tree.boxes
+    edges = tree.edges
+    leaves = len(tree.boxes) // 2
+    best = math.inf
+    best_x = 0.0
+    best_y = 0.0
+    size = 0.0
     box, untried = 1, 0  # a bit for each tier at which the other box is still to be tried
     while True:
         gap = squared_gap(boxes, box, x, y)
@@ -89,7 +94,10 @@ def nearest_edge(tree: Edges, x: float, y: float, far: float) -> tuple[float, fl
             way = min(max(-(to_x * side_x + to_y * side_y) / (side_x**2 + side_y**2 + 1e-300), 0.0), 1.0)
             to_x, to_y = to_x + way * side_x, to_y + way * side_y
             if to_x * to_x + to_y * to_y < best:
-                best, best_x, best_y, size = to_x * to_x + to_y * to_y, to_x, to_y, edges[edge, 4]
+                best = to_x * to_x + to_y * to_y
+                best_x = to_x
+                best_y = to_y
+                size = edges[edge, 4]
         if not untried:
             return math.sqrt(best), best_x, best_y, size
         while not untried & 1:

@@ -116,7 +116,8 @@ def list_edges(
     firsts = np.searchsorted(shape_of[part_of[ring_of[joined]]], np.arange(len(shapes) + 1))
     order = np.lexsort((grounds, cells))
     counts = np.diff(firsts)[outlines[order]]
-    piece, skipped = order.repeat(counts), firsts[outlines[order] + 1] - np.cumsum(counts)
+    piece = order.repeat(counts)
+    skipped = firsts[outlines[order] + 1] - np.cumsum(counts)
     start = joined[np.arange(len(piece)) + skipped.repeat(counts)]
     edges = np.column_stack([points.take(start, axis=0), points.take(start + 1, axis=0), grounds[piece]])
     first_edges = np.flatnonzero(np.diff(cells[piece], prepend=-1))

@@ -58,7 +58,8 @@ class _Cells(NamedTuple):
 
     def pieces(self, shapes: np.ndarray) -> np.ndarray:
         """Of the grounds. They overlap their cells a little, so that no edge lies along a cell's wall."""
-        pieces, shapes = self.outlines(0.55), shapes[self.ground]
+        pieces = self.outlines(0.55)
+        shapes = shapes[self.ground]
         cut = ~shapely.contains(shapes, pieces)
         pieces[cut] = shapely.intersection(pieces[cut], shapes[cut])
         frayed = shapely.get_type_id(pieces) != shapely.GeometryType.POLYGON  # they may hold lines and points
@@ -118,7 +119,8 @@ class GridGrounds(Grounds):
         """Each cell gives the parts of its own that lie within it."""
         grid, listed = self._ocean.grid, self._listed
         node = self._nodes.repeat(np.diff(self._first_edges[1:]))
-        start, side = listed[:, :2], listed[:, 2:4] - listed[:, :2]
+        start = listed[:, :2]
+        side = listed[:, 2:4] - listed[:, :2]
         with np.errstate(divide="ignore", invalid="ignore"):
             walls = np.sort([(wall - start) / side for wall in (-0.501, 0.501)], axis=0)
         enters, leaves = walls[0].max(axis=1).clip(0), walls[1].min(axis=1).clip(max=1)
@@ -139,7 +141,9 @@ class GridGrounds(Grounds):
 
     @cached_property
     def coast_edges(self) -> Edges:
-        sea, land, walls = self._ocean.sea, self._ocean.land, []
+        sea = self._ocean.sea
+        land = self._ocean.land
+        walls = []
         for axis, ends in ((1, [0.5, -0.5, 0.5, 0.5]), (0, [-0.5, 0.5, 0.5, 0.5])):
             shore = (sea & np.roll(land, -1, axis)) | (land & np.roll(sea, -1, axis))
             if not (axis and self.coast.periodic):
@@ -169,7 +173,8 @@ class GridGrounds(Grounds):
 
     def _patches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The nodes that have a patch, where each one's edges start, and the edges in steps from the node."""
-        cells, outline = self._cells, self._cells.ground.copy()
+        cells = self._cells
+        outline = self._cells.ground.copy()
         outline[self._cut] = len(self._outlines) + np.arange(len(self._pieces))
         outlines = np.r_[self._outlines, self._pieces]
         nodes, first_edges, edges, cell = list_edges(cells.node, cells.ground, outlines, outline)
@@ -177,7 +182,9 @@ class GridGrounds(Grounds):
         return nodes, first_edges, edges
 
     def way(self, gates: Gates | None = None) -> Way:
-        ocean, nodes, metres = self._ocean, self._cells.node, self._ocean.grid.metres_per_index()
+        ocean = self._ocean
+        nodes = self._cells.node
+        metres = self._ocean.grid.metres_per_index()
         pieces, within = self._about_nodes()
         points, owner = shapely.get_coordinates(pieces, return_index=True)
         in_metres = np.einsum("nij,nj->ni", metres.reshape(-1, 2, 2)[nodes[owner]], points)
@@ -222,7 +229,8 @@ def _moved_east(shape: shapely.Geometry, degrees: float) -> shapely.Geometry:
 
 def _touched(ocean: Ocean, shapes: np.ndarray) -> _Cells:
     """Each cell at sea that a ground touches."""
-    grid, metres = ocean.grid, ocean.grid.metres_per_index()
+    grid = ocean.grid
+    metres = ocean.grid.metres_per_index()
     low, high = np.split(shapely.bounds(shapes), 2, axis=1)
     middle, half = (high + low) / 2, (high - low) / 2
     ground, node = _nearby(grid, metres, middle, half)

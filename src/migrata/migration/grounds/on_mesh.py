@@ -94,7 +94,8 @@ class MeshGrounds(Grounds):
 
     def way(self, gates: Gates | None = None) -> Way:
         mesh, touched = self.mesh, self._touched
-        corners, scale = mesh.points[mesh.triangles], np.abs(mesh.east)[mesh.triangles].mean(axis=1)
+        corners = mesh.points[mesh.triangles]
+        scale = np.abs(mesh.east)[mesh.triangles].mean(axis=1)
         wedges = _wedges(mesh.triangles, self.shores.neighbours)
         near = shapely.points(corners[touched].real, corners[touched].imag)
         gaps = shapely.distance(near, self._pieces[:, None]) / scale[touched, None]
@@ -168,7 +169,8 @@ def _wedges(triangles: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     from scipy.sparse import coo_array, csgraph
 
     triangle, side = np.nonzero(neighbours >= 0)
-    corner, beyond = (side + 1) % 3, neighbours[triangle, side]
+    corner = (side + 1) % 3
+    beyond = neighbours[triangle, side]
     same = (triangles[beyond] == triangles[triangle, corner, None]).argmax(axis=1)
     links = np.ones(len(side), bool), (3 * triangle + corner, 3 * beyond + same)
     return csgraph.connected_components(coo_array(links, shape=(triangles.size,) * 2))[1].reshape(-1, 3)

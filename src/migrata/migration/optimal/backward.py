@@ -28,7 +28,8 @@ class Resolution:
     @classmethod
     def of(cls, waters: Waters, metres: float, bands: np.ndarray) -> Self:
         """Nodes about `metres` apart, and a leg that takes a fish about a node, and skips no record."""
-        clock, spacing = waters.world.clock, waters.spacing(metres)
+        clock = waters.world.clock
+        spacing = waters.spacing(metres)
         crossing = (waters.cell_size * spacing).mean() / (bands[-1] + waters.currents[0])
         seconds = min(crossing, waters.record_seconds, clock.duration / 16)
         # Fish that take sub-steps choose a heading in each cell, however long the step is.
@@ -56,7 +57,9 @@ def solve_on(
 
     Probes are moved to the nearest speed and time that are solved for. One that fails takes until the end.
     """
-    clock, speeds, leg_steps = waters.world.clock, resolution.speeds, resolution.leg_steps
+    clock = waters.world.clock
+    speeds = resolution.speeds
+    leg_steps = resolution.leg_steps
     lattice = lattice_of(waters, resolution.spacing, speeds[-1], leg_steps * clock.step)
     times = clock.elapsed(
         np.arange(math.ceil(clock.duration / (leg_steps * clock.step) - 1e-9) + 1) * leg_steps
@@ -68,14 +71,18 @@ def solve_on(
     leg_of = np.searchsorted(times, probes["release"], side="right") - 1
     probes["speed"], probes["release"] = speeds[band_of], times[leg_of]
     places = waters.in_cells(probes)
-    promised, releases = np.zeros((2, len(probes))), set(leg_of.tolist())
+    promised = np.zeros((2, len(probes)))
+    releases = set(leg_of.tolist())
 
-    stepper, values = _Stepper(waters, lattice, threads), [lattice.last.copy() for _ in speeds]
+    stepper = _Stepper(waters, lattice, threads)
+    values = [lattice.last.copy() for _ in speeds]
     euler = waters.world.scenario.transport.scheme == "euler"
     for leg in reversed(range(leg_of.min(), len(times) - 1)):
-        began, seconds = times[leg], times[leg + 1] - times[leg]
+        began = times[leg]
+        seconds = times[leg + 1] - times[leg]
         moments = began + (np.arange(samples) + 0.5 * (not euler)) * seconds / samples
-        flow, ahead = waters.drift(moments, seconds), 0.5 - 0.5 * euler / samples
+        flow = waters.drift(moments, seconds)
+        ahead = 0.5 - 0.5 * euler / samples
         for band, speed in enumerate(speeds.tolist()):
             sight = 2 * max(stepper.apart / (speed * seconds), 1.0)
             shares = began / clock.duration, seconds / clock.duration
@@ -92,8 +99,11 @@ class _Stepper:
     """Takes values one leg back, through working arrays of its own."""
 
     def __init__(self, waters: Waters, lattice: Lattice, threads: int) -> None:
-        self._lattice, frame, blocks = lattice, lattice.frame, len(lattice.nodes.known)
-        self._spare, self._costs = lattice.last.copy(), np.zeros(lattice.last.size + 4, np.float32)
+        self._lattice = lattice
+        frame = lattice.frame
+        blocks = len(lattice.nodes.known)
+        self._spare = lattice.last.copy()
+        self._costs = np.zeros(lattice.last.size + 4, np.float32)
         self._threads = min(threads, blocks // _BLOCKS_A_THREAD + 1)
         self._diffusivity = waters.world.scenario.transport.even_diffusivity
         self._chance = float(np.quantile(np.r_[0, lattice.chances.max(axis=0)[lattice.wet]], 0.9))

@@ -119,7 +119,10 @@ def _slide(
 ) -> tuple[Floats, Floats, Floats]:
     """The engine's walk along a coast, for many nodes at once. Gives the end, and 1 where it is fatal."""
     column, row = floor(x + 0.5), floor(y + 0.5)
-    x, y, pace_x, pace_y = x - column, y - row, dx, dy
+    x = x - column
+    y = y - row
+    pace_x = dx
+    pace_y = dy
     side_x, side_y = where(dx > 0.0, 1.0, -1.0), where(dy > 0.0, 1.0, -1.0)
     left, lost = splat(1.0), splat(0.0)
     while any_lane(left > 0.0):
@@ -161,7 +164,9 @@ def _end(
     if any_lane(_length(frame, dx, dy) >= room * room):
         x, y, lost = _slide(cells, frame, x, y, dx, dy)
     else:
-        x, y, lost = x + dx, y + dy, splat(0.0)
+        x = x + dx
+        y = y + dy
+        lost = splat(0.0)
     x, y = (x - frame.first_x) * frame.per_x, (y - frame.first_y) * frame.per_y
     corner, across, up = _square(x, y, frame.rows, frame.columns)
     return corner, across, up, where(sound, lost, 1.0)
@@ -226,7 +231,9 @@ def _best_turns(
     # Try the compass all round, since there may be two ways past an eddy or an island.
     room = load(node, ROOM * LANES)
     ways = 16 if any_lane(sqrt(_length(frame, dx, dy)) + stroke >= room) else 8
-    ring, best, least = scratch(19), splat(0.0), splat(math.inf)
+    ring = scratch(19)
+    best = splat(0.0)
+    least = splat(math.inf)
     for way in range(ways):
         angle = way * 16 // ways
         own_x, own_y = _stroke(node, splat(_SINES[angle] * stroke), splat(_SINES[angle + 4] * stroke))
@@ -256,10 +263,14 @@ def _straight_in(
     x, y = load(node, X * LANES), load(node, Y * LANES)
     a, b = load(node, X_EAST * LANES), load(node, X_NORTH * LANES)
     c, d = load(node, Y_EAST * LANES), load(node, Y_NORTH * LANES)
-    fewest, aim_east, aim_north, area = splat(math.inf), splat(0.0), splat(1.0), 1.0 / (a * d - b * c)
+    fewest = splat(math.inf)
+    aim_east = splat(0.0)
+    aim_north = splat(1.0)
+    area = 1.0 / (a * d - b * c)
     for target in range(count):
         east, north = load(targets, 2 * target * LANES), load(targets, (2 * target + 1) * LANES)
-        gap, total = east * east + north * north, splat(0.0)
+        gap = east * east + north * north
+        total = splat(0.0)
         to_x, to_y = _stroke(node, east, north)
         for share, weight in ((1.0, 1 / 6), (0.5, 4 / 6), (0.0, 1 / 6)):  # Simpson's rule, ending at the node
             dx, dy = _drift(flow, frame, x + to_x * share, y + to_y * share)
@@ -289,7 +300,9 @@ def _back_up(
     end_block: int,
 ) -> None:
     """Fill in `now` and `headings` from the values one leg `later`, and the `costs` that `_price` gave."""
-    cells, flow, results = address(nodes.cells, 0), address(leg.flow, 0), scratch(3)
+    cells = address(nodes.cells, 0)
+    flow = address(leg.flow, 0)
+    results = scratch(3)
     for block in range(first_block, end_block):
         node = address(nodes.known, block * NODE_ROWS * LANES)
         x, y = load(node, X * LANES), load(node, Y * LANES)
@@ -340,7 +353,8 @@ def _disperse(values: np.ndarray, chances: np.ndarray, columns: int, share: floa
 
 def _price(values: np.ndarray, columns: int, costs: np.ndarray) -> None:
     """Each node's cost, followed by that of the node above it, so that one load takes a whole square."""
-    weight, above = np.float32(FAILURE_COST), values[:, columns:]
+    weight = np.float32(FAILURE_COST)
+    above = values[:, columns:]
     for node in range(values.shape[1] - columns):
         costs[2 * node] = values[0, node] + weight * values[1, node]
         costs[2 * node + 1] = above[0, node] + weight * above[1, node]

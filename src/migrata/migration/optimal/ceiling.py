@@ -47,7 +47,8 @@ def _lead(ours: np.ndarray, theirs: np.ndarray, groups: np.ndarray, noisy: bool)
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(groups, np.nan_to_num(values))
 
-    count, chance = np.bincount(groups), _CHANCE / (groups.max() + 1)
+    count = np.bincount(groups)
+    chance = _CHANCE / (groups.max() + 1)
     wins, losses = total(np.isnan(ours) > np.isnan(theirs)), total(np.isnan(ours) < np.isnan(theirs))
     more = (wins - losses) / count
     # The sign test of the fish that arrive one way alone.
@@ -55,7 +56,8 @@ def _lead(ours: np.ndarray, theirs: np.ndarray, groups: np.ndarray, noisy: bool)
     if (ahead := (more > MARGIN) & sure).any():
         return int(ahead.argmax()), f"arrived more often, by {100 * more[ahead][0]:.1f} points,"
     saved = ours - theirs
-    pairs, allowed = total(np.isfinite(saved)), MARGIN * total(saved + theirs)
+    pairs = total(np.isfinite(saved))
+    allowed = MARGIN * total(saved + theirs)
     with np.errstate(invalid="ignore", divide="ignore"):
         if noisy:
             variance = np.maximum(total(saved**2) - total(saved) ** 2 / pairs, 0) / (pairs - 1)

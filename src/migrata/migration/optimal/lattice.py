@@ -28,15 +28,16 @@ class Waters:
     """
 
     def __init__(self, world: World) -> None:
-        self.world, self.ocean = world, world.ocean.gridded()
+        self.world = world
+        self.ocean = world.ocean.gridded()
         self.grid, sea = self.ocean.grid, self.ocean.sea
-        self.origin, self.unit, self.distance = np.zeros(2), 1.0, world.distance
+        self.origin = np.zeros(2)
+        self.unit = 1.0
+        self.distance = world.distance
         if isinstance(mesh := world.ocean.domain, Mesh):
             nodes = mesh.plane.project(self.grid.lon, self.grid.lat)
-            self.origin, self.unit = (
-                np.array([nodes[0, 0].real, nodes[0, 0].imag]),
-                abs(nodes[0, 1] - nodes[0, 0]),
-            )
+            self.origin = np.array([nodes[0, 0].real, nodes[0, 0].imag])
+            self.unit = abs(nodes[0, 1] - nodes[0, 0])
             self.distance = mesh.interpolator(nodes.real, nodes.imag)(world.distance)
         self.margin = _SEAM if self.grid.periodic else 1
         slides = self.ocean.land & (world.scenario.transport.coast == "slide")
@@ -77,7 +78,8 @@ class Waters:
         That is at the nodes, or `on_faces` to the west and south of each.
         """
         place = np.interp(moments, self._seconds, np.arange(len(self._seconds)))
-        before, later = place.astype(int), place % 1
+        before = place.astype(int)
+        later = place % 1
         weights = np.bincount(np.r_[before, before + 1], np.r_[1 - later, later]) * seconds / len(moments)
         used = np.flatnonzero(weights * bool(self._pushes))
         records = [int(self._records[index]) for index in used]
@@ -210,7 +212,8 @@ def _nodes(
     seconds: float,
 ) -> Nodes:
     """What the solver must know of the nodes in open water, which lie `apart` metres from each other."""
-    grid, strong = waters.grid, waters.currents[1]
+    grid = waters.grid
+    strong = waters.currents[1]
     reach = (speed + strong) * seconds
     jacobian = grid.interpolator(x, y)(np.moveaxis(grid.jacobian, (0, 1), (2, 3)))
     room = waters.room[(y + 1.5).astype(int), (x + waters.margin + 0.5).astype(int)]
@@ -272,7 +275,8 @@ def _edge_points(waters: Waters, apart: float, inset: float) -> np.ndarray:
 
     A fish that aimed at the very edge would be swept past it by a current that the lattice has blurred.
     """
-    degrees, points = apart / np.radians(EARTH_RADIUS), np.empty((0, 2))
+    degrees = apart / np.radians(EARTH_RADIUS)
+    points = np.empty((0, 2))
     grounds = shapely.get_parts(list(waters.world.grounds.values()))
     depth = np.minimum(inset * degrees, shapely.area(grounds) / shapely.length(grounds))
     for share in (1, 0.3, 0.01):

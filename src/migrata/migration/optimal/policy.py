@@ -108,7 +108,8 @@ def _byte(table: Pointer, place: Ints) -> Floats:
 def _steering() -> Any:
     def steer(tile: Pointer, genes: Pointer, count: int, step: int, constants: Pointer) -> None:
         legs, rows, columns = int(constants[_LEGS]), int(constants[_ROWS]), int(constants[_COLUMNS])
-        legs_a_day, table = 1 / (constants[_STEP_DAYS] * constants[_LEG_STEPS]), address(constants, _TABLE)
+        legs_a_day = 1 / (constants[_STEP_DAYS] * constants[_LEG_STEPS])
+        table = address(constants, _TABLE)
         for at in range(0, count, LANES):
             fish = block(tile, at)
             band = log(clamp(fish.speed / constants[_SLOWEST], 1.0, 1e6)) * constants[_PER_LOG]

@@ -126,7 +126,8 @@ def solve(engine: Engine, *, nodes_per_cell: float | None = None, progress: Prog
     world = engine.world
     check_solvable(world)
     engine = Engine(world, threads=engine.threads, like=[engine])  # whose meter is no part of the run's
-    waters, numbers = Waters(world), (2 * np.arange(_PROBES) + 1) * world.releases.count // (2 * _PROBES)
+    waters = Waters(world)
+    numbers = (2 * np.arange(_PROBES) + 1) * world.releases.count // (2 * _PROBES)
     fish = world.releases.draw(0, numbers, ranks=np.arange(_PROBES)).fish
     # No heading saves a fish from dying, except by bringing it home sooner.
     fish["lifetime"] = fish["fatal_hazard"] = np.inf
@@ -135,7 +136,8 @@ def solve(engine: Engine, *, nodes_per_cell: float | None = None, progress: Prog
         work = resolution.headings(waters) * waters.ocean.sea.mean()
         if optimum and not optimum.doubt and (settled or work > EASY_HEADINGS):
             break
-        probes, coarser = fish.copy(), optimum
+        probes = fish.copy()
+        coarser = optimum
         policy, (seconds, failing) = solve_on(waters, resolution, probes, engine.threads, progress)
         promised = Passage(float(seconds.mean()) / DAY, 1 - float(failing.mean()))
         swam = _passage(engine, probes, policy.steering)
@@ -159,7 +161,8 @@ def _passage(engine: Engine, probes: np.ndarray, steering: Steering) -> Passage:
 
 def resolutions(waters: Waters, nodes_per_cell: float | None = None) -> Iterator[Resolution]:
     """Finer and finer, from one node a cell or whatever fewer are quickly solved, to the most that fit."""
-    bands, counts = _bands(waters.world), [nodes_per_cell] if nodes_per_cell else _NODES_A_CELL
+    bands = _bands(waters.world)
+    counts = [nodes_per_cell] if nodes_per_cell else _NODES_A_CELL
     ladder = {Resolution.of(waters, waters.cell_size.max() / count, bands): count for count in counts}
     sizes = {resolution: resolution.headings(waters) for resolution in ladder}
     easy = [k for k, each in enumerate(ladder) if sizes[each] <= FIRST_HEADINGS and ladder[each] <= 1]

@@ -23,7 +23,8 @@ def put_afloat(origins: Origins, ocean: Ocean, within: float | None) -> tuple[Or
     start = origins.lon[rows], origins.lat[rows]
     lon, lat, metres = _nearest_sea(ocean, *start)
     if (wrong := ~on_land[rows] | (metres > (within or -1))).any():
-        first, domain = int(wrong.argmax()), ocean.domain
+        first = int(wrong.argmax())
+        domain = ocean.domain
         nearest = (
             f"The nearest sea is at {lon[first]:.4f}, {lat[first]:.4f}, {metres[first] / 1000:.3g} km away"
         )
@@ -36,7 +37,8 @@ def put_afloat(origins: Origins, ocean: Ocean, within: float | None) -> tuple[Or
         elif domain.cell_of(start[0][first], start[1][first]) >= 0:
             problem = f"is outside the ocean's data. {nearest}"
         else:
-            box, kind = extent(domain), "mesh" if ocean.models[0].domain.kind == "mesh" else "grid"
+            box = extent(domain)
+            kind = "mesh" if ocean.models[0].domain.kind == "mesh" else "grid"
             problem = f"is outside the ocean {kind} ({box}). Check that it is longitude, latitude"
         others = f" {wrong.sum() - 1:,} more releases are not in the sea either." * int(wrong.sum() > 1)
         where = f"{origins.place(int(rows[first]))}: the release at {start[0][first]:g}, {start[1][first]:g}"

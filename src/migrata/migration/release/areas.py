@@ -39,7 +39,8 @@ class Area:
 
     def scatter(self, fish_keys: np.ndarray, ocean: Ocean, name: str, fits: Fits = None) -> np.ndarray:
         """Longitude and latitude for each key, drawn again until it falls in sea where it `fits`."""
-        places, waiting = np.empty((len(fish_keys), 2)), np.arange(len(fish_keys))
+        places = np.empty((len(fish_keys), 2))
+        waiting = np.arange(len(fish_keys))
         ladder = np.cumsum(self.chances) / self.chances.sum()
         for attempt in range(_ATTEMPTS):
             pick, a, b = (keys.uniform(keys.derive(fish_keys[waiting], 100 + attempt), n) for n in range(3))

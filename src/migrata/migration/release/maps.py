@@ -45,7 +45,8 @@ class MapArea:
     def scatter(self, fish_keys: np.ndarray, ocean: Ocean, name: str, fits: Fits = None) -> np.ndarray:
         """A fish keeps its cell when it is drawn again, so that cells on the coast keep their probability."""
         cell = self._pick(keys.uniform(keys.derive(fish_keys, 99), 0))
-        places, waiting = self.cells.anchors[cell], np.arange(len(cell))
+        places = self.cells.anchors[cell]
+        waiting = np.arange(len(cell))
         for attempt in range(_ATTEMPTS):
             own = keys.derive(fish_keys[waiting], 100 + attempt)
             within = np.column_stack([keys.uniform(own, 0), keys.uniform(own, 1)])
@@ -68,7 +69,8 @@ def read_map(path: Path, wanted: Sequence[str], clip: bool, ocean: Ocean) -> dic
     used = np.flatnonzero(np.any([values > 0 for values in layers.values()], axis=0))
     kept_share, anchors = _sea_in(ocean, corners[used], sizes[used])
     wet = kept_share > 0
-    cells, areas = _SeaCells(corners[used[wet]], sizes[used[wet]], anchors[wet]), {}
+    cells = _SeaCells(corners[used[wet]], sizes[used[wet]], anchors[wet])
+    areas = {}
     for name, values in layers.items():
         chances = values[used[wet]] * kept_share[wet].astype(np.float32)
         lost = max(1 - chances.sum(dtype=float) / values.sum(dtype=float), 0.0)
@@ -159,7 +161,9 @@ def _sea_in(ocean: Ocean, corners: np.ndarray, sizes: np.ndarray) -> tuple[np.nd
     """The share of each cell's water that is within the ocean's data, and a point in that share."""
     longest = np.radians(sizes.max()) * geometry.EARTH_RADIUS
     parts = int(np.clip(np.ceil(2 * longest / np.sqrt(np.median(ocean.domain.cell_area))), 1, _FINEST))
-    sea, water, anchors = np.zeros(len(corners)), np.zeros(len(corners)), np.zeros_like(corners)
+    sea = np.zeros(len(corners))
+    water = np.zeros(len(corners))
+    anchors = np.zeros_like(corners)
     for within in product((np.arange(parts) + 0.5) / parts, repeat=2):
         points = corners + sizes * within
         at_sea, on_land = ocean.sea_and_land(*points.T)

@@ -93,12 +93,15 @@ def _from_keys(settings: ReleaseSettings, ocean: Ocean) -> Origins:
         lon, lat = np.array([geometry.centre(*area.outline.T) for area in areas]).T
     elif settings.points:
         lon, lat = np.array(settings.points).T
-        names, areas = list(settings.names or _position_names(lon, lat)), []
+        names = list(settings.names or _position_names(lon, lat))
+        areas = []
     else:
         shapes = _shapes(settings)
-        names, areas = list(shapes), [Area.of(shape) for shape in shapes.values()]
+        names = list(shapes)
+        areas = [Area.of(shape) for shape in shapes.values()]
         lon, lat = shapely.get_coordinates(shapely.centroid(list(shapes.values()))).T
-    counts, sites = np.full(len(lon), settings.count), np.arange(len(lon))
+    counts = np.full(len(lon), settings.count)
+    sites = np.arange(len(lon))
     return Origins(
         lon, lat, counts, sites, names, lambda row: f"release.points[{row + 1}]", areas=tuple(areas)
     )
@@ -111,7 +114,8 @@ def _from_table(path: Path, settings: ReleaseSettings, clock: Clock) -> Origins:
     lon, lat = tables.read_positions(table, _LON, _LAT, allow_missing=False)
     if column := table.column(_SITE):
         labels = table.labels(column)
-        sites, names = labels.codes, [name or "unnamed" for name in labels.categories]
+        sites = labels.codes
+        names = [name or "unnamed" for name in labels.categories]
     elif (
         len(pd.unique(lon[:10_000])) <= MAX_UNNAMED_SITES
         and len(pd.unique(lon + 1j * lat)) <= MAX_UNNAMED_SITES
@@ -119,7 +123,8 @@ def _from_table(path: Path, settings: ReleaseSettings, clock: Clock) -> Origins:
         sites, places = pd.factorize(lon + 1j * lat)
         names = _position_names(places.real, places.imag)
     else:
-        sites, names = np.broadcast_to(0, len(table)), ["all"]
+        sites = np.broadcast_to(0, len(table))
+        names = ["all"]
     origins = Origins(lon, lat, np.broadcast_to(settings.count, len(table)), sites, names, _placer(table))
     return _with_columns(origins, table, settings, clock)
 

@@ -65,7 +65,8 @@ def _bars(senses: pd.DataFrame, name: str, scale: float, title: str) -> go.Figur
 
 
 def _arrows(result: Explanation) -> go.Figure:
-    world, headings = result.world, result.headings.isel(population=slice(_MOST_MAPS))
+    world = result.world
+    headings = result.headings.isel(population=slice(_MOST_MAPS))
     lon, lat = result.routes[:, :: max(result.routes.shape[1] // _ROUTES, 1)]
     elapsed = abs(headings["time"].values - world.clock.times(np.zeros(1))[0]) / np.timedelta64(1, "s")
     places = np.vstack([landmarks(world), np.column_stack([lon.ravel(), lat.ravel()])])
@@ -74,7 +75,8 @@ def _arrows(result: Explanation) -> go.Figure:
         chart.stamp_change(date_texts(world.clock.times(np.array([elapsed])), year=True)[0])
     )
     chart.lines(lon, lat, name="Routes", line={"color": "#00E5FF", "width": 1.3})
-    first, names = len(chart.figure.data), headings["population"].values
+    first = len(chart.figure.data)
+    names = headings["population"].values
     for number in range(len(names)):
         x, y = _arrow_lines(chart, headings.isel(population=number))
         for colour, width in (("#1D2730", 3), ("white", 1.3)):  # an outline shows on any temperature

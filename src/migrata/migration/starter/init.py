@@ -28,7 +28,8 @@ from migrata.ocean import Ocean, OceanSettings, open_ocean
 
 KINDS = ("drift", "larvae", "lice", "migration")
 _UNITS = {"d": 86400, "h": 3600, "min": 60}
-_INTERVALS, _MOST_RECORDS = (*STEPS[::-1], 10800, 21600, 43200, 86400, 864000), 120
+_INTERVALS = (*STEPS[::-1], 10800, 21600, 43200, 86400, 864000)
+_MOST_RECORDS = 120
 _PILOT_FISH, _MOST_LOST = 50, 15  # at each of three sites; and of them all, before the run is cut short
 _SLOWEST = 0.2  # m/s, of a migrating fish
 _FEWEST_CELLS = 4  # between a release and its ground
@@ -122,9 +123,11 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
         changes |= {"at": ocean.times[0]} if ocean.times and ocean.records > 1 else {}
         ocean = Ocean.open(ocean.settings.changed(changes))
     start, last = dates or covered_dates(ocean)  # type: ignore[misc]
-    sea, available = SeaRoom(ocean, start), (last - start).total_seconds()
+    sea = SeaRoom(ocean, start)
+    available = (last - start).total_seconds()
     # Time for the faster water to reach the coast or the edge, and no longer.
-    seconds, spread = min(_rounded(2 * sea.room / max(sea.current, 1e-3)), available), sea.room / 3
+    seconds = min(_rounded(2 * sea.room / max(sea.current, 1e-3)), available)
+    spread = sea.room / 3
     values: dict[str, Any] = {
         "files": [_seen_from(path.parent, file) for file in files],
         "settings": changes,
@@ -136,7 +139,8 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
         values |= _for_lice(ocean)
     if kind == "migration":
         # The fish are a little faster than the currents, and the ground is well within their reach.
-        speed, cell = max(_SLOWEST, math.ceil(12 * sea.current) / 10), ocean.domain.spacing
+        speed = max(_SLOWEST, math.ceil(12 * sea.current) / 10)
+        cell = ocean.domain.spacing
         # Most of a long record is left to train on, so that the fish are scored on unseen dates.
         scored = available * (
             _SCORED if ocean.records >= _LONG_RECORD and ocean.settings.time == "dated" else 1
@@ -144,7 +148,8 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
         distance = min(max(speed * scored / _TIME_TO_SPARE, _FEWEST_CELLS * cell), 2 * sea.room)
         ground = sea.square(sea.clearest_at(distance), max(distance / 10, min(cell, distance / 4)))
         values |= {"speed": speed, "ground": ground}
-        seconds, spread = _rounded(_TIME_TO_SPARE * distance / speed), min(spread, distance / 4)
+        seconds = _rounded(_TIME_TO_SPARE * distance / speed)
+        spread = min(spread, distance / 4)
         if seconds > available + 1:
             changes["time"] = "cyclic" if ocean.settings.time == "dated" else ocean.settings.time
             ocean = Ocean.open(ocean.settings.changed(changes))

@@ -56,7 +56,8 @@ class SeaRoom:
         if not count:
             raise InputError(f"The files hold no currents on {time:%Y-%m-%d}. Check their mask and depth.")
         water = bodies == 1 + np.bincount(bodies.ravel())[1:].argmax()
-        self.places, self.current = places[water], float(np.quantile(speed[water], 0.75))
+        self.places = places[water]
+        self.current = float(np.quantile(speed[water], 0.75))
         self.clearance = size * scipy.ndimage.distance_transform_edt(np.pad(water, 1))[1:-1, 1:-1][water]
         self.middle, self.room = self.places[self.clearance.argmax()], float(self.clearance.max())
         # Enough decimals that rounding moves a position by a hundredth of the room or less.

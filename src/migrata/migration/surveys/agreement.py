@@ -123,7 +123,8 @@ def spread(survey: Survey, fish: Whereabouts) -> Spread:
     present = fish.amount > 0
     lon, lat = fish.lon[present], fish.lat[present]
     cells = survey.grid.of(lon, lat)
-    surveyed, amount = survey.index(cells), fish.amount[present]
+    surveyed = survey.index(cells)
+    amount = fish.amount[present]
     if fish.lon.shape[1] > 1:
         amount = (
             amount * np.vstack([survey.timing, survey.timing.mean(axis=0)])[surveyed, present.nonzero()[1]]

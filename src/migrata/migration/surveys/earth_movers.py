@@ -27,16 +27,19 @@ def _least_cost(flow: np.ndarray, cost: np.ndarray) -> float:
     """
     sources, sinks = cost.shape
     root, dearest = sources + sinks, 2 * cost.max() + 1
-    parent, price = np.full(root + 1, root), np.zeros(root + 1)
+    parent = np.full(root + 1, root)
+    price = np.zeros(root + 1)
     price[sources:root] = dearest
     source, idle = 0, 0
     while idle < sources:
         source, idle = (source + 1) % sources, idle + 1
-        sink, saving = -1, 1e-13 * dearest
+        sink = -1
+        saving = 1e-13 * dearest
         for column in range(sinks):
             gain = price[sources + column] - price[source] - cost[source, column]
             if gain > saving:
-                sink, saving = sources + column, gain
+                sink = sources + column
+                saving = gain
         if sink >= 0:
             top = _pivot(parent, flow, sources, source, sink)
             _raise_branch(parent, price, top, saving if top == source else -saving)
@@ -51,27 +54,33 @@ def _least_cost(flow: np.ndarray, cost: np.ndarray) -> float:
 @numba.njit
 def _pivot(parent: np.ndarray, flow: np.ndarray, sources: int, source: int, sink: int) -> int:
     """Send all that can go round the loop that this link closes. Gives the end that has a new parent."""
-    above_source, node = np.zeros(len(parent), np.bool_), source
+    above_source = np.zeros(len(parent), np.bool_)
+    node = source
     while not above_source[node]:
         above_source[node], node = True, parent[node]
     join = sink
     while not above_source[join]:
         join = parent[join]
-    amount, emptied, top = np.inf, -1, -1
+    amount = np.inf
+    emptied = -1
+    top = -1
     for end in (source, sink):
         node = end
         while node != join:
             # Ties go to the last link round the loop, which keeps the method from cycling.
             falls = (node < sources) == (end == source)
             if falls and (flow[node] < amount or (flow[node] == amount and end == sink)):
-                amount, emptied, top = flow[node], node, end
+                amount = flow[node]
+                emptied = node
+                top = end
             node = parent[node]
     for end in (source, sink):
         node = end
         while node != join:
             flow[node] += -amount if (node < sources) == (end == source) else amount
             node = parent[node]
-    node, above = top, source + sink - top
+    node = top
+    above = source + sink - top
     while above != emptied:
         following, carried = parent[node], flow[node]
         parent[node], flow[node] = above, amount

@@ -49,7 +49,8 @@ def read_stations(
             "elapsed": elapsed,
         }
     )
-    in_time, in_reach = np.isfinite(elapsed), np.logical_or(*world.ocean.sea_and_land(lon, lat))
+    in_time = np.isfinite(elapsed)
+    in_reach = np.logical_or(*world.ocean.sea_and_land(lon, lat))
     left_out = {
         "without an abundance": int((~measured).sum()),
         "outside the run's dates": int((~in_time).sum()),
@@ -71,7 +72,8 @@ def read_stations(
 def _elapsed(table: Table, settings: SurveySettings, clock: Clock) -> np.ndarray:
     """NaN outside the run. Stations without dates are at its end, and those with only a day at its noon."""
     how = {"order": settings.date_order, "zone": settings.zone, "keys": ("zone", "date_order")}
-    role, times = roles.TIME.named_by("time"), None
+    role = roles.TIME.named_by("time")
+    times = None
     if settings.dated:
         times = read_times(table, role, settings.time, allow_missing=False, near=clock.start.year, **how)
     if times is None:

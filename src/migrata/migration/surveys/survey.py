@@ -75,7 +75,8 @@ class Survey:
     @classmethod
     def read(cls, settings: SurveySettings, world: World, source: Source | None = None) -> Self:
         """`source` stands in for the file."""
-        table, clock = settings.read_table(settings.file if source is None else source, "survey"), world.clock
+        table = settings.read_table(settings.file if source is None else source, "survey")
+        clock = world.clock
         stations, left_out = read_stations(table, settings, world)
         lon, lat, abundance, elapsed = stations.to_numpy().T
         grid = Squares(geometry.local_projection(lon, lat), settings.cell)
@@ -88,7 +89,8 @@ class Survey:
             )
         # Rows that all hold one value are sightings: it is their number that carries the information.
         totals = settings.rows == "totals" if settings.rows else np.ptp(abundance) == 0
-        sea, stock = _sea_in(grid, cells, cell_of, places, world.ocean), np.bincount(cell_of, abundance)
+        sea = _sea_in(grid, cells, cell_of, places, world.ocean)
+        stock = np.bincount(cell_of, abundance)
         weights = np.where(stock[cell_of] > 0, abundance, 1)
         stock = stock if totals else stock / np.bincount(cell_of) * sea
         centres = middles(cell_of, geometry.unit_vectors(lon, lat) * weights[:, None])
@@ -142,7 +144,8 @@ class Survey:
 
     def censored(self) -> Self:
         """What evolution may see: each held-out cell's density is guessed from the four nearest others."""
-        held, places = self.held_out, np.column_stack([self.cells.real, self.cells.imag])
+        held = self.held_out
+        places = np.column_stack([self.cells.real, self.cells.imag])
         known = scipy.spatial.KDTree(places[~held])
         gaps, nearest = known.query(places[held], k=min(4, np.count_nonzero(~held)))
         share = self.share.copy()

@@ -23,7 +23,8 @@ class Whereabouts(NamedTuple):
 
 def whereabouts(survey: Survey, engine: Engine, behaviour: Behaviour, seed: int, fates: Fates) -> Whereabouts:
     """`fates` are those of the same swim. A fish that has arrived, stranded or left stays where it did so."""
-    final, clock = fates.final, engine.world.clock
+    final = fates.final
+    clock = engine.world.clock
     first, last = (weights[:, None] for weights in fates.weights)
     last = last * ~final["status"].isin(["died", "expired"]).to_numpy()[:, None]
     ends = final[["lon", "lat"]].to_numpy().T[..., None]
@@ -33,7 +34,8 @@ def whereabouts(survey: Survey, engine: Engine, behaviour: Behaviour, seed: int,
     lon, lat, survival = follow(engine, behaviour, seed, MOST_FOLLOWED, ["survival"], survey.every)[
         ..., survey.records
     ]
-    moments, released = clock.elapsed(survey.records * survey.every), _released(engine, fates)[rows]
+    moments = clock.elapsed(survey.records * survey.every)
+    released = _released(engine, fates)[rows]
     over = moments >= released + 86400 * final["days"].to_numpy()[rows, None] - 0.5
     lon, lat = np.where(over, ends[:, rows], [lon, lat])
     # A fish that stands for itself is whole until it dies.

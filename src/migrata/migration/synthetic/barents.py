@@ -192,7 +192,8 @@ def _water_masses(grid: _Grid, warmth: np.ndarray, front_shift: float) -> tuple[
     east, north = grid.lon - _WEST, grid.lat - _SOUTH
     warm = 6.4 - 0.1 * east - 0.4 * north + 0.0045 * east * north + warmth - 0.9 * coastal
     salty = 35.15 - 0.006 * east - 0.012 * north - 0.85 * coastal
-    cold, fresh = -1.6, 34.45 - 0.02 * north
+    cold = -1.6
+    fresh = 34.45 - 0.02 * north
     return cold + atlantic * (warm - cold), fresh + atlantic * (salty - fresh)
 
 

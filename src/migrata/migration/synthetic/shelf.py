@@ -32,11 +32,14 @@ def synthetic_shelf() -> xr.Dataset:
     Example:
         >>> migration.synthetic_shelf().to_netcdf("shelf.nc")
     """
-    lon, lat, day = np.linspace(0, 3, 41), np.linspace(58, 61, 76), np.arange(0, _DAYS * 24 + 1, _HOURS) / 24
+    lon = np.linspace(0, 3, 41)
+    lat = np.linspace(58, 61, 76)
+    day = np.arange(0, _DAYS * 24 + 1, _HOURS) / 24
     t, z, y, x = np.ix_(day, _DEPTHS, lat, lon)
     per_north, per_east = np.radians(EARTH_RADIUS), np.radians(EARTH_RADIUS) * np.cos(np.radians(y))
     offshore = (2.6 + 0.2 * np.sin(2 * np.pi * y) - x) * per_east  # m
-    floor, at_sea = np.clip(15 + offshore / 300, 15, 150), np.maximum(offshore, 0)
+    floor = np.clip(15 + offshore / 300, 15, 150)
+    at_sea = np.maximum(offshore, 0)
     # The stream function is 0 along the coast, so that no current runs ashore.
     eddies = np.sin(2 * np.pi * (y / 0.9 - t / 15)) * np.sin(at_sea / 18e3) * (1 - np.exp(-at_sea / 20e3))
     stream = (4000 * (np.exp(-at_sea / 25e3) - 1) + 1200 * eddies) * (0.25 + 0.75 * np.exp(-z / 25))
@@ -51,7 +54,8 @@ def synthetic_shelf() -> xr.Dataset:
         "kz": 1e-5 + 2e-4 * gale**2 * (0.1 + z / 8) * np.exp(-((z / 15) ** 2)),
     }
     weather = {"u10": wind_east, "v10": wind_north, "ust": 0.012 * wind_east, "vst": 0.012 * wind_north}
-    wet, axes = (offshore > 0) & (z <= floor), ("time", "depth", "lat", "lon")
+    wet = (offshore > 0) & (z <= floor)
+    axes = ("time", "depth", "lat", "lon")
     variables: dict[str, tuple[tuple[str, ...], np.ndarray]] = {
         name: (axes, np.where(wet, values, np.nan)) for name, values in fields.items()
     }

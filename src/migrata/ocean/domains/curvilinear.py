@@ -47,7 +47,9 @@ class CurvilinearGrid(Grid):
         return np.ravel_multi_index(tuple(cells.T), self._guesses.shape, mode="clip")
 
     def _to_lonlat(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        flat_x, flat_y, found = x.ravel(), y.ravel(), np.empty((2, x.size))
+        flat_x = x.ravel()
+        flat_y = y.ravel()
+        found = np.empty((2, x.size))
         for start in range(0, x.size, _BATCH):
             part = slice(start, start + _BATCH)
             found[:, part] = lon_lat(
@@ -56,7 +58,9 @@ class CurvilinearGrid(Grid):
         return found[0].reshape(x.shape), found[1].reshape(x.shape)
 
     def _to_index(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        flat_lon, flat_lat, found = lon.ravel(), lat.ravel(), np.empty((lon.size, 2))
+        flat_lon = lon.ravel()
+        flat_lat = lat.ravel()
+        found = np.empty((lon.size, 2))
         for start in range(0, lon.size, _BATCH):
             part = slice(start, start + _BATCH)
             found[part] = self._locate(unit_vectors(flat_lon[part], flat_lat[part]))
@@ -105,7 +109,9 @@ def _surface(nodes: np.ndarray, periodic: bool, x: float, y: float, k: int) -> t
     """Component `k` of the point at (x, y), and of its derivatives along x and y."""
     ny, nx, _ = nodes.shape
     i, j = int(min(max(x, 0.0), nx - 2 + periodic)), int(min(max(y, 0.0), ny - 2))
-    after, s, t = i + 1 if i + 1 < nx else 0, x - i, y - j
+    after = i + 1 if i + 1 < nx else 0
+    s = x - i
+    t = y - j
     corner = nodes[j, i, k]
     low, high = nodes[j, after, k] - corner, nodes[j + 1, after, k] - nodes[j + 1, i, k]
     along_y = nodes[j + 1, i, k] - corner + s * (high - low)
@@ -131,13 +137,11 @@ def _walk(nodes: np.ndarray, periodic: bool, points: np.ndarray, starts: np.ndar
     found = np.empty((len(points), 2))
     for n in range(len(points)):
         found[n, 0] = found[n, 1] = np.nan
-        x, y, p, q, r = (
-            float(starts[n] % nx),
-            float(starts[n] // nx),
-            points[n, 0],
-            points[n, 1],
-            points[n, 2],
-        )
+        x = float(starts[n] % nx)
+        y = float(starts[n] // nx)
+        p = points[n, 0]
+        q = points[n, 1]
+        r = points[n, 2]
         for _ in range(_MOST_STEPS if starts[n] >= 0 else 0):
             a, ax, ay = _surface(nodes, periodic, x, y, 0)
             b, bx, by = _surface(nodes, periodic, x, y, 1)

@@ -20,7 +20,8 @@ class Faces(Domain):
     dims = ("face",)
 
     def __init__(self, mesh: Mesh) -> None:
-        self._mesh, self.shape = mesh, (mesh.face_count,)
+        self._mesh = mesh
+        self.shape = (mesh.face_count,)
         self.used = self.cell_area > 0
         self.points = np.zeros(self.shape, complex)
         np.add.at(self.points, mesh.faces, mesh.points[mesh.triangles].mean(axis=1) * mesh.triangle_area)

@@ -55,8 +55,11 @@ class Mesh(Domain):
 
     def __init__(self, lon: ArrayLike, lat: ArrayLike, faces: ArrayLike) -> None:
         """`faces` [face, corner] counts nodes from 0, with -1 for the corners that a face lacks."""
-        self._lon, self._lat, faces = wrap_longitude(lon), np.asarray(lat, float), np.asarray(faces, np.intp)
-        self.shape, self.face_count = self._lon.shape, len(faces)
+        self._lon = wrap_longitude(lon)
+        self._lat = np.asarray(lat, float)
+        faces = np.asarray(faces, np.intp)
+        self.shape = self._lon.shape
+        self.face_count = len(faces)
         corners = np.bincount(faces[faces >= 0], minlength=len(self._lon)) > 0
         self.plane = TangentPlane.around(self._lon[corners], self._lat[corners])
         self.points = self.plane.project(self._lon, self._lat)

@@ -26,7 +26,8 @@ class TangentPlane:
     @classmethod
     def around(cls, lon: np.ndarray, lat: np.ndarray) -> "TangentPlane":
         """Centred on the points or, where they go round the Earth, opposite the widest gap between them."""
-        middle, points = centre(lon, lat), unit_vectors(lon, lat)
+        middle = centre(lon, lat)
+        points = unit_vectors(lon, lat)
         if (points @ unit_vectors(*middle)).min() > 0:
             return cls(*middle)
         from scipy.spatial import KDTree

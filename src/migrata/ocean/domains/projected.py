@@ -13,7 +13,8 @@ class ProjectedGrid(RectilinearGrid):
     kind = "projected"
 
     def __init__(self, x: np.ndarray, y: np.ndarray, crs: pyproj.CRS) -> None:
-        self.shape, self.crs = (len(y), len(x)), crs
+        self.shape = (len(y), len(x))
+        self.crs = crs
         self._x, self._y = Axis(x), Axis(y)
         geographic = crs.source_crs if crs.is_geographic and crs.is_derived else crs.geodetic_crs
         self._project = pyproj.Transformer.from_crs(geographic, crs, always_xy=True)

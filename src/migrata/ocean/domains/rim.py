@@ -22,7 +22,8 @@ class Rim:
         self.triangle, self.side = np.nonzero(mesh.neighbours < 0)
         self.start, self.end = mesh.sides(mesh.neighbours < 0)
         first, last = mesh.points[self.start], mesh.points[self.end]
-        self.along, self.middle = last - first, (first + last) / 2
+        self.along = last - first
+        self.middle = (first + last) / 2
         count = len(self.start)
         places = np.tile(np.arange(count), 2), np.r_[self.start, self.end]
         ends = csr_array((np.ones(2 * count), places), shape=(count, len(mesh.points)))

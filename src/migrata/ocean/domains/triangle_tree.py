@@ -13,11 +13,13 @@ class TriangleTree:
     """Finds the triangle under a point, through boxes round ever shorter runs of ordered triangles."""
 
     def __init__(self, points: np.ndarray, triangles: np.ndarray) -> None:
-        self._points, self._triangles = points, triangles
+        self._points = points
+        self._triangles = triangles
         tiers = [_boxes_round(points, triangles)]
         while len(tiers[-1]) > 1:
             tiers.append(np.minimum.reduceat(tiers[-1], np.arange(0, len(tiers[-1]), _BRANCHES)))
-        self._boxes, self._starts = np.concatenate(tiers), np.cumsum([0, *map(len, tiers)])
+        self._boxes = np.concatenate(tiers)
+        self._starts = np.cumsum([0, *map(len, tiers)])
 
     def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The triangle under each complex point, or -1, and the weights [..., 3] of its corners, or NaN."""
@@ -46,7 +48,8 @@ def _search(
     found, weights = np.empty(len(points), np.intp), np.empty((len(points), 3))
     waiting = np.empty((_BRANCHES * len(starts), 2), np.intp)
     for n in range(len(points)):
-        point, best = points[n], -RIM_TOLERANCE
+        point = points[n]
+        best = -RIM_TOLERANCE
         found[n] = -1
         weights[n, 0] = weights[n, 1] = weights[n, 2] = np.nan
         waiting[0, 0], waiting[0, 1], count = len(starts) - 2, 0, 1

@@ -22,7 +22,8 @@ class Floor(Derived):
 
     def __init__(self, source: Field, relief: bool, intertidal: bool) -> None:
         super().__init__(source)
-        self._sign, self._intertidal = -1 if relief else 1, intertidal
+        self._sign = -1 if relief else 1
+        self._intertidal = intertidal
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
         depth = self._sign * self.source.read(record, layers, at)
@@ -34,7 +35,8 @@ class Dryness(Derived):
 
     def __init__(self, source: Field, is_dry: Callable[[np.ndarray], np.ndarray], sea: np.ndarray) -> None:
         super().__init__(source)
-        self._is_dry, self._sea = is_dry, sea
+        self._is_dry = is_dry
+        self._sea = sea
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
         return cut(self._is_dry(self.source.read(record, 1)) & self._sea, at).astype(np.float32)

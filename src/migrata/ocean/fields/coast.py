@@ -124,7 +124,8 @@ class NearestFiller:
     """For scattered `points` (x + iy): gives those not in the `water` the values of the nearest that are."""
 
     def __init__(self, points: np.ndarray, water: np.ndarray) -> None:
-        self._places, self._water = np.column_stack([points.real, points.imag]), water
+        self._places = np.column_stack([points.real, points.imag])
+        self._water = water
         self.shape = water.shape
         self._last: tuple[np.ndarray, Any] = np.zeros(0, bool), None
 

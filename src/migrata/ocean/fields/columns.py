@@ -15,7 +15,8 @@ def sigma_levels(shares: np.ndarray, floor: np.ndarray) -> Levels:
     """Levels at `shares` [level, point] of the column, from 0 at the surface to 1 at the `floor` (m down)."""
     typical = np.median(shares[:, :: 1 + shares.shape[1] // 1000], axis=1, keepdims=True)
     if np.abs(shares - typical).max() < _SAME_SHARE:
-        centres, parts = typical.astype(float), np.ones((1, len(floor)))
+        centres = typical.astype(float)
+        parts = np.ones((1, len(floor)))
     else:
         centres = np.tri(len(shares), len(shares) + 1)
         parts = np.diff(shares, axis=0, prepend=0, append=1)

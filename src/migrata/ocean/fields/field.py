@@ -70,7 +70,8 @@ class Derived:
     processing: str | None = None
 
     def __init__(self, source: Field) -> None:
-        self.source, self.time_axis = source, source.time_axis
+        self.source = source
+        self.time_axis = source.time_axis
 
     @property
     def levels(self) -> Levels | None:
@@ -92,7 +93,8 @@ class Recent(Derived):
         self._kept: list[tuple[tuple[int, Layers, Selection | None], np.ndarray]] = []
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
-        key, kept = (record, layers, at), self._kept
+        key = (record, layers, at)
+        kept = self._kept
         for known, values in kept:
             if known == key:
                 return values

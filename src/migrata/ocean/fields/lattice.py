@@ -30,7 +30,8 @@ def on_lattice(contents: Contents, spacing: float | None) -> Contents:
     x, y = (np.arange(side.min() - _MARGIN * step, side.max() + (_MARGIN + 1) * step, step) for side in sides)
     lon, lat = mesh.to_lonlat(0, 0)
     grid = ProjectedGrid(x, y, pyproj.CRS(proj="stere", lon_0=float(lon), lat_0=float(lat), R=EARTH_RADIUS))
-    cells, interpolate = mesh.cell_at(*np.meshgrid(x, y)), mesh.interpolator(*np.meshgrid(x, y))
+    cells = mesh.cell_at(*np.meshgrid(x, y))
+    interpolate = mesh.interpolator(*np.meshgrid(x, y))
     sea = (cells >= 0) & contents.sea[cells]
     mover = Mover(lambda values: interpolate(contents.fill(values)), "resampled")
     fields: dict[str, Field] = {name: Moved(field, mover) for name, field in contents.fields.items()}

@@ -191,7 +191,8 @@ def _depths(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
 
 @kernel
 def _at_depth(values: np.ndarray, centres: np.ndarray, terms: np.ndarray, depth: float) -> np.ndarray:
-    found, upper = values[0].copy(), _depths(centres[0], terms)
+    found = values[0].copy()
+    upper = _depths(centres[0], terms)
     for level in range(1, len(values)):
         lower = _depths(centres[level], terms)
         for point in range(len(found)):

@@ -18,7 +18,8 @@ class Mover:
     """Takes arrays [..., point] to the other points. Fields that shared their levels still do."""
 
     def __init__(self, move: Callable[[np.ndarray], np.ndarray], processing: str) -> None:
-        self._move, self.processing = move, processing
+        self._move = move
+        self.processing = processing
         self._levels: dict[Levels, Levels] = {}
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
@@ -65,7 +66,8 @@ class Averaging(Mover):
 class Moved(Derived):
     def __init__(self, source: Field, mover: Mover) -> None:
         super().__init__(source)
-        self._mover, self.processing = mover, mover.processing
+        self._mover = mover
+        self.processing = mover.processing
 
     @property
     def levels(self) -> Levels | None:

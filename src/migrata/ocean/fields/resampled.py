@@ -24,7 +24,9 @@ class Resampled(Derived):
 
     def __init__(self, source: Field, grid: Grid, sea: np.ndarray, onto: Domain) -> None:
         super().__init__(source)
-        self._grid, self._sea, self._onto = grid, sea, onto
+        self._grid = grid
+        self._sea = sea
+        self._onto = onto
         self._fill = Filler(sea, grid.periodic)
 
     @cached_property
@@ -73,9 +75,12 @@ class FromMesh(Moved):
     def __init__(self, own: Contents, name: str, onto: Domain) -> None:
         from scipy.spatial import KDTree
 
-        mesh, nodes = own.domain, np.flatnonzero(own.sea)
+        mesh = own.domain
+        nodes = np.flatnonzero(own.sea)
         x, y = mesh.to_index(onto.lon, onto.lat)
-        self._own, self._inside, self._interpolate = own, np.isfinite(x), mesh.interpolator(x, y)
+        self._own = own
+        self._inside = np.isfinite(x)
+        self._interpolate = mesh.interpolator(x, y)
         tree = KDTree(unit_vectors(mesh.lon[nodes], mesh.lat[nodes]))
         gaps, nearest = tree.query(unit_vectors(onto.lon, onto.lat))
         self._nearest = nodes[nearest]

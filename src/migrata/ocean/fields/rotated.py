@@ -14,7 +14,8 @@ class Rotated(Derived):
 
     def __init__(self, own: Field, along_grid: tuple[Field, Field], shares: np.ndarray) -> None:
         super().__init__(own)
-        self._along_grid, self._shares = along_grid, shares.astype(np.float32)
+        self._along_grid = along_grid
+        self._shares = shares.astype(np.float32)
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
         u, v = (part.read(record, layers, at) for part in self._along_grid)

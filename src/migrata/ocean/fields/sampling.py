@@ -90,8 +90,10 @@ def sample_mesh(
     floor and surface already `known` there.
     """
     own = contents.faces if contents.faces and name in contents.faces.fields else contents
-    field, shape = own.fields[name], place[0].shape
-    interpolate, levels = own.domain.interpolator(place[0].ravel(), place[1].ravel()), field.levels
+    field = own.fields[name]
+    shape = place[0].shape
+    interpolate = own.domain.interpolator(place[0].ravel(), place[1].ravel())
+    levels = field.levels
     if (
         isinstance(layers, int)
         or not levels

@@ -89,7 +89,8 @@ class TimeAxis:
 
     def knots(self, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
         """Times and numbers of the records, repeated around `start` to `end` where the field repeats."""
-        seconds, records = self.seconds, np.arange(len(self))
+        seconds = self.seconds
+        records = np.arange(len(self))
         if not self.repeats:
             return seconds, records
         period = seconds[-1] - seconds[0] + (self._step or _YEAR)
@@ -217,10 +218,12 @@ class SharedRecords:
         self.seconds = np.empty(0) if self._cycle is None else self._cycle.seconds
         stamped = [time_axis for time_axis in time_axes if time_axis.stamps is not None]
         if stamped and not changing:
-            at, self.climatology = stamped[0].settings.at, stamped[0].climatology
+            at = stamped[0].settings.at
+            self.climatology = stamped[0].climatology
             self.seconds = stamped[0].seconds[:1] if at is None else np.array([to_seconds(at)])
         if dated:
-            latest, earliest = max(dated, key=lambda c: c.span[0]), min(dated, key=lambda c: c.span[1])
+            latest = max(dated, key=lambda c: c.span[0])
+            earliest = min(dated, key=lambda c: c.span[1])
             first, last = latest.span[0], earliest.span[1]
             if first > last:
                 raise InputError(
@@ -250,7 +253,8 @@ class SharedRecords:
             self._cycle.knots(start, end) if self._cycle else (self.seconds, np.arange(len(self)))
         )
         needed = bracket(times, start, end)
-        times, records = times[needed] - start, records[needed]
+        times = times[needed] - start
+        records = records[needed]
         # Means at either end are held to the ends of their periods. A run of no length needs two times too.
         if times[0] > 0:
             times, records = np.r_[0.0, times], np.r_[records[0], records]

@@ -62,7 +62,9 @@ class DepthAxes:
         settings: OceanSettings,
         on_nodes: Callable[[Variable], np.ndarray],
     ) -> None:
-        self._variables, self._settings, self._on_nodes = variables, settings, on_nodes
+        self._variables = variables
+        self._settings = settings
+        self._on_nodes = on_nodes
         self._found: list[Levels] = []
         self.files: set[str] = set()  # those that served
 
@@ -71,7 +73,9 @@ class DepthAxes:
         left = [dim for dim, size in variable.sizes.items() if dim not in taken and size > 1]
         if not left:
             return None
-        known, dim, name = {**self._variables, **file.variables}, left[-1], self._settings.axes.depth
+        known = {**self._variables, **file.variables}
+        dim = left[-1]
+        name = self._settings.axes.depth
         if name and name not in known:
             raise InputError(f"{file.source} has no '{name}'. Correct {self._settings.key('axes.depth')}.")
         named = known[name] if name and (dim in known[name].dims or dim not in known) else None
@@ -277,7 +281,10 @@ class _Formula:
         known: Mapping[str, Variable],
         on_nodes: Callable[[Variable], np.ndarray],
     ) -> None:
-        self._file, self._dim, self._known, self._on_nodes = file, dim, known, on_nodes
+        self._file = file
+        self._dim = dim
+        self._known = known
+        self._on_nodes = on_nodes
         self._terms = conventions.formula_terms(axis.text("formula_terms")) if axis else {}
         self._kind = axis.text("standard_name") if axis else ""
         self._own = axis.name if axis else dim

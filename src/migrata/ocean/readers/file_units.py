@@ -66,7 +66,8 @@ def is_relief(floor: Variable, given: str | None, values: np.ndarray, key: str =
 
 def conversion(variable: Variable, field: str, given: str | None, key: str = "") -> tuple[float, float]:
     """The factor and offset that bring a variable to its field's standard unit. Extras stay as they are."""
-    unit, standard = given or variable.text("units"), STANDARD_UNITS.get(field)
+    unit = given or variable.text("units")
+    standard = STANDARD_UNITS.get(field)
     key = key or f"ocean.units.{field}"
     if field == "salinity":
         spelt = re.sub(r"[\s_^*]", "", unit.lower())

@@ -40,7 +40,8 @@ class HoleCheck:
 
     def records_to_probe(self) -> list[int]:
         """Those that are still to be shown to `check`."""
-        records, self._unprobed = self._unprobed, []
+        records = self._unprobed
+        self._unprobed = []
         return records
 
     def check(
@@ -50,7 +51,8 @@ class HoleCheck:
         planes = values.reshape(len(values), -1)
         places = slice(None) if at is None else at.flat
         if not np.isnan((planes if self._is_moving else planes[-1]).min(initial=0)):
-            wet, gaps = np.full(planes.shape[1], len(planes), np.int16), None
+            wet = np.full(planes.shape[1], len(planes), np.int16)
+            gaps = None
         else:
             wet, gaps = _count_levels(planes)
         ends = (wet > 0) & (wet < len(planes))  # a column with no value at all stays missing

@@ -89,14 +89,16 @@ class Inventory:
         self.synthetic = False
         self._has_partition = False
         self.notes: list[str] = []
-        self.wanted, self._settings = wanted, settings
+        self.wanted = wanted
+        self._settings = settings
         self._ranks: dict[str, dict[str, Rank]] = {name: {} for name in wanted}
         self._candidates: dict[str, _Candidate] = {}
         self._files: dict[str, File] = {}
         self._served: dict[tuple[object, ...], list[str]] = {}
         for file in files:
             self._add(file)
-        first, more = next(iter(self.holdings)), len(self.holdings) - 1
+        first = next(iter(self.holdings))
+        more = len(self.holdings) - 1
         self.label = first + (f" (and {more} more)" if more else "")
 
     def file_of(self, variable: Variable) -> File:

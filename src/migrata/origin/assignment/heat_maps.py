@@ -48,7 +48,9 @@ class Maps:
     """Any animal's map, worked out when asked for. A `joint` map spans the groups; another keeps to one."""
 
     def __init__(self, atlas: Atlas, model: TissueModel, animals: Animals, settings: MapSettings) -> None:
-        self.atlas, self.animals, self._settings = atlas, animals, settings
+        self.atlas = atlas
+        self.animals = animals
+        self._settings = settings
         self._mapper = lru_cache(maxsize=1)(partial(Mapper, atlas, model))
 
     def posterior(self, row: int, joint: bool) -> Posterior | None:

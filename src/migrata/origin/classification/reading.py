@@ -139,7 +139,8 @@ def read_baseline(table: Table, settings: ClassifySettings, notes: Notes) -> Bas
     strata = [labels, cohort_labels]
     repeats = find_repeats(table, values, taken=taken, classes=codes(*strata), apart=strata)
     rows, values, ids = columns.one_row_each(table, values, repeats, settings.spots)
-    table, blank = table.select(rows), np.isnan(values)
+    table = table.select(rows)
+    blank = np.isnan(values)
     for name, missing in zip(settings.features, blank.T, strict=True):
         if missing.all():
             raise InputError(

@@ -58,7 +58,9 @@ class SeasonalField:
 
     def __init__(self, ocean: Ocean, name: str, raster: Raster, notes: Notes) -> None:
         ocean.require(name)
-        self._ocean, self._name, self._notes = ocean, name, notes
+        self._ocean = ocean
+        self._name = name
+        self._notes = notes
         self._cells = ocean.domain.cell_of(*raster.centres())
         self._last: tuple[object, np.ndarray] = (None, np.empty(0))
         self.years: list[int] = [] if ocean.years is None else np.unique(ocean.years).tolist()

@@ -61,7 +61,8 @@ def _coordinate(
     }
     best = [coordinate for coordinate, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
-        names, key = listing(coordinate.name for coordinate in best), settings.key(f"axes.{which}")
+        names = listing(coordinate.name for coordinate in best)
+        key = settings.key(f"axes.{which}")
         raise InputError(f"{variable} could take its {which} from {names}. Choose one in {key}.")
     return best[0] if best else None
 
@@ -235,7 +236,9 @@ def _projection_axis(file: File, variable: Variable, letter: str) -> Variable | 
 def _projected(
     file: File, variable: Variable, settings: OceanSettings, geographic: Positions | None
 ) -> Positions | None:
-    given, units, said = settings.projection, settings.units, projection_said(file, variable, settings)
+    given = settings.projection
+    units = settings.units
+    said = projection_said(file, variable, settings)
     x, y = (_projection_axis(file, variable, letter) for letter in "xy")
     if not (x and y and said):
         return None

@@ -89,9 +89,11 @@ class FieldOnFaces(Derived):
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
         assert at is not None
-        stored, picked = self.source, self._picked(at)
+        stored = self.source
+        picked = self._picked(at)
         stored.check_reach(layers)
-        levels, surface = stored.levels, stored.surface_at(record, layers, None)
+        levels = stored.levels
+        surface = stored.surface_at(record, layers, None)
         if levels and not isinstance(layers, int):
             levels = at.plan(self, partial(levels.moved, picked.from_nodes))
             surface = picked.from_nodes(surface) if isinstance(surface, np.ndarray) else surface

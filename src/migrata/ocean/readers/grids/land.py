@@ -92,7 +92,8 @@ class Land:
     def _masked(self, mask: Variable) -> np.ndarray:
         """Land is what the mask calls land at both its first and last level, and at every tide."""
         self._layout.on_nodes(mask)
-        place, dim = self._layout.place_on_nodes(mask), self._mask_dim
+        place = self._layout.place_on_nodes(mask)
+        dim = self._mask_dim
         assert place is not None
         ends = {dim: slice(None, None, mask.sizes[dim] - 1)} if dim else {}
         planes = place.to_nodes(place.read(mask, ends, dim))
@@ -119,7 +120,8 @@ class Land:
     def _mask_dim(self) -> str | None:
         """The dimension of the mask's levels."""
         assert self.mask is not None
-        place, file = self._layout.place_on_nodes(self.mask), self._inventory.file_of(self.mask)
+        place = self._layout.place_on_nodes(self.mask)
+        file = self._inventory.file_of(self.mask)
         assert place is not None
         time = find_time(file, self.mask, self._settings.model_copy(update={"axes": Axes()}))
         taken = (*place.dims, *(time.dims if time else ()))

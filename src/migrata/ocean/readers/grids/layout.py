@@ -32,7 +32,8 @@ class GridLayout:
     def __init__(
         self, inventory: Inventory, series: Mapping[str, Series], settings: OceanSettings, within: Within
     ) -> None:
-        self._inventory, self._settings = inventory, settings
+        self._inventory = inventory
+        self._settings = settings
         self._known: dict[tuple[object, ...], Positions] = {}
         self._nodes, self.whole = self._choose_grid(series)
         box = within(self.whole) if callable(within) else within
@@ -101,7 +102,8 @@ class GridLayout:
     def _place(
         self, nodes: Positions, grid: Grid, file: File, variable: Variable, field: str
     ) -> Placement | None:
-        positions, side = self._positions(file, variable), self._side(variable, field)
+        positions = self._positions(file, variable)
+        side = self._side(variable, field)
         along = _CURRENTS[field] if side else None
         if positions.x is None:
             return staggering.by_convention(positions, grid, along, side)

@@ -29,7 +29,8 @@ class Line:
     @classmethod
     def of(cls, where: np.ndarray, nodes: int, periodic: bool) -> "Line":
         """From the fractional index of each stored point."""
-        offset, cells = float(where[0] % 1), np.floor(where).astype(int)
+        offset = float(where[0] % 1)
+        cells = np.floor(where).astype(int)
         stored = np.full(nodes + 1, -1)  # by the node at or before the point, from -1 on
         # A halo's copies give way to the points themselves.
         for shift in (-nodes, nodes, 0) if periodic else (0,):
@@ -165,7 +166,9 @@ class Picked:
         self._weights = [np.float32(weight) for _, _, weight in sides]
         flat = np.array([j * shape[1] + i for j, i, _ in sides])
         if len(sides) == 1:
-            points, self.sides, self._indices = flat[0], None, sides[0][:2]
+            points = flat[0]
+            self.sides = None
+            self._indices = sides[0][:2]
         else:
             points, self.sides = distinct(flat, shape[0] * shape[1])
             self._indices = _indices(points, shape[1])

@@ -18,7 +18,8 @@ def patched(lon: np.ndarray, lat: np.ndarray, holes: np.ndarray) -> tuple[np.nda
 
 def _bridged(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """[2, row, column] made linear across the gaps in each row, and the width of the gap at each node."""
-    filled, widths = positions.copy(), np.where(np.isnan(positions[0]), np.inf, 0)
+    filled = positions.copy()
+    widths = np.where(np.isnan(positions[0]), np.inf, 0)
     for row in np.flatnonzero(widths.any(axis=1)):
         known, missing = np.flatnonzero(widths[row] == 0), np.flatnonzero(widths[row])
         if len(known) < 2:

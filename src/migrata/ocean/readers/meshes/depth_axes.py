@@ -35,7 +35,8 @@ class Heights:
         """[level, point] in the stored order, at another field's record."""
         if not (self.series and self.time_axis):
             return self.points.values(self.variable, self.dim, None, at)
-        weights, last = self.time_axis.matching(time_axis, record), self._last
+        weights = self.time_axis.matching(time_axis, record)
+        last = self._last
         if last is None or last[0] != (weights, at):
             places = [(*self.series.locate(own), weight) for own, weight in weights]
             parts = [
@@ -71,13 +72,16 @@ class MeshAxes:
     """Finds the levels of the variables on one kind of points. Those along one dimension share them."""
 
     def __init__(self, inventory: Inventory, settings: OceanSettings, points: MeshPoints) -> None:
-        self._inventory, self._settings, self._points = inventory, settings, points
+        self._inventory = inventory
+        self._settings = settings
+        self._points = points
         self.general = DepthAxes(inventory.variables, settings, points.values)
         self.files = self.general.files
         self._found: dict[str, DepthAxis | None] = {}
 
     def find(self, series: Series, time_axis: TimeAxis) -> DepthAxis | None:
-        variable, taken = series.variable, (self._points.dim, series.records[0][0].time_dim)
+        variable = series.variable
+        taken = (self._points.dim, series.records[0][0].time_dim)
         left = [dim for dim, size in variable.sizes.items() if dim not in taken and size > 1]
         if len(left) == 1 and (dim := left[0]) not in self._found:
             self._found[dim] = self._moving(dim, time_axis) or self._sigma(dim, variable.sizes[dim])
@@ -92,12 +96,14 @@ class MeshAxes:
         return None
 
     def _moving(self, dim: str, time_axis: TimeAxis) -> MovingAxis | None:
-        points, series = self._points, self._inventory.series("heights")
+        points = self._points
+        series = self._inventory.series("heights")
         if series and dim in series.variable.dims:
             own = TimeAxis(
                 series.stamps, self._settings, f"{self._inventory.label}: '{series.variable.name}'"
             )
-            heights, time_axis = Heights(points, dim, series.variable, series, own), own
+            heights = Heights(points, dim, series.variable, series, own)
+            time_axis = own
             self.files |= set(series.describe(None).files)
         elif (axis := self._along(dim, "altitude")) and len(axis.dims) == 1:
             heights = Heights(points, dim, axis)
@@ -113,7 +119,8 @@ class MeshAxes:
     def _sigma(self, dim: str, count: int) -> DepthAxis | None:
         if dim == "nSCHISM_vgrid_layers":
             return DepthAxis(dim, False, _unknown_levels(count, "'zcor' or 'zCoordinates'"))
-        axis, points = self._along(dim, "ocean_sigma_coordinate"), self._points
+        axis = self._along(dim, "ocean_sigma_coordinate")
+        points = self._points
         if axis is None or self._along(dim, "ocean_sigma_z_coordinate"):
             return None
         shares = -points.values(axis, dim)
@@ -129,6 +136,7 @@ class MeshAxes:
 
 def _unknown_levels(count: int, lacking: str) -> Levels:
     """Levels of which only the top one can be used."""
-    shares, unknown = np.linspace(0, 1, count + 1)[:, None], np.full((1, 1), np.nan)
+    shares = np.linspace(0, 1, count + 1)[:, None]
+    unknown = np.full((1, 1), np.nan)
     problem = f"is on terrain-following levels, whose depths need {lacking}"
     return Levels(shares[:-1], shares, Terrain(unknown, unknown), problem)

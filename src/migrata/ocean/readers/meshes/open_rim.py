@@ -32,7 +32,8 @@ def mark_rim(
     is_open = (marked | flowing) & ~closed[rim.triangle, rim.side]
     why = "as the file marks them" if (is_open == marked).all() else "where water flows through them"
     if isinstance(settings.open_rim, bool):
-        is_open, why = rim.outer & settings.open_rim, "as the settings say"
+        is_open = rim.outer & settings.open_rim
+        why = "as the settings say"
     elif settings.open_rim:
         is_open |= _within(mesh, rim, settings.open_rim, settings.key("open_rim"))
     if settings.closed_rim:

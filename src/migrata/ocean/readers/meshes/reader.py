@@ -224,7 +224,8 @@ class MeshReader:
         flow = np.array([east.read(k, 1)[0] + 1j * north.read(k, 1)[0] for k in spread(len(east.time_axis))])
         speed = np.sqrt(np.mean(np.abs(np.nan_to_num(flow)) ** 2, axis=0))
         if "east" in self._on_faces:
-            speed, at_rim = np.nan_to_num(mesh.to_nodes(speed)), flow[:, mesh.faces[rim.triangle]]
+            speed = np.nan_to_num(mesh.to_nodes(speed))
+            at_rim = flow[:, mesh.faces[rim.triangle]]
         else:
             at_rim = (flow[:, rim.start] + flow[:, rim.end]) / 2
         usual = np.quantile(speed, 0.5, weights=mesh.cell_area, method="inverted_cdf")

@@ -153,7 +153,8 @@ def _unprojected(crs: Any, places: np.ndarray, notes: list[str]) -> tuple[np.nda
     import pyproj
 
     lon, lat = pyproj.Proj(crs)(places.real, places.imag, inverse=True)
-    middle, region = places.mean(), crs.area_of_use
+    middle = places.mean()
+    region = crs.area_of_use
     near_origin = np.abs(places).min() < np.abs(places - middle).max()
     if region and near_origin and not region.south <= np.mean(lat) <= region.north:
         # D-Flow FM writes the Dutch national grid's code for any model in metres.

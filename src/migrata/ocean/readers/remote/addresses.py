@@ -55,7 +55,8 @@ class Remote:
 
     def time_axes(self, settings: OceanSettings) -> Iterator[tuple[str, np.ndarray]]:
         """Each dimension that has real dates, with their seconds since 1970."""
-        whole, seen = self.file(), set()
+        whole = self.file()
+        seen = set()
         conventions.amend(whole)
         for variable in whole.variables.values():
             with suppress(InputError):  # it is raised again if the variable is wanted
