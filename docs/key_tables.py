@@ -68,8 +68,13 @@ def _shortened(value: Any) -> Any:
     if not quantity:
         return value
     number = float(quantity[1])
-    larger, size = _LARGER_UNITS.get(quantity[2], ("", 0))
-    return f"{number / size:g} {larger}" if 0 < size <= number else f"{number:g} {quantity[2]}"
+    unit = _in_words(quantity[2])
+    larger, size = _LARGER_UNITS.get(unit, ("", 0))
+    return f"{number / size:g} {larger}" if 0 < size <= number else f"{number:g} {unit}"
+
+
+def _in_words(unit: str) -> str:
+    return re.sub(r"(\w+)-1", r"per \1", unit).strip()
 
 
 def listed(marker: str) -> tuple[type[Settings], list[str]]:
@@ -93,7 +98,7 @@ def _sense_rows() -> Iterator[tuple[str, ...]]:
         is_part = sense.name.endswith(("_east", "_north")) and sense.unit == "1"
         if sense.sensed and not is_part:
             unit = " ".join(_PLAIN_UNITS.get(word, word) for word in sense.unit.split())
-            yield f"`{sense.name}`", re.sub(r"(\w+)-1", r"per \1", unit).strip(), sense.meaning
+            yield f"`{sense.name}`", _in_words(unit), sense.meaning
 
 
 def _markdown(head: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
