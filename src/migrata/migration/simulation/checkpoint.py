@@ -31,7 +31,7 @@ class OutgrownCrop(Exception):
     """The run that was killed had gone on to read more of its grid than this one does."""
 
 
-class Checkpoint:
+class SimulationCheckpoint:
     """Until the first is due, nothing is left on disk."""
 
     def __init__(self, path: Path, world: World, identity: object) -> None:

@@ -14,7 +14,7 @@ from migrata.migration.behaviour.rules import Rule
 from migrata.migration.cluster import Scheduler
 from migrata.migration.engine import Engine
 from migrata.migration.scenario import Scenario
-from migrata.migration.simulation.checkpoint import Checkpoint
+from migrata.migration.simulation.checkpoint import SimulationCheckpoint
 from migrata.migration.simulation.exposure import Exposure
 from migrata.migration.simulation.ledger import Ledger
 from migrata.migration.simulation.reach import run_within_reach
@@ -75,7 +75,9 @@ def simulate(
         crew = crew_of(Engine(world, threads=threads, keep=False), behaviour)
         saving = None
         if checkpoint:
-            saving = Checkpoint(Path(checkpoint), world, (rule, networks, earlier and earlier.positions()))
+            saving = SimulationCheckpoint(
+                Path(checkpoint), world, (rule, networks, earlier and earlier.positions())
+            )
         return run_and_record(
             crew,
             scenario.seed,
@@ -121,7 +123,7 @@ def run_and_record(
     *,
     carries: bool = False,
     earlier: SavedState | None = None,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: SimulationCheckpoint | None = None,
 ) -> Simulation:
     """If it `carries`, the result has the state from which another run can go on."""
     world = crew.engine.world

@@ -13,7 +13,7 @@ from migrata.core.units import DAY
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.engine import Carried, Engine, Recording, Relay
 from migrata.migration.release.releases import Shoal
-from migrata.migration.simulation.checkpoint import Checkpoint
+from migrata.migration.simulation.checkpoint import SimulationCheckpoint
 from migrata.migration.simulation.fates import Fates
 from migrata.migration.simulation.ledger import Columns, Ledger, Stint
 from migrata.migration.simulation.timekeeper import Timekeeper
@@ -121,7 +121,7 @@ def complete(
     *,
     carries: bool = False,
     recorder: Recorder | None = None,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: SimulationCheckpoint | None = None,
     progress: Progress = silent,
 ) -> None:
     """Swim all that the ledger has left to do. If it `carries`, it ends with the animals that are at sea."""
