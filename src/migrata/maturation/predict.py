@@ -59,7 +59,7 @@ def predict(
     if abs(offset) > _OTHER_UNIT and layout.scale is None:
         raise InputError(
             f"{scales.source}: the rings are {np.exp(offset):.3g} times the size of those that the model "
-            f"was fitted on{' (in mm)' * bool(model.unit)}, so they seem to be in another unit. Give the "
+            f"was fitted on{' (in mm)' if model.unit else ''}, so they seem to be in another unit. Give the "
             f"factor that converts them with {option('scale')}"
             + (f", or their unit with {option('unit')}." if model.unit else ".")
         )
@@ -99,7 +99,7 @@ def predictions_of(
     year_class = scales.fish["year_class"].to_numpy(float)[trusted]
     warnings = _warnings(model, scales, flags, known)
     flagged = [
-        f"Flagged {len(lines):,} fish: {flag} (line{'s' * (len(lines) > 1)} {listing(lines, 5)})."
+        f"Flagged {len(lines):,} fish: {flag} (line{'s' if len(lines) > 1 else ''} {listing(lines, 5)})."
         for flag, lines in scales.fish["line"].groupby(flags)
         if flag
     ]

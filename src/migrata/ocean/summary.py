@@ -146,12 +146,12 @@ def as_text(found: dict[str, Any]) -> str:
     files = len(found["files"])
     source = found["files"][0] if files == 1 else f"{files} files" if files else "memory"
     cells = f", about {grid['cell_km']:.3g} km apart" if grid["cell_km"] else ""
-    records = f"{time['records']} record{'s' * (time['records'] > 1)}"
+    records = f"{time['records']} record{'s' if time['records'] > 1 else ''}"
     rows = {
         "grid": f"{grid['kind']}, {' x '.join(map(str, grid['shape']))} nodes"
         + cells
         + (f", {grid['triangles']} triangles" if "triangles" in grid else "")
-        + ", periodic" * grid["periodic"],
+        + (", periodic" if grid["periodic"] else ""),
         "extent": _extent(grid),
         "nodes": f"{nodes['sea']} sea, {nodes['land']} land, {nodes['outside']} outside the domain; land is "
         + (
@@ -161,7 +161,7 @@ def as_text(found: dict[str, Any]) -> str:
             if grid["kind"] == "mesh"
             else "where there are no data"
         )
-        + "; cells may dry" * nodes["dries"],
+        + ("; cells may dry" if nodes["dries"] else ""),
         "depth": f"{depth['kind']} levels, {depth['metres'][0]:g} to {depth['metres'][-1]:g} m"
         if depth["metres"]
         else "one level"

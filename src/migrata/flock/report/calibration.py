@@ -65,7 +65,9 @@ def _search(found: Calibration) -> str:
     refitted = (
         "Free flights from the release lacked the real ones' loops or spacing, so "
         f"{', '.join(found.refitted)} were then refitted on whole flights. "
-    ) * bool(found.refitted)
+        if found.refitted
+        else ""
+    )
     spans = ", ".join(f"{span.seconds:g}" for span in SPANS)
     return (
         f"Genes were fitted by CMA-ES ({options.candidates} candidates, {options.generations} generations). "

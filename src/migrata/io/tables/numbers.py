@@ -97,7 +97,11 @@ def _decimal_marks(table: Cells) -> str:
     # Points are never taken for thousands marks here: coordinates get pasted into any table.
     points_fit = has_points and not has_commas if separator == ";" else has_points or not has_commas
     thousands = has_points and not has_commas and separator == ","
-    table.usage.decimal_marks = "." * points_fit + "," * (has_commas and not has_points) + "t" * thousands
+    table.usage.decimal_marks = (
+        ("." if points_fit else "")
+        + ("," if has_commas and not has_points else "")
+        + ("t" if thousands else "")
+    )
     return table.usage.decimal_marks
 
 

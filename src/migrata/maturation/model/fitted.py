@@ -49,7 +49,7 @@ class Model:
     """Cross-validated, by model."""
 
     def __repr__(self) -> str:
-        fish = f"{self.labelled_by_age.sum():,}{' synthetic' * self.synthetic} fish"
+        fish = f"{self.labelled_by_age.sum():,}{' synthetic' if self.synthetic else ''} fish"
         return f"A model of {self.subject}, from {fish}."
 
     @property

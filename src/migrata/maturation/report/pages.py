@@ -143,7 +143,8 @@ def _year_classes(page: Page, result: Prediction) -> None:
     if found.means["complete"].iloc[1:].any():
         caption = "Mean age at maturation by year class, with 95% intervals."
         page.figure(
-            charts.cohort_trend(found), caption + " “As caught” is the plain mean, uncorrected." * by_age
+            charts.cohort_trend(found),
+            caption + (" “As caught” is the plain mean, uncorrected." if by_age else ""),
         )
     if len(found.ogives):
         page.figure(
@@ -161,7 +162,7 @@ def _year_classes(page: Page, result: Prediction) -> None:
     table = found.means[list(names)].rename(columns=names).dropna(axis=1, how="all")
     page.table(
         table,
-        "Means are in years, with 95% intervals." * ("Mean age" in table),
+        "Means are in years, with 95% intervals." if "Mean age" in table else "",
         dict.fromkeys(("Mean age", "From", "To"), ".2f"),
     )
 

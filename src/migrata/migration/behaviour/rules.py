@@ -116,8 +116,10 @@ def _explain(rule: Rule, views: tuple[View, ...], message: str) -> str:
     for view, table in zip(views, ("sense", "parameter", "memory", "trait of the animal"), strict=False):
         for name in sorted(view.asked - set(view.rows)):
             cure = suggestion(name, view.rows) if view.rows else ""
-            declare = f" Each is declared under behaviour.{view.name.split()[0]}." * (
-                table in ("parameter", "memory")
+            declare = (
+                f" Each is declared under behaviour.{view.name.split()[0]}."
+                if table in ("parameter", "memory")
+                else ""
             )
             return f"{where}: there is no {table} '{name}'. {cure}{declare}"
     if re.search(r"Generator|default_rng|RandomState|\brandom\b", message):

@@ -33,7 +33,9 @@ def beaten(solved: Fates, rivals: Mapping[str, Fates], noisy: bool) -> str | Non
         for members in (np.zeros_like(groups), groups):
             if lead := _lead(_days(solved), _days(fates), members, noisy):
                 site, day = labels[members == lead[0]].iloc[0]
-                return f"the {name} fish {lead[1]}" + f" from {site} on {day:%Y-%m-%d}" * (members is groups)
+                return f"the {name} fish {lead[1]}" + (
+                    f" from {site} on {day:%Y-%m-%d}" if members is groups else ""
+                )
     return None
 
 

@@ -40,7 +40,7 @@ def put_afloat(origins: Origins, ocean: Ocean, within: float | None) -> tuple[Or
             box = extent(domain)
             kind = "mesh" if ocean.models[0].domain.kind == "mesh" else "grid"
             problem = f"is outside the ocean {kind} ({box}). Check that it is longitude, latitude"
-        others = f" {wrong.sum() - 1:,} more releases are not in the sea either." * int(wrong.sum() > 1)
+        others = f" {wrong.sum() - 1:,} more releases are not in the sea either." if wrong.sum() > 1 else ""
         where = f"{origins.place(int(rows[first]))}: the release at {start[0][first]:g}, {start[1][first]:g}"
         raise InputError(f"{where} {problem}.{others}")
     moved = {

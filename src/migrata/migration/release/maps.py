@@ -75,7 +75,7 @@ def read_map(path: Path, wanted: Sequence[str], clip: bool, ocean: Ocean) -> dic
         chances = values[used[wet]] * kept_share[wet].astype(np.float32)
         lost = max(1 - chances.sum(dtype=float) / values.sum(dtype=float), 0.0)
         if not chances.any() or (lost > MOST_LOST and not clip):
-            cure = "Use ocean files that cover it" + ", or add release.clip = true" * bool(chances.any())
+            cure = "Use ocean files that cover it" + (", or add release.clip = true" if chances.any() else "")
             raise InputError(f"{path}: {lost:.0%} of '{name}' lies on land or outside the ocean. {cure}.")
         areas[name] = MapArea(cells, chances, lost)
     return areas
