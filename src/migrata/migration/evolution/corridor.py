@@ -83,8 +83,8 @@ class Corridor:
     def __repr__(self) -> str:
         text = (
             f"Across {self.maps.sizes['season']} dates, the mean route shifts by "
-            f"{km_text(self.between_dates_km)} km, and a date's fish lie {km_text(self.within_date_km)} km "
-            "from their own."
+            f"{km_text(self.between_dates_km)} km. On one date, fish lie "
+            f"{km_text(self.within_date_km)} km from their mean route."
         )
         if self.held_out_inside is None:
             return text

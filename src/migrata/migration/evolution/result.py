@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from migrata.core.errors import listing
+from migrata.core.errors import counted, listing
 from migrata.migration.behaviour.networks import Networks
 from migrata.migration.evolution.across_dates import HELD_OUT, VALIDATION
 from migrata.migration.evolution.corridor import Corridor
@@ -136,9 +136,11 @@ class Evolution(Simulation):
 
     def _training_lines(self) -> list[str]:
         counts = self.populations["stopped_by"].value_counts()
-        stops = ", ".join(f"{count} {STOPS[str(reason)]}" for reason, count in counts.items())
+        stops = ", ".join(
+            f"{counted(count, 'population')} {STOPS[str(reason)]}" for reason, count in counts.items()
+        )
         generations = self.populations["generations"].max()
-        lines = [f"Evolved for {generations} generations on {self.trained_on}; populations: {stops}"]
+        lines = [f"Evolved for {generations} generations on {self.trained_on}: {stops}"]
         if validation := self.validation:
             lines.append(
                 f'Validation chose the form "{validation.form}": {percent(validation.chosen.arrived)} '
