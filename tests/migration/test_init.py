@@ -7,6 +7,7 @@ import pytest
 
 from migrata import migration
 from migrata.core.errors import InputError
+from migrata.ocean import open_ocean
 from tests.migration import seas
 from tests.migration.seas import START
 from tests.ocean import analytic
@@ -86,7 +87,8 @@ def test_the_command_takes_what_a_shell_makes_of_a_glob(cli, tmp_path):
     ("keys", "message"),
     [
         ({"ocean": "ocean.nc", "kind": "larva"}, "Did you mean 'larvae'"),
-        ({"kind": "larvae"}, "Name them with ocean="),
+        ({"overrides": {"depth": "5 m"}}, "Name them with ocean="),
+        ({"kind": "larvae"}, "ocean.nc already exists"),
         ({"ocean": "ocean.nc"}, "no eastward current"),
         ({"with_ocean": True, "overwrite": True}, "holds real data"),
     ],
@@ -98,3 +100,10 @@ def test_a_refusal_writes_nothing(tmp_path, keys, message):
         migration.init("s.toml", **keys)
 
     assert [path.name for path in tmp_path.iterdir()] == ["ocean.nc"]
+
+
+def test_a_kind_without_files_gets_a_synthetic_sea(cli):
+    ran = cli("init", "fish.toml", "--kind", "migration")
+
+    assert ran.status == 0 and "and a synthetic ocean.nc" in ran.out
+    assert open_ocean(migration.Scenario.from_file("fish.toml").ocean.files).synthetic

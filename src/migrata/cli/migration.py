@@ -132,7 +132,7 @@ def init(
     verb = "evolve" if scenario.behaviour.kind == "network" else "simulate"
     if kind == "lice" and not ocean:
         first = " and, beside it, a synthetic fjord with 30 farms. Now"
-    elif with_ocean:
+    elif with_ocean or (kind and not ocean):
         first = f" and a synthetic {path.with_name('ocean.nc')}. Now"
     else:
         first = ". Now" if ocean else " as a start. Point ocean.files at your own files, then"

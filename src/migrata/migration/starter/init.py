@@ -52,10 +52,10 @@ def init(
 
     Args:
         path: The file to write, or a folder for `scenario.toml`.
-        ocean: A path, a glob or a list of them. The dates, the release and the step are chosen to fit these
-            files. Without any, the scenario is the example of capelin.
+        ocean: A path, a glob or a list of them. The dates and the release are chosen to fit these files.
+            With neither files nor a `kind`, the scenario is the example of capelin.
         kind: "drift" (the default), "larvae" that grow and settle, "lice" from farms, or a "migration"
-            to evolve. Lice need no ocean: they get a synthetic fjord with 30 farms, beside the scenario.
+            to evolve. Without `ocean`, a synthetic sea is written beside the scenario.
         overrides: Keys of the `[ocean]` table that the files need, such as `{"depth": "0-30 m"}`.
         with_ocean: Also write a synthetic Barents Sea, as `ocean.nc` beside the scenario.
         overwrite: Replace files that exist.
@@ -78,8 +78,9 @@ def init(
         raise InputError(
             f"The synthetic fjord needs no settings. Name your own files with {option('ocean')}."
         )
-    if (kind or overrides) and not (files or with_ocean or in_fjord):
-        raise InputError(f"A starting point is made to fit ocean files. Name them with {option('ocean')}.")
+    with_ocean = with_ocean or bool(kind and not files)
+    if overrides and not (files or with_ocean):
+        raise InputError(f"These settings are for ocean files. Name them with {option('ocean')}.")
     if path.exists() and path.suffix.lower() != ".toml":
         raise InputError(f"{path} is no scenario, and would be lost. Name the .toml file to write first.")
     beside = FJORD_FILES if in_fjord else ("ocean.nc",) if with_ocean else ()
