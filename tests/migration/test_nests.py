@@ -268,6 +268,7 @@ def test_sweeps_take_nests_and_all_else_refuses_them(scenario_file, cli, tmp_pat
         ({"ocean": {"files": "bay.nc", "time": "steady", "nests": [{"files": "shelf.nc"}]}}, "Swap the two"),
         ({"time.substeps": False}, r"Remove time\.substeps"),
         ({"output.senses": ["salinity"]}, r"cove\.nc.* has no salinity"),
+        ({"school.radius": "1 km"}, "cannot sense each other across nests"),
     ],
 )
 def test_mistakes_are_named(scenario_file, changes, message):
