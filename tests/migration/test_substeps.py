@@ -57,6 +57,29 @@ def test_a_straight_edge_is_touched_between_steps(step):
     )
 
 
+def test_swimmers_that_press_on_an_island_get_round_it_as_with_short_steps():
+    sea = seas.sea(
+        lon=(0, 0.3),
+        lat=(-0.1, 0.1),
+        spacing=0.005,
+        days=2,
+        land=lambda x, y: (x > 0.1501) & (x < 0.17) & (abs(y) < 0.0076),
+    )
+    keys = {
+        "release__count": 60_000,
+        "transport__diffusivity": "3 m2/s",
+        "behaviour": {"kind": "heading", "bearing": 88},
+        "fish__speed": "0.2 m/s",
+        "output__every": "never",
+    }
+    default, short = (
+        (seas.swim(sea, [[0.15, 0]], 0.25, step, **keys).final["lon"] > 0.153).mean()
+        for step in (None, "2 min")
+    )
+    assert 0.02 < short < 0.1
+    assert default == pytest.approx(short, rel=0.08)
+
+
 def test_a_shear_disperses_as_taylor_found():
     ocean = seas.sea(depths=np.linspace(0, 20, 11), floor=20, east=lambda x, y, t, z: 0.04 * (10 - z))
     keys = {

@@ -2,17 +2,29 @@
 
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import process, working
+from migrata.migration.engine.domains.coast import MARGIN
 from migrata.migration.engine.domains.domain import along_axes, squared_scale
 from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.processes.body import set_row
 from migrata.migration.engine.processes.depth import find_column
 from migrata.migration.engine.processes.substeps import MOST_CELLS_OF_ITS_OWN, shorten
 from migrata.migration.engine.processes.uneven_dispersion import disperse_unevenly
-from migrata.migration.engine.step import KICK, LANDING, LIMIT, SENSE, Step
+from migrata.migration.engine.step import DISPLACE, KICK, LANDING, LIMIT, SENSE, Step
 from migrata.migration.engine.tile import ROW, Block
-from migrata.migration.engine.vectors.lanes import Floats, inline, sqrt, where
+from migrata.migration.engine.vectors.lanes import (
+    Floats,
+    absolute,
+    any_lane,
+    inline,
+    least,
+    most,
+    sqrt,
+    where,
+)
 
 _ON_THE_FLOOR = 1 + 1e-5  # rounding must not hold an animal that lies on a flat floor
+_COASTAL_CELLS = 0.05  # a layer of swimmers along a coast is resolved down to this width
+_AT_REST = 1e-12  # m2/s2
 
 
 @process(
@@ -31,6 +43,8 @@ def dispersion(step: Step) -> None:
         step.add(KICK, _disperse())
         if step.substeps:
             step.add(LIMIT, _within_a_cell(step.domain.fineness_row))
+    if step.substeps and step.swims and step.scenario.transport.coast != "strand":
+        step.add(DISPLACE + 1, _hug_the_coast(step.domain.fineness_row, _COASTAL_CELLS))
     if step.world.has_depth:
         find_column(step, LANDING)
         step.add(LANDING.summing, _turn_back_from_rock())
@@ -45,6 +59,19 @@ def spreading(fish: Block) -> Floats:
 @each_block
 def _within_a_cell(fish: Block, step: int, fineness: int) -> None:
     shorten(fish, MOST_CELLS_OF_ITS_OWN**2 / (spreading(fish) * fish[fineness] * fish[fineness]))
+
+
+@each_block
+def _hug_the_coast(fish: Block, step: int, fineness: int, cells: float) -> None:
+    """Swimmers that press on a coast keep within about D / v of it, which a long move cannot show."""
+    held_back = absolute(fish.shift_x - fish.ahead_x) + absolute(fish.shift_y - fish.ahead_y)
+    stopped = (held_back * fish[fineness] > MARGIN) & (fish.seconds > 0.0)
+    if any_lane(stopped):
+        effort = fish.swim_east * fish.swim_east + fish.swim_north * fish.swim_north
+        crossing = fish.horizontal_diffusivity / (effort * fish.speed * fish.speed + _AT_REST)
+        finest = cells * cells / (spreading(fish) * fish[fineness] * fish[fineness])
+        longest = most(most(crossing * 0.25, finest), fish.shortest)
+        fish.stride = where(stopped, least(fish.stride, longest), fish.stride)
 
 
 @each_block
