@@ -171,3 +171,18 @@ def test_polygons_of_the_water_and_points_are_refused(tmp_path):
         bay("grid", written(tmp_path, shapely.box(0, -0.1, 0.4, 0.1)))
     with pytest.raises(InputError, match="must hold polygons or lines"):
         bay("grid", written(tmp_path, shapely.Point(0, 0)))
+
+
+def test_a_geopackage_may_hold_plain_tables_but_no_second_layer(tmp_path):
+    path = tmp_path / "coast.gpkg"
+
+    def add_island(layer, lon):
+        island = shapely.to_wkb([shapely.Point(lon, 0).buffer(0.01)])
+        pyogrio.raw.write(path, island, [], [], layer=layer, geometry_type="Polygon", crs="EPSG:4326")
+
+    pyogrio.raw.write(path, None, [np.array([1])], ["style"], layer="layer_styles")
+    add_island("mainland", 0.1)
+    assert bay("grid", path).sea_and_land([0.1, 0.3], [0, 0])[1].tolist() == [True, False]
+    add_island("skerries", 0.3)
+    with pytest.raises(InputError, match=r"several layers: mainland.*skerries"):
+        bay("grid", path).sea_and_land([0.3], [0])

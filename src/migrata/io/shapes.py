@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from migrata.core.errors import InputError, suggestion
+from migrata.core.errors import InputError, listing, suggestion
 from migrata.core.inputs import note_reading
 
 _POLYGONAL = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
@@ -65,7 +65,10 @@ def _read(path: Path, kinds: tuple[int, ...], wanted: str) -> tuple[np.ndarray, 
 
     note_reading(path)
     try:
-        about, _, geometries, columns = pyogrio.raw.read(path, force_2d=True)
+        layers = [name for name, kind in pyogrio.list_layers(path) if kind]  # the rest are plain tables
+        if len(layers) > 1:
+            raise InputError(f"{path} has several layers: {listing(layers)}. Save the right one by itself.")
+        about, _, geometries, columns = pyogrio.raw.read(path, layers[0] if layers else 0, force_2d=True)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise InputError(f"{path} cannot be read as GeoJSON or a shapefile: {error}") from None
     shapes = shapely.from_wkb(geometries, on_invalid="fix") if geometries is not None else np.empty(0, object)
