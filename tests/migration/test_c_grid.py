@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 from migrata import migration
+from migrata.core.errors import InputError
 from migrata.core.geometry import great_circle
 from migrata.ocean import Ocean
 from tests.migration import c_grids, seas
@@ -141,3 +143,39 @@ def test_real_files_agree_with_parcels(shared, tmp_path, sea):
             < 0.02
             < np.abs(theirs["end_depth"] - depth).median() / 5
         )
+
+
+def test_releases_meet_the_same_steps_of_floor_as_animals_do(tmp_path):
+    """On fixed levels, a cell of 40 m lies beside one of 10 m, with no slope between them."""
+    centres = np.arange(6) * 0.01
+    wet = np.ones((2, 4, 6, 6))
+    wet[:, 1:, :, 3:] = np.nan
+    levels = ("time", "depth")
+    data = xr.Dataset(
+        {
+            "uo": ((*levels, "lat", "lon_u"), 0 * wet, {"units": "m/s"}),
+            "vo": ((*levels, "lat_v", "lon"), 0 * wet, {"units": "m/s"}),
+            "thetao": ((*levels, "lat", "lon"), 5 * wet, {"units": "degC"}),
+        },
+        {
+            "time": pd.to_datetime(["2020-01-01", "2020-01-11"]),
+            "depth": ("depth", [5.0, 15, 25, 35], {"units": "m", "positive": "down"}),
+            "lon": ("lon", centres, {"units": "degrees_east"}),
+            "lon_u": ("lon_u", centres + 0.005, {"units": "degrees_east"}),
+            "lat": ("lat", centres, {"units": "degrees_north"}),
+            "lat_v": ("lat_v", centres + 0.005, {"units": "degrees_north"}),
+        },
+    )
+    data.to_netcdf(tmp_path / "steps.nc")
+
+    def released_at(lon, depth):
+        scenario = {
+            "ocean": {"files": str(tmp_path / "steps.nc")},
+            "time": {"start": "2020-01-01", "end": "2020-01-02"},
+            "release": {"points": [[lon, 0.02]], "depth": depth},
+        }
+        return migration.simulate(migration.Scenario.from_dict(scenario)).final["depth"].item()
+
+    assert released_at(0.024, "38 m") == pytest.approx(38)
+    with pytest.raises(InputError, match="below the floor, which lies at 10 m"):
+        released_at(0.026, "18 m")

@@ -215,7 +215,10 @@ def test_warns_of_unevolved_networks(ocean):
 
 
 def test_warns_of_fish_that_left(ocean, two_waves):
-    assert "100.0% of the fish left the domain" in words(seas.swim(ocean, **seas.heading(270)))
+    lost = words(seas.swim(ocean, **seas.heading(270)))
+    assert "100.0% of the fish left the domain" in lost
+    assert "use files that reach further" in lost
+    assert "larger" not in lost
     assert "left the domain" not in words(two_waves)
 
 

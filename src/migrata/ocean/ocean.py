@@ -440,6 +440,12 @@ class Ocean:
         return (np.where(unknown, wet_depth(), depth) if unknown.any() else depth).astype(np.float32)
 
     @property
+    def floor_is_in_steps(self) -> bool:
+        """Whether each cell has a flat floor, as on a C-grid with fixed levels."""
+        c_grid = self.c_grid
+        return bool(c_grid and c_grid.levels and not c_grid.levels.follows_terrain)
+
+    @property
     def dries(self) -> bool:
         """Whether the tide may lay some of the sea bare."""
         return self._contents.dry is not None

@@ -182,7 +182,16 @@ class Releases:
     def _floor_at(self, places: np.ndarray) -> np.ndarray:
         assert self.floor is not None
         domain = self._ocean.domain
-        return np.maximum(domain.interpolator(*domain.to_index(*places.T))(self.floor), 0)
+        x, y = domain.to_index(*places.T)
+        floor = domain.interpolator(x, y)(self.floor)
+        if self._in_steps.any():
+            cells = domain.cell_at(x, y)
+            floor = np.where(self._in_steps.flat[cells], self.floor.flat[cells], floor)
+        return np.maximum(floor, 0)
+
+    @cached_property
+    def _in_steps(self) -> np.ndarray:
+        return self._ocean.per_node(lambda model: np.full(model.sea.shape, model.floor_is_in_steps))
 
     def _fits(self, depths: np.ndarray, which: np.ndarray | slice, places: np.ndarray) -> np.ndarray:
         return depths[which] <= self._floor_at(places) * 1.0001 + 1e-3

@@ -164,9 +164,11 @@ class Answer:
                 f"Run {command('evolve', 'migration.evolve')}, then set behaviour.networks to its folder."
             )
         if (lost := self._shares["left_domain"]) >= MANY_LOST:
+            boxed = result.world.ocean.settings.box
+            cure = "Use a larger ocean.box." if boxed else "To follow them, use files that reach further."
             notes.append(
                 f"{percent(lost)} of the {result.noun} left the domain, and were not followed further. Some "
-                "might have come back, so the figures depend on where the ocean's data end. Use a larger box."
+                f"might have come back, so the figures depend on where the ocean's data end. {cure}"
             )
         return notes
 

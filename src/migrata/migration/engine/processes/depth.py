@@ -109,8 +109,8 @@ def find_column(step: Step, probe: Probe) -> None:
     step.need("probe_depth")
     if not step.first_time("column", probe):
         return
-    column, c_grid = _water_column(step), step.world.ocean.c_grid
-    if c_grid and c_grid.levels and not c_grid.levels.follows_terrain:  # such a model's floor is in steps
+    column = _water_column(step)
+    if step.world.ocean.floor_is_in_steps:
         find_nearest(step, probe)
         step.add(
             probe.sampling, of_cell(column, probe.half_steps, ROW.nearest, 0, ROW.surface, ROW.water_column)
