@@ -17,6 +17,7 @@ from migrata.ocean import Ocean
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
 from tests.migration.test_meshes import bay_file
+from tests.migration.test_substeps import caught_by_a_disc, disc
 from tests.ocean import analytic
 
 KINDS = ["grid", "mesh"]
@@ -186,3 +187,24 @@ def test_a_geopackage_may_hold_plain_tables_but_no_second_layer(tmp_path):
     add_island("skerries", 0.3)
     with pytest.raises(InputError, match=r"several layers: mainland.*skerries"):
         bay("grid", path).sea_and_land([0.3], [0])
+
+
+DISPERSING = {"release__count": 20_000, "transport__coast": "strand", "output__every": "never"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_shoreline_is_touched_between_steps(kind, tmp_path):
+    """By reflection, twice as many have touched it as would now lie beyond it."""
+    ocean = bay(kind, written(tmp_path, shapely.box(0.213, -1, 1, 1)))
+    final = seas.swim(ocean, [[0.203, 0]], 0.25, None, transport__diffusivity="20 m2/s", **DISPERSING).final
+    touched = 2 * stats.norm.sf(0.01 * DEGREE / np.sqrt(40 * 0.25 * DAY))
+    assert (final["status"] == "stranded").mean() == pytest.approx(touched, rel=0.04)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_skerry_catches_its_share_of_a_cloud(kind, tmp_path):
+    skerry = shapely.Polygon(disc(0.1 + 4000 / DEGREE, 0, 50))
+    ocean = bay(kind, written(tmp_path, skerry), east=0.1)
+    final = seas.swim(ocean, [[0.1, 0]], 1.5, None, transport__diffusivity="10 m2/s", **DISPERSING).final
+    caught = caught_by_a_disc(50, 4000, 0.1, 10)
+    assert (final["status"] == "stranded").mean() == pytest.approx(caught, rel=0.05)

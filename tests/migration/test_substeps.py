@@ -215,3 +215,12 @@ def test_a_fish_that_keeps_turning_is_followed():
     )
     assert by_hours == pytest.approx(np.sqrt((0.1 * DEGREE) ** 2 + 24 * 3600**2) - 0.1 * DEGREE, rel=0.02)
     assert 0 < by_default < by_hours / 3
+
+
+def test_a_coast_beyond_the_seam_of_a_global_grid_is_touched_between_steps():
+    ocean = seas.sea(lon=(0, 359.9), lat=(-0.5, 0.5), days=1, land=lambda x, y: x > 359)
+    keys = {"release__count": 20_000, "transport__diffusivity": "200 m2/s", "transport__coast": "strand"}
+    final = seas.swim(ocean, [[0.01, 0]], days=1, step="6 h", output__every="never", **keys).final
+    assert (final["status"] == "stranded").mean() == pytest.approx(
+        special.erfc(0.06 * DEGREE / np.sqrt(800 * DAY)), rel=0.03
+    )

@@ -33,6 +33,7 @@ class Shoreline:
 
     Attributes:
         starts, ends: Those of its edges within the domain.
+        sizes: For each edge, the radius of its island if that were round, up to a cell.
     """
 
     def __init__(self, path: Path, domain: Domain, sea: np.ndarray, place: Place, spacing: float) -> None:
@@ -51,7 +52,9 @@ class Shoreline:
         votes = np.zeros(len(lengths))
         votes[on_line] = self._sea_to_the_left(self.starts[on_line], self.ends[on_line])
         lead = np.bincount(outline, votes * lengths, len(outlines))
-        clear = np.abs(lead) > _CLEAR_VOTE * np.bincount(outline, lengths, len(outlines))
+        whole_lengths = np.bincount(outline, lengths, len(outlines))
+        self.sizes = np.minimum(whole_lengths[outline] / (2 * np.pi), self._cell)
+        clear = np.abs(lead) > _CLEAR_VOTE * whole_lengths
         sides = np.where(clear, np.sign(lead), 0)
         # A ring is an island, unless the model's land lies outside it, as round a lake.
         turning = np.bincount(outline, (np.conj(self.starts) * self.ends).imag, len(outlines))

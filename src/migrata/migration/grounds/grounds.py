@@ -69,7 +69,7 @@ class Grounds(Mapping[str, shapely.Geometry]):
     @property
     @abstractmethod
     def coast_edges(self) -> Edges:
-        """Those of the land. Each counts as large as its cell."""
+        """Those of the land and of any shoreline. Each counts as large as its cell, or a smaller island."""
 
     @property
     def pieces(self) -> Pieces:

@@ -13,7 +13,7 @@ from migrata.migration.grounds.distance import march
 from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Gates, Grounds, Way, list_edges
 from migrata.migration.grounds.pieces import Pieces, pieces_of
-from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
+from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of, with_shoreline
 from migrata.ocean import Grid, Ocean
 from migrata.ocean.domains.grid import on_any_origin
 
@@ -133,6 +133,11 @@ class GridGrounds(Grounds):
             ]
         )
         sizes = (self.sizes[listed[:, 4].astype(int)] / np.sqrt(grid.cell_area.flat[node]))[within]
+        return self._lapped(ends, sizes)
+
+    def _lapped(self, ends: np.ndarray, sizes: np.ndarray) -> Edges:
+        """Where the grid circles the world, edges are repeated so that they are found across its seam."""
+        grid = self._ocean.grid
         laps = [-1, 0, 1] if grid.periodic else [0]
         return edges_of(
             np.vstack([ends + np.array([1, 0, 1, 0]) * lap * grid.shape[1] for lap in laps]),
@@ -141,15 +146,16 @@ class GridGrounds(Grounds):
 
     @cached_property
     def coast_edges(self) -> Edges:
-        sea = self._ocean.sea
-        land = self._ocean.land
+        sea = self._ocean.water
+        land = self._ocean.land & ~sea
         walls = []
         for axis, ends in ((1, [0.5, -0.5, 0.5, 0.5]), (0, [-0.5, 0.5, 0.5, 0.5])):
             shore = (sea & np.roll(land, -1, axis)) | (land & np.roll(sea, -1, axis))
             if not (axis and self.coast.periodic):
                 np.moveaxis(shore, axis, 0)[-1] = False
             walls.append(np.tile(np.argwhere(shore)[:, ::-1], 2) + ends)
-        return edges_of(np.vstack(walls), np.ones(sum(map(len, walls))))
+        coast = np.vstack(walls)
+        return self._lapped(*with_shoreline(coast, np.ones(len(coast)), self._ocean))
 
     @cached_property
     def pieces(self) -> Pieces:

@@ -12,7 +12,7 @@ from migrata.migration.grounds.distance import march_over_triangles
 from migrata.migration.grounds.edges import Edges, edges_of
 from migrata.migration.grounds.grounds import Gates, Grounds, Way, list_edges
 from migrata.migration.grounds.pieces import Pieces, pieces_of
-from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of
+from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of, with_shoreline
 from migrata.ocean import Mesh, Ocean
 from migrata.ocean.domains.mesh import COAST, OPEN
 from migrata.ocean.domains.triangles import side_ends, weight_slopes
@@ -86,7 +86,8 @@ class MeshGrounds(Grounds):
     @cached_property
     def coast_edges(self) -> Edges:
         start, end = (self.mesh.points[nodes] for nodes in self.mesh.sides(self.shores.neighbours == COAST))
-        return edges_of(np.column_stack([start.real, start.imag, end.real, end.imag]), np.abs(end - start))
+        ends = np.column_stack([start.real, start.imag, end.real, end.imag])
+        return edges_of(*with_shoreline(ends, np.abs(end - start), self._ocean))
 
     @cached_property
     def pieces(self) -> Pieces:

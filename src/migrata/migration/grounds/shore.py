@@ -28,6 +28,15 @@ def shore_of(ocean: Ocean) -> Shore:
     return Shore(tree, _MARGIN_IN_CELLS if isinstance(ocean.domain, Grid) else _MARGIN_IN_METRES)
 
 
+def with_shoreline(ends: np.ndarray, sizes: np.ndarray, ocean: Ocean) -> tuple[np.ndarray, np.ndarray]:
+    """The `ends` [edge, 4] and the sizes of a model's own coast, with those of any shoreline added."""
+    shoreline = ocean.shoreline
+    if not shoreline:
+        return ends, sizes
+    own = np.column_stack([shoreline.starts, shoreline.ends]).view(float)
+    return np.vstack([ends, own]), np.r_[sizes, shoreline.sizes]
+
+
 def add_shore_patch(
     patches: np.ndarray, first_edges: np.ndarray, shore: Shore, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
