@@ -66,6 +66,13 @@ def test_lice_in_a_sea_of_ones_own(depths, temperature):
     assert result.world.has_depth == bool(depths)
 
 
+@pytest.mark.parametrize("floor", [0.6, 3.4])
+def test_lice_are_shed_above_a_shallow_floor(floor):
+    seas.dataset(east=0.01, depths=[0, 0.5, 3], floor=floor, days=1).to_netcdf("own.nc")
+    result = migration.simulate(migration.init(ocean="own.nc", kind="lice"))
+    assert result.fish["start_depth"].max() == pytest.approx(int(floor), abs=0.05)
+
+
 def test_the_example_replaces_no_file_unasked():
     Path("farms.csv").write_text("mine")
     with pytest.raises(InputError, match=r"farms\.csv already exists"):

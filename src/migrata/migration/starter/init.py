@@ -17,6 +17,7 @@ import tomli_w
 from migrata.core.errors import InputError, option, suggestion
 from migrata.io.files import replacing
 from migrata.migration.demo import example_scenario
+from migrata.migration.release.depths import water_depth
 from migrata.migration.scenario import Scenario
 from migrata.migration.scenario.values import divides
 from migrata.migration.simulation.simulate import simulate
@@ -35,6 +36,7 @@ _SLOWEST = 0.2  # m/s, of a migrating fish
 _FEWEST_CELLS = 4  # between a release and its ground
 _LONG_RECORD = 12  # records
 _SCORED = 1 / 3  # of its dates
+_PEN_DEPTH = 5  # m, down to which a farm sheds lice
 _LOUSE_LIFE = 17 * _UNITS["d"]
 _TIME_TO_SPARE = 3  # times as long as the swim would take in still water
 
@@ -136,8 +138,6 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
         "temperature": "temperature" in ocean.fields,
         "layered": len(ocean.depths) > 1,
     }
-    if kind == "lice":
-        values |= _for_lice(ocean)
     if kind == "migration":
         # The fish are a little faster than the currents, and the ground is well within their reach.
         speed = max(_SLOWEST, math.ceil(12 * sea.current) / 10)
@@ -161,6 +161,7 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
         return Scenario.from_dict(tomllib.loads(_text(values | dates | {"kind": "drift"})), path.parent)
 
     if kind == "lice":
+        values |= _for_lice(ocean, values["points"])
         seconds = min(_LOUSE_LIFE, available)
     elif kind != "migration":
         lost = _pilot(drift(seconds), ocean).query("status == 'left_domain'")["days"].sort_values()
@@ -175,10 +176,18 @@ def _fitted(path: Path, files: list[str | Path], kind: str, overrides: Mapping[s
     return _text(values | {"kind": kind, "start": start, "end": start + dt.timedelta(seconds=seconds)})
 
 
-def _for_lice(ocean: Ocean) -> dict[str, Any]:
+def _for_lice(ocean: Ocean, farms: list[list[float]]) -> dict[str, Any]:
+    domain = ocean.domain
+    lon, lat = np.transpose(farms)
+    floor = water_depth(ocean)
+    # The floor slopes in some models, and is flat within each cell in others.
+    shallowest = np.min(
+        [domain.interpolator(*domain.to_index(lon, lat))(floor), domain.lookup(floor, lon, lat)]
+    )
     in_depth = len(ocean.depths) > 1 and "depth" not in ocean.settings.model_fields_set
     return {
         "in_depth": in_depth,
+        "pen_depth": int(np.clip(shallowest, 0, _PEN_DEPTH)),
         "mixes": "diffusivity" in ocean.fields,
         "radius": max(200.0, float(f"{ocean.domain.spacing / 4:.1g}")),
     }
