@@ -69,9 +69,10 @@ def survey(ocean, stations, **settings):
     return Survey.read(SurveySettings.from_dict({"file": "survey", **settings}), world_in(ocean), frame)
 
 
-def drawn_from(ocean, behaviour):
+def drawn_from(ocean, behaviour, **keys):
     """A synthetic survey: stations every tenth of a degree count the fish of a run with another seed."""
-    final = migration.simulate(scenario(behaviour=behaviour, seed=99, release__count=1000), ocean=ocean).final
+    surveyed = scenario(behaviour=behaviour, seed=99, release__count=1000, **keys)
+    final = migration.simulate(surveyed, ocean=ocean).final
     counts, lon, lat = np.histogram2d(final["lon"], final["lat"], 40, [[-0.001, 4.001], [-2.001, 2.001]])
     lon, lat = np.meshgrid(lon[:-1] + 0.05, lat[:-1] + 0.05, indexing="ij")
     return pd.DataFrame({"lon": lon.ravel(), "lat": lat.ravel(), "abundance": counts.ravel()})
@@ -137,9 +138,11 @@ def test_a_density_counts_for_the_sea_in_its_cell():
 
 @pytest.mark.parametrize("kind", ["passive", "gradient", "straight"])
 def test_the_behaviour_that_a_survey_was_drawn_from_ranks_first(ocean, kind):
-    own = scenario(behaviour={"kind": "heading", "bearing": 135})
+    # The ground is small. Toward one that spans the sea, to swim straight is to hold a fixed heading.
+    ground = {"ground__polygon": seas.box(2.2, 2.6, -0.2, 0.2)}
+    own = scenario(behaviour={"kind": "heading", "bearing": 135}, **ground)
 
-    ranked = migration.score(own, drawn_from(ocean, {"kind": kind}), ocean=ocean).scores
+    ranked = migration.score(own, drawn_from(ocean, {"kind": kind}, **ground), ocean=ocean).scores
 
     assert ranked["swimmer"].iloc[0] == ranked.loc[ranked["overlap"].idxmax(), "swimmer"] == kind
     assert ranked["overlap"].iloc[0] > 0.85
