@@ -1,4 +1,4 @@
-"""Default evolution beside the optimum, in hard seas; and on Agulhas dates that the fish never saw.
+"""Evolution with `train_on = "own"` beside the optimum, in hard seas. `unseen_dates` scores other dates.
 
 python -m benchmarks.hard_seas [SEA ...] [--seeds 10]
 """
@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from migrata.migration.evolution.breeding import breed
 
 from migrata.migration import Scenario
 from migrata.migration.evolution.baselines import simple_swimmers
+from migrata.migration.evolution.breed import breed
 from migrata.migration.evolution.trials import SCORING
 from migrata.migration.optimal.ceiling import beaten, doubt_about, not_optimal
 from migrata.migration.release import keys
@@ -20,8 +20,6 @@ from migrata.migration.simulation.wording import arrival_text
 from tests.migration import seas
 
 SCENARIOS = Path(__file__).parents[2] / "shared" / "scenarios"
-SPRING = ["2002-03-01", "2002-03-21", "2002-04-10", "2002-05-01"]
-AUTUMN = ["2002-08-31"]  # the first start after every spring run has ended
 SHARED = {"evolution.populations": "shared", "evolution.target": "plateau"}
 
 
@@ -101,34 +99,37 @@ SEAS = {
     **{path.stem: shared(f"hard/{path.stem}") for path in sorted(SCENARIOS.glob("hard/*.toml"))},
     "capelin": shared("capelin", SHARED),
     **{sea.__name__: sea for sea in (gyres, skerries, date_line, straits)},
-    "autumn": shared("hard/agulhas", {"evolution.train_on": SPRING, "evolution.score_on": AUTUMN}),
 }
 
 
 def measure(name, seeds):
     """What `evolve` does, except that all the seeds share one solution of the optimum."""
     scenario, ocean = SEAS[name]()
-    seasons, began = Seasons.of(scenario, ocean, threads=1), time.process_time()
-    optima, _ = seasons.optima([*seasons.training, *seasons.held_out])
-    solving, doubt, rows = time.process_time() - began, doubt_about(optima.values()), []
+    seasons = Seasons.of(scenario.changed({"evolution.train_on": "own"}), ocean, threads=1)
+    began = time.process_time()
+    optima, _ = seasons.optima(seasons.training)
+    solving = time.process_time() - began
+    doubt = doubt_about(optima.values())
+    rows = []
     for seed in seeds:
-        began, fresh = time.process_time(), keys.subseed(seed, SCORING)
-        bred = breed(seasons.changed({"seed": seed}))
+        fresh = keys.subseed(seed, SCORING)
+        began = time.process_time()
+        populations = breed(seasons.changed({"seed": seed}))
         seconds = time.process_time() - began
-        swimmers = bred.behaviour, {season: optimum.behaviour for season, optimum in optima.items()}
+        swimmers = populations.behaviour, {season: optimum.behaviour for season, optimum in optima.items()}
         evolved, best = (seasons.pooled(seasons.swim(each, fresh)) for each in swimmers)
         doubt = doubt or beaten(best, {"evolved": evolved}, scenario.transport.diffusivity > 0)
         ratio = (evolved.arrival()["median_days"] or np.nan) / best.arrival()["median_days"]
-        rows.append((evolved.arrival()["arrived"], ratio, bred.encoding.network.hidden, seconds))
+        rows.append((evolved.arrival()["arrived"], ratio, populations.encoding.network.hidden, seconds))
     arrived, ratio, units, seconds = np.array(rows).T
     error = max(abs(optimum.error) for optimum in optima.values())
-    print(name + " (synthetic)" * seasons.worlds[0].synthetic)
+    print(f"{name} (synthetic)" if seasons.worlds[0].synthetic else name)
     print(f"  optimal: {arrival_text(best.arrival())}; error {error:.1%}; {solving:.1f} CPU s")
     print(f"  evolved: {arrived.min():.1%} to {arrived.max():.1%} arrived (median {np.median(arrived):.1%})")
     print(f"    in {ratio.min():.3f} to {ratio.max():.3f} times as long (median {np.median(ratio):.3f})")
     print(f"    {units.min():.0f} to {units.max():.0f} hidden units; {seconds.max():.1f} CPU s at most")
     print(f"    {np.sum((arrived >= 0.97) & (ratio <= 1.05))} of {len(rows)} seeds bring 97% home within 5%")
-    for rival in simple_swimmers(seasons)[0][1:]:
+    for rival in simple_swimmers(seasons)[1:]:
         print(f"  {rival.name}: {arrival_text(seasons.pooled(seasons.swim(rival, fresh)).arrival())}")
     print(f"  {not_optimal(doubt)}" if doubt else "  The optimum is a ceiling.", flush=True)
 
