@@ -1,6 +1,6 @@
 """Default evolution, judged on dates that the fish never saw, beside its targets.
 
-python -m benchmarks.unseen_dates [SEA ...] [--seeds 5]   the seas that have targets
+python -m benchmarks.unseen_dates [SEA ...] [--seeds 5]   the seas that judge: never tune on these
 python -m benchmarks.unseen_dates --tuning [--seeds 2]    other routes and dates: tune on these alone
 python -m benchmarks.unseen_dates --advice                what each piece of advice gains on the tuning routes
 python -m benchmarks.unseen_dates --coverage              how often an interval holds other years' mean
@@ -82,6 +82,8 @@ def winters(training, scored):
 CAPE = [[23, -38.5], [25, -37.5], [27, -38], [29, -37]], (16.5, 17.5, -33, -32)
 DOWN = [[31, -30.8], [32.5, -31], [30.5, -32.5], [33, -32.5]], (20.5, 21.5, -35.5, -34.8)
 ALGERIAN = [[6, 38], [6, 39], [5.5, 37.6], [6.5, 38.5]], (3, 3.6, 37.9, 38.4)
+BANK = [[29, -35.5], [31, -34.5], [27.5, -37]], (19.5, 20.5, -35.6, -35)
+MALTA = [[19, 34], [18.5, 35], [19.5, 33.4]], (16, 16.6, 34.6, 35.1)
 SEAS = {
     "autumn": lambda: Sea(*released_daily("agulhas", 251, 275, 90), 0.92, 1.40),
     "january": lambda: Sea(*released_daily("agulhas", 0, 24, 90), 0.80, 1.30),
@@ -89,6 +91,8 @@ SEAS = {
     "down": lambda: Sea(*released_daily("agulhas", 251, 275, 90, DOWN), 0.99, 1.06),
     "barents": lambda: Sea(*winters(range(2001, 2005), [*range(2005, 2009), *range(2011, 2015)]), 0.99, 1.06),
     "mediterranean": lambda: Sea(*released_daily("mediterranean", 45, 55, 35, ALGERIAN)),
+    "bank": lambda: Sea(*released_daily("agulhas", 30, 54, 60, BANK)),
+    "malta": lambda: Sea(*released_daily("mediterranean", 45, 55, 35, MALTA)),
 }
 
 _OFF_AFRICA = {

@@ -107,3 +107,12 @@ def test_the_genetic_algorithm_breeds_from_the_best_quarter_and_mutates_one_gene
     intact = children[~mutated.any(axis=1)]
     assert intact.min() >= 3000
     assert ((np.diff(intact, axis=1) != 0).sum(axis=1) == 1).all()
+
+
+def test_a_separable_search_keeps_its_least_step():
+    def last_step(**options):
+        search = SeparableCMA(lambda rng: rng.normal(size=GENES), 32, 0.3, **options)
+        return advance(search, started(search), range(60))["step"]
+
+    assert last_step() < 0.05
+    assert last_step(least_step=0.15) == pytest.approx(0.15)

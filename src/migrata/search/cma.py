@@ -59,8 +59,11 @@ def _learning_rates(genes: int, mass: float, haste: float = 1.0) -> tuple[float,
 class SeparableCMA(_Strategy):
     """Learns a size of mutation for each gene (Ros and Hansen 2008). It suits hundreds of genes.
 
-    Offspring come in mirrored pairs. `mutation_size` is the first standard deviation of every gene.
+    Offspring come in mirrored pairs. `mutation_size` is the first standard deviation of every gene, and
+    the step that they share never falls below `least_step`.
     """
+
+    least_step: float = 1e-6
 
     def start(self, rng: Rng) -> State:
         state = self._started(rng)
@@ -79,7 +82,7 @@ class SeparableCMA(_Strategy):
         from_path, from_offspring = _learning_rates(genes, mass, haste=(genes + 2) / 3)
         variance = (1 - from_path - from_offspring) * state["variance"] + from_path * new["path"] ** 2
         variance += from_offspring * np.einsum("p,pg->g", weights, moves**2)
-        step = np.clip(new["step"], 1e-6, 10 * self.mutation_size)
+        step = np.clip(new["step"], self.least_step, 10 * self.mutation_size)
         return new | {"variance": np.maximum(variance, 1e-12), "step": step}
 
 

@@ -37,6 +37,11 @@ TAUGHT_MUTATION = 0.03
 """First sizes of mutation. A large one would undo what a network was taught of its own dates."""
 AVERAGED = 10
 """For other dates, the answer is a running mean of about so many generations, which evens out their luck."""
+WIDER = 2
+"""For other dates, so many times the candidates share the same work. Among eddies a fish's luck outweighs
+its genes, and more candidates then find faster routes than more fish for each do."""
+LEAST_MUTATION = 0.5
+"""Of the first size. That luck would otherwise shrink the mutations while there is still much to learn."""
 SCATTER = 0.15
 """Reflexes hold anywhere, so they train on fish that start this share of the way off, among other eddies."""
 _DRAW_AHEAD = 32  # generations
@@ -257,9 +262,9 @@ class ValidatedAlgorithm(DefaultAlgorithm):
             self.scatter = SCATTER
 
     def search(self, population: Population) -> Search:
-        return SeparableCMA(
-            self.encoding.first_genome, self.settings.candidates, self.settings.mutation_size or MUTATION
-        )
+        mutation = self.settings.mutation_size or MUTATION
+        candidates = WIDER * self.settings.candidates
+        return SeparableCMA(self.encoding.first_genome, candidates, mutation, LEAST_MUTATION * mutation)
 
     def next_generation(self, active: list[Population]) -> None:
         if not len(active[0].history):
@@ -281,7 +286,7 @@ class ValidatedAlgorithm(DefaultAlgorithm):
             population.answer = population.answer + share * (latest - population.answer)
 
     def _trials(self, generation: int, start: str) -> int:
-        return self.settings.trials * len(self.training.stretches)
+        return -(-self.settings.trials // WIDER) * len(self.training.stretches)
 
     def _guess(self, population: Population) -> np.ndarray:
         return population.answer

@@ -24,6 +24,7 @@ from migrata.search import Rng, SeparableCMA, State
 HEATS = ((6, 8), (2, 8))
 """Restarts are a race: so many searches run for so many generations, and the best go on."""
 _FROZEN = 1e-12  # the variance of a gene that is not to change
+_LOCAL_REFLEX = 0.1  # that of a gene by which a reflex differs from place to place, which seldom carries over
 
 
 class Beginning(NamedTuple):
@@ -89,7 +90,10 @@ def _taught(seasons: Seasons, training: Training, network: Network, progress: Pr
         state["mean"][taught] = lesson
         state["variance"][:] = max(MUTATION / search.mutation_size, 1) ** 2
         state["variance"][taught] = 1
-        grown.parts(state["variance"][None])["output_weight"][..., : pupil.headings] = 1
+        variances = grown.parts(state["variance"][None])["output_weight"]
+        variances[..., : pupil.headings] = 1
+        if network.heading == "reflex" and seasons.for_other_dates:
+            variances[..., 2 : pupil.headings] = _LOCAL_REFLEX
         return state
 
     if network.depths:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from migrata.core.errors import counted, listing
+from migrata.migration.evolution.algorithms import WIDER
 from migrata.migration.evolution.result import Evolution
 from migrata.migration.evolution.starts import HEATS
 from migrata.migration.optimal.ceiling import OPTIMAL, SOLVED
@@ -169,8 +170,7 @@ def _evolution(result: Evolution) -> list[str]:
         "the genetic algorithm of Alrabeei, Rahman and Subbey (the best quarter as parents, one-point "
         "crossover, and a mutation chance of 0.01 a gene)"
         if settings.preset == "paper"
-        else f"separable CMA-ES (Ros and Hansen 2008), with {settings.candidates} candidates a generation, "
-        f"each tried on {settings.trials} fish{' in each half of the dates' if result.validation else ''}"
+        else f"separable CMA-ES (Ros and Hansen 2008), with {_generation(result)}"
     )
     goal = "fitness levelled off" if settings.stop_at == "plateau" else f"{percent(settings.stop_at)} arrived"
     until = f"until {goal} or for at most {counted(settings.generations, 'generation')}"
@@ -210,6 +210,14 @@ def _evolution(result: Evolution) -> list[str]:
     if "error" in result.optimum:
         sentences.append(solver_sentences(result.optimum))
     return sentences
+
+
+def _generation(result: Evolution) -> str:
+    settings = result.scenario.evolution
+    wider = WIDER if result.validation else 1
+    where = " in each half of the dates" if result.validation else ""
+    fish = -(-settings.trials // wider)
+    return f"{wider * settings.candidates} candidates a generation, each tried on {fish} fish{where}"
 
 
 def _start(result: Evolution) -> str:
