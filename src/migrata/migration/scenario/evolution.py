@@ -74,9 +74,9 @@ class EvolutionSettings(Settings):
     energy_cost: float = Field(0.0, ge=0, lt=1)
     """The weight of [energy against speed](evolution.md#speed-against-energy), from 0 to below 1."""
     candidates: int = Field(32, ge=4)
-    """In the default preset, the genomes in a generation."""
+    """In the default preset, the genomes in a generation. With validation there are twice as many."""
     trials: int = Field(32, ge=1)
-    """The fish that try each of them. With validation, each half of the dates has so many."""
+    """The fish that try each of them. With validation, they are shared between the halves of the dates."""
     start: Literal["taught", "restarts", "unaided"] | None = None
     """How the search begins: `"taught"`, `"restarts"` or `"unaided"`. By default it is the first of these
     that applies."""
