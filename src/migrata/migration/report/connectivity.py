@@ -7,6 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from migrata.core import geometry
+from migrata.core.errors import counted
 from migrata.migration.report.charts import (
     INK,
     MOST_NAMED,
@@ -143,8 +144,9 @@ def _add_exchange(page: Page, found: Connectivity) -> None:
     has_homes = sites["home"].notna().any()
     if has_homes and not _is_pooled(found):
         chart, shown = _network(found)
+        links = f"the strongest {counted(shown, 'link')}" if shown else "no links between them"
         caption = (
-            f"Sources and sinks, with the {shown} strongest links. A source's ground sends more settlers to "
+            f"Sources and sinks, with {links}. A source's ground sends more settlers to "
             "others than it gets from them. A link is wider for a greater share of its site's animals."
         )
         page.figure(chart, caption, 560)

@@ -25,7 +25,11 @@ FATES = {
 
 
 def fate_name(result: Simulation, status: str) -> str:
-    return "Traced back" if status == TRACED and result.world.releases.has_ages else FATES[status]
+    if status == TRACED and result.world.releases.has_ages:
+        return "Traced back"
+    if status == "expired" and not result.world.grounds:
+        return "Too old"
+    return FATES[status]
 
 
 def add_fates(page: Page, result: Simulation) -> None:

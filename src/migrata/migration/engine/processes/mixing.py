@@ -4,6 +4,7 @@ Each move is accepted by the rule of Metropolis and Hastings, so that an even cl
 diffusivity, however sharply it changes and however long the sub-step.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from migrata.core.compiling import kernel
 from migrata.migration.engine import noise
 from migrata.migration.engine.declarations import process, state
-from migrata.migration.engine.domains.domain import in_metres
+from migrata.migration.engine.domains.domain import in_metres, squared_scale
 from migrata.migration.engine.frames import Filling, Shape
 from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.levels import BOTTOM, TOP, level_row, levels_of, narrowed
@@ -19,7 +20,7 @@ from migrata.migration.engine.places import find_nearest
 from migrata.migration.engine.planes import Moment, Plane, changing_plane, moment, quads_at
 from migrata.migration.engine.processes.depth import column_of
 from migrata.migration.engine.processes.diving import moved_itself, own_direction
-from migrata.migration.engine.processes.substeps import shorten
+from migrata.migration.engine.processes.substeps import REACHED, shorten
 from migrata.migration.engine.step import DIVE, END, LIMIT, LIVE, Step
 from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.access import transposed
@@ -50,6 +51,9 @@ _WAVES_REACH = 1.0  # m: the least depth over which the drift by wind and waves 
 _NEGLIGIBLE, _LEAST_DISPERSION = 0.02, 0.05
 """False dispersion may be this share of the horizontal diffusivity, to which so many m2/s are added."""
 _MOVES_REMEMBERED = 8
+_OF_THE_WAY = 0.4  # to the edge of a ground's band of depth, over which a move may spread a fish
+_FINEST_SPREAD = 0.2  # m, which serves however near that edge it is
+_CELLS_FROM_A_GROUND = 3.0  # within which it may be over one, since distance is known only at the nodes
 
 
 class Profiles(NamedTuple):
@@ -76,6 +80,7 @@ def mixing(step: Step) -> None:
         step.add(DIVE + 1, _mix(profiles, moves, direction))
         if step.substeps:
             _resolve_shear(step, profiles)
+            _resolve_band(step, profiles)
     elif moves:
         step.add(DIVE + 1, _move(direction))
 
@@ -94,6 +99,20 @@ def _resolve_shear(step: Step, profiles: Profiles) -> None:
     step.add(LIMIT, _within_the_shear(profiles, row, unit, waves))
     step.add(step.now.summing, _feel_the_jolt())
     step.add(LIVE, _remember_the_flow())
+
+
+def _resolve_band(step: Step, profiles: Profiles) -> None:
+    """Depth is judged between moves, so within one a fish could mix into a ground's band and out again."""
+    ground = step.scenario.ground
+    if not (ground and ground.absorbs and ground.depth):
+        return
+    step.need("x_east", "distance")
+    find_nearest(step, step.now)
+    top = float(ground.depth.low) or -_FAR  # the surface is no edge
+    bottom = float(ground.depth.high)
+    finest = min(_FINEST_SPREAD, (ground.depth.high - ground.depth.low) / 4) or _FINEST_SPREAD
+    from_age = ground.window.low * REACHED if ground.window else 0.0
+    step.add(LIMIT, _approach_the_band(profiles, step.domain.fineness_row, top, bottom, finest, from_age))
 
 
 def _profiles(step: Step) -> Profiles | None:
@@ -243,6 +262,30 @@ def _within_the_shear(fish: Block, step: int, profiles: Profiles, row: int, unit
     tolerated = (fish.horizontal_diffusivity + _LEAST_DISPERSION) * (24 * _NEGLIGIBLE)
     harmless = where(fish.moves > 2, sqrt(tolerated / (fish.jolts + 1e-30)), 0.0)
     shorten(fish, most(resolved, harmless))
+
+
+@each_block
+def _approach_the_band(
+    fish: Block,
+    step: int,
+    profiles: Profiles,
+    fineness: int,
+    top: float,
+    bottom: float,
+    finest: float,
+    from_age: float,
+) -> None:
+    """Over a ground or near it, a move mixes a fish over only a part of the way to the band's edge."""
+    scale = sqrt(squared_scale(fish))
+    way = (absolute(fish.flow_x) + absolute(fish.flow_y) + fish.speed * scale) * fish.seconds
+    near = fish.distance * 1000.0 * scale < way + _CELLS_FROM_A_GROUND / fish[fineness]
+    near = near & (fish.ready_to_settle > 0.0) & (fish.age >= from_age)
+    if any_lane(near):
+        diffusivity, slope = _diffusivity(fish, profiles, moment(profiles.plane, step, 0), fish.depth)
+        gap = least(absolute(fish.depth - top), absolute(fish.depth - bottom))
+        spread = most(gap * _OF_THE_WAY, finest)
+        longest = least(spread * spread / (diffusivity * 2.0 + _LEAST), spread / absolute(slope))
+        shorten(fish, where(near, longest, math.inf))
 
 
 @each_block
