@@ -187,7 +187,7 @@ def test_fifty_named_sites_can_be_read_on_the_map_and_the_matrix():
 def test_a_map_shows_its_date_its_stage_and_a_true_scale():
     stages = [{"name": "egg", "until_age": "2 d"}, {"name": "larva"}]
     result = seas.swim(seas.sea(east=0.3), days=4, fish__stages=stages, release__count=5)
-    axes = result.plot("stage larva", "4 Jan 2020").axes[0]
+    axes = result.plot("(larva)", "4 Jan 2020").axes[0]
     scale, stamp = (text.get_text() for text in axes.texts)
-    assert stamp == "4 Jan 2020, larva"
+    assert stamp == "Mean of 4 Jan 2020, larva"
     assert np.ptp(axes.lines[-1].get_xdata()) == pytest.approx(float(scale.removesuffix(" km")))
