@@ -240,3 +240,13 @@ def test_a_band_of_depth_is_not_missed_between_steps(band, start):
     final = seas.swim(ocean, days=0.125, step=None, output__every="never", **keys).final
     reached = special.erfc(8 / np.sqrt(0.008 * 0.125 * DAY))
     assert (final["status"] == "arrived").mean() == pytest.approx(reached, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "motion", [{"fish__rise": "-5 mm/s"}, {"fish__preferred_depth": "45 m", "fish__vertical_speed": "5 mm/s"}]
+)
+def test_an_animal_that_dives_through_a_band_of_depth_settles_there(motion):
+    keys = {"release__depth": "1 m", "ground__polygon": seas.box(0.5, 3, -1, 1), "ground__depth": "10-12 m"}
+    final = seas.swim(seas.sea(depths=[0, 50], floor=50, days=1), days=1, step=None, **keys, **motion).final
+    assert final["status"].item() == "arrived"
+    assert final["days"].item() * DAY == pytest.approx(9 / 0.005, abs=200)

@@ -80,9 +80,10 @@ def mixing(step: Step) -> None:
         step.add(DIVE + 1, _mix(profiles, moves, direction))
         if step.substeps:
             _resolve_shear(step, profiles)
-            _resolve_band(step, profiles)
     elif moves:
         step.add(DIVE + 1, _move(direction))
+    if step.substeps and (profiles or moves):
+        _resolve_band(step, profiles or _even_profile(step, 0.0))
 
 
 def _resolve_shear(step: Step, profiles: Profiles) -> None:
@@ -102,7 +103,7 @@ def _resolve_shear(step: Step, profiles: Profiles) -> None:
 
 
 def _resolve_band(step: Step, profiles: Profiles) -> None:
-    """Depth is judged between moves, so within one a fish could mix into a ground's band and out again."""
+    """Depth is judged between moves, so within one a fish could pass right through a ground's band."""
     ground = step.scenario.ground
     if not (ground and ground.absorbs and ground.depth):
         return
@@ -115,11 +116,15 @@ def _resolve_band(step: Step, profiles: Profiles) -> None:
     step.add(LIMIT, _approach_the_band(profiles, step.domain.fineness_row, top, bottom, finest, from_age))
 
 
+def _even_profile(step: Step, diffusivity: float) -> Profiles:
+    column = np.array([[1e9, 0], [-_FAR, diffusivity], [_FAR, diffusivity]], np.float32)
+    return Profiles(Plane(column, 0, step.ticks, 3), 0)
+
+
 def _profiles(step: Step) -> Profiles | None:
     world, given = step.world, step.scenario.transport.vertical_diffusivity
     if isinstance(given, float):
-        column = np.array([[1e9, 0], [-_FAR, given], [_FAR, given]], np.float32)
-        return Profiles(Plane(column, 0, step.ticks, 3), 0) if given else None
+        return _even_profile(step, given) if given else None
     if "diffusivity" not in world.ocean.fields:
         return None
     levels = levels_of(world, "diffusivity")
@@ -275,7 +280,7 @@ def _approach_the_band(
     finest: float,
     from_age: float,
 ) -> None:
-    """Over a ground or near it, a move mixes a fish over only a part of the way to the band's edge."""
+    """Over a ground or near it, a move takes a fish only a part of the way to the band's edge."""
     scale = sqrt(squared_scale(fish))
     way = (absolute(fish.flow_x) + absolute(fish.flow_y) + fish.speed * scale) * fish.seconds
     near = fish.distance * 1000.0 * scale < way + _CELLS_FROM_A_GROUND / fish[fineness]
@@ -285,6 +290,9 @@ def _approach_the_band(
         gap = least(absolute(fish.depth - top), absolute(fish.depth - bottom))
         spread = most(gap * _OF_THE_WAY, finest)
         longest = least(spread * spread / (diffusivity * 2.0 + _LEAST), spread / absolute(slope))
+        swims = (fish.preferred_depth == fish.preferred_depth) & (fish.vertical_speed < math.inf)
+        pace = absolute(fish.rise) + where(swims, fish.vertical_speed, 0.0)
+        longest = least(longest, most(gap, finest) / (pace + _LEAST))
         shorten(fish, where(near, longest, math.inf))
 
 
