@@ -182,6 +182,25 @@ def test_where_nothing_beats_swimming_straight_the_result_says_so_and_swims_stra
 
 
 @pytest.mark.parametrize(
+    ("days", "of_map", "form", "reason"),
+    [(30, 1.62, "reflexes", "share their eddies"), (800, 1.59, "map", "a map gains more")],
+)
+def test_the_report_says_why_the_fittest_form_was_passed_over(monkeypatch, days, of_map, form, reason):
+    def scripted(seasons, judge, encoding, progress):
+        genes = [np.zeros((1, encoding.size), np.float32)] * 2
+        fitness = 1.6 if encoding.network.is_placeless else of_map
+        return (validate.Check(generation, fitness, 1.0, 5.0, genes) for generation in range(2))
+
+    monkeypatch.setattr(validate, "_trial", scripted)
+    search = {"generations": 1, "candidates": 4, "trials": 1}
+    scenario = seas.scenario([(1, 0)], 12, "6 h", evolution=search, **SWIMMER)
+
+    evolved = migration.evolve(scenario, ocean=seas.sea(days=days, spacing=0.2))
+
+    assert evolved.validation.form == form and reason in evolved.report().html()
+
+
+@pytest.mark.parametrize(
     ("fitness", "generations"),
     [
         ([1.1, 1.5, 1.6, 1.5, 1.4], 20),

@@ -92,6 +92,11 @@ class Validation:
         return _best(self.checks[self.form]).beats(self.straight)
 
     @property
+    def fittest_form(self) -> str:
+        """That of the best check, which MAP_MARGINS may have passed over."""
+        return max(self.checks, key=lambda form: _best(self.checks[form]).fitness)
+
+    @property
     def behaviours(self) -> list[Behaviour]:
         """For each half, the chosen network that never saw it."""
         return [behaviours.inherited("network", self.encoding.steering, [each]) for each in self.chosen.genes]

@@ -33,6 +33,10 @@ FORMS = {
     MAP: "a map with reflexes",
     GIVEN: "the scenario's network",
 }
+_PASSED_OVER = {
+    REFLEXES: "Reflexes alone did a little better, but a map gains more from having all the dates.",
+    MAP: "A map did better, but the halves of the dates lie close and share their eddies, which flatters it.",
+}
 MOST_CURVES = 100
 Curve = tuple[str, pd.DataFrame, dict[str, Any], bool]
 """A name, checks by generation, a line's style, and whether the legend shows it."""
@@ -144,10 +148,13 @@ def add_learning(page: Page, result: Evolution) -> None:
 def _choice(validation: Validation) -> str:
     if not validation.beats_straight:
         return "On the validation dates, no network beat swimming straight for the ground."
-    return (
+    choice = (
         f"Validation chose {FORMS[validation.form]}, of which {percent(validation.chosen.arrived)} arrived "
         f"on the validation dates, where {percent(validation.straight.arrived)} did by swimming straight."
     )
+    if validation.form == validation.fittest_form:
+        return choice
+    return f"{choice} {_PASSED_OVER[validation.fittest_form]}"
 
 
 def _validation_curves(validation: Validation) -> list[Curve]:
