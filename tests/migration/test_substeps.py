@@ -250,3 +250,21 @@ def test_an_animal_that_dives_through_a_band_of_depth_settles_there(motion):
     final = seas.swim(seas.sea(depths=[0, 50], floor=50, days=1), days=1, step=None, **keys, **motion).final
     assert final["status"].item() == "arrived"
     assert final["days"].item() * DAY == pytest.approx(9 / 0.005, abs=200)
+
+
+@pytest.mark.parametrize(
+    ("motion", "mean_depth"),
+    [
+        ({"fish__rise": "2 mm/s"}, 2.5),
+        ({"fish__rise": "-2 mm/s", "release__depth": "45-50 m"}, 47.5),
+        ({"fish__preferred_depth": "0 m", "fish__vertical_speed": "2 mm/s"}, 2.5),
+        ({"fish__preferred_depth": "5 m", "fish__vertical_speed": "2 mm/s"}, 5.54),
+    ],
+)
+def test_a_mixed_cloud_goes_with_the_current_of_its_mean_depth(motion, mean_depth):
+    """It thins by e in each 2.5 m, the diffusivity over its own pace, from the depth that it makes for."""
+    ocean = seas.sea(depths=[0, 25, 50], floor=50, days=2, east=lambda x, y, t, depth: 0.004 * depth)
+    keys = {"release__count": 500, "release__depth": "0-5 m", "transport__vertical_diffusivity": "0.005 m2/s"}
+    final = seas.swim(ocean, days=2, step=None, output__every="never", **keys | motion).final
+    current = (final["lon"] - final["start_lon"]).mean() * DEGREE / (2 * DAY)
+    assert current / 0.004 == pytest.approx(mean_depth, abs=0.25)

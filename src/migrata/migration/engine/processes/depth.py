@@ -19,23 +19,32 @@ from migrata.migration.engine.levels import (
 )
 from migrata.migration.engine.places import find_nearest
 from migrata.migration.engine.planes import Plane, changing_plane, fixed_plane
-from migrata.migration.engine.processes.diving import moved_itself, own_direction
+from migrata.migration.engine.processes.diving import (
+    is_mixed,
+    moved_itself,
+    moves_itself,
+    own_direction,
+    own_pace,
+)
 from migrata.migration.engine.processes.traits import follow_curve
 from migrata.migration.engine.sampling import interpolate, leave_at_holes, of_cell
 from migrata.migration.engine.step import CARRIED, DIVE, END, SENSE, Probe, Step
 from migrata.migration.engine.tile import ROW, Block
-from migrata.migration.engine.vectors.lanes import Floats, clamp, inline, least, where
+from migrata.migration.engine.vectors.lanes import Floats, absolute, clamp, inline, least, most, splat, where
 from migrata.migration.engine.vectors.maths import between
 from migrata.migration.release.depths import deepest_data
 
 _EVERY_STAGE = -1.0
 _THINNEST = 0.01  # m of water in a cell that is dry
+_CLOUD_SCALES = 4.0  # diffusivities over its own pace, within which mixing holds nearly all of a cloud
+_UNTIL_AT_REST = 1e5  # s
 _NEAR_SURFACE = 1.0  # m within which a vertical current that has no levels dies away
 
 
 @process(
     *working("probe_depth", "surface", "water_column"),  # at the present probe
     *working("first_surface", "first_column", "up_flow", "sum_up", "tide_share", "sum_tide_share"),
+    *working("first_mixing"),  # the vertical diffusivity where the move begins
     when=lambda world: world.has_depth or world.depth_curve is not None,
 )
 def depth(step: Step) -> None:
@@ -68,12 +77,13 @@ def _carry(step: Step) -> None:
     step.add(SENSE, _start_from_depth())
     if step.held:
         return
+    mixed = is_mixed(step) and moves_itself(step)
     for probe in step.probes[1:]:
         # The third probe is at the second's time, and very near its place.
         repeats = probe.half_steps == 1 and probe is not step.probes[1]
         if (on_terrain or "surface" in world.ocean.fields) and not repeats:
             find_column(step, probe)
-        step.add(probe.sampling, _look_ahead(probe.ahead, direction, own_direction(step), rides))
+        step.add(probe.sampling, _look_ahead(probe.ahead, direction, own_direction(step), rides, mixed))
     for probe in step.probes if upwells else ():
         row = level_row(step, probe, "up") if levels else _without_levels(step, probe)
         true_velocity = not world.ocean.up_is_across_levels
@@ -174,11 +184,20 @@ def _start_from_depth(fish: Block, step: int) -> None:
 
 @each_block
 def _look_ahead(
-    fish: Block, step: int, ahead: float, direction: float, own_direction: float, rides: bool
+    fish: Block, step: int, ahead: float, direction: float, own_direction: float, rides: bool, mixed: bool
 ) -> None:
     seconds = fish.seconds * ahead
     carried = _with_the_water(fish, fish.tide_share, fish.up_flow * (seconds * direction), rides)
-    fish.probe_depth = clamp(moved_itself(fish, carried, seconds, own_direction), 0.0, fish.water_column)
+    depth = moved_itself(fish, carried, seconds, own_direction)
+    if mixed:
+        # Near the depth that it makes for, mixing undoes its own motion, so on average it gets no nearer.
+        rest = clamp(
+            moved_itself(fish, carried, splat(_UNTIL_AT_REST), own_direction), 0.0, fish.water_column
+        )
+        cloud = fish.first_mixing * _CLOUD_SCALES / own_pace(fish)
+        way = most(absolute(rest - carried) - cloud, 0.0)
+        depth = clamp(depth, carried - way, carried + way)
+    fish.probe_depth = clamp(depth, 0.0, fish.water_column)
 
 
 @each_block

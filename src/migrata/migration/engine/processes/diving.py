@@ -8,7 +8,7 @@ from migrata.migration.engine.declarations import process, state
 from migrata.migration.engine.processes.traits import by_stage, follow_curve_within_step, set_trait
 from migrata.migration.engine.step import Step
 from migrata.migration.engine.tile import ROW, Block
-from migrata.migration.engine.vectors.lanes import Floats, clamp, inline, where
+from migrata.migration.engine.vectors.lanes import Floats, absolute, clamp, inline, where
 from migrata.migration.scenario.fish import FishSettings, Traits
 from migrata.migration.scenario.values import Response
 from migrata.migration.world import World
@@ -58,6 +58,17 @@ def _as_swum(curve: np.ndarray, traits: Traits, fish: FishSettings) -> np.ndarra
     return swum
 
 
+def moves_itself(step: Step) -> bool:
+    fish = step.scenario.fish
+    by_traits = any(traits.moves_vertically for traits in fish.by_stage)
+    return by_traits or bool(fish.depth_curve or {"rise", "preferred_depth"} & step.sets)
+
+
+def is_mixed(step: Step) -> bool:
+    given = step.scenario.transport.vertical_diffusivity
+    return bool(given) if isinstance(given, float) else "diffusivity" in step.world.ocean.fields
+
+
 def own_direction(step: Step) -> float:
     """-1 where floating is undone in a backward run, and otherwise 1.
 
@@ -69,6 +80,13 @@ def own_direction(step: Step) -> float:
     responds = any(traits.egg or isinstance(traits.rise, Response) for traits in scenario.fish.by_stage)
     mixes = scenario.transport.vertical_diffusivity or "diffusivity" in step.world.ocean.fields
     return -1.0 if scenario.time.backward and not (responds or mixes or "rise" in step.sets) else 1.0
+
+
+@inline
+def own_pace(fish: Block) -> Floats:
+    """The most that floating and swimming move it in a second. It is never quite 0."""
+    swims = where(fish.preferred_depth == fish.preferred_depth, fish.vertical_speed, 0.0)
+    return absolute(fish.rise) + swims + 1e-9
 
 
 @inline

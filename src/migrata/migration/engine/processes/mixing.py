@@ -19,7 +19,13 @@ from migrata.migration.engine.levels import BOTTOM, TOP, level_row, levels_of, n
 from migrata.migration.engine.places import find_nearest
 from migrata.migration.engine.planes import Moment, Plane, changing_plane, moment, quads_at
 from migrata.migration.engine.processes.depth import column_of
-from migrata.migration.engine.processes.diving import moved_itself, own_direction
+from migrata.migration.engine.processes.diving import (
+    is_mixed,
+    moved_itself,
+    moves_itself,
+    own_direction,
+    own_pace,
+)
 from migrata.migration.engine.processes.substeps import REACHED, shorten
 from migrata.migration.engine.step import DIVE, END, LIMIT, LIVE, Step
 from migrata.migration.engine.tile import ROW, Block
@@ -70,14 +76,16 @@ class Profiles(NamedTuple):
     when=lambda world: world.has_depth,
 )
 def mixing(step: Step) -> None:
-    fish, direction = step.scenario.fish, own_direction(step)
-    moves = any(traits.moves_vertically for traits in fish.by_stage)
-    moves = moves or bool(fish.depth_curve or {"rise", "preferred_depth"} & step.sets)
+    direction = own_direction(step)
+    moves = moves_itself(step)
     if step.held:
         return
     if profiles := _profiles(step):
         find_nearest(step, END)
         step.add(DIVE + 1, _mix(profiles, moves, direction))
+        if moves:
+            find_nearest(step, step.now)
+            step.add(LIMIT, _feel_the_mixing(profiles))
         if step.substeps:
             _resolve_shear(step, profiles)
     elif moves:
@@ -123,10 +131,10 @@ def _even_profile(step: Step, diffusivity: float) -> Profiles:
 
 def _profiles(step: Step) -> Profiles | None:
     world, given = step.world, step.scenario.transport.vertical_diffusivity
-    if isinstance(given, float):
-        return _even_profile(step, given) if given else None
-    if "diffusivity" not in world.ocean.fields:
+    if not is_mixed(step):
         return None
+    if isinstance(given, float):
+        return _even_profile(step, given)
     levels = levels_of(world, "diffusivity")
     count = len(levels) if levels else 1
 
@@ -207,8 +215,7 @@ def _reflected(depth: Floats, column: Floats) -> tuple[Floats, Floats]:
 def _substeps(fish: Block, longest: Floats, diffusivity: Floats, moves: bool) -> Floats:
     """A fish's own motion may take it a twentieth of the depth over which mixing spreads it, or 5 cm."""
     if moves:
-        swims = where(fish.preferred_depth == fish.preferred_depth, fish.vertical_speed, 0.0)
-        pace = absolute(fish.rise) + swims + 1e-9
+        pace = own_pace(fish)
         own = clamp(diffusivity / pace, 1.0, _FAR) * 0.05 / pace
         longest = where(own < longest, own, longest)
     return clamp(0.0 - floor(0.0 - fish.seconds / longest), 1.0, MOST_SUBSTEPS)
@@ -245,6 +252,11 @@ def _mix(fish: Block, step: int, profiles: Profiles, moves: bool, direction: flo
         )
         substep += 1
     fish.depth = where(fish.seconds > 0.0, depth, fish.depth)
+
+
+@each_block
+def _feel_the_mixing(fish: Block, step: int, profiles: Profiles) -> None:
+    fish.first_mixing = _diffusivity(fish, profiles, moment(profiles.plane, step, 0), fish.depth)[0]
 
 
 @each_block
