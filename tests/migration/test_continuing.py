@@ -349,14 +349,14 @@ def test_resuming_on_the_command_line(service, cli, tmp_path, monkeypatch):
     cli(*command, tmp_path / "whole")
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN", 0)
     monkeypatch.setattr(swim, "_FISH_STEPS_A_WINDOW", 1)
-    save = checkpoint.Checkpoint.save
+    save = checkpoint.SimulationCheckpoint.save
 
     def save_and_die(self, ledger):
         save(self, ledger)
         raise Killed
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(checkpoint.Checkpoint, "save", save_and_die)
+        patch.setattr(checkpoint.SimulationCheckpoint, "save", save_and_die)
         cli(*command, tmp_path / "out")
     assert "Add --resume" in cli(*command, tmp_path / "out").err
     assert cli(*command, tmp_path / "out", "--resume").status == 0
