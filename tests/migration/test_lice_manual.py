@@ -39,7 +39,7 @@ def test_day_by_day_equals_one_run(cli):
     follow("lice.md", "Day by day", cli)
     whole = migration.simulate(migration.Scenario.from_file("scenario.toml", {"time.end": "2020-05-07"}))
     whole.save("whole")
-    assert whole.exposure.matrix.any(axis=0).sum() > 25
+    assert whole.exposure.matrix.any(axis=0).sum() > 20  # 23 to 29 of the 30 farms, by seed
     for name in ("final.csv", *whole.exposure.tables()):
         pd.testing.assert_frame_equal(
             pd.read_csv(f"runs/may06/{name}"), pd.read_csv(f"whole/{name}"), rtol=1e-9
