@@ -228,7 +228,7 @@ def test_tags_give_back_a_sensing_distance(stream):
 def test_tracks_give_back_the_value_that_a_kinesis_seeks():
     ocean = seas.sea(temperature=lambda x, y, t: 3 * x)
     true = {"kind": "kinesis", "sense": "temperature", "preferred": 6.3, "tolerance": 0.5}
-    keys = {"fish__speed": "0.3 m/s", "compass__interval": "3 h", "step": "6 h", "days": 4}
+    keys = {"fish__speed": "0.3 m/s", "compass__interval": "3 h", "step": "3 h", "days": 4}
     starts = [(lon, 0) for lon in np.linspace(1.5, 2.7, 60)]
     final = seas.swim(ocean, starts, behaviour=true, seed=7, **keys).final
     tags = final[["id", "start_lon", "start_lat", "lon", "lat"]].set_axis(
