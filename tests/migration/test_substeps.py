@@ -268,3 +268,16 @@ def test_a_mixed_cloud_goes_with_the_current_of_its_mean_depth(motion, mean_dept
     final = seas.swim(ocean, days=2, step=None, output__every="never", **keys | motion).final
     current = (final["lon"] - final["start_lon"]).mean() * DEGREE / (2 * DAY)
     assert current / 0.004 == pytest.approx(mean_depth, abs=0.25)
+
+
+def test_stretched_levels_do_not_draw_a_mixed_cloud_toward_the_deeper_current():
+    depths = list(50 * np.linspace(0, 1, 20) ** 2)
+    ocean = seas.sea(depths=depths, floor=50, days=2, east=lambda x, y, t, depth: 0.02 * depth)
+    keys = {
+        "release__depth": "0-5 m",
+        "transport__vertical_diffusivity": "0.005 m2/s",
+        "fish__rise": "2 mm/s",
+    }
+    final = seas.swim(ocean, days=2, step=None, output__every="never", release__count=2000, **keys).final
+    current = (final["lon"] - final["start_lon"]).mean() * DEGREE / (2 * DAY)
+    assert current / 0.02 == pytest.approx(2.5, rel=0.04)

@@ -57,6 +57,7 @@ _WAVES_REACH = 1.0  # m: the least depth over which the drift by wind and waves 
 _NEGLIGIBLE, _LEAST_DISPERSION = 0.02, 0.05
 """False dispersion may be this share of the horizontal diffusivity, to which so many m2/s are added."""
 _MOVES_REMEMBERED = 8
+_LENGTHENING = 1.1  # from one move to the next
 _OF_THE_WAY = 0.4  # to the edge of a ground's band of depth, over which a move may spread a fish
 _FINEST_SPREAD = 0.2  # m, which serves however near that edge it is
 _CELLS_FROM_A_GROUND = 3.0  # within which it may be over one, since distance is known only at the nodes
@@ -72,6 +73,7 @@ class Profiles(NamedTuple):
 @process(
     *(state(name, local=True) for name in ("mixing_level", "last_flow_x", "last_flow_y")),
     state("jolts"),
+    state("resolved_seconds", start=_FAR, local=True),
     needs=("probe_depth", "rise"),
     when=lambda world: world.has_depth,
 )
@@ -275,6 +277,9 @@ def _within_the_shear(fish: Block, step: int, profiles: Profiles, row: int, unit
     if waves:
         reach = least(reach, most(fish.depth, _WAVES_REACH))
     resolved = least(reach * reach / (diffusivity * 2.0 + _LEAST), reach / absolute(slope))
+    # Were moves longer wherever levels are further apart, a cloud would feel too much of the current there.
+    resolved = least(resolved, fish.resolved_seconds * _LENGTHENING)
+    fish.resolved_seconds = where(fish.seconds > 0.0, resolved, fish.resolved_seconds)
     # Jolts of a variance J t in moves of t seconds add a false diffusivity of J t t / 24.
     tolerated = (fish.horizontal_diffusivity + _LEAST_DISPERSION) * (24 * _NEGLIGIBLE)
     harmless = where(fish.moves > 2, sqrt(tolerated / (fish.jolts + 1e-30)), 0.0)
