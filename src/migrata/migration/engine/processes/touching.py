@@ -68,8 +68,9 @@ def _watch_for(step: Step, target: Target, stream: int) -> None:
     """The nearest edge is sought only when a fish may have come close to it."""
     if step.held:
         return
-    smallest = target.edges.edges[:, 4].min(initial=math.inf) if step.substeps else math.inf
-    step.add(LIMIT, _approach(target, float(smallest), step.substeps, step.swims))
+    if step.substeps:
+        smallest = target.edges.edges[:, 4].min(initial=math.inf)
+        step.add(LIMIT, _approach(target, float(smallest), step.swims))
     if step.scenario.transport.diffusivity:
         step.add(TOUCH, _touch(target, stream))
     step.add(LIVE, _come_closer(target.clear))
@@ -85,35 +86,41 @@ def keep_within_the_gap(
     shorten(fish, where(near, longest, math.inf))
 
 
+@inline
+def _seek(tile: Pointer, at: int, count: int, target: Target) -> None:
+    """Find the nearest edge for the fish of a block that are `near` one, if it is not much further."""
+    for column in range(at, min(at + LANES, count)):
+        one = single(tile, column)
+        if one[target.near]:
+            x = one.cell_x * 1.0 + one.offset_x
+            y = one.cell_y * 1.0 + one.offset_y
+            one[target.clear], _, _, one.edge_size = nearest_edge(target.edges, x, y, _FAR * one[target.near])
+
+
 @each_tile
-def _approach(
-    tile: Pointer, count: int, step: int, target: Target, smallest: float, substeps: bool, swims: bool
-) -> None:
+def _approach(tile: Pointer, count: int, step: int, target: Target, smallest: float, swims: bool) -> None:
+    """A move that is short beside the `smallest` ground need never be shortened."""
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        flow, spread = absolute(fish.flow_x) + absolute(fish.flow_y), spreading(fish)
         stroke = fish.speed * sqrt(squared_scale(fish)) * swims
-        pace = flow + stroke * _AIMING
+        pace = absolute(fish.flow_x) + absolute(fish.flow_y) + stroke * _AIMING
         reach = where(pace * fish.seconds > smallest, pace * fish.seconds, 0.0)
-        # Twice the way, in case the water is about to quicken.
-        astray = sqrt(spread * fish.seconds) * SPREADS + (flow + stroke) * fish.seconds * 2.0
-        reach = most(reach, where(spread > 0.0, astray, 0.0))
+        spread = sqrt(spreading(fish) * fish.seconds)
+        reach = most(reach, where(spread > smallest * _SPREAD_OF_SIZE, spread * (1 / _SPREAD_OF_GAP), 0.0))
         # One that swims may be holding its place over a ground, until it can settle.
         near = (most(fish[target.clear], 0.0) < reach) & (fish[target.open] + swims > 0.0)
-        fish[target.near] = where(near, reach, 0.0)
-        if not any_lane(near):
-            continue
-        for column in range(at, min(at + LANES, count)):
-            one = single(tile, column)
-            if one[target.near]:
-                x, y = one.cell_x * 1.0 + one.offset_x, one.cell_y * 1.0 + one.offset_y
-                one[target.clear], _, _, one.edge_size = nearest_edge(
-                    target.edges, x, y, _FAR * one[target.near]
-                )
-        near = near & (fish[target.clear] < reach)
-        if substeps:
+        if any_lane(near):
+            fish[target.near] = where(near, reach, 0.0)
+            _seek(tile, at, count, target)
+            near = near & (fish[target.clear] < reach)
             keep_within_the_gap(fish, near, fish[target.clear], fish.edge_size, _SPREAD_OF_SIZE, pace)
-        fish[target.near] = where(near, fish[target.open], 0.0)
+
+
+@inline
+def _may_touch(fish: Block, target: Target, way: Floats, luck: Floats) -> Floats:
+    """Whether it would, had it gone straight toward an edge that is as near as any can be."""
+    gap = most(fish[target.clear], 0.0)
+    return (gap * (gap - way) < luck) & (way < 1e6) & (fish[target.open] > 0.0) & (fish.seconds > 0.0)
 
 
 @each_tile
@@ -124,13 +131,19 @@ def _touch(tile: Pointer, count: int, step: int, target: Target, stream: int) ->
     """
     for at in range(0, count, LANES):
         fish = block(tile, at)
-        if not any_lane(fish[target.near] > 0.0):
+        way = sqrt(fish.shift_x * fish.shift_x + fish.shift_y * fish.shift_y)
+        variance = spreading(fish) * fish.seconds
+        within_reach = _may_touch(fish, target, way, variance * (SPREADS * SPREADS / 2))
+        if not any_lane(within_reach):
             continue
         fish.touching_lot = noise.uniform(fish, step, stream)
-        # Most would not touch it even if they had gone straight toward it.
-        gap, way = fish[target.clear], sqrt(fish.shift_x * fish.shift_x + fish.shift_y * fish.shift_y)
-        may = gap * (gap - way) < log(fish.touching_lot) * spreading(fish) * fish.seconds * -0.5
-        fish[target.near] = where(may & (way < 1e6), fish[target.near], 0.0)
+        luck = log(fish.touching_lot) * variance * -0.5
+        may = within_reach & _may_touch(fish, target, way, luck)
+        if not any_lane(may):
+            continue
+        fish[target.near] = where(may, way + sqrt(luck), 0.0)
+        _seek(tile, at, count, target)
+        fish[target.near] = where(may & _may_touch(fish, target, way, luck), 1.0, 0.0)
         for column in range(at, min(at + LANES, count)):
             one = single(tile, column)
             if one[target.near] and (one.kick_x or one.kick_y):
