@@ -202,7 +202,7 @@ def advice(seeds):
             "evolution.score_on": ["2002-04-26"],
         },
         "network.senses": {"network.senses": own_senses},
-        'populations = "per-point"': {"evolution.populations": "per-point"},
+        "per-point populations (no cure)": {"evolution.populations": "per-point"},
         'start = "restarts"': {"evolution.start": "restarts"},
         "target = 0.9": {"evolution.target": 0.9},
         "network.hidden = 36 (no cure)": {"network.hidden": 36},

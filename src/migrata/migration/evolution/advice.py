@@ -102,7 +102,10 @@ def _cures(scenario: Scenario, evolved: EvolvedPopulations) -> list[str]:
 
 
 def _cures_on_other_dates(seasons: Seasons, evolved: EvolvedPopulations) -> list[str]:
-    """`python -m benchmarks.unseen_dates --advice` measures each. A larger network is no cure here."""
+    """`python -m benchmarks.unseen_dates --advice` measures each. A larger network is no cure here.
+
+    Nor is one population for all sites, which gains no more than the noise.
+    """
     scenario = seasons.scenario
     network = scenario.network
     trained = sum((last - first).total_seconds() for first, last in seasons.training_dates)
@@ -111,9 +114,6 @@ def _cures_on_other_dates(seasons: Seasons, evolved: EvolvedPopulations) -> list
         _GO_ON: evolved.stopped_early,
         "Remove network.senses, heading and ranges, so that the fish have reflexes for any eddy.": (
             network.senses or network.heading or network.ranges
-        ),
-        'One population learns from every site\'s routes: use evolution.populations = "shared".': (
-            len(evolved.populations) > 1
         ),
         f"{more}: fish that have met more eddies do better among new ones.": (
             seasons.periods and trained < FEW_RUNS * seasons.worlds[0].clock.duration
