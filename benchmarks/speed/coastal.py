@@ -6,8 +6,8 @@ Each is held to one core, and reads from the system's file cache. The archives t
 import importlib.util
 import os
 import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,13 @@ from benchmarks.speed.commands import keep_to_one_core
 COASTAL = SCENARIOS.parent / "coastal"
 HOURS = 72
 _CORNER, _WIDTH, _SIDE, _LEVELS = np.array([1_550_000, 5_400_000]), 200e3, 501, 20
+# A process begins with its parent's peak memory, so a small one starts the command.
+_MEASURING = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+"""
 
 
 class Cost(NamedTuple):
@@ -37,15 +44,18 @@ class Cost(NamedTuple):
 def cost(command):
     """The wall time and the peak memory of a command, in an empty folder."""
     paths = {"PYTHONPATH": str(COASTAL), "MPLBACKEND": "agg"}
-    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=folder, env=os.environ | paths, stdout=log, stderr=log, preexec_fn=keep_to_one_core
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", _MEASURING, *command],
+            cwd=folder,
+            env=os.environ | paths,
+            capture_output=True,
+            text=True,
+            preexec_fn=keep_to_one_core,
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(Path(folder, "log").read_text()[-3000:])
-        return Cost(time.perf_counter() - began, usage.ru_maxrss / 1000)
+    if done.returncode:
+        raise RuntimeError(done.stderr[-3000:])
+    return Cost(*map(float, done.stdout.split()))
 
 
 def simulate(folder):
