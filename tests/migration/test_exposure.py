@@ -1,7 +1,5 @@
 """Exposure against closed forms, however a run is divided. All but the files of ../shared are synthetic."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,7 +17,6 @@ from tests.migration.test_continuing import LARVAE, Killed, day, eddying
 from tests.migration.test_nests import coarse, eddying_nests, grid, mesh
 from tests.ocean import analytic
 
-SHADOW = Path("/work/shared/cases/runs/farm-shadow/s.toml")
 SEAS = {
     "grid": lambda **flow: coarse(grid, **flow),
     "mesh": lambda **flow: coarse(mesh, **flow),
@@ -251,9 +248,10 @@ def test_a_run_must_go_on_with_the_same_kind_of_ground():
         migration.simulate(scenario.changed({"ground.absorbs": True}), ocean=seas.sea(), continue_from=first)
 
 
-@pytest.mark.skipif(not SHADOW.exists(), reason="needs the shared cases")
-def test_a_farm_does_not_shade_the_next():
-    scenario = migration.Scenario.from_file(SHADOW, {"ground.absorbs": False})
+def test_a_farm_does_not_shade_the_next(shared):
+    scenario = migration.Scenario.from_file(
+        shared("cases/runs/farm-shadow/s.toml"), {"ground.absorbs": False}
+    )
     first, second = migration.simulate(scenario).exposure.matrix[0]
     assert second == pytest.approx(first, rel=0.01) and first > 0
     assert not migration.simulate(scenario.changed({"ground.depth": "0-20 m"})).exposure.matrix.any()
