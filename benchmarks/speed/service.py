@@ -17,6 +17,7 @@ import tomli_w
 
 from benchmarks.speed import Row
 from benchmarks.speed.coastal import _roms, in_turn
+from tests.migration.clusters import on_loopback
 
 PARTICLES = 200_000
 _NEST_CORNER = (200, 160)  # cells of the outer model
@@ -101,15 +102,7 @@ def two_workers(particles=500_000, days=25, shape=(200, 250)):
 
     Each worker reads the fields for itself, so the gain falls as the grid grows beside the particles.
     """
-    cluster = distributed.LocalCluster(
-        n_workers=1,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        scheduler_port=0,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=50,
-    )
+    cluster = on_loopback(1)
     with _archive(24, particles, shape) as folder, cluster, distributed.Client(cluster) as client:
         job = [*_job(folder, "long", time="cyclic"), "--scheduler", cluster.scheduler_address]
         seconds = {}

@@ -23,6 +23,7 @@ from migrata.migration.world import World
 from migrata.ocean import Ocean, open_ocean
 from migrata.ocean.readers.cut import Cut
 from tests.migration import seas
+from tests.migration.clusters import on_loopback
 from tests.migration.deep_sea import deep_sea
 from tests.migration.test_continuing import LARVAE, SWIMMERS, assert_same, day, eddying, restless
 from tests.migration.test_exposure import DEEP, LICE, assert_same_sums
@@ -40,16 +41,7 @@ PLAN = {"vary": {"fish.speed": ["0.2 m/s", "0.3 m/s", "0.5 m/s"]}, "seeds": 4}
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            scheduler_port=0,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path_factory.mktemp("workers"),
-            silence_logs=50,
-        ) as cluster,
+        on_loopback(2, local_directory=tmp_path_factory.mktemp("workers")) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         processes = map(psutil.Process, [os.getpid(), *client.run(os.getpid).values()])
