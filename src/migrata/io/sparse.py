@@ -86,16 +86,17 @@ class FileArray:
         self.values += int(np.count_nonzero(has_value))
         strips = [rows for _, _, rows in _pieces(first_row, len(block), CHUNK_SIZE)]
         held = [has_value[rows].any(axis=0) for rows in strips]
-        if np.all(held):
-            strips = [slice(0, len(block))]
-        for rows, records in zip(strips, map(np.flatnonzero, held), strict=False):
+        if np.all(held):  # one call is quicker than one for each strip
+            self._put(first_row, first_record, block)
+            return
+        for rows, records in zip(strips, map(np.flatnonzero, held), strict=True):
             if len(records):
-                left = records[0]
-                right = records[-1] + 1
-                part = block[rows, left:right]
-                top = first_row + rows.start
-                self._variable[top : top + len(part), first_record + left : first_record + right] = part
-                self.room += part.size
+                part = block[rows, records[0] : records[-1] + 1]
+                self._put(first_row + rows.start, first_record + records[0], part)
+
+    def _put(self, top: int, left: int, part: np.ndarray) -> None:
+        self._variable[top : top + part.shape[0], left : left + part.shape[1]] = part
+        self.room += part.size
 
 
 class SparseArray(BackendArray):

@@ -38,7 +38,8 @@ def check_recordable(world: World, path: Path | None) -> None:
     scenario = world.scenario
     if not scenario.record_steps:
         return
-    records = _mean_seconds_recorded(world) / (scenario.record_steps * world.clock.step) + 1
+    seconds = _mean_seconds_recorded(world, _some_fish(world))
+    records = seconds / (scenario.record_steps * world.clock.step) + 1
     size = world.releases.count * records * (16 + 4 * len(_recorded(world)))
     cure = 'Record less often with output.every, or not at all with "never".'
     # Where the water decides how long they live, that size may be far too high.
@@ -56,15 +57,15 @@ def _some_fish(world: World) -> np.ndarray:
 
 def _filled(world: World) -> float:
     """Fish that are released in order are at sea together with their neighbours in the file."""
-    if (np.diff(_some_fish(world)["release"]) >= 0).all():
+    fish = _some_fish(world)
+    if (np.diff(fish["release"]) >= 0).all():
         return 1.0
-    return _mean_seconds_recorded(world) / (world.clock.duration - world.clock.taken_over)
+    return _mean_seconds_recorded(world, fish) / (world.clock.duration - world.clock.taken_over)
 
 
-def _mean_seconds_recorded(world: World) -> float:
+def _mean_seconds_recorded(world: World, fish: np.ndarray) -> float:
     """From each fish's release to the end of the run, or to the age at which it must die."""
     settings = world.scenario.fish
-    fish = _some_fish(world)
     seconds = np.minimum(world.clock.duration - fish["release"], fish["lifetime"])
     if settings.stages and settings.stages[-1].until_age:
         seconds = np.minimum(seconds, settings.stages[-1].until_age.high)
