@@ -56,15 +56,15 @@ def test_the_shipped_plans_are_those_of_the_command(name):
     assert tomllib.loads((ROOT / "examples" / f"{name}.toml").read_text()) == PLANS[name] | {"seeds": 3}
 
 
-def test_the_manuals_example_runs(scenario_file, monkeypatch):
-    (code,) = re.findall(
+def test_the_manuals_examples_run(scenario_file, monkeypatch):
+    blocks = re.findall(
         r"```python\n(from migrata .*?)```", (ROOT / "docs" / "experiments.md").read_text(), re.S
     )
     monkeypatch.chdir(scenario_file.parent)
     Path("survey.csv").write_text("lon,lat,abundance\n20,70.6,10\n25,71.4,40\n30,70.9,25\n35,72,0\n")
     names = {}
 
-    exec(code, names)
+    exec("\n".join(blocks), names)
 
     assert len(names["swept"].runs) == 4
     assert "even spread" in names["scored"].scores["swimmer"].tolist()
