@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from migrata import InputError
+from migrata.io.shapes import read_shapes
 from migrata.ocean import Ocean
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
@@ -138,3 +139,23 @@ def test_a_projected_shapefile_with_a_hole(tmp_path):
 def test_bad_grounds(ground, message):
     with pytest.raises(InputError, match=message):
         seas.swim(seas.sea(land=lambda x, y: x > 3), ground=ground)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ('"Feature"', '"feature"', "feature 2 needs"),
+        ('"type": "Feature", ', "", "feature 2 needs"),
+        ('"Polygon"', '"MultiPolygon"', "feature 2 or an earlier"),
+        ("[2.6, 0.6]", '["2.6", "0.6"]', "feature 2 or an earlier"),
+    ],
+)
+def test_no_ground_or_hole_is_dropped_for_a_slip_in_its_geojson(right, wrong, message, tmp_path):
+    file = geojson(tmp_path / "grounds.geojson", a=seas.box(0, 1, 0, 1), b=seas.box(2, 3, 0, 1))
+    grounds = json.loads(file.read_text())
+    grounds["features"][1]["geometry"]["coordinates"].append([*seas.box(2.4, 2.6, 0.4, 0.6), [2.4, 0.4]])
+    file.write_text(text := json.dumps(grounds))
+    assert read_shapes(file)["b"].area == pytest.approx(0.96)
+    file.write_text(wrong.join(text.rsplit(right, 1)))
+    with pytest.raises(InputError, match=f"{message}|must hold polygons"):
+        read_shapes(file)

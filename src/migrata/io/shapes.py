@@ -1,7 +1,9 @@
 """Polygons and lines in longitude and latitude, from a list of corners or a GIS file."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -74,6 +76,8 @@ def _read(path: Path, kinds: tuple[int, ...], wanted: str) -> tuple[np.ndarray, 
     shapes = shapely.from_wkb(geometries, on_invalid="fix") if geometries is not None else np.empty(0, object)
     if not len(shapes) or not np.isin(shapely.get_type_id(shapes), kinds).all():
         raise InputError(f"{path} must hold {wanted}.")
+    if path.suffix.lower() in (".geojson", ".json"):
+        _refuse_dropped(path, shapes)
     crs = pyproj.CRS(about["crs"] or "EPSG:4326")
     if crs.is_projected:  # a long straight side is curved in longitude and latitude
         shapes = shapely.segmentize(shapes, np.maximum(shapely.length(shapes) / 200, _SHORT_SIDE))
@@ -84,6 +88,36 @@ def _read(path: Path, kinds: tuple[int, ...], wanted: str) -> tuple[np.ndarray, 
             f"{path} is not in degrees, and names no projection. Add its .prj file, or save it in WGS 84."
         )
     return shapes, {name.casefold(): column for name, column in zip(about["fields"], columns, strict=True)}
+
+
+def _refuse_dropped(path: Path, shapes: np.ndarray) -> None:
+    """GDAL silently drops a feature whose type is misspelt, and any polygon or hole with a faulty corner."""
+
+    def corners(nested: Any) -> int:
+        if not isinstance(nested, list) or not nested or not isinstance(nested[0], list):
+            return int(bool(nested))
+        return sum(map(corners, nested)) if nested[0] and isinstance(nested[0][0], list) else len(nested)
+
+    def outline(member: dict[str, Any]) -> dict[str, Any]:
+        return member | {"coordinates": corners(member.get("coordinates"))}
+
+    try:
+        whole = json.loads(path.read_text("utf-8-sig", "replace"), object_hook=outline, strict=False)
+    except ValueError:  # a sequence of features, one to a line
+        return
+    features = whole.get("features") or [whole]
+    kinds = [feature.get("type") if isinstance(feature, dict) else None for feature in features]
+    if len(shapes) < len(features):
+        for number in (number for number, kind in enumerate(kinds, start=1) if kind != "Feature"):
+            raise InputError(f'feature {number} needs "type": "Feature", spelt just so. Correct it.', path)
+    written = [(feature.get("geometry") or feature)["coordinates"] for feature in features]
+    read = np.pad(shapely.get_num_coordinates(shapes), (0, len(features)))[: len(features)]
+    for index in np.flatnonzero(read < written):
+        raise InputError(
+            f"the coordinates of feature {index + 1} or an earlier one cannot all be read. Write each corner "
+            "as two numbers without quotes, within as many brackets as its type needs.",
+            path,
+        )
 
 
 def _across_date_line(shape: shapely.Geometry) -> shapely.Geometry:
