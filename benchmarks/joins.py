@@ -1,6 +1,6 @@
 """Do the joins' regions and intervals hold the truth as often as they say? All data are synthetic.
 
-python3 run.py python -m benchmarks.joins [otoliths] [tags] [tracks]
+python3 run.py python -m benchmarks.joins [otoliths] [transects] [tags] [tracks]
 """
 
 import sys
@@ -11,6 +11,7 @@ from migrata import joins, migration
 from migrata.migration.synthetic.barents import synthetic_barents
 from migrata.ocean import Ocean
 from tests.joins.test_fitting import HEADING, recoveries
+from tests.joins.test_otoliths import coverage_of_transects
 from tests.migration import seas
 
 FITS = 50
@@ -39,6 +40,14 @@ def otoliths():
     for name, profiles in {"The otolith alone": caught, "With the place of capture": known}.items():
         check = joins.locate(scenario, settings, profiles, check=2000, ocean=ocean).check
         print(f"{name}\n{check.round(3).to_string(index=False)}\n")
+
+
+def transects():
+    """Fish that drift through a steep gradient, and are dated as if their otoliths grew evenly."""
+    for power in (1, 1.5, 2):
+        for sd in (0, None):
+            covered, km2 = coverage_of_transects(power, sd, fish=300, routes=20_000)
+            print(f"Radius as age to the power {power}, dating_sd {sd}: {covered:.1%} in {km2:,.0f} km2")
 
 
 def tags():
@@ -87,6 +96,6 @@ def _cover(name, truth, observed, scenario, **options):
 
 
 if __name__ == "__main__":
-    for study in (otoliths, tags, tracks):
+    for study in (otoliths, transects, tags, tracks):
         if study.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             study()

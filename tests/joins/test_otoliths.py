@@ -314,3 +314,34 @@ def test_counted_ages_mark_a_transect(ramp):
 def test_a_transect_that_cannot_be_dated_is_refused(ramp, columns, message):
     with pytest.raises(InputError, match=message):
         transect(ramp, **columns)
+
+
+def coverage_of_transects(power, dating_sd, fish=40, routes=4000):
+    """How often the 90% regions at 15, 30 and 45 days hold fish whose radius goes as a `power` of age."""
+    ocean = seas.sea(
+        lon=(0, 12),
+        lat=(-3, 3),
+        spacing=0.25,
+        days=60,
+        east=0.15,
+        temperature=lambda x, y, t: 22 - 1.2 * x - y,
+    )
+    release = {"polygon": seas.box(0.5, 3.5, -1.5, 1.5), "count": routes}
+    scenario = seas.scenario(days=60, step="12 h", release=release, transport__diffusivity="200 m2/s")
+    settings = SIMPLE | {"population_sd": 0.15, "ages": ["15 d", "30 d", "45 d"], "dating_sd": dating_sd}
+    caught = joins.record_otoliths(scenario.changed({"release.count": fish}), settings, ocean=ocean)
+    spots = caught.profiles[["fish_id", "d18o"]].assign(otolith_radius=300, capture_day=60)
+    spots[["from_distance", "to_distance"]] = 300 * (caught.profiles[["from_day", "to_day"]] / 60) ** power
+    located = joins.locate(scenario, settings, spots, ocean=ocean, check=0, threads=1)
+    held = []
+    for name in located.maps["animal"].values:
+        for age in (15, 30, 45):
+            lon, lat = (axis[int(name)] for axis in caught.routes.position(age))
+            held.append(
+                located.maps["likely"].sel(animal=name, age=age).sel(lon=lon, lat=lat, method="nearest")
+            )
+    return np.sum(held) / (3 * spots["fish_id"].nunique()), located.positions["region_km2"].median()
+
+
+def test_the_maps_allow_for_an_otolith_that_grew_unevenly():
+    assert coverage_of_transects(2, dating_sd=0)[0] < 0.5 < 0.8 < coverage_of_transects(2, None)[0]

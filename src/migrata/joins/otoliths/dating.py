@@ -1,5 +1,6 @@
 """The ages at which each sample of an otolith was laid down: from its band, its date or its distance."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _ENDS = {
     _DATE: ("from_date date_from start_date", "to_date date_to end_date"),
 }
 _RADIUS = Role("radius", "the otolith's radius", "otolith_radius radius radius_at_capture", unit="um")
+_SD_IF_EVEN = 0.2  # a radius that goes as the square of the age is then one deviation out, midway
+_SD_WITH_GROWTH = 0.1
 
 
 class Stretches(NamedTuple):
@@ -35,6 +38,27 @@ class Stretches(NamedTuple):
     column: str
     ends: np.ndarray
     spots: bool
+
+
+class Doubt(NamedTuple):
+    """How unsure the ages along one otolith are: not at all at its `marks`, and most midway between two.
+
+    There the error's standard deviation is about `sd` of the days between them. Past the last mark, it is
+    `sd` of the days since.
+    """
+
+    marks: np.ndarray  # days, from 0
+    sd: float
+
+    def true_ages(self, ages: np.ndarray, lots: np.ndarray) -> np.ndarray:
+        """[*ages, lot]: what they would be in otoliths that grew so many deviations from the assumed way."""
+        before = np.searchsorted(self.marks, ages, "right") - 1
+        spans = np.diff(self.marks, append=np.nan)[before][..., None]
+        since = (ages - self.marks[before])[..., None]
+        powers = np.exp(self.sd * lots / (math.log(2) / 2))  # the slope of 0.5 ** power, at a power of 1
+        between = spans * (since / spans) ** powers
+        beyond = since * np.exp(-self.sd * lots)
+        return self.marks[before][..., None] + np.where(np.isnan(spans), beyond, between)
 
 
 def read_samples(table: Table, settings: OtolithSettings, start: pd.Timestamp) -> Stretches:
@@ -84,8 +108,11 @@ def days_since(
 
 def ages_of(
     table: Table, samples: Stretches, fish: np.ndarray, facts: pd.DataFrame, settings: OtolithSettings
-) -> np.ndarray:
-    """Each row's first and last age in days. `facts` has each row's `hatched` and `capture_day`."""
+) -> tuple[np.ndarray, dict[int, Doubt]]:
+    """Each row's first and last age in days, and the doubt of each fish that is dated by distance.
+
+    `facts` has each row's `hatched` and `capture_day`.
+    """
     if samples.role is _DISTANCE:
         return _by_distance(table, samples, fish, facts["capture_day"].to_numpy(), settings)
     ages = samples.ends
@@ -94,7 +121,7 @@ def ages_of(
         table.refuse(facts["hatched"].isna(), samples.column, f"cannot be made an age. {cure}")
         ages = ages - facts[["hatched"]].to_numpy()
     table.refuse(ages.mean(axis=1) < 0, samples.column, "is before the fish hatched. Correct it.")
-    return ages.clip(0)
+    return ages.clip(0), {}
 
 
 def merged_spots(rows: pd.DataFrame, band_length: float) -> pd.DataFrame:
@@ -139,7 +166,7 @@ def _micrometres(table: Table, column: str, allow_missing: bool) -> np.ndarray:
 
 def _by_distance(
     table: Table, samples: Stretches, fish: np.ndarray, capture_age: np.ndarray, settings: OtolithSettings
-) -> np.ndarray:
+) -> tuple[np.ndarray, dict[int, Doubt]]:
     """Ages between each fish's marks: its core, any spots whose age was counted, and its edge at capture.
 
     Between the marks, the otolith grows in proportion to the typical `growth`, or else evenly.
@@ -158,6 +185,10 @@ def _by_distance(
     counted = table.numbers(column, unit="d") if column else np.full(len(table), np.nan)
     typical_ages, typical_radii = settings.growth_curve
     ages = np.empty(distances.shape)
+    sd = settings.dating_sd
+    if sd is None:
+        sd = _SD_WITH_GROWTH if settings.growth else _SD_IF_EVEN
+    doubts = {}
     for rows in pd.Series(fish).groupby(fish).indices.values():
         marks = np.column_stack(
             [np.r_[middles[rows], radius[rows[0]]], np.r_[counted[rows], capture_age[rows[0]]]]
@@ -170,6 +201,7 @@ def _by_distance(
                 "this fish's ages do not rise with distance. Correct them.", table.place(rows[0])
             )
         at, then = marks.T
+        doubts[int(fish[rows[0]])] = Doubt(np.union1d(0, then), sd)
         if settings.growth:
             # Distances as they would be on the typical otolith, and then its age there.
             typical = _extended(then, typical_ages, typical_radii)
@@ -190,7 +222,7 @@ def _by_distance(
         ages[rows] = np.fmin(ages[rows], capture_age[rows[0]])
         if len(at) == 2 and not settings.growth:
             table.note("ages assume that an otolith grows evenly. Give `growth` in the otolith file if not.")
-    return ages.clip(0)
+    return ages.clip(0), doubts if sd else {}
 
 
 def _extended(x: np.ndarray, known_x: np.ndarray, known_y: np.ndarray) -> np.ndarray:

@@ -44,6 +44,7 @@ class Profile:
     hatched: float = np.nan
     capture: tuple[float, float, float] | None = None  # age, longitude, latitude
     flag: str = ""
+    doubt: dating.Doubt | None = None
 
     @property
     def last_age(self) -> float:
@@ -63,9 +64,9 @@ def read_profiles(table: Table, settings: OtolithSettings, world: World, notes: 
     notes.leave_out(table, np.isnan(d18o[:, 0]), "with no d18o")
     names = _fish_names(table, codes(*samples.ends.T), d18o)
     facts = _facts(table, names, settings, world)
-    rows = pd.DataFrame(
-        dating.ages_of(table, samples, codes(names), facts, settings), columns=["first", "last"]
-    )
+    fish = codes(names)
+    ages, doubts = dating.ages_of(table, samples, fish, facts, settings)
+    rows = pd.DataFrame(ages, columns=["first", "last"])
     rows["d18o"] = d18o[:, 0]
     if samples.spots:
         table.note(
@@ -77,6 +78,7 @@ def read_profiles(table: Table, settings: OtolithSettings, world: World, notes: 
     for name, own in rows.groupby(names, sort=False):
         known = facts.loc[own.index[0]]
         place = table.place(own.index[0])
+        doubt = doubts.get(fish[own.index[0]])
         if samples.spots:
             own = dating.merged_spots(own.dropna(), settings.band_length)
         else:
@@ -91,7 +93,7 @@ def read_profiles(table: Table, settings: OtolithSettings, world: World, notes: 
         caught = None if capture.isna().any() else tuple(capture)
         bands = own[["first", "last"]].to_numpy()
         flag = _flag(bands, caught[0] if caught else np.nan, known["year_class"], settings, world)
-        profiles.append(Profile(name, bands, own["d18o"].to_numpy(), known["hatched"], caught, flag))
+        profiles.append(Profile(name, bands, own["d18o"].to_numpy(), known["hatched"], caught, flag, doubt))
     return profiles
 
 

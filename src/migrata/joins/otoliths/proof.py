@@ -73,7 +73,7 @@ def _measured(
 ) -> Profile | None:
     """None if the stranger's route ends too soon."""
     settings = chemistry.settings
-    d18o = strangers.d18o(like.bands)[:, number] + chemistry.scatter.draw(like.d18o.shape, rng)
+    d18o = strangers.d18o(like.bands, like.doubt)[:, number] + chemistry.scatter.draw(like.d18o.shape, rng)
     hatched = like.hatched * 0 + rng.normal(strangers.hatched[number], settings.hatch_sd)
     profile = replace(like, d18o=d18o, hatched=hatched)
     if like.capture:

@@ -8,10 +8,13 @@ import numpy as np
 
 from migrata.core.progress import Progress, silent
 from migrata.joins.otoliths.chemistry import Chemistry
+from migrata.joins.otoliths.dating import Doubt
 from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.engine import Engine
 from migrata.migration.simulation.daily import DailyRecords, record_days
 from migrata.origin.notes import Notes
+
+_SHORTEST_BAND = 0.5  # days
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,31 @@ class OtolithRoutes:
         day = int(age - self.first_age + 0.5)
         return self.daily.lon[:, day], self.daily.lat[:, day]
 
-    def d18o(self, bands: np.ndarray) -> np.ndarray:
-        """[band, route]: the mean between each band's first and last age."""
-        days = np.asarray(bands, float) - self.first_age
-        below, above = self._laid_down[np.floor(days).astype(int)], self._laid_down[np.ceil(days).astype(int)]
-        totals = below + (above - below) * (days % 1).astype(np.float32)[..., None]
-        return (totals[:, 1] - totals[:, 0]) / np.diff(days).astype(np.float32)
+    def d18o(self, bands: np.ndarray, doubt: Doubt | None = None) -> np.ndarray:
+        """[band, route]: the mean between each band's first and last age.
+
+        With a `doubt` of those ages, each route has an error of its own in them. Weighing the routes then
+        weighs the errors too.
+        """
+        ages = np.asarray(bands, float)
+        days = ages[..., None] - self.first_age
+        if doubt:
+            days = doubt.true_ages(ages, self._lots) - self.first_age
+            days[:, 0] = days[:, 0].clip(0, self.daily.days - _SHORTEST_BAND)
+            days[:, 1] = days[:, 1].clip(days[:, 0] + _SHORTEST_BAND, self.daily.days)
+        below, above = (self._laid_down_by(side(days).astype(int)) for side in (np.floor, np.ceil))
+        totals = below + (above - below) * (days % 1).astype(np.float32)
+        return (totals[:, 1] - totals[:, 0]) / (days[:, 1] - days[:, 0]).astype(np.float32)
+
+    def _laid_down_by(self, days: np.ndarray) -> np.ndarray:
+        """The last axis has a day for each route, or one for all."""
+        if days.shape[-1] == 1:
+            return self._laid_down[days[..., 0]]
+        return self._laid_down[days, np.arange(len(self))]
+
+    @cached_property
+    def _lots(self) -> np.ndarray:
+        return np.random.default_rng(0).standard_normal(len(self))
 
     @cached_property
     def _laid_down(self) -> np.ndarray:

@@ -50,6 +50,9 @@ class OtolithSettings(TableOptions):
     """The column that names each fish, if it is not found."""
     growth: dict[str, str] | None = None
     """The otolith's typical radius by age, as in `{ "0 d" = "8 um", "30 d" = "150 um" }`."""
+    dating_sd: float | None = Field(None, ge=0, le=0.5)
+    """The error of an age that comes from a distance, as a [share of the days](otoliths.md#transects) between
+    known ages. By default it is 0.2, or 0.1 with `growth`."""
     spot_size: Annotated[Metres, Field(ge=0)] = 0.0
     """The width of a spot in a transect."""
     band_length: Annotated[Days, Field(gt=0)] = 10.0

@@ -52,7 +52,7 @@ class ProfileMatch:
     def __post_init__(self) -> None:
         profile = self.profile
         settings = self.chemistry.settings
-        self.expected = self.routes.d18o(profile.bands)
+        self.expected = self.routes.d18o(profile.bands, profile.doubt)
         self._residuals = profile.d18o.astype(np.float32)[:, None] - self.expected
         self._total = self._residuals.sum(axis=0)
         self._squares = np.square(self._residuals).sum(axis=0)
