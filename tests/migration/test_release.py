@@ -110,3 +110,11 @@ def test_animals_go_on_from_where_an_earlier_run_left_them(tmp_path):
     first.final[:1].to_csv(tmp_path / "final.csv", index=False)
     second = seas.swim(ocean, days=1, release=release)
     assert second.final["lon"][0] == pytest.approx(1 + seas.DAY / seas.DEGREE, abs=1e-4)
+
+
+def test_they_go_on_with_the_weight_that_they_had_left(tmp_path):
+    dying = {"days": 2, "fish__mortality": "0.5 per day"}
+    seas.swim(seas.sea(), release__weight=1000, **dying).save(tmp_path)
+    second = seas.swim(seas.sea(), release={"file": tmp_path / "final.csv"}, **dying)
+    assert second.fish["final_weight"][0] == pytest.approx(1000 * np.exp(-2), rel=1e-5)
+    assert any("start anew" in note for note in second.notes)

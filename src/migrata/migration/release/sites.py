@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from migrata.core import geometry
-from migrata.core.errors import InputError, suggestion
+from migrata.core.errors import InputError, option, suggestion
 from migrata.io import tables
 from migrata.io.shapes import from_ring, read_shapes
 from migrata.io.tables import Role, Table, roles
@@ -125,6 +125,11 @@ def _from_table(path: Path, settings: ReleaseSettings, clock: Clock) -> Origins:
     else:
         sites = np.broadcast_to(0, len(table))
         names = ["all"]
+    if all(map(table.find, ("start_lon", "lon", "status"))):
+        table.note(
+            "as the ends of an earlier run, its rows start anew, without their age, stage or site. "
+            f"To keep those, use {option('continue_from', flag='--continue')}."
+        )
     origins = Origins(lon, lat, np.broadcast_to(settings.count, len(table)), sites, names, _placer(table))
     return _with_columns(origins, table, settings, clock)
 

@@ -127,6 +127,9 @@ class Ledger:
             table["company"] = companies(world, table)
         final = ["start_lon", "start_lat", "lon", "lat", "days", "status"]
         final += ["depth"] if world.has_depth else []
+        if world.releases.weighted:  # under the name by which a table of releases gives it
+            table["animals_per_particle"] = table["final_weight"]
+            final.append("animals_per_particle")
         return Fates(table[["id", *final]], table.drop(columns=final), self.ends)
 
 
