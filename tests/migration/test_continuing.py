@@ -183,19 +183,35 @@ def test_nor_does_it_on_a_projection_or_a_c_grid_in_depth(write, tmp_path, monke
     assert_same(second, unbroken)
 
 
-def test_animals_are_spread_over_flats_by_the_first_days_tide():
+def tidal_flats(days):
     def surface(lon, lat, seconds):
         return (2 - seconds / 1e5) * np.sin(seconds / 7000) + 0 * lon
 
     def floor(lon, lat):
         return 8 * (lon - 1)
 
-    ocean = seas.on_sigma(floor, surface, lambda x, y, t: floor(x, y) + surface(x, y, t) < 0.1)
-    release = {"polygon": seas.box(0.7, 1.5, -0.5, 0.5), "rate": "100 per day", "depth": "1 m"}
-    scenario = seas.scenario(days=2, step=None, release=release)
-    first = migration.simulate(scenario.changed({"time.end": day(1)}), ocean=ocean)
+    return seas.on_sigma(floor, surface, lambda x, y, t: floor(x, y) + surface(x, y, t) < 0.1, days=days)
+
+
+ON_FLATS = {"polygon": seas.box(0.7, 1.5, -0.5, 0.5), "rate": "100 per day", "depth": "1 m"}
+
+
+@pytest.mark.parametrize("hours", [1, 24])
+def test_animals_are_spread_over_flats_by_the_first_days_tide(hours):
+    ocean = tidal_flats(2)
+    scenario = seas.scenario(days=2, step=None, release=ON_FLATS)
+    first = migration.simulate(scenario.changed({"time.end": day(hours / 24)}), ocean=ocean)
     second = migration.simulate(scenario, ocean=ocean, continue_from=first)
     assert_same(second, migration.simulate(scenario, ocean=ocean))
+
+
+def test_later_releases_have_that_tide_though_the_first_files_ended_before_it():
+    scenario = seas.scenario(days=2, release=ON_FLATS)
+    first = migration.simulate(scenario.changed({"time.end": day(1 / 24)}), ocean=tidal_flats(1 / 24))
+    second = migration.simulate(scenario, ocean=tidal_flats(2), continue_from=first)
+    unbroken = migration.simulate(scenario, ocean=tidal_flats(2))
+    later = slice(len(first.final), None)
+    pd.testing.assert_frame_equal(second.final[later], unbroken.final[later], check_exact=True)
 
 
 @pytest.fixture

@@ -1,12 +1,16 @@
 """How deep the water and its data go, and the checks on the depths that a scenario asks for."""
 
+import datetime as dt
 import math
+from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
 import numpy as np
 
 from migrata.core.errors import InputError
+from migrata.core.units import DAY
 from migrata.io.tables import Role, TableOptions, roles, without_flagged
 from migrata.migration.clock import Clock
 from migrata.migration.scenario import Scenario
@@ -29,14 +33,22 @@ def water_depth(ocean: Ocean) -> np.ndarray:
 
 
 def high_water_depth(ocean: Ocean, clock: Clock) -> np.ndarray:
-    """The water's depth; where it dries, under the highest surface of the run's first day."""
+    """The water's depth; where it dries, under the highest surface of the run's first day.
+
+    A shorter run looks on through that day as far as its files go, so that its end moves no release.
+    """
     if not (ocean.dries and "surface" in ocean.fields):
         return water_depth(ocean)
+    day_end = DAY if clock.taken_over < DAY else clock.taken_over + DAY
     seconds, records = clock.records(ocean)
-    surfaces = (
-        ocean.fill(ocean.read("surface", int(record)))
-        for record in records[seconds <= clock.taken_over + 86400]
-    )
+    covered = day_end
+    if ocean.times and ocean.settings.time == "dated":
+        covered = max(clock.direction * (time - clock.start).total_seconds() for time in ocean.times)
+    if clock.duration < (ahead := min(day_end, covered)):
+        longer = replace(clock, end=clock.start + dt.timedelta(seconds=clock.direction * ahead))
+        with suppress(InputError):  # a gap after the run's end is no fault of the run
+            seconds, records = longer.records(ocean)
+    surfaces = (ocean.fill(ocean.read("surface", int(record))) for record in records[seconds <= day_end])
     return water_depth(ocean) + reduce(np.fmax, surfaces, np.zeros(ocean.sea.shape))
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from migrata.core import geometry
 from migrata.core.errors import InputError, counted
 from migrata.core.memory import check_memory
+from migrata.core.units import DAY
 from migrata.migration.clock import Clock
 from migrata.migration.release import keys
 from migrata.migration.release.afloat import put_afloat
@@ -84,13 +85,16 @@ class Releases:
         self.deepest = None if depths is None else float(np.max(depths))
         self.floor = None
         if depths is not None:
-            self.floor = (
-                floor
-                if floor is not None and floor.shape == ocean.sea.shape
-                else ocean.per_node(partial(high_water_depth, clock=clock))
-            )
+            self.floor = self._high_water(clock, floor)
             self._check_floor(np.broadcast_to(depths, origins.sites.shape))
         self._check_ages(clock)
+
+    def _high_water(self, clock: Clock, earlier: np.ndarray | None) -> np.ndarray:
+        """That which earlier runs found, with any of the first day that they had no files for."""
+        own = partial(self._ocean.per_node, partial(high_water_depth, clock=clock))
+        if earlier is None or earlier.shape != self._ocean.sea.shape:
+            return own()
+        return np.fmax(earlier, own()) if clock.taken_over < DAY else earlier
 
     def _keep_within(self, clock: Clock) -> np.ndarray | None:
         """Count only the fish of the run's dates. Gives their ids, if any others are listed."""
