@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 from migrata import InputError, origin
+from migrata.origin.interpolation import kriging
 from tests.cures import asked
 from tests.origin import cases
 
@@ -41,6 +42,16 @@ def test_the_error_is_larger_where_samples_scatter_more():
     table["v"] += np.random.default_rng(2).normal(0, 5, 300) * (table["lon"] > 5)
     sd = origin.interpolate(table, **QUICK).dataset["sd"].sel(lat=slice(2, 8))
     assert sd.sel(lon=slice(7, 9)).mean() > 2.5 * sd.sel(lon=slice(1, 3)).mean()
+
+
+def test_one_noisy_inlet_is_not_averaged_away_among_its_quiet_neighbours(monkeypatch):
+    rng = np.random.default_rng(4)
+    inlet = pd.DataFrame(rng.normal(5.25, 0.02, (8, 2)).repeat(5, axis=0), columns=["lon", "lat"])
+    inlet["v"] = rng.normal(truth(inlet["lon"], inlet["lat"]), 4)
+    mapped = partial(origin.interpolate, pd.concat([samples(100), inlet]), keep_outliers=True, **QUICK)
+    chosen = mapped().dataset["sd"].sel(lon=5.25, lat=5.25)
+    monkeypatch.setattr(kriging, "_NEIGHBOURS", [40])
+    assert 1.15 * mapped().dataset["sd"].sel(lon=5.25, lat=5.25) < chosen < 4.5
 
 
 def test_covariates_from_a_geotiff_a_netcdf_file_and_a_column(tmp_path):
@@ -109,4 +120,11 @@ def test_a_lost_minus_sign_is_named():
 def test_on_real_samples_it_beats_both_nulls_and_its_intervals_are_right(shared, file, options):
     found = origin.interpolate(shared(f"data/origin/{file}"), cell=2, **options)
     assert (found.scores["excess_low"][["mean", "nearest"]] > 0).all()
+    assert 0.92 <= found.coverage["share"] <= 0.98
+
+
+def test_they_are_right_too_where_a_few_restless_inshore_sites_have_many_of_the_samples(shared):
+    salinity = {"salinity": shared("data/origin/ocean_nw_atlantic.nc")}
+    seawater = shared("data/origin/seawater_d18o_north_atlantic.csv")
+    found = origin.interpolate(seawater, tracer="d18o", covariates=salinity, cell=2)
     assert 0.92 <= found.coverage["share"] <= 0.98

@@ -11,7 +11,7 @@ from migrata.core import geometry
 
 _SITES_TUNED = 500  # enough for the kernel's three numbers, whose fit takes time in the cube of the sites
 _SMOOTHNESS = (0.5, 1.5)  # of Matérn's kernel: a rough field, and one with slopes
-_NEIGHBOURS = 40  # sites, whose errors say how large the error is in their part of the map
+_NEIGHBOURS = (5, 10, 20, 40, 80)  # sites, whose errors may say how large the error is in their part
 _PRIOR_SITES = 3  # the whole map's error counts as so many more
 _PLACES_AT_ONCE = 2000
 
@@ -57,6 +57,7 @@ class Kriging:
         within: The variance of the samples of one site.
         process: scikit-learn's Gaussian process, with a Matérn kernel and a nugget.
         misfit: For each site, the mean squared error of its samples without it, over that expected.
+        neighbours: How many sites' misfit best foretells that of another among them.
     """
 
     line: np.ndarray
@@ -66,6 +67,7 @@ class Kriging:
     within: float
     process: Any
     misfit: np.ndarray
+    neighbours: int
 
     @classmethod
     def fit(cls, samples: Samples, start: "Kriging | None" = None) -> Self:
@@ -95,7 +97,13 @@ class Kriging:
         precision = np.square(solve_triangular(process.L_, np.eye(len(counts)), lower=True)).sum(axis=0)
         expected = 1 / precision + within * (1 - 1 / counts)
         misfit = ((process.alpha_ / precision) ** 2 + scatter) / expected
-        return cls(line, spread**2 * covariance, pull[:, :-1], spread, within, process, misfit)
+
+        def deviance(neighbours: int) -> float:
+            local = _local_misfit(process.X_train_, misfit, neighbours)
+            return float(counts @ (np.log(local) + misfit / local))
+
+        neighbours = min(_NEIGHBOURS, key=deviance)
+        return cls(line, spread**2 * covariance, pull[:, :-1], spread, within, process, misfit, neighbours)
 
     @property
     def range_km(self) -> float:
@@ -116,16 +124,21 @@ class Kriging:
         expected = np.vstack(
             [self.process.kernel_(part, self.process.X_train_) @ self.pull for part in parts]
         )
-        count = min(_NEIGHBOURS, len(self.misfit))
-        distance, nearest = KDTree(self.process.X_train_).query(places, range(1, count + 1))
-        weight = 1 - (distance / distance[:, -1:].clip(1e-9)) ** 2
-        local = ((weight * self.misfit[nearest]).sum(axis=1) + _PRIOR_SITES) / (
-            weight.sum(axis=1) + _PRIOR_SITES
-        )
+        local = _local_misfit(self.process.X_train_, self.misfit, self.neighbours, places)
         terms = _with_intercept(covariates)
         of_line = np.einsum("ij,jk,ik->i", terms - expected, self.line_covariance, terms - expected)
         variance = self.spread**2 * (sd**2 + self.within) * local + of_line
         return terms @ self.line + self.spread * offset, np.sqrt(variance)
+
+
+def _local_misfit(
+    sites: np.ndarray, misfit: np.ndarray, neighbours: int, places: np.ndarray | None = None
+) -> np.ndarray:
+    """The weighted mean misfit of the sites nearest to some places, or to each site but for its own."""
+    ranks = range(2 if places is None else 1, len(sites) + 1)[:neighbours]
+    distance, nearest = KDTree(sites).query(sites if places is None else places, ranks)
+    weight = 1 - (distance / distance[:, -1:].clip(1e-9)) ** 2
+    return ((weight * misfit[nearest]).sum(axis=1) + _PRIOR_SITES) / (weight.sum(axis=1) + _PRIOR_SITES)
 
 
 def _with_intercept(covariates: np.ndarray) -> np.ndarray:
