@@ -159,3 +159,18 @@ def test_no_ground_or_hole_is_dropped_for_a_slip_in_its_geojson(right, wrong, me
     file.write_text(wrong.join(text.rsplit(right, 1)))
     with pytest.raises(InputError, match=f"{message}|must hold polygons"):
         read_shapes(file)
+
+
+def test_names_are_read_without_their_odd_spaces_and_a_blank_one_joins_no_grounds(tmp_path):
+    file = geojson(tmp_path / "g.geojson", **{name: seas.box(k, k + 1, 0, 1) for k, name in enumerate("abc")})
+    text = file.read_text()
+    file.write_text(text.replace('"a"', '"Rost bank"').replace('"b"', '"Rost\\u00a0bank "'))
+    assert list(read_shapes(file)) == ["Rost bank", "c"]
+    file.write_text(text.replace('"a"', "7.5").replace('"b"', "null").replace('"c"', "null"))
+    assert list(read_shapes(file)) == ["7.5", "g 2", "g 3"]
+
+
+def test_a_site_is_at_home_on_the_ground_of_its_name_however_that_is_spelt():
+    grounds = {"North bank": seas.box(2, 3, 0, 1), "other": seas.box(0, 1.5, -1, 1)}
+    result = seas.swim(seas.sea(), days=1, release__names=["north_bank"], ground__polygons=grounds)
+    assert result.exchange.sites["home"].tolist() == ["North bank"]

@@ -118,3 +118,9 @@ def test_they_go_on_with_the_weight_that_they_had_left(tmp_path):
     second = seas.swim(seas.sea(), release={"file": tmp_path / "final.csv"}, **dying)
     assert second.fish["final_weight"][0] == pytest.approx(1000 * np.exp(-2), rel=1e-5)
     assert any("start anew" in note for note in second.notes)
+
+
+@pytest.mark.parametrize("weight", ["about 3", "-999"])
+def test_a_cell_that_is_needed_is_not_said_to_be_emptied(weight, tmp_path):
+    with pytest.raises(InputError, match=r"line 2.*Correct it, or remove the row\.$"):
+        from_table(tmp_path, f"lon,lat,weight\n1,0,{weight}\n2,0,5\n")

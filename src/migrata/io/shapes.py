@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from migrata.core.errors import InputError, listing, suggestion
@@ -27,9 +28,7 @@ def read_shapes(
 
     An outline that crosses itself is refused, or with `repair` mended, as published range maps often need.
     """
-    shapes, fields = _read(
-        path, _POLYGONAL, "polygons, and nothing else. Remove points, lines and empty features"
-    )
+    shapes, fields = _read(path, _POLYGONAL, "polygons")
     if name_field and name_field.casefold() not in fields:
         raise InputError(
             f"{path} has no attribute '{name_field}' to name its polygons. {suggestion(name_field, fields)}"
@@ -37,9 +36,8 @@ def read_shapes(
     names = fields.get((name_field or "name").casefold(), [None] * len(shapes))
     parts: dict[str, list[shapely.Geometry]] = {}
     for number, (name, shape) in enumerate(zip(names, shapes, strict=True), start=1):
-        name = (
-            str(name) if name not in (None, "") else f"{path.stem} {number}" if len(shapes) > 1 else path.stem
-        )
+        name = "" if pd.isna(name) else " ".join(str(name).split())
+        name = name or (f"{path.stem} {number}" if len(shapes) > 1 else path.stem)
         for piece in map(_across_date_line, shapely.get_parts(shape)):
             mended = shapely.make_valid(piece) if repair else _checked(piece, f"{path}: '{name}'")
             parts.setdefault(name, []).append(mended)
@@ -48,7 +46,7 @@ def read_shapes(
 
 def read_outlines(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """The polygons and the lines of such a file, as they are, but with lines that meet joined."""
-    shapes, _ = _read(path, _POLYGONAL + _LINEAR, "polygons or lines. Remove points and empty features")
+    shapes, _ = _read(path, _POLYGONAL + _LINEAR, "polygons or lines")
     parts = shapely.get_parts(shapes)
     parts = parts[~shapely.is_empty(parts)]
     west, _, east, _ = shapely.bounds(parts).T
@@ -74,8 +72,11 @@ def _read(path: Path, kinds: tuple[int, ...], wanted: str) -> tuple[np.ndarray, 
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise InputError(f"{path} cannot be read as GeoJSON or a shapefile: {error}") from None
     shapes = shapely.from_wkb(geometries, on_invalid="fix") if geometries is not None else np.empty(0, object)
-    if not len(shapes) or not np.isin(shapely.get_type_id(shapes), kinds).all():
-        raise InputError(f"{path} must hold {wanted}.")
+    if not len(shapes):
+        raise InputError(f"{path} has no shapes, and must hold {wanted}.")
+    for index in np.flatnonzero(~np.isin(shapely.get_type_id(shapes), kinds)):
+        found = f"is a {shapes[index].geom_type}" if shapes[index] else "has no geometry that can be read"
+        raise InputError(f"{path} must hold {wanted}, but feature {index + 1} {found}. Correct or remove it.")
     if path.suffix.lower() in (".geojson", ".json"):
         _refuse_dropped(path, shapes)
     crs = pyproj.CRS(about["crs"] or "EPSG:4326")

@@ -21,16 +21,17 @@ _LIKELY_REACH = 0.2
 
 def read(table: Cells, name: str, allow_missing: bool, positive_codes: bool) -> np.ndarray:
     """A column as floats, with NaN for a blank."""
+    way_out = "leave the cell empty" if allow_missing else "remove the row"
     values = _plain(table.cells[name])
     values = _plain(table.present(name)) if values is None else values
     if values is None or not (name in table.stored_numbers or _points_are_decimal(table, name)):
-        values = _spelt(table, table.present(name))
+        values = _spelt(table, table.present(name), way_out)
     if not np.isfinite(values).all():
         table.refuse(np.isinf(values), name, "is too large.")
         table.check_filled(name, np.isnan(values) & (not allow_missing))
     if (code := _missing_code(values, positive_codes)) is not None:
         typed = table.hint("missing", [table.cells[name].iloc[(values == code).argmax()]])
-        cure = f"Correct it, leave the cell empty, or add {typed}."
+        cure = f"Correct it, {way_out}, or add {typed}." if allow_missing else f"Correct it, or {way_out}."
         table.refuse(values == code, name, f"looks like a code for a missing value. {cure}")
     return values
 
@@ -58,7 +59,7 @@ def _settles(column: pd.Series, mark: str) -> bool:
     return bool(column.head(100).str.contains(rf"[{mark}](?:\d\d?|\d{{4,}})$|^-?0[{mark}]").any())
 
 
-def _spelt(table: Cells, column: pd.Series) -> np.ndarray:
+def _spelt(table: Cells, column: pd.Series, way_out: str) -> np.ndarray:
     """Floats from text in which missing cells are NA."""
     source = table.source
     only_commas = _settles(column, ",") and not column.str.contains(".", regex=False).any()
@@ -67,7 +68,7 @@ def _spelt(table: Cells, column: pd.Series) -> np.ndarray:
     text = column.str.replace("−", "-").str.replace("[\u00a0\u202f]", " ", regex=True)
     fits = {mark: text.str.fullmatch(pattern) | text.isna() for mark, pattern in _SPELLINGS.items()}
     mark = max(fits, key=lambda mark: fits[mark].sum())
-    cure = "Correct it, or leave the cell empty."
+    cure = f"Correct it, or {way_out}."
     table.refuse(~fits[mark], str(column.name), f"is not a number like the others there. {cure}")
     marked = text[text.str.contains("[.,]", na=False)]
     if len(marked) and all(fit.all() for fit in fits.values()):

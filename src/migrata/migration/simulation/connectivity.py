@@ -10,6 +10,7 @@ import pandas as pd
 import shapely
 
 from migrata.core.memory import check_memory
+from migrata.io.tables import label_key
 from migrata.migration.simulation.fates import MOST_PAIRS, Fates
 from migrata.migration.world import World
 from migrata.stats.intervals import grouped_quantile
@@ -73,8 +74,9 @@ def _homes(world: World, places: np.ndarray) -> list[str | None]:
     names = list(world.grounds)
     site, ground = shapely.STRtree(list(world.grounds.values())).query(shapely.points(places), "intersects")
     within = dict(zip(site[::-1], (names[number] for number in ground[::-1]), strict=True))
+    spelt = {label_key(name): name for name in names}
     return [
-        name if name in world.grounds else within.get(row)
+        name if name in world.grounds else spelt.get(label_key(name), within.get(row))
         for row, name in enumerate(world.releases.site_names)
     ]
 
