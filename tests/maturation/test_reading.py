@@ -14,10 +14,6 @@ from tests.cures import asked, keywords
 RADII = [f"radius_{ring}" for ring in range(1, 10)]
 
 
-def with_options(table, **options):
-    return read_scales(table, Layout(**options))
-
-
 def widths_of(table):
     return np.diff(table[RADII], axis=1, prepend=0)
 
@@ -86,7 +82,7 @@ def test_a_lab_that_omits_the_last_ring_loses_no_fish():
         (simulate(40).assign(maturity=3), "immature="),
         (
             as_rows_of_rings(simulate(40)).assign(fish=lambda rows: rows["fish"] % 5),
-            "not clearly alike",
+            "has a ring twice",
         ),
     ],
 )
@@ -163,14 +159,13 @@ READINGS = {
     "sample_id": lambda rows: rows.rename(columns={"fish": "sample_id"}),
     "numbered within stations": lambda rows: rows.assign(station=rows["fish"] // 10, fish=rows["fish"] % 10),
     "a row per ring": by_ring,
-    "a row per ring, no reader": lambda rows: by_ring(rows.drop(columns="reader")),
 }
 
 
 @pytest.mark.parametrize("form", READINGS)
 def test_three_readings_are_one_fish(form):
     table = simulate(150, ages=range(6, 10))
-    read = partial(with_options, READINGS[form](read_thrice(table)))
+    read = partial(read_scales, READINGS[form](read_thrice(table)))
     if form in ("an unheard-of name", "sample_id", "numbered within stations"):
         with pytest.raises(InputError) as question:
             read()
@@ -197,14 +192,14 @@ def test_many_rounded_fish_raise_no_question():
 
 def test_numbers_that_restart_are_asked_about():
     table = simulate(200, ages=8)
-    read = partial(with_options, table.assign(fish=table["fish"] // 4))
+    read = partial(read_scales, table.assign(fish=table["fish"] // 4))
     assert len(asked(read, "not clearly alike")[0]) == 200
 
 
 @pytest.mark.parametrize("column", ["species", "Scientific Name", "spp"])
 def test_two_species_are_not_pooled_unasked(column):
     table = simulate(90).assign(**{column: ["late one"] * 60 + ["early"] * 30})
-    assert [len(scales) for scales in asked(partial(with_options, table), "the species")] == [60, 90]
+    assert [len(scales) for scales in asked(partial(read_scales, table), "the species")] == [60, 90]
 
 
 @pytest.mark.parametrize("capture_age", ["AAC", None])
@@ -221,3 +216,12 @@ def test_a_year_an_age_and_a_maturity_may_be_the_rings(capture_age):
     fish = read_scales(rows if capture_age else rows.drop(columns="AAC"), layout).fish
     for name in ("age", "maturation_age", "year_class"):
         assert list(fish[name]) == list(table[name])
+
+
+def test_the_order_of_rows_never_says_which_rings_are_one_reading():
+    once = as_rows_of_rings(simulate(40, ages=6))
+    twice = pd.concat([once, once.assign(radius=once["radius"] * 1.02)])
+    with pytest.raises(InputError, match="Add a column 'reading'"):
+        read_scales(twice)
+    cured = read_scales(twice.assign(reading=np.repeat([1, 2], len(once))).sample(frac=1, random_state=0))
+    assert cured.widths.sum() == pytest.approx(1.01 * read_scales(once).widths.sum())

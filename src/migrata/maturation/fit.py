@@ -1,5 +1,7 @@
 """`fit`: learn maturation from labelled fish, and score it on fish held out."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -26,7 +28,11 @@ UNUSUAL, UNSEEN_AGE = "rings unlike the labelled fish's", "capture age not among
 
 
 def fit(
-    table: Source, layout: Layout | None = None, options: Options | None = None, progress: Progress = silent
+    table: Source,
+    layout: Layout | None = None,
+    options: Options | None = None,
+    progress: Progress = silent,
+    **reading: Any,
 ) -> Fit:
     """Fit and cross-validate every model on a table's labelled fish, and predict its other fish.
 
@@ -35,6 +41,7 @@ def fit(
         layout: Names of columns and what they hold, where the table does not make that plain.
         options: Choices in fitting and cross-validation.
         progress: Called as the work goes on.
+        **reading: Keys of `Layout`, given by themselves.
 
     Returns:
         The model, its held-out scores, each fish's prediction, and each year class's schedule.
@@ -45,7 +52,8 @@ def fit(
         >>> len(fitted.predictions)
         150
     """
-    layout, options = layout or Layout(), options or Options()
+    layout = (layout or Layout()).changed(reading)
+    options = options or Options()
     design, scales = plan(read_scales(table, layout), options)
     sample = design.sample(scales)
     known = sample.label != UNKNOWN

@@ -1,6 +1,7 @@
 """`predict`: a fitted model's answers for more fish."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ def predict(
     layout: Layout | None = None,
     seed: int = 1,
     progress: Progress = silent,
+    **reading: Any,
 ) -> Prediction:
     """Apply a fitted model to more fish. Every one has a row; those that it cannot speak for have a flag.
 
@@ -41,6 +43,7 @@ def predict(
         layout: Names of columns and what they hold, where the table does not make that plain.
         seed: Of the random numbers behind the intervals.
         progress: Called as the work goes on.
+        **reading: Keys of `Layout`, given by themselves.
 
     Returns:
         Each fish's prediction, and each year class's schedule.
@@ -53,7 +56,7 @@ def predict(
     """
     path = None if isinstance(model, Model) else model_path(model)
     model = model if isinstance(model, Model) else Model.load(model)
-    layout = layout or Layout()
+    layout = (layout or Layout()).changed(reading)
     scales = model.design.admit(read_scales(table, layout))
     offset = float(np.median(size_offsets(scales.widths, model.typical_widths)))
     if abs(offset) > _OTHER_UNIT and layout.scale is None:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from migrata.core.settings import Settings
 from migrata.io.tables import TableOptions
+from migrata.io.tables.options import Texts
 
 MAX_AGE, MAX_MATURATION_AGE = 99, 20
 
@@ -28,7 +29,7 @@ class Layout(TableOptions):
     """A column by which each fish's measurements are divided."""
     scale: float | None = Field(default=None, gt=0)
     """A factor by which every measurement is multiplied."""
-    fish: tuple[str, ...] = ()
+    fish: Texts = ()
     """The columns that together name a fish."""
     readings: str | None = None
     """How a fish's readings become one: "mean", "median", "first", "last" or "COLUMN=VALUE"."""

@@ -41,7 +41,8 @@ def calibrate(
         terrain: A GeoTIFF of heights in metres. Without one there is no map turn.
         threads: Threads to use. By default every core; the numbers do not depend on it.
         progress: Called with a task, the part done and its total.
-        **options: Those of `Options`, such as `replicates`, `preset`, `start`, `fix` and `seed`.
+        **options: Those of `Options`, such as `replicates`, `preset`, `start`, `fix` and `seed`; and
+            any others that `tracks.read` takes.
 
     Returns:
         The genes, each with a 95% interval and a verdict, and the fit that `simulate` and `validate` take.
@@ -52,8 +53,10 @@ def calibrate(
         >>> round(calibrate(flown.tracks, replicates=1, generations=60).genes.speed)
         15
     """
+    reading = tracks.Layout.model_fields.keys() - Options.model_fields.keys()
+    layout = {key: options.pop(key) for key in sorted(reading & options.keys())}
     chosen = Options.from_dict(options, source="Calibration")
-    read = tracks.read(sources)
+    read = tracks.read(sources, **layout)
     given = None if loft is None else places.home_in(read, loft)
     projection = read.projection
     flights = flights_in(read, projection)

@@ -48,6 +48,7 @@ def validate(
     seed: int = 0,
     threads: int | None = None,
     progress: Progress = silent,
+    **layout: Any,
 ) -> Validation:
     """Score a fit on flights that it never saw, beside the paper's values and three null models.
 
@@ -60,6 +61,7 @@ def validate(
         seed: Seed of the random numbers.
         threads: Threads to use. By default every core; the numbers do not depend on it.
         progress: Called with a task, the part done and its total.
+        **layout: The options of `tracks.read`.
 
     Returns:
         Each model's error in metres 1, 5 and 30 s ahead, and its habits in free flight.
@@ -76,7 +78,7 @@ def validate(
         raise InputError(f"{option('simulations')} must be from 1 to 1000, not {simulations}.")
     inputs = [fit_file(fit)] if isinstance(fit, str | Path) else []
     fit = Fit.open(fit) if isinstance(fit, str | Path) else fit.fit if isinstance(fit, Calibration) else fit
-    read = tracks.read(sources)
+    read = tracks.read(sources, **layout)
     if loft is None and fit.arena != bool(read.arena):
         raise InputError(f"Only one of the fit and these tracks is in an arena. Give their {option('loft')}.")
     projection = read.projection

@@ -25,7 +25,6 @@ _RINGS_COMPARED = 6  # later ones are narrow, and mostly blank
 _MOST_MISREAD = 3  # years, between two readings of one fish's age
 _HABIT = 0.2  # the share of fish from which something is the lab's habit, and no slip
 _NEARLY_ALL = 0.8  # of fish, so that some mistyped ones do not hide a pattern
-_SPARE_READINGS = 1.1  # a reader's column may make a few more readings than the order of the rows does
 
 
 def from_rows(rows: Scales, table: Table, number: str | None) -> tuple[Scales, Table]:
@@ -117,12 +116,15 @@ def _readings(table: Table, name: np.ndarray, ring: np.ndarray) -> np.ndarray:
     turn = pd.Series(name).groupby([name, ring]).cumcount().to_numpy()
     if not turn.any():
         return name
-    in_turn = codes(name, turn)
-    splits = [codes(name, cells) for _, cells in table.cells.items()]
-    whole = [split for split in splits if codes(split, ring).max() + 1 == len(ring)]
-    if whole and (fewest := min(whole, key=np.max)).max() <= _SPARE_READINGS * in_turn.max():
-        return fewest
-    return in_turn if len(np.unique(name[turn > 0])) > _HABIT * (name.max() + 1) else name
+    fewest = codes(name, turn).max()
+    for _, cells in table.cells.items():
+        split = codes(name, cells)
+        if split.max() == fewest and codes(split, ring).max() + 1 == len(ring):
+            return split
+    if len(np.unique(name[turn > 0])) > _HABIT * (name.max() + 1):
+        cure = "Add a column 'reading' that numbers each fish's readings, or give each fish its own name."
+        table.refuse_rows(turn > 0, f"this fish has a ring twice, and so do many others. {cure}")
+    return name
 
 
 def _with_facts_of_rings(rows: Scales, reading: np.ndarray, ring: np.ndarray) -> Scales:

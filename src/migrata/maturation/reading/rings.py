@@ -1,7 +1,7 @@
 """From a lab's table to ring widths, leaving out by name each fish that cannot be right."""
 
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,13 @@ _MORE_THAN_SLIPS = 0.05  # of the fish
 Source: TypeAlias = tables.Source | Scales
 
 
-def read_scales(source: Source, layout: Layout | None = None) -> Scales:
+def read_scales(source: Source, layout: Layout | None = None, **reading: Any) -> Scales:
     """Read and check a table of ring measurements, without fitting anything.
 
     Args:
         source: A path or a DataFrame, with a row per fish, per reading or per ring, of radii or widths.
         layout: Names of columns and what they hold, where the table does not make that plain.
+        **reading: Keys of `Layout`, given by themselves.
 
     Returns:
         The ring widths of each usable fish. Its `problems` names those that were left out.
@@ -40,7 +41,7 @@ def read_scales(source: Source, layout: Layout | None = None) -> Scales:
     """
     if isinstance(source, Scales):
         return source
-    layout = layout or Layout()
+    layout = (layout or Layout()).changed(reading)
     whole = layout.naming(animal=",".join(layout.fish)).read_table(source)
     table = without_flagged(whole)
     table.ask_about(roles.SPECIES)

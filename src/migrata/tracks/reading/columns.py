@@ -118,9 +118,9 @@ def _in_arena(table: Table, layout: Layout) -> dict[str, Any]:
         x, y = (table.numbers(name, unit=unit) * units.factor(unit, "m") for name in names)
         lost = np.zeros(len(table), bool)
     lon, lat = at_the_equator(np.where(lost, np.nan, x), y)
-    table.refuse(
-        (np.abs(lon) > 1) | (np.abs(lat) > 1), names[0], f"is too far out for an arena. Use {option('crs')}."
-    )
+    given = option("arena" if layout.arena else "pixel_size")
+    cure = f"Use {option('crs')}" + (f" in place of {given}." if layout.arena or layout.pixel_size else ".")
+    table.refuse((np.abs(lon) > 1) | (np.abs(lat) > 1), names[0], f"is too far out for an arena. {cure}")
     return {"lon": lon, "lat": lat, "x": x, "y": y, "image": unit == "px"}
 
 
