@@ -81,10 +81,32 @@ def test_a_hole_in_one_day_is_not_still_water(field):
     def holed(x, y, t):
         return np.where((t == 3 * DAY) & (y > 0.5), np.nan, 0.2)
 
-    result = seas.swim(seas.sea(**{"east": 0.2, field: holed}), [[1, 1], [1, 0]])
+    data = seas.dataset(**{"east": 0.2, field: holed})
+    assert seas.swim(Ocean.from_dataset(data), [[1, 0]]).final["status"][0] == "at_sea"
+    refusal = rf'hole in .*{field[:4]}.* latitude 1.0000, on 2020-01-03 0.*ocean.holes = "outside"'
+    with pytest.raises(InputError, match=refusal.replace("east", "current")):
+        seas.swim(Ocean.from_dataset(data), [[1, 1], [1, 0]])
+    result = seas.swim(Ocean.from_dataset(data, holes="outside"), [[1, 1], [1, 0]])
     assert result.final["status"].tolist() == ["left_domain", "at_sea"]
     assert result.final["days"][0] == pytest.approx(2, abs=0.05)
     assert result.fish["mean_temperature"].notna().all()
+
+
+def test_a_hole_within_a_column_stops_only_the_animals_that_feel_it():
+    def holed(x, y, t, depth):
+        return np.where((t == 3 * DAY) & (depth == 20), np.nan, 0.1)
+
+    ocean = seas.sea(depths=[0, 10, 20, 30, 40, 50], east=holed)
+    assert seas.swim(ocean, release__depth="45 m").final["status"][0] == "at_sea"
+    with pytest.raises(InputError, match="hole in"):
+        seas.swim(ocean, release__depth="25 m")
+
+
+@pytest.mark.parametrize(("title", "from_lon"), [("Synthetic HF radar", 1.2), ("Synthetic model", 3.95)])
+def test_a_hole_at_the_edge_of_a_radars_reach_or_of_the_grid_is_that_edge(title, from_lon):
+    data = seas.dataset(east=lambda x, y, t: np.where((x > from_lon) & (t > DAY), np.nan, 0.2))
+    final = seas.swim(Ocean.from_dataset(data.assign_attrs(title=title)), [[from_lon - 0.5, 0]]).final
+    assert final["status"][0] == "left_domain"
 
 
 def test_water_does_not_cool_near_land():

@@ -60,6 +60,28 @@ def test_absolute_salinity_becomes_practical():
     assert Ocean.from_dataset(data).feel(1, 61, START) == pytest.approx(FELT)
 
 
+@pytest.mark.parametrize("labelled", [True, False])
+def test_conservative_temperature_becomes_potential(labelled):
+    absolute = gsw.SR_from_SP(np.reshape([7, 12], (2, 1, 1)))
+    data = sea(depths=[0, 40], thetao=gsw.CT_from_pt(absolute, 20), so=absolute)
+    if labelled:
+        data.thetao.attrs["standard_name"] = "sea_water_conservative_temperature"
+        data.so.attrs["standard_name"] = "sea_water_absolute_salinity"
+    ocean = Ocean.from_dataset(data, **{} if labelled else {"teos10": True})
+    assert data.thetao.max() > 20.8
+    np.testing.assert_allclose(ocean.read_columns("temperature", 0), 20, atol=1e-4)
+    felt = ocean.feel(1, 61, START, depth=20)
+    assert (felt["temperature"], felt["salinity"]) == pytest.approx((20, 9.5), abs=2e-3)
+
+
+def test_conservative_temperature_without_a_salinity():
+    data = sea(so=None)
+    data.thetao.attrs["standard_name"] = "sea_water_conservative_temperature"
+    with pytest.raises(InputError, match=r"ocean\.teos10 = false"):
+        Ocean.from_dataset(data)
+    assert Ocean.from_dataset(data, teos10=False).feel(1, 61, START)["temperature"] == 5
+
+
 def test_the_weather_is_not_the_sea():
     data = sea(thetao=None, so=None, uo=None, vo=None, temp=-20, u=9, v=9)
     data.temp.attrs = {"standard_name": "air_temperature", "units": "degC"}

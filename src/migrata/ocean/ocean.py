@@ -446,6 +446,12 @@ class Ocean:
         return bool(c_grid and c_grid.levels and not c_grid.levels.follows_terrain)
 
     @property
+    def holes_are_outside(self) -> bool:
+        """Whether an animal that meets a hole has left the domain, as at the edge of a radar's reach."""
+        sources = self.settings, *self.settings.extra.values()
+        return self._contents.is_observed or any("outside" in source.holes for source in sources)
+
+    @property
     def dries(self) -> bool:
         """Whether the tide may lay some of the sea bare."""
         return self._contents.dry is not None

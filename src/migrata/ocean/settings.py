@@ -173,8 +173,9 @@ class SourceSettings(Settings):
     """With `"newest"`, the file that begins last is used where forecasts overlap."""
     zeros: Literal["land", "water"] | None = None
     """Whether nodes that hold only 0 are `"land"` or `"water"`."""
-    holes: Literal["floor"] | None = None
-    """With `"floor"`, a column's values end at the floor, whatever other records or the bathymetry say."""
+    holes: Annotated[tuple[Literal["floor", "outside"], ...], BeforeValidator(_as_list)] = ()
+    """With `"floor"`, a column's values end at the floor, whatever other records or the bathymetry say. With
+    `"outside"`, an animal that meets a hole has left the domain. A list gives both."""
     faces: str | None = None
     """The variable that lists each face's nodes, where the files do not name it."""
 
@@ -255,6 +256,8 @@ class OceanSettings(SourceSettings):
     vectors: Orientation | dict[Literal["currents", "wind", "stokes"], Orientation] | None = None
     """Whether currents point `"east-north"` or along the `"grid"`. A table can say it for `currents`, `wind`
     and `stokes`."""
+    teos10: StrictBool | None = None
+    """Whether the temperature is conservative and the salinity absolute, whatever the files call them."""
     staggering: Literal["none", "roms", "nemo"] | None = None
     """`"roms"` or `"nemo"` puts the currents on the cells' faces, and `"none"` on the nodes."""
     extra: dict[str, Annotated[Extra, BeforeValidator(_as_table)]] = Field(default_factory=dict)
@@ -273,8 +276,9 @@ class OceanSettings(SourceSettings):
     open_rim: StrictBool | Rings = ()
     """A polygon, or a list of them, within which the rim is open too. `true` opens all the outer rim, and
     `false` none."""
-    closed_rim: Rings = ()
-    """Polygons within which the rim is coast, whatever else is said."""
+    closed_rim: Literal["rest"] | Rings = ()
+    """Polygons within which the rim is coast, whatever else is said. With `"rest"`, all that nothing opens is
+    coast, even where it does not look it."""
     dates: tuple[UtcTime, UtcTime] | None = None
     """The first and last date to look at on a server. A run uses its own by default, but `ocean info`, `init`
     and evolution on other dates look further."""

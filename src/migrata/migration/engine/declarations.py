@@ -6,7 +6,9 @@ from typing import Any
 
 from migrata.migration.world import World
 
-SWIMMING, ARRIVED, LEFT_DOMAIN, STRANDED, OUT_OF_TIME, DIED, NO_HEADING, CROSSED = range(8)
+SWIMMING, ARRIVED, LEFT_DOMAIN, STRANDED, OUT_OF_TIME, DIED, CROSSED = range(7)
+NO_HEADING, AT_HOLE, AT_UNSURE_RIM = range(7, 10)
+"""Fates that are no result, and stop the run."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from migrata.migration.engine.carried import Values
 from migrata.migration.engine.catalogue import Catalogue
 from migrata.migration.engine.domains import DomainKernels, domain_of
+from migrata.migration.engine.domains.fold import cross_fold
 from migrata.migration.engine.forcing import Forcing
 from migrata.migration.engine.kernels import Operation
 from migrata.migration.engine.occupancy import Occupancy
@@ -70,6 +71,7 @@ class CompiledModel:
         if occupancy:
             sum_exposure(step, occupancy)
             sum_concentration(step, occupancy)
+        cross_fold(step)
         return step
 
     def step(

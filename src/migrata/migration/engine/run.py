@@ -12,13 +12,13 @@ from migrata.core.errors import InputError
 from migrata.core.threads import thread_count
 from migrata.migration.engine.carried import Relay, Values, joined, taken
 from migrata.migration.engine.catalogue import Catalogue
-from migrata.migration.engine.declarations import NO_HEADING
 from migrata.migration.engine.model import CompiledModel
 from migrata.migration.engine.occupancy import Occupancy
 from migrata.migration.engine.pool import Meter, Pool
 from migrata.migration.engine.recording import Recording
 from migrata.migration.engine.state import Watcher
 from migrata.migration.engine.steering import Steering
+from migrata.migration.engine.stops import check_fates
 from migrata.migration.engine.swim import Swim
 from migrata.migration.engine.tile import TILE
 from migrata.migration.engine.vectors.lanes import LANES
@@ -97,6 +97,7 @@ class Engine:
         tallies: Collection[str] = TALLIES,
         route: bool = False,
         held: bool = False,
+        strict: bool = True,
         recording: Recording | None = None,
         watchers: Sequence[Watcher] = (),
         relay: Relay | None = None,
@@ -107,6 +108,7 @@ class Engine:
 
         `tallies` names the sums to keep along the way, and `route` adds the distance over the ground and the
         latitudes reached. With `held`, fish stay where they are. Their time is added to any `occupancy`.
+        Unless `strict`, a hole or an unsure rim is the domain's edge, and does not stop the run.
         """
         if len(fish) and not 0 <= fish["genome"].min() <= fish["genome"].max() < len(genomes):
             raise IndexError("a fish's genome is not among the genomes")
@@ -131,11 +133,7 @@ class Engine:
             on_step(self.world.clock.steps)
         self.meter.waiting += time.perf_counter() - called - (self.meter.seconds - busy)
         self.meter.fish_steps += int(outcomes["steps"].sum())
-        if (outcomes["fate"] == NO_HEADING).any():
-            raise InputError(
-                "The behaviour gave no bearing for some fish: it returned NaN or infinity, or raised an "
-                "error. Look for a division by zero, the root of a negative number, or an index out of range."
-            )
+        check_fates(self.world, fish, outcomes, strict)
         return outcomes
 
     def placed(self, values: Values, lon: np.ndarray, lat: np.ndarray) -> Values:

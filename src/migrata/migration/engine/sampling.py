@@ -82,7 +82,7 @@ def interpolate(step: Step, probe: Probe, plane: Plane, rows: Sequence[int], lev
 
 
 def leave_at_holes(step: Step, *rows: int) -> None:
-    """A fish that finds no value in one or two rows has left the domain."""
+    """A fish that finds no value in one or two rows goes no further."""
     step.add(SHIFT - 1, _spoil_drift(rows[0], rows[-1]))
 
 

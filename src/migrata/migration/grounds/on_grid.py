@@ -15,6 +15,7 @@ from migrata.migration.grounds.grounds import Gates, Grounds, Way, list_edges
 from migrata.migration.grounds.pieces import Pieces, pieces_of
 from migrata.migration.grounds.shore import Shore, add_shore_patch, shore_of, with_shoreline
 from migrata.ocean import Grid, Ocean
+from migrata.ocean.domains.fold import NO_FOLD, Fold
 from migrata.ocean.domains.grid import on_any_origin
 
 OPEN, LAND, OUTSIDE = 0, -1, -2
@@ -32,6 +33,7 @@ class Coast(NamedTuple):
     first_edges: np.ndarray  # int64: where each patch starts in `edges`
     edges: np.ndarray  # float64 [edge, 5], in cells from the node
     periodic: bool
+    fold: Fold
     shore: Shore
     aspects: np.ndarray  # float64 [y, x], with a shoreline: each cell's height over its width
     shore_strands: bool = False  # as it may where the model's own coast does not
@@ -102,7 +104,9 @@ class GridGrounds(Grounds):
             )
             sides = np.linalg.norm(ocean.grid.metres_per_index(), axis=2)
             aspects = np.ascontiguousarray(sides[..., 1] / sides[..., 0])
-        return Coast(zones, first_edges, self._listed, ocean.grid.periodic, shore, aspects)
+        if fold := ocean.grid.fold:
+            zones[fold.originals(*zones.shape) != np.arange(zones.size).reshape(zones.shape)] = OUTSIDE
+        return Coast(zones, first_edges, self._listed, ocean.grid.periodic, fold or NO_FOLD, shore, aspects)
 
     @cached_property
     def distance(self) -> np.ndarray:
@@ -207,13 +211,29 @@ class GridGrounds(Grounds):
         given = np.isfinite(distance)
         if gates:
             np.minimum.at(distance.reshape(-1), gates.nodes, gates.metres)
-        waypoints = march(distance, given, np.ascontiguousarray(water), metres, ocean.grid.periodic) * _FAR
+        waypoints = _march(ocean.grid, distance, given, np.ascontiguousarray(water), metres) * _FAR
         waypoints.reshape(-1, 2)[nodes] = aims
         if gates:
             used = np.isfinite(gates.metres) & (gates.metres == distance.flat[gates.nodes])
             through = gates.aims[used] - _points(ocean.grid, gates.nodes[used])
             waypoints.reshape(-1, 2)[gates.nodes[used]] = np.column_stack([through.real, through.imag])
         return Way(distance, waypoints)
+
+
+def _march(
+    grid: Grid, distance: np.ndarray, given: np.ndarray, water: np.ndarray, metres: np.ndarray
+) -> np.ndarray:
+    """A grid with a fold is continued by its mirror image, so that ways lead across."""
+    if not grid.fold:
+        return march(distance, given, water, metres, grid.periodic)
+    rows, columns = grid.shape
+    nodes = grid.fold.originals(grid.fold.y_sum + 1, columns)
+    metres = metres.reshape(-1, 2, 2)[nodes]
+    metres[nodes != np.arange(nodes.size).reshape(nodes.shape)] *= -1
+    doubled = distance.take(nodes)
+    downhill = march(doubled, given.take(nodes), water.take(nodes), metres, True)
+    distance[:] = doubled[:rows]
+    return downhill[:rows]
 
 
 def _points(grid: Grid, nodes: np.ndarray) -> np.ndarray:

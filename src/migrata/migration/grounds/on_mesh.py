@@ -17,6 +17,7 @@ from migrata.ocean import Mesh, Ocean
 from migrata.ocean.domains.mesh import COAST, OPEN
 from migrata.ocean.domains.triangles import side_ends, weight_slopes
 
+UNSURE = -3  # across a side of the rim that may be coast or open
 _FAR = 1e8  # m: a waypoint this far off gives one bearing for the whole triangle
 _TIDES = 24  # records from which to judge how often a flat is flooded
 _LEAST_FLOODED = 0.1
@@ -50,6 +51,7 @@ class MeshGrounds(Grounds):
         mesh = self.mesh
         passable = (mesh.neighbours < 0) | self._known[mesh.neighbours.clip(0)]
         neighbours = np.where(passable, mesh.neighbours, np.int32(OPEN))
+        neighbours[mesh.unsure] = UNSURE
         patches = np.zeros(len(neighbours), np.int32)
         first_edges = np.zeros(1, np.int64)
         edges = np.zeros((0, 5))
@@ -85,7 +87,7 @@ class MeshGrounds(Grounds):
 
     @cached_property
     def coast_edges(self) -> Edges:
-        start, end = (self.mesh.points[nodes] for nodes in self.mesh.sides(self.shores.neighbours == COAST))
+        start, end = (self.mesh.points[nodes] for nodes in self.mesh.sides(self.mesh.neighbours == COAST))
         ends = np.column_stack([start.real, start.imag, end.real, end.imag])
         return edges_of(*with_shoreline(ends, np.abs(end - start), self._ocean))
 

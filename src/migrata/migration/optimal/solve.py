@@ -112,10 +112,21 @@ def check_solvable(world: World) -> None:
             fish.growth and fish.speed and fish.speed.unit == "BL/s"
         ),
         "a ground that is open to fish of any age. Start ground.window at 0": window and window.low,
+        "releases that are nearer their ground than a tripolar grid's fold is, since it does not lead across "
+        "that. Use files on another grid": world.grounds and _is_near_a_fold(world),
     }
     for need, unmet in obstacles.items():
         if unmet:
             raise NoOptimum(f"The optimal route needs {need}.")
+
+
+def _is_near_a_fold(world: World) -> bool:
+    domain = world.ocean.domain
+    if not domain.fold:
+        return False
+    row = domain.fold.y_sum // 2
+    to_releases = domain.lookup(world.distance, world.releases.origins.lon, world.releases.origins.lat)
+    return bool((world.distance[row, world.ocean.sea[row]] < np.nanmax(to_releases)).any())
 
 
 def solve(engine: Engine, *, nodes_per_cell: float | None = None, progress: Progress = silent) -> Optimum:

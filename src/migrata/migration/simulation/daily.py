@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from migrata.core.errors import InputError
+from migrata.core.geometry import lon_lat, unit_vectors
 from migrata.core.memory import check_memory
 from migrata.core.progress import Progress, silent
 from migrata.core.units import DAY
@@ -83,8 +84,12 @@ def record_days(
         released[rows] = shoal.fish["release"] / DAY
         birthdays = shoal.fish["release"][:, None] + np.arange(days + 1) * DAY
         place = np.interp(birthdays, times, np.arange(len(times)), right=np.nan)
-        x = np.unwrap(x, period=domain.shape[-1]) if domain.periodic else x
-        lon[rows], lat[rows] = domain.to_lonlat(_at(x, place), _at(y, place))
+        # As vectors, since x and y jump at a grid's seam and at its fold.
+        before, after = (
+            unit_vectors(*domain.to_lonlat(_at(x, side(place)), _at(y, side(place))))
+            for side in (np.floor, np.ceil)
+        )
+        lon[rows], lat[rows] = lon_lat(before + (after - before) * (place % 1)[..., None])
         lon[rows, 0], lat[rows, 0] = shoal.lon, shoal.lat
         for daily, felt in ((warmth, temperature), (values, tracer(temperature, salinity, node))):
             daily[rows] = np.diff(_integral(felt, times / DAY, place))

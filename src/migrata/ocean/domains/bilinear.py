@@ -10,6 +10,7 @@ class Bilinear:
         ny, nx = shape
         # A point typed as a node's coordinate must not be spoilt by a hole at the next node.
         x, y = (np.where(np.abs(index - np.round(index)) < 1e-9, np.round(index), index) for index in (x, y))
+        y = np.minimum(y, ny - 1)  # a fold lies beyond the last row
         left, low = (np.floor(np.nan_to_num(index)).astype(np.intp) for index in (x, y))
         s, t = x - left, y - low
         right, high = (left + (s > 0)) % nx, low + (t > 0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from migrata.core.compiling import kernel
 from migrata.core.geometry import lon_lat, unit_vectors, wrap_longitude
+from migrata.ocean.domains.fold import find_fold
 from migrata.ocean.domains.grid import EDGE, Grid, east_and_north
 
 _BATCH = 65_536  # points at a time, so that memory does not grow with their number
@@ -28,6 +29,10 @@ class CurvilinearGrid(Grid):
         self._vectors = nodes = np.ascontiguousarray(nodes[:, columns])
         self.shape = nodes.shape[:2]
         self.periodic = self.shape[1] > 3 and _columns_within(nodes, 0, -1, 1.5)
+        self.fold = find_fold(nodes) if self.periodic else None
+        if self.fold:  # with one more row from the other side, so that the two leave no slit
+            beyond = self.fold.originals(len(nodes) + 1, self.shape[1])[-1:]
+            self._vectors = np.concatenate([nodes, nodes.reshape(-1, 3)[beyond]])
         sides = [np.sqrt(np.einsum("...k,...k", *[np.diff(nodes, axis=axis)] * 2)) for axis in (0, 1)]
         self._reach = float(sum(side.max() for side in sides))
         self._low, high = np.array([(nodes[..., axis].min(), nodes[..., axis].max()) for axis in range(3)]).T
@@ -64,6 +69,10 @@ class CurvilinearGrid(Grid):
         for start in range(0, lon.size, _BATCH):
             part = slice(start, start + _BATCH)
             found[part] = self._locate(unit_vectors(flat_lon[part], flat_lat[part]))
+        if self.fold:
+            x, y = found.T
+            is_copy = self.fold.is_copy(np.floor(x + 0.5), np.floor(y + 0.5), self.shape[1])
+            found[is_copy] = np.transpose(self.fold.mirrored(x[is_copy], y[is_copy], self.shape[1]))
         return found[:, 0].reshape(lon.shape), found[:, 1].reshape(lon.shape)
 
     def _locate(self, points: np.ndarray) -> np.ndarray:
@@ -96,7 +105,7 @@ class CurvilinearGrid(Grid):
         along_y, along_x = (np.gradient(nodes, axis=k, edge_order=1 + (nodes.shape[k] > 2)) for k in (0, 1))
         if self.periodic:
             along_x = (np.roll(nodes, -1, axis=1) - np.roll(nodes, 1, axis=1)) / 2
-        metres = east_and_north(self.lon, self.lat, along_x, along_y)
+        metres = east_and_north(self.lon, self.lat, along_x[: self.shape[0]], along_y[: self.shape[0]])
         # Where nodes coincide, as at a grid's own poles, call the cell a metre wide.
         area = metres[..., 0, 0] * metres[..., 1, 1] - metres[..., 0, 1] * metres[..., 1, 0]
         metres[np.abs(area) < 1e-6] = np.eye(2)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from migrata.ocean.domains.fold import Fold
+
 if TYPE_CHECKING:
     import xarray as xr
 
@@ -32,6 +34,7 @@ class Domain(ABC):
     shape: tuple[int, ...]
     dims: tuple[str, ...]  # the names of `shape`'s axes in the files that we write
     periodic: bool = False
+    fold: Fold | None = None
 
     @property
     @abstractmethod

@@ -52,9 +52,10 @@ class Grid(Domain):
         """Fractional (x, y), NaN beyond the outermost nodes. On a periodic grid x is in [0, nx)."""
         lon, lat = np.broadcast_arrays(np.asarray(lon, float), np.asarray(lat, float))
         ny, nx = self.shape
+        last_y = ny - 0.5 - EDGE / 2 if self.fold else ny - 1
         with np.errstate(invalid="ignore"):
             x, y = self._to_index(lon, lat)
-            inside = (y >= -EDGE) & (y <= ny - 1 + EDGE)
+            inside = (y >= -EDGE) & (y <= last_y + EDGE)
             if self.periodic:
                 x = x % nx
                 x = np.where(x == nx, 0, x)
@@ -62,7 +63,7 @@ class Grid(Domain):
             else:
                 inside &= (x >= -EDGE) & (x <= nx - 1 + EDGE)
                 x = np.clip(x, 0, nx - 1)
-        return np.where(inside, x, np.nan), np.where(inside, np.clip(y, 0, ny - 1), np.nan)
+        return np.where(inside, x, np.nan), np.where(inside, np.clip(y, 0, last_y), np.nan)
 
     def to_lonlat(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of `to_index`. It carries on a little beyond the edge, and NaN stays NaN."""

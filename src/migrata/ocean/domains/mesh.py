@@ -47,6 +47,7 @@ class Mesh(Domain):
         triangles: int32 [triangle, 3] nodes, anticlockwise.
         faces: The file's face that each triangle is part of.
         neighbours: int32 [triangle, 3]: the triangle across the side that faces each corner, COAST or OPEN.
+        unsure: bool [triangle, 3]: the sides of the COAST that may really be open.
         used: Which nodes belong to a triangle.
     """
 
@@ -65,6 +66,7 @@ class Mesh(Domain):
         self.points = self.plane.project(self._lon, self._lat)
         self.triangles, self.faces = triangulate(self.points, faces)
         self.neighbours = find_neighbours(self.triangles, self.faces)
+        self.unsure = np.zeros(self.triangles.shape, bool)
         self.used = np.bincount(self.triangles.ravel(), minlength=len(self.points)) > 0
 
     @property

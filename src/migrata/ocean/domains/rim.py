@@ -11,6 +11,9 @@ from migrata.ocean.domains.mesh import Mesh
 _OF_LOCAL, _OF_USUAL = 0.25, 0.1
 _LONG_STRETCH = 8  # sides
 _STRAIGHT_THROUGH = 0.7  # net flow over gross, for a shorter stretch
+_LEVEL = 0.9  # of the depth just within the rim, from which the floor does not shoal toward it
+_DEEP = 3.0  # times the depth along the shallowest quarter of the rim
+_COARSE = 3.0  # times the median length of its sides
 
 
 class Rim:
@@ -31,6 +34,7 @@ class Rim:
         loop = self._stretches(np.ones(count, bool))
         # With water on its left, an outer rim runs anticlockwise and an island's shore clockwise.
         self.outer = (np.bincount(loop, (np.conj(first) * last).imag) > 0)[loop]
+        self._mesh = mesh
         self._loop_sides = np.bincount(loop)[loop]
 
     def _stretches(self, chosen: np.ndarray) -> np.ndarray:
@@ -39,6 +43,23 @@ class Rim:
 
         return csgraph.connected_components(self._touching[chosen][:, chosen])[1]
 
+    def _without_gaps(self, chosen: np.ndarray) -> np.ndarray:
+        return np.asarray(self._touching @ ~(self._touching @ chosen > 0) == 0)
+
+    def unlike_a_coast(self, floor: np.ndarray | None, among: np.ndarray) -> np.ndarray:
+        """Long stretches `among` the outer rim that lie in deep water or, without a `floor`, are coarse."""
+        if floor is None:
+            unlike = np.abs(self.along) > _COARSE * np.median(np.abs(self.along))
+        else:
+            depth = np.minimum(floor[self.start], floor[self.end])
+            within = floor[self._mesh.triangles[self.triangle, self.side]]
+            deep = max(_DEEP * np.nanquantile(depth, 0.25), np.nanmedian(floor), 0)
+            unlike = (depth > deep) & (np.maximum(floor[self.start], floor[self.end]) > _LEVEL * within)
+        unlike = self._without_gaps(unlike & self.outer) & among
+        stretch = self._stretches(unlike) if unlike.any() else np.zeros(0, int)
+        unlike[unlike] = np.bincount(stretch)[stretch] >= _LONG_STRETCH
+        return unlike
+
     def flowed_through(self, flow: np.ndarray, usual_speed: float) -> np.ndarray:
         """The sides of the outer rim that water crosses. `flow` [record, side] is complex, in the plane."""
         flow = np.nan_to_num(flow)
@@ -46,8 +67,7 @@ class Rim:
         across = (flow * np.conj(self.along)).imag / length
         crossing, speed = (np.sqrt(np.mean(np.abs(part) ** 2, axis=0)) for part in (across, flow))
         crossed = self.outer & (crossing > np.maximum(_OF_LOCAL * speed, _OF_USUAL * usual_speed))
-        # On a ragged cut, a side or two lie along the flow.
-        crossed = self._touching @ ~(self._touching @ crossed > 0) == 0
+        crossed = self._without_gaps(crossed)  # on a ragged cut, a side or two lie along the flow
         if not crossed.any():
             return crossed
         stretch = self._stretches(crossed)

@@ -27,6 +27,7 @@ class FieldDescription:
     files: tuple[str, ...]
     processing: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was decided about it
+    standard_name: str = ""
 
 
 class Field(Protocol):
@@ -120,6 +121,7 @@ class Contents:
     whole: Domain | None = None  # the files' domain, where `domain` is only a part of it
     faces: "Contents | None" = None  # on a mesh: the fields that its files keep on faces, and the dry ones
     deep_sea: np.ndarray | None = None  # where levels ride on the surface, and it cannot be dry
+    is_observed: bool = False  # whether the currents are an instrument's, whose reach comes and goes
     c_grid: Any = None  # the `CGrid`, where the files keep the currents on a grid's faces
 
     @property

@@ -64,7 +64,8 @@ class Series:
         """`unit` is the user's, in place of the file's."""
         files = tuple(dict.fromkeys(piece.variable.source for piece, _ in self.records))
         unit = unit or self.variable.text("units")
-        return FieldDescription(self.variable.name, unit, files, processing, self.notes)
+        stated = self.variable.text("standard_name")
+        return FieldDescription(self.variable.name, unit, files, processing, self.notes, stated)
 
     def at(self, seconds: np.ndarray) -> "Series":
         """Only the records at these times."""

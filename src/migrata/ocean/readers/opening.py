@@ -11,6 +11,7 @@ from migrata.core.errors import InputError, listing
 from migrata.core.inputs import note_reading
 from migrata.ocean.fields.box import Box, Within
 from migrata.ocean.fields.field import Contents, Field
+from migrata.ocean.fields.potential import CONSERVATIVE, Potential
 from migrata.ocean.fields.resampled import FromMesh, Resampled
 from migrata.ocean.readers import conventions, vectors
 from migrata.ocean.readers.files import File, Handles, find_paths, open_file
@@ -31,6 +32,10 @@ _PARTNERS = dict(VECTORS)
 _CURRENTS = {
     conventions.GEOSTROPHIC: "the currents are geostrophic, with no drift by wind or tide",
     conventions.DEPTH_MEAN: "the currents are means over the whole depth",
+}
+_KINDS = {  # without TEOS-10, and with it
+    "temperature": ("sea_water_potential_temperature", CONSERVATIVE),
+    "salinity": ("sea_water_practical_salinity", "sea_water_absolute_salinity"),
 }
 
 
@@ -88,6 +93,9 @@ def _assemble(inventory: Inventory, settings: OceanSettings, handles: Handles, w
     left_out: dict[str, InputError] = {}
     groups = _find_series(inventory, left_out)
     main = {name: series for group in groups for name, series in group.items() if name in MAIN_FIELDS}
+    for name in main.keys() & _KINDS.keys() if settings.teos10 is not None else ():
+        for piece, _ in main[name].records:
+            piece.variable.attrs["standard_name"] = _KINDS[name][bool(settings.teos10)]
     names = [name for name, variable in inventory.variables.items() if len(variable.dims) >= 2]
     if not groups:
         for error in left_out.values():
@@ -122,7 +130,24 @@ def _assemble(inventory: Inventory, settings: OceanSettings, handles: Handles, w
         contents.notes.append("the whole domain is read, since ocean.box leaves out too little of it")
     for together in _extras_apart(settings):
         _add_extras(opened, together, settings, handles)
+    if settings.teos10 is not False:
+        _make_potential(contents, settings)
     return opened
+
+
+def _make_potential(contents: Contents, settings: OceanSettings) -> None:
+    temperature = contents.fields.get("temperature")
+    if not temperature or temperature.describe().standard_name != CONSERVATIVE:
+        return
+    if "salinity" not in contents.fields:
+        raise InputError(
+            f"{temperature.time_axis.label} is conservative temperature, which takes a salinity to convert. "
+            "Add files that hold one. Where the salinity is 33 to 37, the two differ by under 0.1 C, and you "
+            f"may set {settings.key('teos10')} = false."
+        )
+    for fields in (contents.fields, contents.faces.fields if contents.faces else {}):
+        if fields.keys() >= _KINDS.keys():
+            fields["temperature"] = Potential(fields["temperature"], fields["salinity"])
 
 
 def _reader(

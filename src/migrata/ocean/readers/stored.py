@@ -111,7 +111,7 @@ class StoredField:
     @cached_property
     def _holes(self) -> HoleCheck | None:
         axis = self.records.depth_axis
-        if axis is None or self.time_axis.settings.holes == "floor":
+        if axis is None or "floor" in self.time_axis.settings.holes:
             return None
         return HoleCheck(self.records, axis.levels, self.time_axis, self.seabed, axis.is_moving)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from migrata.migration.engine.declarations import LEFT_DOMAIN, NO_HEADING
+from migrata.migration.engine.declarations import AT_HOLE, NO_HEADING
 from migrata.migration.engine.planes import Plane, later, moment
 from migrata.migration.engine.tile import Block
 from migrata.migration.engine.vectors.lanes import Pointer, inline
@@ -45,7 +45,7 @@ def cannot_move(fish: Block) -> bool:
     if not fish.fate and abs(fish.shift_x) + abs(fish.shift_y) < 1e6:
         return False
     headless = math.isnan(fish.swim_east + fish.swim_north) and not math.isnan(fish.sum_x + fish.sum_y)
-    fish.fate = fish.fate or (NO_HEADING if headless else LEFT_DOMAIN)
+    fish.fate = fish.fate or (NO_HEADING if headless else AT_HOLE)
     fish.seconds = fish.shift_x = fish.shift_y = 0.0
     return True
 

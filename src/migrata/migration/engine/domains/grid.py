@@ -86,9 +86,15 @@ class GridKernels(DomainKernels):
         )
         shape, periodic = (rows[-1] + 1, columns[-1] + 1), self._grid.periodic
         numbers = self.arranged((rows[:, None] * shape[1] + columns).astype(np.int32))
-        return Districts(
-            numbers, math.prod(shape), lambda flags: grown(flags.reshape(shape), periodic).ravel()
-        )
+
+        def with_neighbours(flags: np.ndarray) -> np.ndarray:
+            wider = grown(flags.reshape(shape), periodic)
+            if fold := self._grid.fold:
+                across = np.roll(columns[::-1], fold.x_sum + 1)
+                wider[-1, across[wider[-1, columns]]] = True
+            return wider.ravel()
+
+        return Districts(numbers, math.prod(shape), with_neighbours)
 
     def cells_felt(self, districts: np.ndarray) -> np.ndarray:
         """The far corners of its square, and the neighbours of those or the `halo`."""

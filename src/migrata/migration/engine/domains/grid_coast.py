@@ -4,6 +4,7 @@ import math
 
 from migrata.migration.engine.declarations import ARRIVED, LEFT_DOMAIN, STRANDED, SWIMMING
 from migrata.migration.engine.domains.coast import MARGIN, Tide, entry, is_dry
+from migrata.migration.engine.domains.fold import is_copy, mirrored
 from migrata.migration.engine.domains.shoreline import (
     MOST_MEETINGS,
     MOST_ON_THE_SPOT,
@@ -70,9 +71,11 @@ def walk(
     sliding = math.inf  # for how long still, along the user's shoreline
     meetings = on_the_spot = 0
     spot = 0j
+    has_fold = coast.fold.y_sum < 2 * rows
+    turned = False  # whether it has come to the other side of that
     while fate == SWIMMING and meetings < MOST_MEETINGS and on_the_spot < MOST_ON_THE_SPOT:
         until_x = _until_wall(x, pace_x, column, columns, coast.periodic)
-        until_y = _until_wall(y, pace_y, row, rows, False)
+        until_y = _until_wall(y, pace_y, row, rows, has_fold and pace_y > 0)
         piece, patch = min(until_x, until_y, left, sliding), coast.zones[row, column]
         meeting = NO_MEETING
         if patch > 0 and has_edges(shore):
@@ -109,12 +112,21 @@ def walk(
         next_column, next_row = column + step_x, row + step_y
         if coast.periodic:
             next_column %= columns
+        crosses_fold = has_fold and is_copy(coast.fold, next_column, next_row, columns)
+        if crosses_fold:
+            next_column, next_row = mirrored(coast.fold, next_column, next_row, columns)
         on_grid = 0 <= next_column < columns and 0 <= next_row < rows
         zone = coast.zones[next_row, next_column] if on_grid else OUTSIDE
         if zone >= 0 and not is_dry(tide, next_row * (columns + coast.periodic) + next_column):
             column, row, x, y = next_column, next_row, x - step_x, y - step_y
             if sliding == math.inf:
                 pace_x, pace_y = shift_x, shift_y
+            if crosses_fold:
+                x, y = -x, -y
+                pace_x, pace_y = -pace_x, -pace_y
+                shift_x, shift_y = -shift_x, -shift_y
+                kick_x, kick_y = -kick_x, -kick_y
+                turned = not turned
             continue
         if is_clear(shore, complex(column, row), complex(x, y), complex(step_x, step_y) * -MARGIN):
             x, y = x - step_x * MARGIN, y - step_y * MARGIN
@@ -125,6 +137,10 @@ def walk(
             shift_y, kick_y, pace_y = _rebound(shift_y, kick_y, step_y)
         if zone == OUTSIDE or (zone == LAND and strands):
             fate = STRANDED if zone == LAND else LEFT_DOMAIN
+    if turned:  # the rest of the step takes the move along the axes with which it began
+        column, row = mirrored(coast.fold, column, row, columns)
+        x, y = -x, -y
+        kick_x, kick_y = -kick_x, -kick_y
     x, y = column + _in_cell(x), row + _in_cell(y)
     x = (x + columns) % columns if coast.periodic and x < 0 else x
     return max(x, 0.0), max(y, 0.0), fate, ground, 1 - left if fate else 1.0, kick_x, kick_y

@@ -5,7 +5,7 @@ Points and vectors of the plane are complex numbers.
 
 import math
 
-from migrata.migration.engine.declarations import ARRIVED, LEFT_DOMAIN, STRANDED, SWIMMING
+from migrata.migration.engine.declarations import ARRIVED, AT_UNSURE_RIM, LEFT_DOMAIN, STRANDED, SWIMMING
 from migrata.migration.engine.domains.coast import MARGIN, Tide, entry, is_dry
 from migrata.migration.engine.domains.shoreline import (
     MOST_MEETINGS,
@@ -20,11 +20,11 @@ from migrata.migration.engine.domains.shoreline import (
     stand_off,
 )
 from migrata.migration.engine.vectors.lanes import inline
-from migrata.migration.grounds.on_mesh import Shores
+from migrata.migration.grounds.on_mesh import UNSURE, Shores
 from migrata.ocean.domains.mesh import OPEN
 
 _MOST_TURNS = 200  # at the coast in one step, after which the fish stays in its corner
-_DRY = -3  # what lies across a side, beside COAST and OPEN
+_DRY = -4  # what lies across a side, beside COAST, OPEN and UNSURE
 
 
 @inline
@@ -126,6 +126,8 @@ def walk(
         if height < MARGIN / 2:  # it came in close by a corner
             inward = (start + (along + apex) * (1 / 3) - place) * ((MARGIN - height) / (1 / 3 - height))
             place += inward if is_clear(shore, 0j, place, inward) else 0j
+        if beyond == UNSURE:
+            return triangle, place, AT_UNSURE_RIM, ground, 1 - left, kick
         if beyond == OPEN or (strands and beyond != _DRY):
             return triangle, place, LEFT_DOMAIN if beyond == OPEN else STRANDED, ground, 1 - left, kick
         seaward, turns = 1j * along * (1 / abs(along)), turns + 1

@@ -51,11 +51,12 @@ class Land:
         self._zeros = Zeros(main, settings, inventory.synthetic) if main else None
         self._deep = next((one for one in fields.values() if one.levels), None)
         self.notes: list[str] = []
+        self.is_observed = "east" in fields and _is_observed(fields["east"].series)
         self.tidal_mask: Series | None = None
         self.mask = masks.find_mask(inventory, layout, settings, sure="wind_east" in fields)
         self.covered: dict[str, np.ndarray] = {}
         self._has_data = self._find_data(fields)
-        land = (self._masked(self.mask) if self.mask else self._unmasked(fields)) | layout.unplaced()
+        land = (self._masked(self.mask) if self.mask else self._unmasked()) | layout.unplaced()
         least_around = partial(_least_around, periodic=layout.grid.periodic)
         self.seabed = Seabed(land, least_around)
         self.seabed.look_in(fields, self._zeros, self._masked_rock if self.mask else None)
@@ -70,8 +71,8 @@ class Land:
         assert found is not None
         return found
 
-    def _unmasked(self, fields: Mapping[str, RecordReader]) -> np.ndarray:
-        if "east" in fields and _is_observed(fields["east"].series):
+    def _unmasked(self) -> np.ndarray:
+        if self.is_observed:
             self.notes.append("the currents are observed, so where there are none the domain ends")
             others = [has_data for name, has_data in self.covered.items() if name not in ("east", "north")]
             return ~self._has_data & bool(others)

@@ -84,6 +84,7 @@ class GridReader:
             grid_files=layout.files | self._axes.files | set(self._dry.describe().files if self._dry else ()),
             whole=layout.whole if is_part else None,
             c_grid=CGrid(layout.grid, sea, *self._on_faces) if self._on_faces else None,
+            is_observed=land.is_observed,
             deep_sea=self._surface.needed if self._surface else None,
         )
 
@@ -139,7 +140,12 @@ class GridReader:
         place = _placement(records)
         if name not in ("east", "north") or not place.staggered:
             return None
-        walls = place.touching(self._seabed.land)
+        land = self._seabed.land
+        if fold := self._layout.grid.fold:  # files may mask the copies beyond it, or leave them out
+            land = land.take(fold.originals(len(land) + 1, land.shape[1]))
+        walls = place.touching(land[:-1] if fold else land)
+        if fold and place.rows.offset and place.rows.after[-1] >= 0:
+            walls[-1] |= place.touching(land[1:])[-1]
         sizes = records.series.variable.sizes
         # Only the faces' own mask knows of land just beyond the edge of a cropped file.
         for mask_name in (

@@ -24,6 +24,8 @@ def window(grid: Grid, box: Box) -> tuple[np.ndarray, np.ndarray] | None:
     if not (rows.any() and columns.any()):
         return None
     kept = _stretch(np.flatnonzero(rows), ny, False), _stretch(np.flatnonzero(columns), nx, grid.periodic)
+    if grid.fold and kept[0][-1] == ny - 1:  # the other side of the fold is in other columns
+        kept = kept[0], np.arange(nx)
     return kept if len(kept[0]) * len(kept[1]) <= _MOST_OF_IT * ny * nx else None
 
 

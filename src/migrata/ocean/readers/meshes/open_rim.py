@@ -10,6 +10,7 @@ from migrata.ocean.domains.mesh import COAST, OPEN, Mesh
 from migrata.ocean.domains.rim import Rim
 from migrata.ocean.readers.files import Variable
 from migrata.ocean.readers.meshes.topology import Topology
+from migrata.ocean.readers.meshes.weirs import Weirs
 from migrata.ocean.readers.models.adapter import NO_OPEN_RIM, OPEN_NODES
 from migrata.ocean.settings import OceanSettings, Ring
 
@@ -17,9 +18,14 @@ _CLOSED = re.compile("closed|no_?flow|land|wall|coast")
 
 
 def mark_rim(
-    topology: Topology, variables: Mapping[str, Variable], flowing: np.ndarray, settings: OceanSettings
+    topology: Topology,
+    variables: Mapping[str, Variable],
+    flowing: np.ndarray,
+    floor: np.ndarray | None,
+    weirs: Weirs | None,
+    settings: OceanSettings,
 ) -> str:
-    """Set what lies across each side without a neighbour, and say what was decided.
+    """Set what lies across each side without a neighbour, and which are unsure; and say what was decided.
 
     `flowing` marks the sides of the `Rim` that water crosses.
     """
@@ -27,8 +33,12 @@ def mark_rim(
     passable, closed = _marked_sides(topology, variables)
     listed = _listed_nodes(topology, variables)
     marked = passable[rim.triangle, rim.side] | (listed[rim.start] & listed[rim.end])
+    unsure = rim.unlike_a_coast(floor, ~flowing) & ~marked.any()
     if any(NO_OPEN_RIM in variable.attrs for variable in variables.values()):
-        flowing = np.zeros_like(flowing)
+        flowing = unsure = np.zeros_like(flowing)
+    if weirs:
+        flowing = flowing & ~(weirs.nodes[rim.start] & weirs.nodes[rim.end])
+        unsure = unsure | weirs.unsure[rim.start] | weirs.unsure[rim.end]
     is_open = (marked | flowing) & ~closed[rim.triangle, rim.side]
     why = "as the file marks them" if (is_open == marked).all() else "where water flows through them"
     if isinstance(settings.open_rim, bool):
@@ -36,16 +46,22 @@ def mark_rim(
         why = "as the settings say"
     elif settings.open_rim:
         is_open |= _within(mesh, rim, settings.open_rim, settings.key("open_rim"))
-    if settings.closed_rim:
-        is_open &= ~_within(mesh, rim, settings.closed_rim, settings.key("closed_rim"))
+    if settings.closed_rim and settings.closed_rim != "rest":
+        is_closed = _within(mesh, rim, settings.closed_rim, settings.key("closed_rim"))
+        is_open &= ~is_closed
+        unsure = unsure & ~is_closed
+    if not (isinstance(settings.open_rim, bool) or settings.closed_rim == "rest"):
+        mesh.unsure[rim.triangle, rim.side] = unsure & ~is_open & ~closed[rim.triangle, rim.side]
     if not isinstance(settings.open_rim, bool) and (settings.open_rim or settings.closed_rim):
         why = "by the files and the settings"
     mesh.neighbours[closed] = COAST  # thin dams too
     mesh.neighbours[rim.triangle, rim.side] = np.where(is_open, OPEN, COAST)
+    count = mesh.unsure.sum()
+    doubt = f", but for {count:,} sides that may be open, and stop a run that reaches them" if count else ""
     if not is_open.any():
-        return f"the mesh's rim is all coast; {settings.key('open_rim')} can open it"
+        return f"the mesh's rim is all coast{doubt}; {settings.key('open_rim')} can open it"
     sides = f"{is_open.sum():,} of the {len(is_open):,} sides"
-    return f"{sides} of the mesh's rim are open, {why}; the rest are coast"
+    return f"{sides} of the mesh's rim are open, {why}; the rest are coast{doubt}"
 
 
 def _marked_sides(topology: Topology, variables: Mapping[str, Variable]) -> tuple[np.ndarray, np.ndarray]:
@@ -81,8 +97,12 @@ def _listed_nodes(topology: Topology, variables: Mapping[str, Variable]) -> np.n
         if OPEN_NODES in variable.attrs:
             numbers = variable.values().ravel() - topology.first_node
             nodes = numbers[numbers >= 0].astype(np.intp)
-            if np.isin(nodes, topology.rim.start).all():
-                listed[nodes] = True
+            points = topology.mesh.points  # by place, as nodes at one place have become one
+            if (
+                nodes.max(initial=0) < len(points)
+                and np.isin(points[nodes], points[topology.rim.start]).all()
+            ):
+                listed |= np.isin(points, points[nodes])
     return listed
 
 

@@ -24,6 +24,7 @@ from migrata.ocean.readers.meshes.field import MeshField
 from migrata.ocean.readers.meshes.open_rim import mark_rim
 from migrata.ocean.readers.meshes.points import MeshPoints, OwnPoints
 from migrata.ocean.readers.meshes.topology import read_topology
+from migrata.ocean.readers.meshes.weirs import BareCrests, with_weirs
 from migrata.ocean.readers.models.adapter import MISSING_IS_DRY
 from migrata.ocean.readers.probing import ever, has_data, spread
 from migrata.ocean.readers.records import RecordReader
@@ -47,7 +48,8 @@ class MeshReader:
     ) -> None:
         self._inventory = inventory
         self._settings = settings
-        self._topology = topology = read_topology(inventory, description, settings)
+        topology, self._weirs = with_weirs(read_topology(inventory, description, settings), inventory)
+        self._topology = topology
         mesh = topology.mesh
         faces = Faces(mesh)
         dims = topology.node_dim, topology.face_dim
@@ -76,7 +78,9 @@ class MeshReader:
                 "field that has none, as in ocean.variables.salinity = false."
             )
         deep_sea = self._needs_surface(fields, sea)
-        notes = [*topology.notes, mark_rim(topology, inventory.variables, self._flowing(fields), settings)]
+        flowing = self._flowing(fields)
+        rim_note = mark_rim(topology, inventory.variables, flowing, self._nodes.floor, self._weirs, settings)
+        notes = [*topology.notes, rim_note]
         if (pieces := mesh.pieces().max() + 1) > 1:
             notes.append(f"the mesh is in {pieces} pieces, between which nothing swims")
         by_face = Contents(faces, ~faces.used, faces.used, self._faces.fill, self._on_faces, None, [])
@@ -168,7 +172,7 @@ class MeshReader:
         faces = self._faces
         used = ~faces.seabed.land
         name, main = next(iter(series.items()))
-        dry: Dryness | None = None
+        dry: Field | None = None
         if wet:
             flagged = tide.dry_by_flag(wet, wet.records.series.variable, ~wet.seabed.land)
             dry = Dryness(faces.taking(flagged, wet.points), _is_partly, used)
@@ -179,6 +183,8 @@ class MeshReader:
         ):
             source = surface or self._stored(name, main)
             dry = Dryness(faces.taking(source, source.points), np.isnan, used)
+        if surface and self._weirs and len(self._weirs.faces):
+            dry = BareCrests(surface, dry, self._weirs, len(used))
         if dry:
             faces.dryness = Recent(dry)
             self._nodes.dryness = Recent(self._nodes.taking(faces.dryness, faces))
