@@ -98,11 +98,11 @@ def test_reserves_in_the_agulhas_current(cli, shared, tmp_path):
     assert (tmp_path / "reserves.pdf").read_bytes().startswith(b"%PDF")
 
 
-def traced(table, days=5, **keys):
+def traced(table, days=5, ocean=None, changes=None, **keys):
     pd.DataFrame(table).to_csv("stations.csv", index=False)
     time = {"start": START + dt.timedelta(days=days), "end": START, "backward": True, "step": "1 h"}
     scenario = migration.Scenario.from_dict({"time": time, "release": {"file": "stations.csv", **keys}})
-    return migration.simulate(scenario, ocean=seas.sea(east=SPEED / 2))
+    return migration.simulate(scenario.changed(changes or {}), ocean=ocean or seas.sea(east=SPEED / 2))
 
 
 STATIONS = {"station": ["a", "b"], "lon": [3, 3.5], "lat": 0, "time": ["2020-01-06", "2020-01-05"]}
@@ -124,6 +124,31 @@ def test_a_stage_spreads_its_animals_over_its_ages_and_an_empty_station_needs_no
 
 
 @pytest.mark.parametrize(
+    ("columns", "keys"),
+    [
+        ({"degree_days": [20, 0]}, {}),
+        ({"Degree days": [20, 0], "age_days": 1}, {"columns": {"degree_days": "Degree days"}}),
+        ({"stage": ["II", "I"]}, {"stage_ages": {"I": "0 degree-days", "II": "20 degree days"}}),
+    ],
+)
+def test_an_age_in_degree_days_is_traced_back_through_the_water_that_it_met(columns, keys):
+    """From 3 E, at half a degree a day, the excess over the base is 10 - 2 t. Its sum is 10 t - t^2."""
+    ocean = seas.sea(east=SPEED / 2, temperature=lambda x, y, t: 4 * x)
+    changes = {"fish.degree_day_base": 2, "time.substeps": True}
+    result = traced(STATIONS | columns, 5, ocean, changes, **keys)
+    days = 5 - np.sqrt(5)
+    assert result.final["days"].tolist() == pytest.approx([days, 0], abs=0.03)
+    assert result.spawning["lon"].tolist() == pytest.approx([3 - days / 2, 3.5], abs=0.015)
+    assert "own age in degree-days" in words(result)
+
+
+def test_those_that_the_run_is_too_short_to_trace_are_counted():
+    result = traced(STATIONS, age="22 degree-days")  # 4.4 days, where the second station has 4
+    assert "50.0% were spawned before time.end" in str(result)
+    assert result.spawning["traced"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
     ("columns", "keys", "message"),
     [
         ({"age": [1, 2]}, {}, "has no unit"),
@@ -132,6 +157,9 @@ def test_a_stage_spreads_its_animals_over_its_ages_and_an_empty_station_needs_no
         ({"age_days": [1, 2]}, {"age": "1 d"}, "so does release.age"),
         ({"stage": ["IA", "IB"]}, {}, "release.stage_ages"),
         ({"stage": ["IA", "IB"]}, {"stage_ages": {"IA": "1 d"}}, "no stage 'IB'"),
+        ({"stage": "IA"}, {"stage_ages": {"IA": "1 d", "IB": "9 degree-days"}}, "mixes times"),
+        ({"DD": [5, 9]}, {}, "may be the animals' age in degree-days"),
+        ({"mean age": [1, 2]}, {}, "may be the animals' age"),
     ],
 )
 def test_ages_that_are_unclear_are_refused(columns, keys, message):

@@ -381,3 +381,39 @@ def test_resuming_on_the_command_line(service, cli, tmp_path, monkeypatch):
         path.name for path in (tmp_path / "whole").iterdir()
     }
     assert "already finished" in cli(*command, tmp_path / "out", "--resume").out
+
+
+@pytest.mark.parametrize("release", ["rate", "schedule", "waves"])
+def test_a_service_that_forgets_stops_growing_and_keeps_its_exposure(release, service, tmp_path):
+    points = {"points": [[1, 0], [1.2, 0.4]], "names": ["Inner", "Outer"]}
+    waves = [{"time": day(when / 2), "share": 1 / 8} for when in range(8)]
+    how = {
+        "rate": {"rate": "37.3 per day", "weight": 5},
+        "schedule": {"schedule": tmp_path / "lice.csv"},
+        "waves": {"waves": waves, "count": 40},
+    }
+    keys = {"release": points | how[release], "output.history": "0 d", "time.end": day(4)}
+    keys["ground"] = {"radius": "20 km", "absorbs": False, "window": "0-0.4 d"}
+    scenario = migration.Scenario.from_file(service).changed(keys)
+    unbroken = migration.simulate(scenario)
+    earlier = None
+    sizes = []
+    for number in range(1, 5):
+        result = migration.simulate(scenario.changed({"time.end": day(number)}), continue_from=earlier)
+        result.state.write(earlier := tmp_path / f"{number}.npz")
+        sizes.append(len(result.final))
+
+    assert max(sizes) <= 2 * sizes[0] and f"{day(2):%Y-%m-%d}" in result.summary()["released_from"]
+    recent = unbroken.fish["released"] >= np.datetime64("2020-01-03")
+    for ours, theirs in ((result.final, unbroken.final), (result.fish, unbroken.fish)):
+        pd.testing.assert_frame_equal(ours, theirs[recent].reset_index(drop=True), check_exact=True)
+    pd.testing.assert_frame_equal(result.exposure.pairs, unbroken.exposure.pairs, rtol=1e-9)
+    assert result.exposure.matrix.diagonal().all() and result.report().pictures
+
+
+def test_a_service_forgets_nobody_who_is_at_sea_and_runs_on_when_all_have_ended():
+    scenario = seas.scenario([[1, 0], [3.9, 0]], days=4, output__history="0 d")
+    for ocean in (seas.sea(east=0.5), seas.sea(east=9)):
+        first = migration.simulate(scenario.changed({"time.end": day(3)}), ocean=ocean)
+        second = migration.simulate(scenario, ocean=ocean, continue_from=first)
+        assert_same(second, migration.simulate(scenario, ocean=ocean))

@@ -291,3 +291,25 @@ def test_the_report_of_any_number_of_sites_and_farms(sites, farms, tmp_path):
     assert table["animal_days"].sum() == pytest.approx(result.figures()["exposure"]["animal_days"])
     assert any("The matrix of exposure" in name for name in result.charts()) == (min(sites, farms) > 1)
     assert " fish" not in repr(result)
+
+
+def test_a_sweep_has_the_exposure_of_each_of_its_runs(tmp_path):
+    ocean = seas.sea(east=0.5)
+    ground = {"polygon": box(1.2, 1.4, -0.1, 0.1), "absorbs": False}
+    keys = {"release__names": ["near", "far"], "release__count": 40, "release__weight": 3}
+    scenario = seas.scenario(
+        [[1, 0], [1, 1]], days=2, ground=ground, transport__diffusivity="90 m2/s", **keys
+    )
+    plan = {"vary": {"fish.mortality": ["0 per day", "1 per day"]}}
+    for _ in ("fresh", "read back"):
+        swept = migration.sweep(scenario, plan, ocean=ocean, finished=tmp_path)
+        alone = migration.simulate(scenario.changed({"fish.mortality": "1 per day"}), ocean=ocean).exposure
+        figures = ["animal_days", "low", "days_per_animal"]
+        np.testing.assert_allclose(swept.exposure[figures][2:], alone.pairs[figures])
+        assert swept.means.filter(like="animal_days").iloc[1].tolist() == pytest.approx(
+            [alone.figures()["animal_days"], *alone.figures()["interval"]]
+        )
+    assert "animal-days in the grounds" in str(swept) and swept.report().pictures
+    by_site = migration.sweep(scenario, {"by": "site", "seeds": 2}, ocean=ocean).means.set_index("site")
+    assert by_site["animal_days"]["far"] == 0
+    assert by_site["animal_days"]["near"] == pytest.approx(120 * 0.2 * DEGREE / 0.5 / DAY, rel=0.1)

@@ -14,12 +14,14 @@ class Clock:
     """The steps of a run. The last is shorter where the step does not divide the time.
 
     A run that carries on from others has the `start` of the earliest, and takes over at the step `first`.
+    It no longer lists the animals of the first `forgotten` seconds.
     """
 
     start: dt.datetime
     end: dt.datetime  # before the start, in a backward run
     step: float  # s
     first: int = 0
+    forgotten: float = 0.0
 
     @property
     def direction(self) -> float:
@@ -45,6 +47,10 @@ class Clock:
     @property
     def own_start(self) -> dt.datetime:
         return self.start + dt.timedelta(seconds=self.direction * self.taken_over)
+
+    @property
+    def listed_from(self) -> dt.datetime:
+        return self.start + dt.timedelta(seconds=self.direction * self.forgotten)
 
     def marks(self, every: int) -> np.ndarray:
         """This run's steps that are a multiple of `every`, and its last."""

@@ -53,20 +53,21 @@ class World:
         release_clock: Clock | None = None,
         nests: bool = False,
         first: int = 0,
+        forgotten: float = 0.0,
         floor: np.ndarray | None = None,
     ) -> Self:
         """`ocean` stands in for the scenario's files. Grounds are borrowed from a world in `like`.
 
         Times in a release file count from the start of `release_clock`, if that is given. A world that
-        carries on from another takes over at the step `first`, and has its `Releases.floor`. Only a caller
-        that takes `nests` gets any.
+        carries on from another has a `Clock` with `first` and `forgotten`, and the other's `Releases.floor`.
+        Only a caller that takes `nests` gets any.
         """
         if ocean is None and not scenario.ocean.files:
             raise InputError("'ocean.files' is missing. Name the ocean files in the scenario.")
         if not nests and (scenario.ocean.nests if ocean is None else len(ocean.models) > 1):
             raise InputError(NO_NESTS)
         time = scenario.time
-        clock = Clock(time.start, time.end, time.step, first)
+        clock = Clock(time.start, time.end, time.step, first, forgotten)
         ocean = ocean or open_with_nests(scenario.ocean, (clock.own_start, clock.end))
         if scenario.transport.currents:
             ocean.require("east", "north")

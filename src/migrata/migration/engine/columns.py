@@ -77,6 +77,7 @@ def release(
         fish.length = fish.first_length = given.length
         fish.speed = fish.first_speed = given.speed
         fish.fatal_hazard = given.fatal_hazard
+        fish.thermal_age = given.thermal_age
         counts[index, RELEASED] += 1
         counts[index, AT_SEA] += 1
     return -1

@@ -9,18 +9,32 @@ from migrata.io import tables
 from migrata.io.tables import Role, Table
 from migrata.migration.clock import Clock
 from migrata.migration.scenario.release import ReleaseSettings
+from migrata.migration.scenario.values import DEGREE_DAYS
 
 _AGE = Role("age", "the animals' age", "age egg_age larval_age", resembles=r"\bage\b", unit="s", sole=True)
+_DEGREE_DAYS = Role(
+    "degree_days",
+    "the animals' age in degree-days",
+    "degree_days age_degree_days day_degrees thermal_age",
+    resembles=r"\b(?:deg(?:ree)? ?days?|dd|gdd|atu)\b",
+    sole=True,
+)
 _STAGE = Role(
     "stage", "the animals' stage", "stage egg_stage development_stage", resembles=r"\bstage\b", sole=True
 )
 
 
-def read_ages(table: Table, settings: ReleaseSettings, filled: np.ndarray) -> np.ndarray | None:
-    """The least and the greatest age of each row in seconds. Only the rows that are `filled` need one."""
+def read_ages(table: Table, settings: ReleaseSettings, filled: np.ndarray) -> tuple[np.ndarray, bool] | None:
+    """The least and the greatest age of each row, and whether they are in degree-days and not seconds.
+
+    Only the rows that are `filled` need one.
+    """
     if settings.stage_ages:
-        return _by_stage(table, settings, filled)
-    if not (name := table.column(_AGE)):
+        thermal = any(age.unit == DEGREE_DAYS for age in settings.stage_ages.values())
+        return _by_stage(table, settings, filled), thermal
+    thermal = _DEGREE_DAYS.key in table.chosen or not table.candidates(_AGE)
+    if not (name := table.column(_DEGREE_DAYS if thermal else _AGE)):
+        table.usage.unfilled.append(_AGE)
         if not settings.age and (name := table.column(_STAGE)):
             raise InputError(
                 f"'{name}' gives stages, but not how old they are. Add their ages, as in "
@@ -30,11 +44,11 @@ def read_ages(table: Table, settings: ReleaseSettings, filled: np.ndarray) -> np
         return None
     if settings.age:
         raise InputError("it gives ages, and so does release.age. Remove one of them.", table.source)
-    if not (table.unit(name) or table.find(f"{name} unit", f"{name} units")):
+    if not (thermal or table.unit(name) or table.find(f"{name} unit", f"{name} units")):
         raise InputError(f"'{name}' has no unit. Name it '{name}_days' or '{name}_hours'.", table.source)
-    ages = table.numbers(name, unit="s")
+    ages = table.numbers(name, unit="count" if thermal else "s")
     table.refuse(filled & ~(ages >= 0), name, "must be an age of 0 or more.")
-    return np.repeat(np.where(filled, ages, 0)[:, None], 2, axis=1)
+    return np.repeat(np.where(filled, ages, 0)[:, None], 2, axis=1), thermal
 
 
 def _by_stage(table: Table, settings: ReleaseSettings, filled: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ FISH = np.dtype(
         ("genome", "i4"),
         ("depth", "f4"),  # m
         ("fatal_hazard", "f4"),  # the sum of mortality that kills it
+        ("thermal_age", "f8"),  # the degree-days for which it is traced back
         ("weight", "f8"),  # the animals that it stands for
     ]
 )

@@ -20,7 +20,7 @@ from migrata.migration.release.depths import high_water_depth
 from migrata.migration.release.fish import FISH
 from migrata.migration.release.sites import read_origins
 from migrata.migration.scenario import Scenario
-from migrata.migration.scenario.values import Span
+from migrata.migration.scenario.values import DEGREE_DAYS, Span
 from migrata.ocean import Ocean
 
 BYTES_A_FISH = 150
@@ -62,7 +62,8 @@ class Releases:
             count = min(max(math.ceil(settings.rate * (seconds - _SAME_TIME)), 0), 10**15)
             origins = replace(origins, counts=np.full(len(origins.counts), count))
         if settings.age:
-            origins = replace(origins, ages=np.broadcast_to(settings.age[:2], (len(origins.lon), 2)))
+            ages = np.broadcast_to(settings.age[:2], (len(origins.lon), 2))
+            origins = replace(origins, ages=ages, thermal=settings.age.unit == DEGREE_DAYS)
         self.origins = origins
         self.notes = list(origins.notes)
         if self.moved is not None:
@@ -100,18 +101,23 @@ class Releases:
         """Count only the fish of the run's dates. Gives their ids, if any others are listed."""
 
         def within(times: np.ndarray) -> np.ndarray:
-            return (times >= 0) & (times < clock.duration)
+            return (times >= clock.forgotten) & (times < clock.duration)
 
         origins = self.origins
         counts = origins.counts if origins.release is None else origins.counts * within(origins.release)
+        rate = self._scenario.release.rate
+        if rate:
+            counts = counts - math.ceil(rate * max(clock.forgotten - _SAME_TIME / 2, 0))
         total = counts.sum(dtype=float)
         check_memory(total * BYTES_A_FISH, f"{total:,.0f} fish", "Lower release.count, or split the run.")
         ids = None
-        if total < self._listed.sum(dtype=float):
+        if rate and clock.forgotten:
+            ids = np.arange(self._ends[-1] - int(total), self._ends[-1])
+        elif total < self._listed.sum(dtype=float):
             ids = np.arange(int(total)) + (self._ends - np.cumsum(counts) - self._listed + counts).repeat(
                 counts
             )
-        elif not within(self._wave_starts).all():
+        elif not (rate or within(self._wave_starts).all()):
             origin, rank = self._origin_and_rank(np.arange(int(total)))
             ids = np.flatnonzero(within(self._release_times(origin, rank)))
             counts = np.bincount(origin[ids], minlength=len(counts))
@@ -123,7 +129,8 @@ class Releases:
         if ids is not None:
             self.origins = replace(origins, counts=counts)
             left_out = counted(int(self._listed.sum()) - len(ids), "particle")
-            self.notes.append(f"Left out, as their release lies before or after the run: {left_out}.")
+            span = "the dates that the tables cover" if clock.forgotten else "the run"
+            self.notes.append(f"Left out, as their release lies before or after {span}: {left_out}.")
         return ids
 
     def ids(self, numbers: np.ndarray | None = None) -> np.ndarray:
@@ -164,8 +171,10 @@ class Releases:
             raise InputError(
                 "A ground would stop animals before they are traced back to their age. Remove [ground]."
             )
+        if origins.thermal:  # only the run can show how long they took
+            return
         used = np.flatnonzero(origins.counts)
-        last = self._release_times(used, origins.counts[used] - 1)
+        last = self._release_times(used, self._listed[used] - 1)
         if self._scenario.release.waves:
             last = self._wave_starts[self._wave_starts < clock.duration].max()
         check_reach((last + origins.ages[used, 1]).max(), clock)
@@ -272,7 +281,9 @@ class Releases:
         fish["lifetime"] = window.high if window else np.inf
         if origins.ages is not None:
             youngest, oldest = origins.ages[origin].T
-            fish["lifetime"] = youngest + (oldest - youngest) * keys.uniform(own, _AGE)
+            ages = youngest + (oldest - youngest) * keys.uniform(own, _AGE)
+            fish["thermal_age"] = ages if origins.thermal else 0
+            fish["lifetime"] = np.where(origins.thermal & (ages > 0), np.inf, ages)
         fish["fatal_hazard"] = -np.log(keys.uniform(own, _LIFETIME))
         return Shoal(fish, site, geometry.wrap_longitude(lon), lat)
 

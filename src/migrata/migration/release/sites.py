@@ -58,6 +58,7 @@ class Origins:
     depth: np.ndarray | None = None  # m
     weight: np.ndarray | None = None
     ages: np.ndarray | None = None  # s: the least and the greatest of each origin, in a backward run
+    thermal: bool = False  # whether those are in degree-days instead
     areas: tuple[Area | MapArea, ...] = ()  # by site
     unscheduled: "Origins | None" = None  # the sites of a schedule, some of which it may leave out
     notes: list[str] = field(default_factory=list)
@@ -203,8 +204,8 @@ def _with_columns(origins: Origins, table: Table, settings: ReleaseSettings, clo
     stages_follow = settings.stage_ages and settings.schedule and origins.release is None
     if clock.direction < 0 and not stages_follow:
         filled = origins.counts * (1 if origins.weight is None else origins.weight) > 0
-        if (ages := read_ages(table, settings, filled)) is not None:
-            origins = replace(origins, ages=ages)
+        if found := read_ages(table, settings, filled):
+            origins = replace(origins, ages=found[0], thermal=found[1])
     return replace(origins, notes=[*origins.notes, *table.account(roles.FLAG, _FATE)])
 
 

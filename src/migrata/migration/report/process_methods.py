@@ -41,7 +41,8 @@ def release_sentences(world: World) -> list[str]:
             f"We moved {counted(len(releases.moved), 'release')} off the model's land to the nearest sea."
         )
     if releases.has_ages:
-        sentences.append("Each was followed back for its own age, drawn evenly from any range given.")
+        age = "age in degree-days" if releases.origins.thermal else "age"
+        sentences.append(f"Each was followed back for its own {age}, drawn evenly from any range given.")
     if releases.weighted:
         sentences.append("Each stood for a number of animals, which mortality wore down.")
     return sentences

@@ -14,6 +14,7 @@ from migrata.report import COLOURS, Page, error_bars, label, new_chart, page_of
 
 _FIGURES = {
     "arrived": "Share arrived",
+    "animal_days": "Exposure of the grounds (animal-days)",
     "median_days": "Median days under way",
     "displacement_km": "Median distance from the start (km)",
     "survey_distance_km": "Distance from the survey (km)",

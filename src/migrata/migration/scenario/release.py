@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from migrata.core.errors import InputError
 from migrata.core.settings import Metres, RelativePath, Settings, UtcTime, with_unit
 from migrata.io.tables import TableOptions
-from migrata.migration.scenario.values import Ages, Lengths, Position, Ring, exactly_one, rate_in
+from migrata.migration.scenario.values import AgesOrDegreeDays, Lengths, Position, Ring, exactly_one, rate_in
 
 
 class Wave(Settings):
@@ -45,10 +45,10 @@ class ReleaseSettings(TableOptions):
     depth: Lengths | None = None
     """A depth or a range, which gives each animal [a depth of its own](larvae.md#depth). It replaces
     `ocean.depth`."""
-    age: Ages | None = None
+    age: AgesOrDegreeDays | None = None
     """In a backward run, the range of ages for which animals are [traced
-    back](connectivity.md#eggs-traced-back-from-stations)."""
-    stage_ages: dict[str, Ages] = Field(default_factory=dict)
+    back](connectivity.md#eggs-traced-back-from-stations), such as `"2-4 d"` or `"10-25 degree-days"`."""
+    stage_ages: dict[str, AgesOrDegreeDays] = Field(default_factory=dict)
     """One such range for each name in the table's `stage` column."""
     waves: tuple[Wave, ...] = ()
     """A list of `{ time = ..., share = ... }`, whose shares add up to 1."""
@@ -86,6 +86,8 @@ class ReleaseSettings(TableOptions):
             )
         if self.stage_ages and self.age:
             raise InputError("age and stage_ages both say how old they are; remove one")
+        if len({age.unit for age in self.stage_ages.values()}) > 1:
+            raise InputError("stage_ages mixes times and degree-days; give them all in one of the two")
         if self.stage_ages and not (self.file or self.schedule):
             raise InputError("stage_ages needs a file with a column 'stage'. For one age, use age")
         if self.move_to_sea and not (self.points or self.file):

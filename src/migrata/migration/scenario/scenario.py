@@ -151,6 +151,9 @@ class OutputSettings(Settings):
     keys. By default, a run with stages, weights, a `rate` or a `schedule` makes these maps."""
     senses: tuple[str, ...] = ()
     """Senses, or names in a rule's memory, to record besides the temperature."""
+    history: Annotated[Seconds, Field(ge=0)] | None = None
+    """In a run that [continues another](service.md#a-service-without-end), how far back its tables go, such
+    as `"30 d"`. They always go back to the oldest animal at sea, and by default to the first day."""
 
 
 class Scenario(Settings):
@@ -217,6 +220,12 @@ class Scenario(Settings):
                 raise InputError(f"ground.stages: there is no stage '{name}'. {cure}")
             if any(stage.settles is not None for stage in self.fish.stages):
                 raise InputError("ground.stages and a stage's `settles` both say which count; remove one")
+        return self
+
+    @model_validator(mode="after")
+    def _has_history(self) -> Self:
+        if self.school and self.output.history is not None:
+            raise InputError("a school's intervals rest on all who ever met; remove output.history")
         return self
 
     @model_validator(mode="after")

@@ -14,6 +14,7 @@ from migrata.core.errors import InputError, listing
 from migrata.core.settings import Settings
 
 MINUTES = 1440
+DEGREE_DAYS = "degree-days"
 
 
 class Span(NamedTuple):
@@ -118,6 +119,12 @@ def _position(point: tuple[float, float]) -> tuple[float, float]:
     return point
 
 
+def _age_or_degree_days(text: Any) -> Span:
+    if found := re.fullmatch(r"(?i)(.*\d)\s*degree[- _]?days?\s*", str(text)):
+        return span(f"{found[1]} d", "d")._replace(unit=DEGREE_DAYS)
+    return span(text, "s")
+
+
 def _band(text: Any) -> Span:
     band = span(text, "m")
     if band.low == band.high:
@@ -135,4 +142,5 @@ Position = Annotated[tuple[float, float], AfterValidator(_position)]
 Ring = Annotated[tuple[Position, ...], Field(min_length=3)]
 Lengths = Annotated[Span, PlainValidator(lambda text: span(text, "m")), as_text()]
 Ages = Annotated[Span, PlainValidator(lambda text: span(text, "s")), as_text()]
+AgesOrDegreeDays = Annotated[Span, PlainValidator(_age_or_degree_days), as_text()]
 Speeds = Annotated[Span, PlainValidator(lambda text: span(text, "m/s", "BL/s")), as_text()]

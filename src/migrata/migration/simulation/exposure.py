@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from migrata.core.units import DAY
 from migrata.migration.simulation.fates import MOST_PAIRS
-from migrata.migration.simulation.timekeeper import GROUPS, groups_of
+from migrata.migration.simulation.timekeeper import GROUPS, Sums, groups_of
 from migrata.migration.simulation.wording import amount_text
 from migrata.migration.world import World
 from migrata.stats.totals import total_interval, variance_between
@@ -22,16 +22,29 @@ class Exposure:
     Attributes:
         by_group: By [site, ground, group of particles].
         daily: By [day of the run, ground].
+        released: Animals by [site, group].
     """
 
     world: World
     by_group: np.ndarray
     daily: np.ndarray
+    released: np.ndarray
+
+    @classmethod
+    def of(cls, world: World, sums: Sums, unit: float) -> Self:
+        """In the run's own dates, from a ledger's `sums`, in which 1 is `unit` animal-seconds."""
+        releases = world.releases
+        sites, seconds, weights = releases.listing()
+        own = np.flatnonzero(seconds / world.clock.step >= world.clock.first)
+        places = sites[own].astype(np.int64) * GROUPS + groups_of(world, own)
+        released = np.bincount(places, weights[own], len(releases.site_names) * GROUPS).reshape(-1, GROUPS)
+        return cls(world, sums["by_pair"] * (unit / DAY), sums["by_day"] * (unit / DAY), released * 1.0)
 
     def stored(self) -> dict[str, np.ndarray]:
         """For a later run to go on `after`."""
         places = np.array(np.nonzero(self.by_group), np.int32)
-        return {"places": places, "by_group": self.by_group[tuple(places)], "daily": self.daily}
+        by_group = self.by_group[tuple(places)]
+        return {"places": places, "by_group": by_group, "daily": self.daily, "released": self.released}
 
     def after(self, stored: dict[str, np.ndarray], site_names: list[str]) -> None:
         """Add the exposure of an earlier run, which had these sites and the same grounds."""
@@ -39,6 +52,7 @@ class Exposure:
         sites = pd.Index(self.world.releases.site_names).get_indexer(pd.Index(site_names))
         self.by_group[sites[site], ground, group] += stored["by_group"]
         self.daily[: len(stored["daily"])] += stored["daily"]
+        self.released[sites[sites >= 0]] += stored["released"][sites >= 0]
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -46,7 +60,7 @@ class Exposure:
         site, ground = self._listed
         totals = self.matrix[site, ground]
         low, high = total_interval(totals, self._variances[site, ground], self._freedom[site])
-        released = self._released.sum(axis=1)[site]
+        released = self.released.sum(axis=1)[site]
         return pd.DataFrame(
             {
                 "site": pd.Categorical.from_codes(site, pd.Index(self.world.releases.site_names)),
@@ -99,7 +113,7 @@ class Exposure:
         by_column = np.stack(
             [self.by_group[:, columns == each].sum(axis=1) for each in np.unique(columns)], 1
         )
-        variances = variance_between(by_column, self._released[:, None])
+        variances = variance_between(by_column, self.released[:, None])
         found = []
         for row in np.unique(rows):
             totals = by_column[rows == row].sum(axis=(0, 2))
@@ -150,23 +164,15 @@ class Exposure:
     def _listed(self) -> tuple[np.ndarray, ...]:
         return np.nonzero((self.matrix > 0) | (self.matrix.size <= MOST_PAIRS))
 
-    @cached_property
-    def _released(self) -> np.ndarray:
-        """Animals by [site, group]."""
-        releases = self.world.releases
-        sites, _, weights = releases.listing()
-        places = sites.astype(np.int64) * GROUPS + groups_of(self.world, np.arange(releases.count))
-        return np.bincount(places, weights, len(releases.site_names) * GROUPS).reshape(-1, GROUPS)
-
     @property
     def _freedom(self) -> np.ndarray:
-        return np.count_nonzero(self._released, axis=1) - 1
+        return np.count_nonzero(self.released, axis=1) - 1
 
     @cached_property
     def _variances(self) -> np.ndarray:
         variances = np.zeros(self.matrix.shape)
         site, ground = np.nonzero(self.matrix)
-        variances[site, ground] = variance_between(self.by_group[site, ground], self._released[site])
+        variances[site, ground] = variance_between(self.by_group[site, ground], self.released[site])
         return variances
 
     def __repr__(self) -> str:

@@ -42,9 +42,9 @@ def run_within_reach(
     """`run` the scenario's world, in as little of its ocean, or of the one given, as will do."""
     time = scenario.time
     clock = Clock(time.start, time.end, time.step, earlier.clock.steps if earlier else 0)
-    world_in = partial(
-        World.of, scenario, nests=True, first=clock.first, floor=earlier.floor if earlier else None
-    )
+    world_in = partial(World.of, scenario, nests=True, first=clock.first)
+    if earlier:
+        world_in = partial(world_in, forgotten=earlier.forgotten, floor=earlier.floor)
     places = cache(partial(_places, scenario, clock, earlier))
     settings = ocean.settings if ocean else scenario.ocean
     if settings.box or not settings.files or (ocean and not ocean.is_part):

@@ -164,6 +164,8 @@ class Simulation(Result):
             km = fates.displacements(traced)
             median = float(weighted_quantiles(km, fates.weights[1][traced], [0.5])[0]) if len(km) else None
             figures["spawning"] = {"traced": fates.shares[TRACED], "median_km": median}
+        if self.world.clock.forgotten:
+            figures["released_from"] = self.world.clock.listed_from.isoformat()
         if self.exposure:
             figures["exposure"] = self.exposure.figures()
         if "late" in self.fish:
@@ -176,7 +178,9 @@ class Simulation(Result):
     def answer(self) -> list[str]:
         figures = Simulation.figures(self)
         standing_for = f" standing for {figures['animals']:,.0f} {self.noun}" if self.fates.weighted else ""
-        lines = [f"{figures['fish']:,} {self.counted_as}{standing_for}, behaviour: {self.behaviour}"]
+        clock = self.world.clock
+        since = f", released from {clock.listed_from:%Y-%m-%d %H:%M} on" if clock.forgotten else ""
+        lines = [f"{figures['fish']:,} {self.counted_as}{standing_for}{since}, behaviour: {self.behaviour}"]
         if self.world.grounds or figures["arrived"]:
             interval = interval_text(*figures["arrived_interval"])
             arrival = f"{arrival_text(figures)} (95% interval of the share: {interval})"
@@ -189,6 +193,10 @@ class Simulation(Result):
         if self.world.releases.has_ages:
             lines.append(spawning_text(figures["spawning"]))
             shares.pop(TRACED, None)
+            if self.world.releases.origins.thermal and (left := shares.pop("at_sea", 0)):
+                lines.append(
+                    f"{percent(left)} were spawned before time.end, and are not on the map. Set it earlier."
+                )
         if not self.fates.late:
             shares.pop("arrived", None)
         if shares:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ import shapely
 
 from migrata.core.errors import InputError, counted, listing
 from migrata.core.inputs import note_reading
+from migrata.core.units import DAY
 from migrata.core.versions import Format
 from migrata.migration.clock import Clock
 from migrata.migration.engine import Carried, Engine, Values, taken
@@ -25,13 +26,14 @@ from migrata.migration.world import World
 
 STATE_FILE = "state.npz"
 STATE = Format()
+_WORTH_FORGETTING = 100_000  # particles, which cost a run about a second
 _DAILY = ("time.", "output.", "release.", "evolution.", "survey.")
 """Keys that may differ from run to run without a remark, as may the names of files."""
 
 
 @dataclass(frozen=True, eq=False)
 class SavedState:
-    """The `columns` of every animal released so far, and all that those `at_sea` keep.
+    """The `columns` of the animals released so far, and all that those `at_sea` keep.
 
     Attributes:
         scenario: The run's, with the step that was used.
@@ -39,6 +41,7 @@ class SavedState:
         geometry: A checksum of the domain and the grounds, in whose terms some of `at_sea` is.
         floor: The depth of a drying sea at high water, by which the first run released its animals.
         exposure: That so far, as `Exposure.stored` gives it.
+        forgotten: The seconds of the first run and its successors whose animals are no longer listed.
     """
 
     scenario: Scenario
@@ -49,6 +52,7 @@ class SavedState:
     at_sea: Values
     floor: np.ndarray | None
     exposure: dict[str, np.ndarray]
+    forgotten: float = 0.0
     path: Path | None = None
 
     @classmethod
@@ -63,10 +67,11 @@ class SavedState:
             _shifted(ledger.at_sea(), world, 1),
             world.releases.floor if world.ocean.dries else None,
             exposure.stored() if exposure else {},
+            world.clock.forgotten,
         )
 
     def write(self, path: Path) -> None:
-        about = {name: getattr(self, name) for name in ("labels", "geometry", "synthetic")}
+        about = {name: getattr(self, name) for name in ("labels", "geometry", "synthetic", "forgotten")}
         about["scenario"] = self.scenario.to_dict()
         arrays: dict[str, Any] = {**STATE.stamp, "about": np.bytes_(json.dumps(about))}
         arrays |= as_arrays("columns/", self.columns) | as_arrays("at_sea/", self.at_sea)
@@ -116,6 +121,27 @@ class SavedState:
         """Rows of longitude and latitude, of every animal."""
         return np.column_stack([self.columns["lon"], self.columns["lat"]])
 
+    def within(self, history: float | None) -> Self:
+        """Without the days of release that lie over `history` seconds back, and before any animal at sea.
+
+        Whole days go, and not single animals as they end, so that the shares of the rest stay unbiased.
+        """
+        if history is None:
+            return self
+        seconds = self._released()
+        oldest = seconds[self.at_sea.get("number", [])].min(initial=seconds.max())
+        forgotten = max(min(oldest, self.clock.duration - history) // DAY * DAY, self.forgotten)
+        kept = seconds >= forgotten
+        at_sea = self.at_sea
+        if at_sea:
+            at_sea = at_sea | {"number": (np.cumsum(kept, dtype=np.int32) - 1)[at_sea["number"]]}
+        columns = taken(self.columns, np.flatnonzero(kept))
+        return replace(self, columns=columns, at_sea=at_sea, forgotten=float(forgotten))
+
+    def _released(self) -> np.ndarray:
+        """Each animal's seconds after the start."""
+        return np.abs((self.columns["released"] - self.clock.times(np.zeros(1))) / np.timedelta64(1, "s"))
+
     def unbroken(self, scenario: Scenario) -> Scenario:
         """A later run's scenario, as that of one run from the very start."""
         time = scenario.time
@@ -158,9 +184,17 @@ class SavedState:
         batches = {batch: carried.among(batch.start, batch.stop) for batch in ledger.batches}
         ledger.take_over(rows, columns, batches)
         clock = world.clock
+        if world.scenario.output.history is None and not world.scenario.school:
+            needless = len(rows) - len(self.within(0).columns["site"])
+            if needless > max(len(rows) / 2, _WORTH_FORGETTING):
+                notes.append(
+                    f"Of its particles, {needless:,} are from days whose animals have all ended. To stop the "
+                    'tables from growing, set output.history, such as "30 d".'
+                )
         return [
             f"This run continues one that ended on {clock.own_start:%Y-%m-%d %H:%M}. Its tables hold every "
-            f"animal since {clock.start:%Y-%m-%d %H:%M}, and its routes and maps over time its own dates.",
+            f"animal since {clock.listed_from:%Y-%m-%d %H:%M}, and its routes and maps over time its own "
+            "dates.",
             *notes,
         ]
 

@@ -20,7 +20,7 @@ from migrata.migration.simulation.ledger import Ledger
 from migrata.migration.simulation.reach import run_within_reach
 from migrata.migration.simulation.result import Simulation
 from migrata.migration.simulation.saved_state import SavedState
-from migrata.migration.simulation.swimming import DAY, Crew, complete
+from migrata.migration.simulation.swimming import Crew, complete
 from migrata.migration.simulation.timekeeper import Timekeeper
 from migrata.migration.simulation.trajectories import Recorder
 from migrata.migration.world import World
@@ -61,7 +61,7 @@ def simulate(
         >>> drifted = migration.simulate(migration.Scenario.from_file("scenario.toml"))
         >>> drifted.final[["lon", "lat", "status"]]
     """
-    earlier = None if continue_from is None else _state_of(continue_from)
+    earlier = None if continue_from is None else _state_of(continue_from).within(scenario.output.history)
 
     behaviour_in = partial(behaviours.from_scenario, rule=rule, networks=networks)
 
@@ -152,9 +152,7 @@ def run_and_record(
             raise
     exposure = concentration = None
     if world.passable:
-        exposure = Exposure(
-            world, *(ledger.sums[name] * (timekeeper.unit / DAY) for name in ("by_pair", "by_day"))
-        )
+        exposure = Exposure.of(world, ledger.sums, timekeeper.unit)
         if earlier:
             exposure.after(earlier.exposure, earlier.labels["site"])
     if timekeeper.maps:

@@ -54,6 +54,7 @@ class Crew:
     engine: Engine
     behaviour: Behaviour
     route: bool = False
+    maps: bool = True  # whether it sums the concentration, as well as any exposure
 
     @property
     def batch_size(self) -> int:
@@ -61,7 +62,7 @@ class Crew:
 
     @cached_property
     def _timekeeper(self) -> Timekeeper:
-        return Timekeeper(self.engine.world)
+        return Timekeeper(self.engine.world, self.maps)
 
     def stints(
         self, tasks: Iterable[Task], pauses: Callable[[], bool], on_step: Callable[[range, int], None]

@@ -24,9 +24,9 @@ Sums = dict[str, np.ndarray]
 class Timekeeper:
     """`unit` is the animal-seconds for which 1 stands in the sums."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, maps: bool = True) -> None:
         self.world = world
-        self.maps = MapPlan.of(world)
+        self.maps = MapPlan.of(world) if maps else None
         clock = world.clock
         releases = world.releases
         self.shapes: dict[str, tuple[int, ...]] = {"by_cell": self.maps.shape} if self.maps else {}

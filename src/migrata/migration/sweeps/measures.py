@@ -15,13 +15,19 @@ from migrata.core.errors import InputError
 from migrata.core.fingerprints import checksum
 from migrata.io import runs
 from migrata.io.files import to_json
+from migrata.migration.behaviour.behaviours import Behaviour
 from migrata.migration.behaviour.rules import Rule
+from migrata.migration.engine import Engine
 from migrata.migration.evolution.baselines import simple_swimmers
 from migrata.migration.evolution.own_behaviour import own_behaviour
 from migrata.migration.scenario import Scenario
 from migrata.migration.seasons import Seasons
 from migrata.migration.simulation.connectivity import Links
+from migrata.migration.simulation.exposure import Exposure
 from migrata.migration.simulation.fates import Fates
+from migrata.migration.simulation.ledger import Ledger
+from migrata.migration.simulation.swimming import Crew, complete
+from migrata.migration.simulation.timekeeper import Timekeeper
 from migrata.migration.surveys.agreement import agreement
 from migrata.migration.surveys.survey import Survey
 from migrata.migration.surveys.whereabouts import whereabouts
@@ -35,12 +41,16 @@ Rows = list[dict[str, Any]]
 def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
     """The figures that `simulate` or `evolve` would give: one row, or one for each group of fish.
 
-    The first row also has the run's `notes`, and its `links` if there are several grounds.
+    The first row also has the run's `notes`, and any `links` between several grounds or `exposure`.
     """
     engine = seasons.first_scored
     survey = Survey.of(engine.world)
     own = own_behaviour(seasons, rule)
-    fates = seasons.pooled(seasons.swim(own.behaviour, own.seed))
+    exposure = None
+    if engine.world.passable and len(seasons.scoring) == 1:
+        fates, exposure = _exposed(engine, own.behaviour, own.seed)
+    else:
+        fates = seasons.pooled(seasons.swim(own.behaviour, own.seed))
     rivals = simple_swimmers(seasons) if own.evolved else []
     others = {rival.name: seasons.pooled(seasons.swim(rival, own.seed)) for rival in rivals}
     common: dict[str, Any] = {"generations": own.evolved.generations} if own.evolved else {}
@@ -57,20 +67,37 @@ def measure(by: str | None, rule: Rule | None, seasons: Seasons) -> Rows:
         for name, theirs in others.items():
             arrival = _arrival(_part(theirs, members), theirs)
             row |= {f"{name}_{key}": arrival[key] for key in ("arrived", "median_days")}
+        if exposure and by in (None, "site"):
+            row |= _animal_days(exposure, group)
         rows.append(row | common)
     rows[0]["notes"] = [
         *engine.world.notes,
         *(seasons.notes if own.evolved else ()),
         *(survey.notes if survey else ()),
     ]
-    if engine.world.passable:
-        rows[0]["notes"].append(
-            "A sweep does not measure exposure. For that, simulate each of its scenarios."
-        )
+    if exposure:
+        rows[0]["exposure"] = exposure.pairs.to_dict("list")
+    elif engine.world.passable:
+        rows[0]["notes"].append("Exposure is measured on one set of dates. Vary start_date or year instead.")
     if len(engine.world.grounds) > 1:
         rows[0]["links"] = Links.of(engine.world, fates, fates.connectivity()).to_dict()
     # Through JSON, so that a run is the same whether it is fresh or read back.
     return json.loads(to_json(rows))
+
+
+def _exposed(engine: Engine, behaviour: Behaviour, seed: int) -> tuple[Fates, Exposure]:
+    crew = Crew(engine, behaviour, maps=False)
+    timekeeper = Timekeeper(engine.world, maps=False)
+    ledger = Ledger(engine.world, crew.batch_size, timekeeper)
+    complete(ledger, crew, seed)
+    return ledger.fates(), Exposure.of(engine.world, ledger.sums, timekeeper.unit)
+
+
+def _animal_days(exposure: Exposure, site: str | None) -> dict[str, float]:
+    """In all the grounds, from one site or from all."""
+    others = np.array([site not in (None, name) for name in exposure.world.releases.site_names])
+    total, low, high = exposure.pooled(others, np.zeros(len(exposure.world.passable)))[:, 0, 0]
+    return {"animal_days": total, "animal_days_low": low, "animal_days_high": high}
 
 
 def _groups(by: str | None, seasons: Seasons, fates: Fates) -> dict[Any, np.ndarray | slice]:

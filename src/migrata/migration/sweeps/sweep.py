@@ -17,7 +17,13 @@ from migrata.migration.cluster import Scheduler
 from migrata.migration.scenario import Scenario
 from migrata.migration.seasons.jobs import Job, run_jobs
 from migrata.migration.simulation.connectivity import Connectivity, Links
-from migrata.migration.simulation.wording import arrival_text, interval_text, percent, period_text
+from migrata.migration.simulation.wording import (
+    amount_text,
+    arrival_text,
+    interval_text,
+    percent,
+    period_text,
+)
 from migrata.migration.sweeps.measures import Rows, inputs_of, measure, run_keys
 from migrata.migration.sweeps.plan import Run, SweepPlan, describe
 from migrata.ocean import Ocean
@@ -26,8 +32,25 @@ from migrata.stats.intervals import mean_interval, wilson
 from migrata.stats.shares import equivalent_count
 
 _MOST_LINES = 12
-_WITH_INTERVALS = ("arrived", "median_days", "displacement_km", "survey_distance_km", "survey_overlap")
-_NOT_AVERAGED = ("seed", "fish", "effective_fish", "arrived_low", "arrived_high", "synthetic", "error")
+_WITH_INTERVALS = (
+    "arrived",
+    "median_days",
+    "displacement_km",
+    "survey_distance_km",
+    "survey_overlap",
+    "animal_days",
+)
+_NOT_AVERAGED = (
+    "seed",
+    "fish",
+    "effective_fish",
+    "arrived_low",
+    "arrived_high",
+    "animal_days_low",
+    "animal_days_high",
+    "synthetic",
+    "error",
+)
 
 
 def sweep(
@@ -90,6 +113,7 @@ def sweep(
     if len(errors) == len(planned):
         raise errors[0]
     connectivity = _connectivity(planned, results)
+    exposure = _exposure(planned, results)
     notes = dict.fromkeys(note for rows in results for row in rows or () for note in row.pop("notes", ()))
     table = pd.DataFrame(
         [run.labels | row for run, rows in zip(planned, results, strict=True) for row in rows or ()]
@@ -105,6 +129,7 @@ def sweep(
         plan=plan,
         runs=table,
         connectivity=connectivity,
+        exposure=exposure,
         reused=reused,
         has_ground=any(run.scenario.ground and run.scenario.ground.absorbs for run in planned),
     )
@@ -140,6 +165,17 @@ def _connectivity(planned: list[Run], results: list[Rows | None]) -> Connectivit
     )
 
 
+def _exposure(planned: list[Run], results: list[Rows | None]) -> pd.DataFrame | None:
+    """Each run's pairs after its labels. They are taken out of its rows."""
+    parts = [
+        pd.DataFrame(run.labels | rows[0].pop("exposure"))
+        for run, rows in zip(planned, results, strict=True)
+        if rows and "exposure" in rows[0]
+    ]
+    figures = dict.fromkeys(("animal_days", "low", "high", "days_per_animal"), float)
+    return pd.concat(parts, ignore_index=True).astype(figures) if parts else None
+
+
 def _tidied(table: pd.DataFrame, plan: SweepPlan) -> pd.DataFrame:
     error = (table.pop("error") if "error" in table else pd.Series(index=table.index)).astype("str")
     if "release_day" in table:
@@ -156,6 +192,7 @@ class Sweep(Result):
     Attributes:
         runs: A row for each run, or for each group of its fish.
         connectivity: With several grounds, the matrix of each run, their mean, and what follows.
+        exposure: With grounds that absorb nobody, each run's animal-days from each site in each ground.
         reused: How many runs had been finished before.
     """
 
@@ -163,6 +200,7 @@ class Sweep(Result):
     plan: SweepPlan
     runs: pd.DataFrame
     connectivity: Connectivity | None
+    exposure: pd.DataFrame | None
     reused: int
     has_ground: bool
 
@@ -191,6 +229,8 @@ class Sweep(Result):
                 row[name] = values.mean() if len(values) else np.nan
                 if name in _WITH_INTERVALS:
                     low, high = _interval(seeds) if name == "arrived" else mean_interval(values)
+                    if name == "animal_days" and len(seeds) == 1:
+                        low, high = seeds[["animal_days_low", "animal_days_high"]].iloc[0]
                     most = 1 if name in ("arrived", "survey_overlap") else None
                     row[f"{name}_low"], row[f"{name}_high"] = np.clip([low, high], 0, most)
             rows.append(row)
@@ -211,6 +251,8 @@ class Sweep(Result):
         lines = [f"{summary['runs']:,} runs{reused}. Means over seeds, with 95% intervals:"]
         for row in self.means.head(_MOST_LINES).replace({np.nan: None}).to_dict("records"):
             figures = _arrival_line(row) if self.has_ground else _displacement_line(row)
+            if row.get("animal_days") is not None:
+                figures = _exposure_line(row)
             lines.append(f"  {describe({key: row[key] for key in self.factors})}: {figures}")
         if len(self.means) > _MOST_LINES:
             lines.append(f"  and {len(self.means) - _MOST_LINES:,} more settings")
@@ -223,6 +265,8 @@ class Sweep(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"runs.csv": self.runs, "means.csv": self.means}
+        if self.exposure is not None:
+            tables["exposure.csv"] = self.exposure
         if found := self.connectivity:
             tables |= {"connectivity.csv": found.mean, "connectivity_runs.csv": found.runs}
             tables |= {"sites.csv": found.sites, "dispersal.csv": found.dispersal}
@@ -260,6 +304,13 @@ def _displacement_line(row: dict[Any, Any]) -> str:
     if row["displacement_km_low"] is None:
         return line
     return f"{line} ({row['displacement_km_low']:.4g} to {row['displacement_km_high']:.4g})"
+
+
+def _exposure_line(row: dict[Any, Any]) -> str:
+    line = f"{amount_text(row['animal_days'])} animal-days in the grounds"
+    if row["animal_days_high"] is None:
+        return line
+    return f"{line} ({amount_text(row['animal_days_low'])} to {amount_text(row['animal_days_high'])})"
 
 
 def _interval(seeds: pd.DataFrame) -> tuple[float, float]:
