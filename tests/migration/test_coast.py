@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from migrata import InputError
+from migrata.migration.engine import Engine, Steering
+from migrata.migration.engine.declarations import LEFT_DOMAIN
+from migrata.migration.world import World
 from migrata.ocean import Ocean
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
@@ -90,6 +93,15 @@ def test_a_hole_in_one_day_is_not_still_water(field):
     assert result.final["status"].tolist() == ["left_domain", "at_sea"]
     assert result.final["days"][0] == pytest.approx(2, abs=0.05)
     assert result.fish["mean_temperature"].notna().all()
+
+
+def test_a_few_fish_may_stray_into_a_hole_in_training():
+    ocean = seas.sea(east=lambda x, y, t: np.where((t == 3 * DAY) & (y > 0.5), np.nan, 0.1))
+    world = World.of(seas.scenario([[1, 1], [1, 0], [2, 0], [1, -1]]), ocean)
+    fish = world.releases.draw(0, np.arange(4)).fish
+    assert Engine(world).swim(fish, Steering(), may_stray=0.25)["fate"].tolist() == [LEFT_DOMAIN, 0, 0, 0]
+    with pytest.raises(InputError, match="hole in"):
+        Engine(world).swim(fish, Steering(), may_stray=0.2)
 
 
 def test_a_hole_within_a_column_stops_only_the_animals_that_feel_it():

@@ -24,7 +24,11 @@ def degrees(place):
     return np.degrees(np.angle(place)), 90 - 2 * np.degrees(np.arctan(np.abs(place) / (2 * EARTH_RADIUS)))
 
 
-def cap(between=0.5, halo=0, flow=FLOW, masks_halo=False, land=None):
+def cap(*layout, **description):
+    return Ocean.from_dataset(cap_file(*layout, **description), time="steady")
+
+
+def cap_file(between=0.5, halo=0, flow=FLOW, masks_halo=False, land=None):
     """As NEMO writes it, with the currents on the faces after each node."""
 
     def place(x, y):
@@ -51,7 +55,7 @@ def cap(between=0.5, halo=0, flow=FLOW, masks_halo=False, land=None):
         for name, values in fields.items()
     }
     positions = {"nav_lon": (("y", "x"), lon), "nav_lat": (("y", "x"), lat)}
-    return Ocean.from_dataset(xr.Dataset(data, positions, {"synthetic": "true"}), time="steady")
+    return xr.Dataset(data, positions, {"synthetic": "true"})
 
 
 STARTS = np.linspace(-9e5, 9e5, 13) - 1e5j
@@ -121,6 +125,14 @@ def test_no_track_depends_on_the_part_that_is_read(monkeypatch):
     monkeypatch.setattr(forcing, "SMALL_SEA", 0)
     for other in (ocean, part):
         assert seas.swim(other, starts).final.equals(whole)
+
+
+def test_a_fold_in_the_first_row_stops_the_run():
+    ocean = Ocean.from_dataset(cap_file()[["votemper"]].isel(y=slice(None, None, -1)), time="steady")
+    keys = {"transport__currents": False, "transport__diffusivity": "500 m2/s", "release__count": 50}
+    assert (seas.swim(ocean, [degrees(-8e5j)], **keys).final["status"] == "at_sea").all()
+    with pytest.raises(InputError, match="Reverse the rows"):
+        seas.swim(ocean, [degrees(3e5 - 5e4j)], **keys)
 
 
 def test_the_fold_of_orca1(shared):

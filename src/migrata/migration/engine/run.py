@@ -97,7 +97,7 @@ class Engine:
         tallies: Collection[str] = TALLIES,
         route: bool = False,
         held: bool = False,
-        strict: bool = True,
+        may_stray: float = 0.0,
         recording: Recording | None = None,
         watchers: Sequence[Watcher] = (),
         relay: Relay | None = None,
@@ -108,7 +108,7 @@ class Engine:
 
         `tallies` names the sums to keep along the way, and `route` adds the distance over the ground and the
         latitudes reached. With `held`, fish stay where they are. Their time is added to any `occupancy`.
-        Unless `strict`, a hole or an unsure rim is the domain's edge, and does not stop the run.
+        A hole or an unsure rim stops the run, unless no more than the share `may_stray` end there.
         """
         if len(fish) and not 0 <= fish["genome"].min() <= fish["genome"].max() < len(genomes):
             raise IndexError("a fish's genome is not among the genomes")
@@ -133,7 +133,7 @@ class Engine:
             on_step(self.world.clock.steps)
         self.meter.waiting += time.perf_counter() - called - (self.meter.seconds - busy)
         self.meter.fish_steps += int(outcomes["steps"].sum())
-        check_fates(self.world, fish, outcomes, strict)
+        check_fates(self.world, fish, outcomes, may_stray)
         return outcomes
 
     def placed(self, values: Values, lon: np.ndarray, lat: np.ndarray) -> Values:

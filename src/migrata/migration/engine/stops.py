@@ -12,9 +12,18 @@ from migrata.ocean.summary import FIELD_WORDS
 _FELT = 1.5  # cells, from within which the edge of the data can reach a fish
 
 
-def check_fates(world: World, fish: np.ndarray, outcomes: np.ndarray, strict: bool) -> None:
+def check_fates(world: World, fish: np.ndarray, outcomes: np.ndarray, may_stray: float) -> None:
     """Those at a hole that is the edge of the data, or that counts as outside, have left the domain."""
     fates = outcomes["fate"]
+    outer = world.ocean.models[0]
+    if outer.whole_domain.begins_at_a_fold and not outer.grid.origin[1]:
+        at_fold = (fates == LEFT_DOMAIN) & (outcomes["y"] < 0.01) & (model_at(outcomes["x"]) == 0)
+        if at_fold.sum() > may_stray * len(fates):
+            raise InputError(
+                f"{outer.label}: an animal reached the grid's fold, which is crossed only where it is the "
+                "last row. Reverse the rows, so that they run from south to north, and change the sign of "
+                "any current along the grid's y axis."
+            )
     if fates.max(initial=0) < NO_HEADING:
         return
     if (fates == NO_HEADING).any():
@@ -31,7 +40,8 @@ def check_fates(world: World, fish: np.ndarray, outcomes: np.ndarray, strict: bo
         is_wrong = fates[stopped] == AT_UNSURE_RIM
         if not (model.holes_are_outside or "outside" in world.scenario.ocean.holes):
             is_wrong |= ~_is_near_the_edge(model, lon, lat)
-        for first in np.flatnonzero(is_wrong & strict)[:1]:
+        if is_wrong.sum() > may_stray * len(fates):
+            first = is_wrong.argmax()
             one = stopped[first]
             place = f"longitude {lon[first]:.4f}, latitude {lat[first]:.4f}"
             if fates[one] == AT_UNSURE_RIM:

@@ -102,7 +102,7 @@ def shortfall(everyone: Training, swimmers: Sequence[Teacher]) -> float:
     total = 0.0
     for stretch, (fish, delays, _), swimmer in zip(everyone.stretches, drawn, swimmers, strict=True):
         world = stretch.world
-        outcomes = stretch.swim(fish, delays, swimmer.steering, swimmer.genes, tallies=())
+        outcomes = stretch.swim(fish, delays, swimmer.steering, swimmer.genes, tallies=(), may_stray=0.01)
         failed = outcomes["fate"] != ARRIVED
         seconds = np.where(failed, world.clock.duration - fish["release"], outcomes["age"])
         far_off = distance_left(world, outcomes) / max(world.distance.max(), 1e-6)

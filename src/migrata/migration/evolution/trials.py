@@ -117,6 +117,7 @@ class Training:
                 genes,
                 tallies=objective.tallies,
                 route=objective.route,
+                may_stray=0.01,  # untrained fish go everywhere, and are no result
             )
             parts = np.split(outcomes, np.cumsum([fish.size for fish in shoals[:-1]], dtype=int))
             for own, fish, part in zip(swum, shoals, parts, strict=True):

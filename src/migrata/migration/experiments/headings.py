@@ -45,7 +45,7 @@ def heading_map(world: World, networks: Networks, moment: dt.datetime) -> xr.Dat
     fish["lifetime"] = np.inf
     fish["key"] = keys.derive(0, np.arange(len(fish)))
     fish["length"], fish["speed"] = np.median(sample["length"]), np.median(sample["speed"])
-    drift = engine.swim(fish, Steering(), strict=False)
+    drift = engine.swim(fish, Steering(), may_stray=1.0)
     steering = replace(networks.network.steering(brief), is_lone=True)
     drift_lon, drift_lat = domain.to_lonlat(drift["x"], drift["y"])
     degree = np.radians(geometry.EARTH_RADIUS) / (fish["speed"][0] * step.total_seconds())
@@ -59,7 +59,7 @@ def heading_map(world: World, networks: Networks, moment: dt.datetime) -> xr.Dat
         genomes = genomes[:: -(-len(genomes) // MAP_GENOMES)]
         shifts = np.zeros((len(fish), 2))
         for genome in genomes:
-            swum = engine.swim(fish, steering, genome[None], strict=False)
+            swum = engine.swim(fish, steering, genome[None], may_stray=1.0)
             end_lon, end_lat = domain.to_lonlat(swum["x"], swum["y"])
             shift = np.column_stack([geometry.wrap_longitude(end_lon - drift_lon), end_lat - drift_lat])
             shifts += np.where((swum["fate"] == SWIMMING)[:, None], shift, np.nan) / len(genomes)

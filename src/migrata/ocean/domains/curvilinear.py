@@ -30,6 +30,7 @@ class CurvilinearGrid(Grid):
         self.shape = nodes.shape[:2]
         self.periodic = self.shape[1] > 3 and _columns_within(nodes, 0, -1, 1.5)
         self.fold = find_fold(nodes) if self.periodic else None
+        self.begins_at_a_fold = self.periodic and find_fold(nodes[::-1]) is not None
         if self.fold:  # with one more row from the other side, so that the two leave no slit
             beyond = self.fold.originals(len(nodes) + 1, self.shape[1])[-1:]
             self._vectors = np.concatenate([nodes, nodes.reshape(-1, 3)[beyond]])

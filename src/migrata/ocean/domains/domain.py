@@ -35,6 +35,7 @@ class Domain(ABC):
     dims: tuple[str, ...]  # the names of `shape`'s axes in the files that we write
     periodic: bool = False
     fold: Fold | None = None
+    begins_at_a_fold: bool = False  # as where rows run from north to south. No animal can cross that.
 
     @property
     @abstractmethod

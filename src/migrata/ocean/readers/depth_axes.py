@@ -11,6 +11,7 @@ from migrata.core.errors import InputError
 from migrata.ocean.fields.levels import Layers, Levels, Terrain
 from migrata.ocean.readers import conventions, file_units
 from migrata.ocean.readers.files import File, Variable
+from migrata.ocean.readers.models.adapter import NOMINAL, NOMINAL_DEPTHS
 from migrata.ocean.settings import OceanSettings
 
 _NEAR_SURFACE = 10.0  # m: a top level this shallow stands for the surface
@@ -163,8 +164,8 @@ class DepthAxes:
         self.files.add(axis.source)
         above = int(np.searchsorted(centres, 0))
         own_edges = np.r_[0, edges[above + 1 :]] if above else edges
-        is_nominal = "ln_sco" in known and known["ln_sco"].values().any()  # NEMO's switch
-        problem = "is on terrain-following levels, whose depths are only nominal" if is_nominal else None
+        is_nominal = NOMINAL in axis.attrs or any(NOMINAL_DEPTHS in one.attrs for one in known.values())
+        problem = "is on levels whose depths are only nominal" if is_nominal else None
         found = DepthAxis(
             dim, bool(steps[0] > 0), Levels(centres[above:, None], own_edges[:, None], None, problem)
         )
@@ -238,8 +239,8 @@ def check_reach(
     """Raise InputError where the sea holds these layers, but a variable's levels, or its only one, do not."""
     if levels and levels.problem and layers != 1:
         raise InputError(
-            f"{label} {levels.problem}. Ask for no depth, to use the top level, or add "
-            "files that have what is lacking."
+            f"{label} {levels.problem}. Ask for no depth, to use the top level, or get "
+            "files that give the levels' true depths."
         )
     if isinstance(layers, int):
         return

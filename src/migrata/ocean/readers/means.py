@@ -34,6 +34,11 @@ def centre_means(
     period = _period(stamps, _PERIODS[named[1]] if named else None)
     if period is None:
         return stamps, None
+    if variable.text(STAMPS) == "unsaid" and not (settings.stamps or method or settings.time == "steady"):
+        raise InputError(
+            f"{variable} may hold means, which its model stamps at the end of their periods. If so, set "
+            f'{settings.key("stamps")} = "end". If they are snapshots, set it to "middle".'
+        )
     stated = settings.stamps or _stated_by_producer(stamps, variable, period, bool(method or named))
     is_mean = method or named or (period == _MONTH and re.search("mean|average", own_words))
     if not (stated or is_mean):
@@ -83,6 +88,8 @@ def _stated_by_producer(stamps: Stamps, variable: Variable, period: float, is_me
     if variable.text(STAMPS) == "last step":
         ends = np.ceil(stamps.seconds / DAY) * DAY
         return "end" if period >= DAY and ((ends - stamps.seconds) % DAY > 0).all() else None
+    if variable.text(STAMPS) == "unsaid":
+        return None
     # A model's daily or monthly product is a mean. Its hourly one may be a series of instants.
     applies = (is_mean or period in (DAY, _MONTH)) and _on_edges(stamps, period)
     return variable.text(STAMPS) or None if applies else None

@@ -19,6 +19,7 @@ from migrata.ocean.readers.grids.coordinates import NoPositions
 from migrata.ocean.readers.grids.reader import GridReader, NoSea, resampled
 from migrata.ocean.readers.inventory import InDoubt, Inventory, Series, paired
 from migrata.ocean.readers.meshes.finding import ask_for_faces, find_mesh
+from migrata.ocean.readers.models.adapter import MAY_BE_TEOS10
 from migrata.ocean.settings import (
     HELPERS,
     MAIN_FIELDS,
@@ -121,6 +122,8 @@ def _assemble(inventory: Inventory, settings: OceanSettings, handles: Handles, w
             _add_group(opened, reader, inventory, group, settings)
     contents.notes += filter(None, [_CURRENTS.get(inventory.kind("east") or 0) if "east" in main else None])
     contents.notes += inventory.notes
+    if settings.teos10 is None and any(one.variable.attrs.get(MAY_BE_TEOS10) for one in main.values()):
+        contents.notes.append(f"if the model ran with TEOS-10, set {settings.key('teos10')} = true")
     if "east" in main and "stokes_east" in contents.fields and not inventory.wanted["stokes_east"]:
         opened.holds_stokes_drift = vectors.holds_stokes_drift(main["east"].variable)
         if opened.holds_stokes_drift is not False:

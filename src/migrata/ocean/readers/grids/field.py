@@ -1,18 +1,24 @@
 """A variable of the files as a field: on the grid's nodes, in standard units."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from migrata.core.errors import InputError
 from migrata.ocean.fields.bottom import STILL_WHEN_DRY, from_the_water_beside
 from migrata.ocean.fields.c_grid import CLOSED
-from migrata.ocean.fields.coast import Filler
+from migrata.ocean.fields.coast import Filler, grown
 from migrata.ocean.fields.field import Derived, Field, FieldDescription, alongside
 from migrata.ocean.fields.levels import Layers, Surface
 from migrata.ocean.fields.selection import Selection, cut
 from migrata.ocean.readers.grids.staggering import Picked, is_staggered
+from migrata.ocean.readers.models.adapter import MAY_FOLLOW_TERRAIN
 from migrata.ocean.readers.stored import StoredField
+from migrata.ocean.settings import MAIN_FIELDS
+
+_BELOW_ANY_SHORE = 40.0  # m, which fixed levels do not reach all along a coast
+_LONG_SHORE = 50  # nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,35 @@ class GridField(StoredField):
         described = super().describe()
         destaggered = ("destaggered",) if is_staggered(self.records) else ()
         return replace(described, processing=destaggered + described.processing)
+
+    def check_reach(self, layers: Layers) -> None:
+        super().check_reach(layers)
+        if layers != 1 and self._is_as_deep_at_the_shore:
+            raise InputError(
+                f"{self.time_axis.label} has values at its deep levels all along the coast, so they seem to "
+                "follow the terrain, and their depths to be only nominal. Ask for no depth, to use the top "
+                "level. If the coast is truly that steep, add the model's mesh file or its bathymetry."
+            )
+
+    @cached_property
+    def _is_as_deep_at_the_shore(self) -> bool:
+        """By the last level but one, since the last may be all rock."""
+        levels = self.levels
+        is_suspect = self.name in MAIN_FIELDS and MAY_FOLLOW_TERRAIN in self.records.series.variable.attrs
+        if not (is_suspect and levels and len(levels) > 2 and levels.depths[-2] > _BELOW_ANY_SHORE):
+            return False
+        land = self.seabed.land
+        if self.seabed.floor is None:
+            shore = grown(np.pad(land[1:-1, 1:-1], 1), False) & ~land  # a model's own rim is a wall
+        else:
+            shore = (self.seabed.floor < levels.edges[-3, 0] / 2) & ~land
+        if shore.sum() < _LONG_SHORE:
+            return False
+        top, deep = (
+            self.records.any_beside(np.nan_to_num(self.records.read(0, level + 1, skip=level)[0]) != 0)[shore]
+            for level in (0, len(levels) - 2)
+        )
+        return bool(deep.sum() > 0.99 * top.sum() > 0)
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
         self.check_reach(layers)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import numpy as np
 
@@ -142,6 +143,10 @@ class GridLayout:
         yield from ((positions, True) for positions in tracers if positions.holes is None)
         yield model_nodes(self._inventory.variables), True
         yield from ((positions, True) for positions in tracers if positions.holes is not None)
+        if "east" in own and self._side(series["east"].variable, "east"):
+            with suppress(InputError):  # a model of one layer has nothing else at its nodes
+                if surface := self._inventory.certain("surface"):
+                    yield self._positions(surface.file, surface.variable), True
         if "east" in own:
             yield _between(own["east"], own["north"]), True
             if not self._side(series["east"].variable, "east"):

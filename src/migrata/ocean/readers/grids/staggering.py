@@ -253,7 +253,9 @@ def by_position(positions: Positions, grid: Grid, on_faces: bool) -> Placement |
 
 
 def _snapped(index: np.ndarray, anywhere: bool) -> np.ndarray | None:
-    if (np.abs(index - np.round(index)) < 0.05).all():
+    miss = np.abs(index - np.round(index))
+    # Packing makes coordinates err to either side.
+    if miss.max() < 0.05 or (miss.max() < 0.2 and abs(np.mean(index - np.round(index))) < 0.01):
         return np.round(index)
     # On a stretched grid a face is not quite midway.
     offset = np.median(index % 1)

@@ -12,8 +12,10 @@ from migrata.ocean.readers.files import File, Variable
 # Attributes that an adapter may add to a variable, for what CF has no way to say.
 ON_FACES = "migrata_on_faces"  # a current on the cell faces "before" or "after" the node of its own index
 ZERO_IS_LAND = "migrata_zero_is_land"  # the model may write 0 on land and in rock
-NOMINAL = "migrata_nominal"  # an axis in degrees that stops being true somewhere on the grid
-STAMPS = "migrata_stamps"  # where in its period a mean is stamped: "start", "end" or "last step"
+NOMINAL = "migrata_nominal"  # an axis of degrees or depths that stops being true somewhere on the grid
+NOMINAL_DEPTHS = "migrata_nominal_depths"  # on a variable which shows that of all the run's depths
+MAY_FOLLOW_TERRAIN = "migrata_may_follow_terrain"  # the model gives the same depths whether or not it does
+STAMPS = "migrata_stamps"  # where in its period a mean is stamped: "start", "end", "last step" or "unsaid"
 MISSING_IS_DRY = "migrata_missing_is_dry"  # on a mesh, the model writes no value where there is no water
 WITH_THE_LEVELS = "migrata_with_the_levels"  # a vertical current that is relative to the moving levels
 OPEN_NODES = "migrata_open_nodes"  # the numbers of the nodes on a mesh's open boundary
@@ -22,6 +24,7 @@ POINTS = "migrata_points"  # "east-north", "grid" or "" for unknown, whatever th
 TURNED_FRAME = "migrata_turned_frame"  # a vector on a mesh that points by the model's own, moved, poles
 WIND_HEIGHT = "migrata_wind_height"  # such as "10 m"
 WITH_STOKES_DRIFT = "migrata_with_stokes_drift"  # whether a current includes it
+MAY_BE_TEOS10 = "migrata_may_be_teos10"  # the model labels it the same, whichever kind it is
 CAVEAT = "migrata_caveat"  # why a variable is not quite the field that it is named like
 PARTITION = "migrata_partition"  # of a file that is one part of a mesh: the program that merges them
 
@@ -56,6 +59,12 @@ def restate(file: File, name: str, **attrs: object) -> None:
     """Give a variable these attributes in place of its own, if the file holds it."""
     if name in file.variables:
         file.variables[name].attrs.update(attrs)
+
+
+def move_to_axis(file: File, variable: Variable, old: str, new: str) -> None:
+    """Give one of a variable's dimensions another name."""
+    sizes = {new if dim == old else dim: size for dim, size in variable.sizes.items()}
+    file.variables[variable.name] = replace(variable, sizes=sizes)
 
 
 def describe_mesh(file: File, faces: str, nodes: str) -> None:
