@@ -36,6 +36,20 @@ def test_a_position_is_found_unless_it_is_on_the_island(lon, lat):
         assert MESH.interpolator(x, y)(3 * MESH.points.real - MESH.points.imag) == pytest.approx(3 * x - y)
 
 
+def test_the_triangle_found_holds_the_point_in_a_steeply_graded_mesh():
+    lon, lat, faces = lattice(61, 41, land=island)
+    mesh = Mesh(5 + 0.4 * ((lon - 5) / 0.4) ** 3 + (lon - 5) / 100, lat, faces)
+    random = np.random.default_rng(1)
+    triangles = random.integers(len(mesh.triangles), size=3000)
+    weights = random.dirichlet([1, 1, 1], len(triangles))
+    points = (mesh.points[mesh.triangles[triangles]] * weights).sum(axis=1)
+
+    found, found_weights = mesh.locate(points.real, points.imag)
+
+    assert (found == triangles).all()
+    assert found_weights == pytest.approx(weights, abs=1e-9)
+
+
 def test_each_node_lies_in_its_own_cell_and_the_cells_fill_the_water():
     assert (MESH.cell_of(MESH.lon, MESH.lat) == np.arange(len(MESH.lon))).all()
     water = box_area(0.4, 60, 60.1) - box_area(0.08, 60.03, 60.07)

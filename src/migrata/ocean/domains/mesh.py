@@ -100,7 +100,7 @@ class Mesh(Domain):
     def _tree(self) -> "TriangleTree":
         from migrata.ocean.domains.triangle_tree import TriangleTree  # Numba is slow to load
 
-        return TriangleTree(self.points, self.triangles)
+        return TriangleTree(self.points, self.triangles, self.neighbours)
 
     def locate(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The triangle under each (x, y), or -1, and the weights [..., 3] of its corners, or NaN."""
