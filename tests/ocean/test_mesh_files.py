@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 from migrata.core.errors import InputError
-from migrata.ocean import Ocean, open_ocean
+from migrata.ocean import Ocean, Selection, open_ocean
 from migrata.ocean.domains.mesh import COAST, OPEN
 from tests.ocean.analytic import regular
 from tests.ocean.meshes import hours, lattice, ugrid
@@ -217,6 +217,35 @@ def test_schism_in_split_files_with_currents_along_the_projection(tmp_path):
     assert ocean.read("temperature", 1, "0-30 m") == pytest.approx(15 - 21 / 4, abs=1e-3)
     assert ocean.read_columns("temperature", 1) == pytest.approx(15 - 10.5 * ocean.levels("east").depths)
     assert (ocean.dry(0) == (LON < 5.03)).all() and not ocean.dry(1).any() and not ocean.unused
+
+
+@pytest.mark.parametrize("holes", [0, 0.2])
+def test_the_top_levels_alone_give_what_whole_columns_do_however_far_they_move(tmp_path, holes):
+    random = np.random.default_rng(1)
+    files = schism_files()
+    dims = files["temperature_1"]["temperature"].dims
+    steps = np.exp(random.normal(size=(2, NODES, 11)) * random.uniform(0, 1.5, (NODES, 1)))
+    shares = np.cumsum(np.insert(steps, 0, 0, axis=-1), axis=-1) / steps.sum(axis=-1, keepdims=True)
+    depths = shares * np.array([19, 21])[:, None, None]
+    warmth = random.uniform(5, 15, depths.shape)
+    warmth[..., 1:][random.random(steps.shape) < holes] = np.nan
+    deep = {"zCoordinates": np.array([-1, 1])[:, None, None] - depths, "temperature": warmth}
+    time = files["out2d_1"].coords
+    files = {"out2d_1": files["out2d_1"].drop_vars(["depthAverageVelX", "depthAverageVelY"])} | {
+        f"{name}_1": xr.Dataset({name: (dims, values[..., ::-1])}, time) for name, values in deep.items()
+    }
+    ocean = open_ocean(written(tmp_path, **files), projection="EPSG:32633", holes="floor")
+
+    wanted = ocean.levels("temperature").depths
+    known = np.isfinite(warmth[1])
+    right = np.transpose(
+        [np.interp(wanted[:, n], shares[1, n, known[n]], warmth[1, n, known[n]]) for n in range(NODES)]
+    )
+    for count in (2, 5, 12):
+        assert ocean.read_columns("temperature", 1, count) == pytest.approx(right[:count], abs=0.02)
+    for node in range(0, NODES, 9):
+        alone = ocean.read_at("temperature", 1, Selection(np.array([node]), (NODES,)), 3)
+        assert (alone[:, 0] == ocean.read_columns("temperature", 1)[:3, node]).all()
 
 
 def test_schism_without_the_heights_of_its_levels_has_only_a_surface(tmp_path):

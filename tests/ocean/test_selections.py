@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from migrata.ocean import Ocean, Selection, open_ocean
-from migrata.ocean.readers.files import Variable
+from migrata.ocean.readers.files import Variable, from_xarray
+from migrata.ocean.readers.picks import Picks
 from tests.ocean import analytic, meshes
 
 WATER = {
@@ -69,6 +71,17 @@ def test_synthetic_seas(sea):
 @pytest.mark.parametrize("name", REAL)
 def test_real_files(shared, name):
     assert_parts_match_the_whole(open_ocean(shared(f"data/{name}"), **REAL[name]))
+
+
+@pytest.mark.parametrize("dims", [("node", "level"), ("level", "node")])
+def test_points_all_over_a_large_mesh_keep_their_order(dims):
+    stored = xr.DataArray(np.arange(600_000.0).reshape(-1, 3), dims=("node", "level")).transpose(*dims)
+    nodes = np.random.default_rng(1).integers(200_000, size=5000)
+    variable = from_xarray(xr.Dataset({"u": stored})).variables["u"]
+
+    values = Picks(["node"], [nodes]).read(variable, {"level": slice(1, 3)}, "level")
+
+    assert (values == 3 * nodes + np.array([[1], [2]])).all()
 
 
 @pytest.mark.parametrize(("chunks", "reads"), [(None, 2), ((1, 20, 20), 2), ((1, 300, 300), 1)])

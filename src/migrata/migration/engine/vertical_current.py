@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from migrata.core.compiling import kernel
+from migrata.core.compiling import inlined, kernel
 from migrata.migration.engine.frames import Filling, put
 from migrata.migration.engine.levels import layers_of, levels_of
 from migrata.migration.engine.parts import Points, Sea
 from migrata.ocean import Levels
 
 _AT_THE_END = 1e-6  # of the column, or metres: a level this near the surface or the floor lies on it
+_BLOCK = 128  # points, whose columns stay in cache while each level is worked on
 
 
 class Flow(NamedTuple):
@@ -123,15 +124,30 @@ def _add_descent(
     frame: np.ndarray, member: int, flow: np.ndarray, places: np.ndarray, slopes: Slopes
 ) -> None:
     slots, terms, pairs, weights = slopes
-    uppers, lowers = np.floor(places).astype(np.uintp), np.ceil(places).astype(np.uintp)
-    ways = places - np.floor(places)
-    for point in range(len(slots)):
-        slot = np.uintp(slots[point])
+    for start in range(0, len(slots), _BLOCK):
+        points = np.uintp(start), np.uintp(min(start + _BLOCK, len(slots)))
         for level in range(frame.shape[1]):
-            first = second = np.float32(0)
-            for part in range(terms.shape[2]):
-                upper, lower = flow[slot, uppers[level], part], flow[slot, lowers[level], part]
-                speed = upper + (lower - upper) * ways[level]
-                first += speed * terms[point, pairs[level, 0], part]
-                second += speed * terms[point, pairs[level, 1], part]
-            frame[slot, level, np.uintp(member)] += first * weights[level, 0] + second * weights[level, 1]
+            upper = np.uintp(places[level])
+            way = places[level] % np.float32(1)
+            for source, share in ((upper, np.float32(1) - way), (upper + np.uintp(1), way)):
+                for each in range(2):
+                    term = pairs[level, each]
+                    weight = weights[level, each] * share
+                    if not weight:
+                        continue
+                    for point in range(*points):
+                        slot = np.uintp(slots[point])
+                        descent = _dot_of_two(flow, slot, source, terms, point, term, 0)
+                        if terms.shape[2] > 2:
+                            descent += _dot_of_two(flow, slot, source, terms, point, term, 2)
+                        frame[slot, level, np.uintp(member)] += descent * weight
+
+
+@inlined
+def _dot_of_two(
+    flow: np.ndarray, slot: int, level: int, terms: np.ndarray, point: int, term: int, first: int
+) -> float:
+    return (
+        flow[slot, level, first] * terms[point, term, first]
+        + flow[slot, level, first + 1] * terms[point, term, first + 1]
+    )

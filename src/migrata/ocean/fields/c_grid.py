@@ -119,35 +119,30 @@ def _to_rates(
 ) -> None:
     """A level is `thickness` [level, term] times `terms` [term, cell] thick; with none, all are alike."""
     closed = np.float32(CLOSED)
-    one = np.float32(1)
+    zero = np.float32(0)
     for cell in range(len(slots)):
         slot = np.uintp(slots[cell])
         west, east, south, north = _sides_of(cells.faces, cell)
         scales = _sides_of(cells.per_metre, cell)
+        flows = (zero, zero, zero, zero)
         wet = scales[0] > 0
-        thickens = wet and len(thickness) > 0
-        own = (one, one)
-        firsts = seconds = (one, one, one, one)
-        if thickens:
+        for level in range(len(u)):
+            here = u[level, west], u[level, east], v[level, south], v[level, north]
+            if wet and here[0] + here[1] + here[2] + here[3] < closed:
+                flows = here
+            elif wet and here != (closed, closed, closed, closed):  # in rock, the deepest water stands in
+                flows = _if_open(here[0]), _if_open(here[1]), _if_open(here[2]), _if_open(here[3])
+            for side in range(4):
+                rates[slot, level, side] = flows[side] * scales[side]
+        if wet and len(thickness):
             own = terms[0, cells.own[cell]], terms[1, cells.own[cell]]
             firsts = _beyond(terms, 0, _sides_of(cells.beyond, cell))
             seconds = _beyond(terms, 1, _sides_of(cells.beyond, cell))
-        flows = (closed, closed, closed, closed)
-        for level in range(len(u) if wet else 0):
-            here = u[level, west], u[level, east], v[level, south], v[level, north]
-            # In rock, the deepest water stands in.
-            if (here[0] != closed) | (here[1] != closed) | (here[2] != closed) | (here[3] != closed):
-                flows = here
-            ratios = (one, one, one, one)
-            if thickens:
+            most = np.float32(_MOST_THICKENING)
+            for level in range(len(u)):
                 ratios = _thickening(thickness[level, 0], thickness[level, 1], own, firsts, seconds)
-            rates[slot, level, 0] = _rate(flows[0], scales[0], ratios[0])
-            rates[slot, level, 1] = _rate(flows[1], scales[1], ratios[1])
-            rates[slot, level, 2] = _rate(flows[2], scales[2], ratios[2])
-            rates[slot, level, 3] = _rate(flows[3], scales[3], ratios[3])
-        for level in range(0 if wet else len(u)):
-            for side in range(4):
-                rates[slot, level, side] = 0
+                for side in range(4):
+                    rates[slot, level, side] *= ratios[side] if ratios[side] < most else most
 
 
 @inlined
@@ -174,7 +169,5 @@ def _thickening(first: float, second: float, own: tuple[Any, Any], firsts: Sides
 
 
 @inlined
-def _rate(flow: float, per_metre: float, thickening: float) -> Any:
-    most = np.float32(_MOST_THICKENING)
-    rate = flow * per_metre if flow != np.float32(CLOSED) else np.float32(0)
-    return rate * (thickening if thickening < most else most)
+def _if_open(flow: float) -> Any:
+    return flow if flow != np.float32(CLOSED) else np.float32(0)

@@ -65,15 +65,10 @@ class Levels:
         """float32 [level] in metres; over terrain, [level, *shape] as fractions of the water column."""
         if self.terrain is None:
             return self.centres.ravel().astype(np.float32)
+        if self.centres.shape[1] == 1 and self.terrain.calm.ndim == 2:  # a mesh's plain sigma levels
+            return np.broadcast_to(self.centres.astype(np.float32), (len(self), self.terrain.calm.size))
         terms = self.terrain.under(0.0)
         return _weighted(self.centres, terms / terms.sum(axis=0)).astype(np.float32)
-
-    @cached_property
-    def shares_by_point(self) -> np.ndarray:
-        """`depths` over terrain, as [point, level]."""
-        if self.terrain and self.centres.shape[1] == 1:
-            return np.broadcast_to(self.centres.T.astype(np.float32), (self.terrain.calm.size, len(self)))
-        return np.ascontiguousarray(self.depths.reshape(len(self), -1).T)
 
     @cached_property
     def usual_depths(self) -> np.ndarray:

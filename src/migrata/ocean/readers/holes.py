@@ -49,7 +49,6 @@ class HoleCheck:
     ) -> bool:
         """Raise for a hole in the top levels [level, *points]. Gives whether any column ends among them."""
         planes = values.reshape(len(values), -1)
-        places = slice(None) if at is None else at.flat
         if not np.isnan((planes if self._is_moving else planes[-1]).min(initial=0)):
             wet = np.full(planes.shape[1], len(planes), np.int16)
             gaps = None
@@ -58,6 +57,18 @@ class HoleCheck:
         ends = (wet > 0) & (wet < len(planes))  # a column with no value at all stays missing
         if ends.any():
             ends &= ~np.ravel(off_sea())
+        compared: list[np.ndarray] = at.plan(self, list) if at else []
+        if not (compared and all(map(np.array_equal, compared, (wet, ends)))):
+            self._compare(wet, ends, record, at)
+            compared[:] = wet, ends
+        if self._is_moving and gaps is not None and gaps.any():
+            self._refuse((gaps > 0) & ~np.ravel(off_sea()), gaps, record, "though it has above and beneath")
+        return bool(ends.any())
+
+    def _compare(self, wet: np.ndarray, ends: np.ndarray, record: int, at: Selection | None) -> None:
+        """With the floor and the other records. Each column has so many `wet` levels, and some then end."""
+        places = slice(None) if at is None else at.flat
+        if ends.any():
             self._fewest[places] = np.where(ends, np.minimum(self._fewest[places], wet), self._fewest[places])
             self._refuse(
                 ends & (wet < cut(self._needed, at).ravel()), wet, record, "though the floor is deeper"
@@ -67,9 +78,6 @@ class HoleCheck:
         if (differs := fewest < most).any():
             differs &= ~self._by_tide(fewest, most, differs, at)
             self._refuse(differs, fewest, record, "in some records, though it has in others")
-        if self._is_moving and gaps is not None and gaps.any():
-            self._refuse((gaps > 0) & ~np.ravel(off_sea()), gaps, record, "though it has above and beneath")
-        return bool(ends.any())
 
     @cached_property
     def _floor(self) -> np.ndarray | None:

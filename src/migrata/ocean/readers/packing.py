@@ -11,6 +11,7 @@ from migrata.core.compiling import kernel
 _DEFAULT_FILL = {"i2": -32767, "u2": 2**16 - 1, "i4": 1 - 2**31, "u4": 2**32 - 1}
 _DEFAULT_PACKED_FILL = _DEFAULT_FILL | {"i1": -127, "u1": 255}
 _HUGE = 1e19  # anything larger is some program's mark for a missing value
+_BLOCK = 256  # points, whose rows stay in cache even if they are interleaved
 
 
 class Packing(NamedTuple):
@@ -46,7 +47,7 @@ class Packing(NamedTuple):
         """Fill `values` [row, point] from `raw`: all of it, or `runs` of a length, a source and a target."""
         runs = np.array([[raw.shape[1], 0, 0]]) if runs is None else runs
         number = values.dtype.type
-        raw = np.require(raw, self.kind, ["C", "W"])
+        raw = np.require(raw, self.kind, ["W"])
         _unpack(raw, runs, self.marks, number(self.scale), number(self.offset), values)
 
 
@@ -56,13 +57,19 @@ def _unpack(
 ) -> None:
     number = values.dtype.type
     nothing, huge = number(np.nan), number(_HUGE)
-    for row in range(len(raw)):
-        for run in range(len(runs)):
-            length, source, target = np.uintp(runs[run, 0]), np.uintp(runs[run, 1]), np.uintp(runs[run, 2])
-            for point in range(length):
-                value = number(raw[row, source + point])
-                values[row, target + point] = value * scale + offset if abs(value) <= huge else nothing
-            for mark in marks:
+    block = np.empty(_BLOCK, raw.dtype)
+    for run in range(len(runs)):
+        for first in range(0, runs[run, 0], _BLOCK):
+            length = np.uintp(min(runs[run, 0] - first, _BLOCK))
+            source = np.uintp(runs[run, 1] + first)
+            target = np.uintp(runs[run, 2] + first)
+            for row in range(len(raw)):
                 for point in range(length):
-                    missing = raw[row, source + point] == mark
-                    values[row, target + point] = nothing if missing else values[row, target + point]
+                    block[point] = raw[row, source + point]
+                for point in range(length):
+                    value = number(block[point])
+                    values[row, target + point] = value * scale + offset if abs(value) <= huge else nothing
+                for mark in marks:
+                    for point in range(length):
+                        missing = block[point] == mark
+                        values[row, target + point] = nothing if missing else values[row, target + point]

@@ -10,6 +10,7 @@ from migrata.ocean.readers.packing import Packing
 
 _LEAST_GAP = 64  # points along an axis: a narrower gap is quicker to read than to skip
 _LEAST_GAP_ON_A_MESH = 20_000
+_LONGEST = 2**16  # points along an axis, so that a box of a large mesh fits in the cache
 
 
 class _Box(NamedTuple):
@@ -33,25 +34,20 @@ class Picks:
         if grain not in self._boxes:
             self._boxes[grain] = list(self._divide(np.arange(self._count), grain, 0))
         # Where each point's levels lie together, skipping some would cost more than reading them.
-        in_columns = level_dim is not None and level_dim == variable.dims[-1]
+        levels: int | slice = slice(None)
+        if level_dim is not None and level_dim == variable.dims[-1]:
+            levels = where.get(level_dim, levels)
+            where = {**where, level_dim: slice(None)}
         values = None
         for box in self._boxes[grain]:
             bounds = {dim: bound for dim, bound in zip(self._dims, box.bounds, strict=True) if dim}
-            if in_columns:
-                raw = variable.arranged_raw(
-                    (*self._dims, level_dim), {**where, **bounds, str(level_dim): slice(None)}
-                )
-                levels = raw.shape[-1]
-                values = np.empty((self._count, levels), np.float32) if values is None else values
-                Packing.of(variable.attrs, raw.dtype).unpack(
-                    raw.reshape(1, -1), values.reshape(1, -1), box.runs * levels
-                )
-            else:
-                raw = variable.arranged_raw((level_dim, *self._dims), {**where, **bounds})
-                values = np.empty((len(raw), self._count), np.float32) if values is None else values
-                Packing.of(variable.attrs, raw.dtype).unpack(raw.reshape(len(raw), -1), values, box.runs)
+            raw = variable.arranged_raw((level_dim, *self._dims), {**where, **bounds})[levels]
+            if values is None:
+                values = np.empty((len(raw), self._count), np.float32)
+                packing = Packing.of(variable.attrs, raw.dtype)
+            packing.unpack(raw.reshape(len(raw), -1), values, box.runs)
         assert values is not None
-        return values[:, where.get(str(level_dim), slice(None))].T if in_columns else values
+        return values
 
     def _divide(self, members: np.ndarray, grain: tuple[int, ...], axis: int) -> Iterator[_Box]:
         """Part the points at wide gaps along each axis in turn, but never within a compressed chunk."""
@@ -61,13 +57,14 @@ class Picks:
         chunk = self._along(axis, members) // grain[axis]
         used = np.flatnonzero(np.bincount(chunk))
         least = _LEAST_GAP if len(grain) > 1 else _LEAST_GAP_ON_A_MESH
-        firsts = used[1:][(np.diff(used) - 1) * grain[axis] >= least]
+        apart = (np.diff(used) - 1) * grain[axis] >= least
+        firsts = used[1:][apart | (np.diff(used * grain[axis] // _LONGEST) > 0)]
         if not len(firsts):
             yield from self._divide(members, grain, axis + 1)
             return
-        stretch = np.searchsorted(firsts, chunk, "right")
-        for number in range(len(firsts) + 1):
-            yield from self._divide(members[stretch == number], grain, axis + 1)
+        order = np.argsort(chunk, kind="stable")
+        for stretch in np.split(order, np.searchsorted(chunk, firsts, sorter=order)):
+            yield from self._divide(members[np.sort(stretch, kind="stable")], grain, axis + 1)
 
     def _along(self, axis: int, members: np.ndarray) -> np.ndarray:
         return self._indices[axis] if len(members) == self._count else self._indices[axis][members]

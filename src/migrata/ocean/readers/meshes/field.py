@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from migrata.ocean.fields.bottom import STILL_WHEN_DRY, from_the_water_beside
-from migrata.ocean.fields.columns import sigma_levels, spread_down_and_up
+from migrata.ocean.fields.columns import LevelHeights, sigma_levels, spread_down_and_up
 from migrata.ocean.fields.field import Field, alongside
 from migrata.ocean.fields.levels import Layers, Surface
 from migrata.ocean.fields.selection import Selection, cut
@@ -44,9 +44,9 @@ class MeshField(StoredField):
     def _in_layers(
         self, record: int, layers: Layers, dryness: np.ndarray | None, at: Selection | None
     ) -> np.ndarray:
-        by_dry = None if dryness is None else dryness > 0
         if isinstance(self.records.depth_axis, MovingAxis):
-            return self._on_moving_levels(self.records.depth_axis, record, layers, by_dry, at)
+            return self._on_moving_levels(self.records.depth_axis, record, layers, dryness, at)
+        by_dry = None if dryness is None else dryness > 0
         if self.levels is None or layers == 1:
             return self.water(record, 1, by_dry, at)
         levels = self.levels.at(at)
@@ -57,24 +57,37 @@ class MeshField(StoredField):
         return levels.reduce(values, layers, surface, self.in_rock, self.floor_at(layers, at))
 
     def _on_moving_levels(
-        self, axis: MovingAxis, record: int, layers: Layers, by_dry: np.ndarray | None, at: Selection | None
+        self, axis: MovingAxis, record: int, layers: Layers, dryness: np.ndarray | None, at: Selection | None
     ) -> np.ndarray:
+        by_dry = None if dryness is None else dryness > 0
         if layers == 1:
             top = self.water(record, 1, by_dry, at)
             if not np.isnan(top).any(where=by_dry is None or ~cut(by_dry, at)):
                 return top
-        values = self.water(record, len(axis.levels), by_dry, at)
         column = axis.heights.column(self.time_axis, record, axis.top_first, at)
-        if column.surface is not None and np.isnan(values[0]).any():
-            # Only levels above the surface may be missing at the top.
-            first = np.isnan(values).argmin(axis=0)
-            above = np.take_along_axis(np.broadcast_to(column.heights, values.shape), first[None] - 1, 0)[0]
-            values[:, (first > 0) & (above < column.surface - _SURELY_WET)] = np.nan
         if isinstance(layers, int) and layers > 1:
-            return column.at_shares(values, axis.levels.at(at).shares_by_point[:, :layers])
+            shares = axis.levels.at(at).depths[:layers]
+            watery = dryness is None or cut(dryness, at) <= _WHOLLY
+            values = self._top_levels(column, record, column.count(shares, watery), by_dry, at)
+            if len(values) < len(column.heights) and (column.has_gap(values) & watery).any():
+                values = self._top_levels(column, record, len(column.heights), by_dry, at)
+            return column.at_shares(values, shares)
+        values = self._top_levels(column, record, len(column.heights), by_dry, at)
         wet = np.isfinite(values) & np.isfinite(column.heights)
         values = spread_down_and_up(np.where(wet, values, np.nan))
         if layers == 1:
             return values[:1]
         found = column.among(wet)
         return sigma_levels(found.shares, found.water).reduce(values, layers)
+
+    def _top_levels(
+        self, column: LevelHeights, record: int, count: int, by_dry: np.ndarray | None, at: Selection | None
+    ) -> np.ndarray:
+        """Only levels above the surface may be missing at the top."""
+        values = self.water(record, count, by_dry, at)
+        if column.surface is not None and np.isnan(values[0]).any():
+            first = np.isnan(values).argmin(axis=0)
+            heights = np.broadcast_to(column.heights[:count], values.shape)
+            above = np.take_along_axis(heights, first[None] - 1, 0)[0]
+            values[:, (first > 0) & (above < column.surface - _SURELY_WET)] = np.nan
+        return values

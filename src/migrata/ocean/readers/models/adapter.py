@@ -87,6 +87,11 @@ def mark(file: File, dims: set[str], key: str, value: object = True) -> None:
 class _Computed:
     dims: tuple[str, ...]
     read: Callable[[Where], np.ndarray]
+    like: Variable
+
+    @property
+    def encoding(self) -> dict[str, Any]:
+        return {"preferred_chunks": self.like.compressed_chunks()}
 
     def __getitem__(self, index: tuple[int | slice, ...]) -> np.ndarray:
         return self.read(dict(zip(self.dims, index, strict=True)))
@@ -97,13 +102,14 @@ def computed(
 ) -> None:
     """Add a variable that is shaped and placed `like` another, and whose values are worked out when read."""
     attrs = {key: value for key, value in like.attrs.items() if key not in _STORAGE} | attrs
-    file.variables[name] = Variable(name, like.source, like.sizes, attrs, "f", _Computed(like.dims, read))
+    stored = _Computed(like.dims, read, like)
+    file.variables[name] = Variable(name, like.source, like.sizes, attrs, "f", stored)
 
 
 def one_index(variable: Variable, dim: str, index: int) -> Variable:
     """A variable without one of its dimensions."""
     sizes = {other: size for other, size in variable.sizes.items() if other != dim}
-    stored = _Computed(tuple(sizes), partial(_at_index, variable, {dim: index}))
+    stored = _Computed(tuple(sizes), partial(_at_index, variable, {dim: index}), variable)
     return replace(variable, sizes=sizes, attrs=dict(variable.attrs), stored=stored)
 
 

@@ -51,6 +51,10 @@ class _Component:
         self.left[1 - self.number, time, repr(index)] = both[..., 1 - self.number]
         return both[..., self.number]
 
+    @property
+    def encoding(self) -> dict[str, Any]:
+        return getattr(self.stored, "encoding", {})
+
 
 def _amend(file: File) -> None:
     variables = file.variables
