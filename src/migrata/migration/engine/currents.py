@@ -8,14 +8,15 @@ from migrata.migration.engine.frames import Filling, Frames, Shape
 from migrata.migration.engine.kernels import each_tile
 from migrata.migration.engine.levels import WAY, layers_of, level_row, levels_of
 from migrata.migration.engine.places import find_corners, find_nearest, locate
-from migrata.migration.engine.planes import Plane, blend, changing_plane, later, moment
+from migrata.migration.engine.planes import Moment, Plane, blend, changing_plane, later, moment
 from migrata.migration.engine.sampling import fill_vector, interpolate, of_cell
 from migrata.migration.engine.step import Probe, Step
-from migrata.migration.engine.tile import ROW, block
+from migrata.migration.engine.tile import ROW, Block, block
 from migrata.migration.engine.vectors.access import address, as_quads, gather_quads, sum_octets, transposed
-from migrata.migration.engine.vectors.lanes import LANES, Pointer, to_ints
+from migrata.migration.engine.vectors.lanes import LANES, Floats, Ints, Pointer, inline, to_ints
 from migrata.migration.engine.vectors.maths import between
 from migrata.migration.engine.vertical_current import Flow, fill_vertical
+from migrata.ocean.domains.grid import Grid
 
 _CURRENTS = ("east", "north")
 
@@ -44,7 +45,8 @@ def _from_nodes(step: Step, probe: Probe) -> None:
 
         plane = changing_plane(step, "currents", fill, shape._replace(members=4))
         find_corners(step, probe)
-        step.add(probe.sampling, _flow_in_columns(plane, probe.half_steps, level))
+        in_columns = _flow_in_columns if isinstance(world.ocean.domain, Grid) else _flow_in_prisms
+        step.add(probe.sampling, in_columns(plane, probe.half_steps, level))
         return
     plane = changing_plane(step, "currents", partial(fill_vector, _CURRENTS), shape)
     interpolate(step, probe, plane, (ROW.flow_x, ROW.flow_y), level)
@@ -128,22 +130,41 @@ def _between_faces_in_columns(
         fish.flow_x, fish.flow_y = between(west, east, fish.from_west), between(south, north, fish.from_south)
 
 
+@inline
+def _flow_among(fish: Block, when: Moment, level: int, offsets: tuple[Ints, ...], weights: Floats) -> None:
+    first, second = sum_octets((when.before, when.after), offsets, weights)
+    since = as_quads(later(fish, when))
+    upper, lower = blend(first[0], second[0], since), blend(first[1], second[1], since)
+    fish.flow_x, fish.flow_y, fish.up_flow, _ = transposed(blend(upper, lower, as_quads(fish[level + WAY])))
+
+
+@inline
+def _corners_above(fish: Block, plane: Plane, level: int) -> tuple[Ints, ...]:
+    size = 4 * plane.levels
+    above = to_ints(fish[level]) * 4
+    return (
+        fish.corner_0 * size + above,
+        fish.corner_1 * size + above,
+        fish.corner_2 * size + above,
+        fish.corner_3 * size + above,
+    )
+
+
 @each_tile
 def _flow_in_columns(tile: Pointer, count: int, step: int, plane: Plane, half_steps: int, level: int) -> None:
     when = moment(plane, step, half_steps)
     for at in range(0, count, LANES):
-        fish, size = block(tile, at), 4 * plane.levels
-        above = to_ints(fish[level]) * 4
-        corners = (
-            fish.corner_0 * size + above,
-            fish.corner_1 * size + above,
-            fish.corner_2 * size + above,
-            fish.corner_3 * size + above,
-        )
+        fish = block(tile, at)
         weights = fish.weight_0, fish.weight_1, fish.weight_2, fish.weight_3
-        first, second = sum_octets((when.before, when.after), corners, weights)
-        since = as_quads(later(fish, when))
-        upper, lower = blend(first[0], second[0], since), blend(first[1], second[1], since)
-        fish.flow_x, fish.flow_y, fish.up_flow, _ = transposed(
-            blend(upper, lower, as_quads(fish[level + WAY]))
-        )
+        _flow_among(fish, when, level, _corners_above(fish, plane, level), weights)
+
+
+@each_tile
+def _flow_in_prisms(tile: Pointer, count: int, step: int, plane: Plane, half_steps: int, level: int) -> None:
+    """On a mesh, where the fourth corner has no weight."""
+    when = moment(plane, step, half_steps)
+    for at in range(0, count, LANES):
+        fish = block(tile, at)
+        first, second, third, _ = _corners_above(fish, plane, level)
+        weights = fish.weight_0, fish.weight_1, fish.weight_2
+        _flow_among(fish, when, level, (first, second, third), weights)

@@ -59,6 +59,7 @@ from migrata.ocean import Selection
 from migrata.ocean.domains.triangles import side_ends
 
 _DISTRICT = 32  # triangles, which lie in order along a curve that keeps near ones together
+_ANY_DRY = 1  # the float of a frame of flats that says whether it has any
 
 # The triangle where the fish was last located, and how far it can go from its own without care.
 number_rows([*working("triangle", integer=True), *working("room", "fineness")])
@@ -193,12 +194,15 @@ class MeshKernels(DomainKernels):
         step.add(SENSE, of_cell(self._flats(step), 0, ROW.triangle, 0, row, ROW.unused))
 
     def _flats(self, step: Step) -> Plane:
-        """Which triangles are dry."""
+        """Which triangles are dry. A frame that has never been filled is all 0."""
         faces = self.world.ocean.on_faces
         assert faces is not None
 
         def fill(filling: Filling) -> None:
-            filling.frame[:, 0, 0] = np.asarray(faces.dry(filling.record))[self._mesh.faces]
+            dry = np.asarray(faces.dry(filling.record))
+            if dry.any() or filling.frame[0, 0, _ANY_DRY]:
+                filling.frame[:, 0, 0] = dry[self._mesh.faces]
+            filling.frame[0, 0, _ANY_DRY] = dry.any()
 
         return changing_plane(step, "dry", fill, Shape(self.cells, everywhere=True))
 
@@ -342,11 +346,12 @@ def _displace(
     `flats` has no levels where nothing dries.
     """
     tide = moment(flats, step, 2)
+    dries = flats.levels > 0 and tide.before[_ANY_DRY] + tide.after[_ANY_DRY] > 0
     for at in range(0, count, LANES):
         fish, here = block(tile, at), present(at, count)
         x, y = fish.offset_x + fish.shift_x, fish.offset_y + fish.shift_y
         roomy = here & (sqrt(fish.shift_x * fish.shift_x + fish.shift_y * fish.shift_y) < fish.room)
-        if flats.levels:
+        if dries:
             triangle, weights = search(fish, table, fish.face, x, y, roomy, tide)
         else:
             triangle, weights = search(fish, table, where(roomy, fish.triangle, fish.face), x, y, roomy, None)
