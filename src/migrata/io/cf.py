@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from migrata.core import versions
 from migrata.io.files import NETCDF_LOCK, NO_ROOM, no_room, replacing
-from migrata.io.sparse import CHUNK_SIZE, DENSE, Chunker, FileArray, SparseArray, chunk_shape
+from migrata.io.sparse import CHUNK_SIZE, DENSE, FileArray, SparseArray, chunk_shape
 
 Attributes = Mapping[str, Any]
 LON = {"standard_name": "longitude", "units": "degrees_east"}
@@ -78,19 +78,16 @@ class TrajectoryWriter:
             with _writing(path):
                 self._file = _start_file(empty, path, self._deflated)
             self._in_file = {name: FileArray(self._file[name]) for name in kinds}
-        self._chunkers = {name: Chunker(shape, one.dtype, one.store) for name, one in self._arrays.items()}
 
     def write(self, rows: slice, records: slice, blocks: Mapping[str, np.ndarray]) -> None:
         """Store a block, by (trajectory, obs), of each variable that is named. Blocks may not overlap."""
         with _writing(self._path):
             for name, block in blocks.items():
-                (self._in_file or self._chunkers)[name].write(rows.start, records.start, block)
+                (self._in_file or self._arrays)[name].write(rows.start, records.start, block)
 
     def close(self, labels: Mapping[str, ArrayLike] | None = None) -> xr.Dataset | Path:
         """Add what is known of each trajectory as a whole, and give the dataset or its file."""
         with _writing(self._path):
-            for chunker in self._chunkers.values():
-                chunker.close()
             stored = {name: _label(name, one, bool(self._path)) for name, one in (labels or {}).items()}
             if not (self._path and self._file):
                 return self._with({name: self._arrays.pop(name).as_data() for name in self._attrs}).assign(

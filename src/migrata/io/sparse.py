@@ -5,7 +5,7 @@ NaN elsewhere.
 """
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,47 +22,6 @@ def chunk_shape(shape: tuple[int, int]) -> tuple[int, int]:
     """Many trajectories at one time; or, where there are few, all of them at several."""
     rows = max(min(shape[0], CHUNK_SIZE), 1)
     return rows, max(min(CHUNK_SIZE // rows, shape[1]), 1)
-
-
-class Chunker:
-    """Takes an array's blocks, each once and in any order, and has `store` keep the chunks with values."""
-
-    def __init__(self, shape: tuple[int, int], dtype: Any, store: Callable[[Corner, np.ndarray], None]):
-        self._shape = shape
-        self._dtype = dtype
-        self._store = store
-        self._chunk = chunk_shape(shape)
-        self._unfinished: dict[Corner, tuple[np.ndarray, int]] = {}  # with the number of cells still to come
-
-    def write(self, first_row: int, first_record: int, block: np.ndarray) -> None:
-        rows = _pieces(first_row, block.shape[0], self._chunk[0])
-        records = _pieces(first_record, block.shape[1], self._chunk[1])
-        for (top, in_rows, of_rows), (left, in_records, of_records) in itertools.product(rows, records):
-            part = block[of_rows, of_records]
-            if part.shape == self._chunk:
-                self._finish((top, left), part.astype(self._dtype, order="C"))
-                continue
-            is_begun = (top, left) in self._unfinished
-            chunk, awaited = self._unfinished.pop((top, left)) if is_begun else self._empty(top, left)
-            chunk[in_rows, in_records] = part
-            if awaited == part.size:
-                self._finish((top, left), chunk)
-            else:
-                self._unfinished[top, left] = chunk, awaited - part.size
-
-    def close(self) -> None:
-        while self._unfinished:
-            corner, (chunk, _) = self._unfinished.popitem()
-            self._finish(corner, chunk)
-
-    def _empty(self, top: int, left: int) -> tuple[np.ndarray, int]:
-        rows = min(self._chunk[0], self._shape[0] - top)
-        records = min(self._chunk[1], self._shape[1] - left)
-        return np.full(self._chunk, np.nan, self._dtype), rows * records
-
-    def _finish(self, corner: Corner, chunk: np.ndarray) -> None:
-        if not np.isnan(chunk).all():
-            self._store(corner, chunk)
 
 
 def _pieces(start: int, length: int, chunk: int) -> Iterator[tuple[int, slice, slice]]:
@@ -100,21 +59,48 @@ class FileArray:
 
 
 class SparseArray(BackendArray):
-    """Chunks in memory, without their NaNs."""
+    """Chunks in memory, without their NaNs. It takes its blocks each once, and in any order."""
 
     def __init__(self, shape: tuple[int, int], dtype: Any) -> None:
         self.shape = shape
         self.dtype = np.dtype(dtype)
         self._chunk = chunk_shape(shape)
         self._stored: dict[Corner, tuple[np.ndarray | None, np.ndarray]] = {}  # places and values
+        self._unfinished: dict[Corner, tuple[np.ndarray, int]] = {}  # with the number of cells still to come
 
-    def store(self, corner: Corner, chunk: np.ndarray) -> None:
+    def write(self, first_row: int, first_record: int, block: np.ndarray) -> None:
+        rows = _pieces(first_row, block.shape[0], self._chunk[0])
+        records = _pieces(first_record, block.shape[1], self._chunk[1])
+        for (top, in_rows, of_rows), (left, in_records, of_records) in itertools.product(rows, records):
+            part = block[of_rows, of_records]
+            if part.shape == self._chunk:
+                self._store((top, left), part.astype(self.dtype, order="C"))
+                continue
+            is_begun = (top, left) in self._unfinished
+            chunk, awaited = self._unfinished.pop((top, left)) if is_begun else self._empty(top, left)
+            chunk[in_rows, in_records] = part
+            if awaited == part.size:
+                self._store((top, left), chunk)
+            else:
+                self._unfinished[top, left] = chunk, awaited - part.size
+
+    def _empty(self, top: int, left: int) -> tuple[np.ndarray, int]:
+        rows = min(self._chunk[0], self.shape[0] - top)
+        records = min(self._chunk[1], self.shape[1] - left)
+        return np.full(self._chunk, np.nan, self.dtype), rows * records
+
+    def _store(self, corner: Corner, chunk: np.ndarray) -> None:
         places = np.flatnonzero(~np.isnan(chunk)).astype(np.uint16)
-        is_full = len(places) == chunk.size
-        self._stored[corner] = (None, chunk) if is_full else (places, chunk.take(places))
+        if len(places):
+            self._stored[corner] = (
+                (None, chunk) if len(places) == chunk.size else (places, chunk.take(places))
+            )
 
     def as_data(self) -> Any:
         """For an xarray variable: a plain array if it is mostly full, or else one that is read on demand."""
+        while self._unfinished:
+            corner, (chunk, _) = self._unfinished.popitem()
+            self._store(corner, chunk)
         if sum(values.size for _, values in self._stored.values()) >= DENSE * self.size:
             return self._outer((slice(None), slice(None)))
         return indexing.MemoryCachedArray(indexing.LazilyIndexedArray(self))
