@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pyarrow
 
 from migrata.core.errors import InputError
 from migrata.core.limits import process_limit
@@ -37,7 +38,9 @@ def reuse_freed_memory() -> None:
 
     The GNU allocator hands memory back to the system, to be zeroed and mapped again, whenever more is free
     than twice the largest array that it has seen freed, up to 32 MB. So it is shown one of that size.
+    What the threads that read tables have freed is of no use to them, and is handed back first.
     """
+    pyarrow.default_memory_pool().release_unused()
     np.empty(31 * 2**20, np.uint8)
 
 

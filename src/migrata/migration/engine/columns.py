@@ -15,9 +15,10 @@ RELEASED, AT_SEA, FINISHED, ASTRAY, JOINS = range(5)
 
 
 class Batch(NamedTuple):
-    """The fish of one swim. Each tile takes the next `per_tile` of them."""
+    """The fish of one swim. Each tile takes the next `per_tile` of them, in their `order`."""
 
     fish: np.ndarray  # FISH
+    order: np.ndarray  # int64; the faces and numbers are in this order already
     per_tile: int
     faces: np.ndarray  # int32: where the domain placed each
     numbers: np.ndarray  # int64: the place of each among the outcomes
@@ -56,7 +57,7 @@ def release(
     counts = batch.counts
     while counts[index, RELEASED] < min(batch.per_tile, len(batch.fish) - index * batch.per_tile):
         place = index * batch.per_tile + counts[index, RELEASED]
-        given = batch.fish[place]
+        given = batch.fish[batch.order[place]]
         if given.release / step_seconds >= step + 1:
             return int(given.release / step_seconds)
         fish = single(tile, counts[index, AT_SEA])

@@ -60,6 +60,7 @@ class Forcing:
         self.wanted: set[str] = set()
         self._frames: dict[Hashable, Frames] = {}
         self._margin = 4 if keep else 1  # districts that an animal may cross in a window
+        self._deepening = 1  # levels that are added when an animal next goes beneath the part
         self._visited = nowhere
         self._ready_for: list[np.ndarray] = []  # the districts of the frames in the present window
         self._reading: Future[None] | None = None
@@ -116,7 +117,8 @@ class Forcing:
     def widen(self, cells: np.ndarray, sideways: bool, deeper: bool) -> None:
         """After some animals, which began the window in these cells, have left the part that was prepared."""
         if deeper:
-            self.expect_levels(self.part.levels + max(self.part.levels // 4, 2))
+            self.expect_levels(self.part.levels + self._deepening)
+            self._deepening *= 2
         elif sideways and self._outran(cells):
             self._margin *= 2
             self.expect(cells)

@@ -87,7 +87,8 @@ class Pool:
         self._release_steps = steps[order]
         nowhere = aligned(0, len(self.step().layout.kept), TILE)
         self.batch = Batch(
-            fish=fish.take(order),
+            fish=np.ascontiguousarray(fish),
+            order=order,
             per_tile=self.per_tile,
             faces=faces[order],
             numbers=order if numbers is None else numbers[order],
@@ -233,14 +234,14 @@ class Pool:
         """The cells of the fish at sea, and of those released by the end of the next window's frames."""
         if self.model.forcing.part.districts is None:
             return np.zeros(0, int)
-        fish = self.batch.fish
         state = self.state(first)
         new = slice(*np.searchsorted(self._release_steps, [first, 2 * self._prepared - first]))
-        released = self.model.domain.cells_at(fish["x"][new], fish["y"][new], self.batch.faces[new])
+        x, y = (self.batch.fish[axis][self.batch.order[new]] for axis in "xy")
+        released = self.model.domain.cells_at(x, y, self.batch.faces[new])
         return np.r_[self.model.domain.cells_at(state["cell_x"], state["cell_y"], state["face"]), released]
 
     def _expect_depths(self, x: np.ndarray, y: np.ndarray, depth: np.ndarray) -> None:
-        """Start with the levels down to those at which some of the fish are, and one to spare."""
+        """Start with the levels down to those at which some of the fish are."""
         ocean = self.model.world.ocean
         if not (
             len(x)
@@ -252,4 +253,4 @@ class Pool:
         nodes = Selection(ocean.domain.cell_at(x[some], y[some]).clip(0), ocean.domain.shape)
         names = (name for name in ("east", "temperature") if name in ocean.fields)
         for levels in filter(None, {levels_of(self.model.world, name) for name in names}):
-            self.model.forcing.expect_levels(int(levels.at(nodes).above(depth[some]).max()) + 2)
+            self.model.forcing.expect_levels(int(levels.at(nodes).above(depth[some]).max()) + 1)

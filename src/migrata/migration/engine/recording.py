@@ -36,7 +36,8 @@ def records_at_once(fish: int, senses: int) -> int:
 class Log:
     """The trail of one swim, from the step `first` on. Records before that, or after `finish`, are empty.
 
-    A swim that is `resumed` has handed on any record of that first step before.
+    A swim that is `resumed` has handed on any record of that first step before. Without a `writer`, it
+    waits for each buffer to be written.
     """
 
     def __init__(
@@ -47,7 +48,7 @@ class Log:
         first: int,
         resumed: bool,
         nested: bool,
-        writer: Executor,
+        writer: Executor | None,
     ) -> None:
         self._recording = recording
         self._writer = writer
@@ -93,4 +94,7 @@ class Log:
             if self.trail.position_rows > len(_POSITION):
                 values[0] += rows[len(_POSITION)] * SPAN
             values[2:] = senses
-            self._writing = self._writer.submit(self._recording.write, slice(first, end), values)
+            if self._writer:
+                self._writing = self._writer.submit(self._recording.write, slice(first, end), values)
+            else:
+                self._recording.write(slice(first, end), values)

@@ -76,7 +76,8 @@ class Swim:
         # One thread reads ahead and writes, since the NetCDF library serves one at a time.
         with ThreadPoolExecutor(1) as self._files:
             fish = len(self._outcomes)
-            log = recording and Log(recording, rows, fish, self.now, self._resumed, self._nested, self._files)
+            writer = self._files if self._pools[0].threads > 1 else None
+            log = recording and Log(recording, rows, fish, self.now, self._resumed, self._nested, writer)
             if self._all_watchers:
                 for pool in self._pools:
                     pool.advance((self.now, self.now), self.last, log.trail if log else NO_TRAIL)

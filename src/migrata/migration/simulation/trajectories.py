@@ -13,6 +13,7 @@ from migrata.migration.simulation.maps import add_to_cells
 from migrata.migration.world import World
 
 _FISH_SAMPLED = 1000
+_FISH_AT_ONCE = 2**13  # so that turning their positions into degrees takes little memory
 
 
 def _recorded(world: World, sets: frozenset[str] = frozenset()) -> dict[str, Quantity]:
@@ -96,25 +97,30 @@ class Recorder:
 
     def recording(self, first: int, fish: np.ndarray) -> Recording | None:
         """For a batch of fish, the first of which has this number."""
-        domain = self._world.ocean.domain
         clock = self._world.clock
-        weights = fish["weight"][:, None] if self._world.releases.weighted else None
 
         def write(records: slice, values: np.ndarray) -> None:
-            assert self._writer and self.visits is not None
-            x, y, *rest = values
-            senses = dict(zip(self._senses, rest, strict=True))
-            start = int(
-                np.searchsorted(clock.marks(self._every), min(records.start * self._every, clock.steps))
-            )
-            blocks = dict(zip(("lon", "lat"), domain.to_lonlat(x, y), strict=True))
-            blocks |= {name: senses[name] for name in self._written}
-            self._writer.write(slice(first, first + len(fish)), slice(start, start + x.shape[1]), blocks)
-            # A fish that has met its fate has no senses, and so is not counted.
-            living = np.isfinite(senses["survival"]) if weights is None else senses["survival"] * weights
-            add_to_cells(self.visits, domain, x, y, living)
+            step = min(records.start * self._every, clock.steps)
+            start = int(np.searchsorted(clock.marks(self._every), step))
+            for row in range(0, len(fish), _FISH_AT_ONCE):
+                some = slice(row, row + _FISH_AT_ONCE)
+                self._write(first + row, start, values[:, some], fish[some])
 
         return Recording(self._every, self._senses, write) if self._every else None
+
+    def _write(self, first: int, start: int, values: np.ndarray, fish: np.ndarray) -> None:
+        assert self._writer and self.visits is not None
+        domain = self._world.ocean.domain
+        x, y, *rest = values
+        senses = dict(zip(self._senses, rest, strict=True))
+        blocks = dict(zip(("lon", "lat"), domain.to_lonlat(x, y), strict=True))
+        blocks |= {name: senses[name] for name in self._written}
+        self._writer.write(slice(first, first + len(fish)), slice(start, start + x.shape[1]), blocks)
+        # A fish that has met its fate has no senses, and so is not counted.
+        survival = senses["survival"]
+        weighted = self._world.releases.weighted
+        living = survival * fish["weight"][:, None] if weighted else np.isfinite(survival)
+        add_to_cells(self.visits, domain, x, y, living)
 
     def _described(self, quantity: Quantity) -> dict[str, object]:
         attributes = {
