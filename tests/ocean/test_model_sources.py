@@ -157,6 +157,7 @@ def mitgcm(folder, title="Potential Temperature"):
     axes = {"X": ("X", X, EAST), "Y": ("Y", Y, NORTH)}
     up = {"units": "meters", "positive": "up"}
     grid = {"Z": ("Z", -CENTRES, up), "Zp1": ("Zp1", -EDGES, up), "Zl": ("Zl", -EDGES[:-1], up)}
+    grid["Depth"] = ("Y", "X"), 65 + 0 * LON
 
     def records(dim, values, **attrs):
         return ("T", dim, "Y", "X"), np.stack([column(values)] * 2), attrs
@@ -169,13 +170,14 @@ def mitgcm(folder, title="Potential Temperature"):
         "WVEL": records("Zld000003", [0, 1e-4, 3e-4], units="m/s"),
     }
     write(xr.Dataset(axes | grid, attrs={"MITgcm_version": "checkpoint69"}), folder / "grid.nc")
-    write(xr.Dataset(axes | diagnostics, attrs={"MITgcm_version": "checkpoint69"}), folder / "diags.nc")
+    write(xr.Dataset(axes | diagnostics, attrs={"MITgcm_URL": "mitgcm.org"}), folder / "diags.nc")
     return folder
 
 
 def test_mitgcms_diagnostics_take_their_levels_from_the_grid_file(tmp_path):
     ocean = open_ocean(mitgcm(tmp_path), stamps="end")
-    assert ocean.feel(1, 52, day(3), depth=10)["up"] == pytest.approx(1e-4)
+    felt = ocean.feel(1, 52, day(3), depth=10)
+    assert (felt["up"], felt["floor"]) == pytest.approx((1e-4, 65))
     assert ocean.feel(1, 52, day(3), depth="0-30 m")["temperature"] == pytest.approx((10 * 9 + 20 * 8) / 30)
 
 

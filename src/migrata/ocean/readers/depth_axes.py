@@ -97,8 +97,8 @@ class DepthAxes:
         if len(left) > 1 or not axis or not (named or _is_depth(axis)) or axis.size != variable.sizes[dim]:
             keys = " or ".join(self._settings.key(key) for key in ("axes.time", "axes.depth"))
             raise InputError(
-                f"{variable} has a dimension '{left[0]}' that is not known as time or depth. Name its "
-                f"variable in {keys}, or keep one index of it."
+                f"{variable} has a dimension '{left[0]}' that is not known as time or depth. Add the "
+                f"file that holds its values, name its variable in {keys}, or keep one index of it."
             )
         return self._shared(self._fixed(dim, axis, known))
 

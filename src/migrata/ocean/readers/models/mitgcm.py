@@ -2,6 +2,7 @@
 
 from migrata.ocean.readers.files import File, Variable
 from migrata.ocean.readers.models.adapter import (
+    MAY_BE_TEOS10,
     ON_FACES,
     STAMPS,
     WITH_THE_LEVELS,
@@ -24,16 +25,17 @@ _TEOS10 = {
 
 
 def _amend(file: File) -> None:
-    if not (_OWN_NAMES & set(file.variables) or "MITgcm_version" in file.attrs):
+    if not (_OWN_NAMES & set(file.variables) or any(key.startswith("MITgcm_") for key in file.attrs)):
         return
     for variable in file.variables.values():
         variable.attrs[ZERO_IS_LAND] = True
     mark(file, _FACE_DIMS, ON_FACES, "before")
-    if "Depth" in file.variables:
-        file.variables["Depth"].attrs["standard_name"] = "sea_floor_depth"
+    restate(file, "Depth", standard_name="sea_floor_depth")
+    supply(file, "Depth", units="m")
     for name in ("W", "WVEL"):  # under r*, the cells stretch with the surface
         restate(file, name, **{WITH_THE_LEVELS: True})
     supply(file, "S", standard_name="sea_water_salinity")
+    restate(file, "Temp", **{MAY_BE_TEOS10: True})  # its snapshots, unlike its diagnostics
     supply(file, "Z", edges="Zp1")
     for name, (word, standard_name) in _TEOS10.items():  # the model words their titles by its eosType
         if name in file.variables and word in _title(file.variables[name]):
