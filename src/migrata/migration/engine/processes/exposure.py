@@ -27,7 +27,7 @@ from migrata.migration.engine.vectors.lanes import (
     sqrt,
     where,
 )
-from migrata.migration.grounds.edges import Edges, box_after, nearest_edge, squared_gap
+from migrata.migration.grounds.edges import Edges, box_after, misses, nearest_edge, squared_gap
 from migrata.migration.grounds.pieces import Pieces, share_within
 
 _OF_ITS_AGE = 0.25  # the longest move of a young animal near a ground
@@ -53,7 +53,8 @@ class LastSearch(NamedTuple):
 def passing(step: Step) -> None:
     """A cloud changes fast while it is young and small. Later, moves of any length find its exposure."""
     if step.substeps and step.scenario.transport.diffusivity and len(step.world.passable.wet):
-        step.add(LIMIT, _while_young(step.world.passable.edges))
+        edges = step.world.passable.edges
+        step.add(LIMIT, _while_young(edges, edges.edges[:, 4].min(initial=math.inf)))
 
 
 def sum_exposure(step: Step, occupancy: Occupancy) -> None:
@@ -74,10 +75,16 @@ def sum_exposure(step: Step, occupancy: Occupancy) -> None:
 
 
 @each_tile
-def _while_young(tile: Pointer, count: int, step: int, edges: Edges) -> None:
+def _while_young(tile: Pointer, count: int, step: int, edges: Edges, smallest: float) -> None:
     for at in range(0, count, LANES):
         fish = block(tile, at)
         young = (fish.age * _OF_ITS_AGE < fish.seconds) & (fish.may_settle > 0.0)
+        if not any_lane(young):
+            continue
+        slowness = _SPREAD**2 / (spreading(fish) + 1e-30)
+        young = young & (
+            slowness * (smallest * smallest) < fish.seconds
+        )  # or no ground could shorten its move
         if not any_lane(young):
             continue
         fish.gap_to_ground = where(young, 1.0, 0.0)
@@ -87,7 +94,6 @@ def _while_young(tile: Pointer, count: int, step: int, edges: Edges) -> None:
                 x, y = one.cell_x * 1.0 + one.offset_x, one.cell_y * 1.0 + one.offset_y
                 one.gap_to_ground, _, _, one.size_of_ground = nearest_edge(edges, x, y, math.inf)
         gap = fish.gap_to_ground
-        slowness = _SPREAD**2 / (spreading(fish) + 1e-30)
         pace = absolute(fish.flow_x) + absolute(fish.flow_y) + fish.speed * sqrt(squared_scale(fish))
         apart = least(gap * gap * slowness, gap / (pace + 1e-30))
         compact = fish.size_of_ground * fish.size_of_ground * slowness
@@ -156,9 +162,8 @@ def _add_up(
                     continue
                 nearest = min(nearest, gap)
                 if gap <= reach:
-                    west, south, east, north, number = pieces.tree.edges[box - leaves]
-                    piece = int(number)
-                    share = _share_of_move(fish, pieces, piece, east - west + north - south)
+                    piece = int(pieces.tree.edges[box - leaves, 4])
+                    share = _share_of_move(fish, pieces, piece, box)
                     amount = int(own.worth * fish.living_seconds * share + 0.5)
                     if amount:
                         ground = pieces.grounds[piece]
@@ -173,8 +178,11 @@ def _add_up(
 
 
 @inline
-def _share_of_move(fish: Block, pieces: Pieces, piece: int, size: float) -> float:
-    """That it spent within one piece of a ground."""
+def _share_of_move(fish: Block, pieces: Pieces, piece: int, box: int) -> float:
+    """That it spent within one piece of a ground, which lies in this box of the tree."""
+    boxes = pieces.tree.boxes
+    size = boxes[box, 2] - boxes[box, 0] + boxes[box, 3] - boxes[box, 1]
+    end = complex(fish.cell_x * 1.0 + fish.offset_x, fish.cell_y * 1.0 + fish.offset_y)
     x = fish.cell_x - pieces.origins[piece, 0] + fish.offset_x
     y = fish.cell_y - pieces.origins[piece, 1] + fish.offset_y
     bow = (abs(fish.bow_x) + abs(fish.bow_y)) / size
@@ -188,9 +196,12 @@ def _share_of_move(fish: Block, pieces: Pieces, piece: int, size: float) -> floa
             start_x, start_y = along_path(fish, first, kicked * 1.0)
             for part in range(1, parts + 1):
                 end_x, end_y = along_path(fish, first + span * part / parts, kicked * 1.0)
-                within = share_within(
-                    pieces, piece, x + start_x, y + start_y, end_x - start_x, end_y - start_y
-                )
-                share += within * span / parts
+                low = end + complex(min(start_x, end_x), min(start_y, end_y))
+                high = end + complex(max(start_x, end_x), max(start_y, end_y))
+                if not misses(boxes, box, low, high):
+                    within = share_within(
+                        pieces, piece, x + start_x, y + start_y, end_x - start_x, end_y - start_y
+                    )
+                    share += within * span / parts
                 start_x, start_y = end_x, end_y
     return share
