@@ -13,7 +13,7 @@ from migrata.migration.engine.kernels import Operation
 from migrata.migration.engine.occupancy import Occupancy
 from migrata.migration.engine.processes.concentration import sum_concentration
 from migrata.migration.engine.processes.exposure import sum_exposure
-from migrata.migration.engine.processes.substeps import follow_turns
+from migrata.migration.engine.processes.turning import follow_turns
 from migrata.migration.engine.program import CompiledStep
 from migrata.migration.engine.steering import Steering
 from migrata.migration.engine.step import STEER, Step
@@ -65,7 +65,7 @@ class CompiledModel:
             )
         by_chance = steering.senses & {"random", "random_normal"}
         if step.substeps and steering.function and not (steering.counts_steps or by_chance):
-            follow_turns(step)
+            follow_turns(step, steering.senses)
         if steering.counts_steps:
             step.hold(ROW.swim_east, ROW.swim_north)
         if occupancy:

@@ -5,7 +5,6 @@ tried again shorter if that was too much. Nothing here depends on a random numbe
 """
 
 from migrata.migration.engine.declarations import OUT_OF_TIME, SWIMMING, process, state, working
-from migrata.migration.engine.domains.domain import squared_scale
 from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.step import BEGIN, JUDGE, LIMIT, LIVE, Step
 from migrata.migration.engine.ticks import ENDS, WHOLE, tick
@@ -28,15 +27,11 @@ TOLERANCE = 0.01
 """Cells by which a move may differ from one of the second order."""
 MOST_CELLS, MOST_CELLS_OF_ITS_OWN, MOST_CELLS_BY_EULER = 2.0, 1.0, 0.5
 """That a move may cross: in all; by swimming, or by a standard deviation of dispersion; by Euler's scheme."""
-TURNING_TOLERANCE = 0.01
-"""Cells by which a fish may end off its course, for holding one stroke through a move."""
 MOST_SUBSTEPS = 8192
 REACHED = 1 - 1e-6
 """A sum in float32 has reached a limit once it is this share of it."""
-_STRAIGHT = 1e-36  # keeps a fading turn from becoming a subnormal number, which is slow
-_TURNING_REMEMBERED = 0.5  # from one move to the next: one that zigzags does not turn at every move
 _CAUTION = 0.85  # the share of the longest move that is tried next, so that few are made twice
-_UNLIMITED = 1e7  # s
+UNLIMITED = 1e7  # s
 
 
 @process(*working("remaining", "shortest"), when=lambda world: True)
@@ -46,7 +41,7 @@ def moves(step: Step) -> None:
 
 
 @process(
-    state("stride", start=_UNLIMITED),  # the seconds that the fish's last move suggests for its next
+    state("stride", start=UNLIMITED),  # the seconds that the fish's last move suggests for its next
     *map(state, ("last_seconds", "last_east", "last_north")),  # that move's length, and its stroke
     # The square of how fast its stroke has lately changed, in cells a second in each second: once, and twice.
     *(state(name, local=True) for name in ("turning", "turning_again")),
@@ -87,27 +82,6 @@ def stop_at_age(fish: Block, step: int, limit: int, age: float) -> None:
     """At `age` times the row `limit`."""
     until = fish[limit] * age
     stop_after(fish, where(fish.age < until * REACHED, until - fish.age - fish.age_error, 0.0))
-
-
-def follow_turns(step: Step) -> None:
-    """For a behaviour that turns for some reason other than chance."""
-    step.add(LIMIT, _follow_turns(step.domain.fineness_row, TURNING_TOLERANCE))
-
-
-@each_block
-def _follow_turns(fish: Block, step: int, fineness: int, tolerance: float) -> None:
-    """One that has turned more than once is likely to go on turning as fast."""
-    east, north = fish.swim_east - fish.last_east, fish.swim_north - fish.last_north
-    pace = fish.speed * fish[fineness] / fish.last_seconds
-    rate = where(
-        fish.last_seconds > 0.0, (east * east + north * north) * squared_scale(fish) * pace * pace, 0.0
-    )
-    fish.turning_again = most(fish.turning_again * _TURNING_REMEMBERED, least(rate, fish.turning)) + _STRAIGHT
-    fish.turning = most(fish.turning * _TURNING_REMEMBERED, rate) + _STRAIGHT
-    off_course = fish.seconds * fish.seconds * (0.5 / tolerance)
-    turns = off_course * off_course * fish.turning_again > 1.0
-    if any_lane(turns):
-        shorten(fish, where(turns, sqrt(2 * tolerance / sqrt(fish.turning_again)), _UNLIMITED))
 
 
 @each_block
@@ -156,8 +130,8 @@ def _judge(fish: Block, step: int, fineness: int, euler: bool, swims: bool) -> N
         excess = most(
             excess, most(absolute(fish.own_x), absolute(fish.own_y)) * cells * (1 / MOST_CELLS_OF_ITS_OWN)
         )
-    longest = least(least(fish.stride * 2.0, _UNLIMITED), fish.seconds * _CAUTION / excess)
-    fish.stride = where(fish.seconds > 0.0, clamp(longest, fish.shortest, _UNLIMITED), fish.stride)
+    longest = least(least(fish.stride * 2.0, UNLIMITED), fish.seconds * _CAUTION / excess)
+    fish.stride = where(fish.seconds > 0.0, clamp(longest, fish.shortest, UNLIMITED), fish.stride)
     fish.seconds = where((excess > 1.0) & (fish.seconds > fish.shortest * 1.5), 0.0, fish.seconds)
 
 
