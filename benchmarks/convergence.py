@@ -195,6 +195,9 @@ def scenario_in(sea, random, animals):
     if random.random() < 0.35:
         ends = random.choice([{"until_age": f"{0.3 * hours:.3f} h"}, {"until_degree_days": hours / 10}])
         keys["fish.stages"] = [{"name": "early", **ends}, {"name": "late", "mortality": "0.3 per day"}]
+    if diffusivity and random.random() < 0.5:  # a cloud from one point shows what a wide one hides
+        point = sea.degrees(middle + random.uniform(-1.5, 1.5, 2)).tolist()
+        keys["release"] = {"points": [point], "count": animals}
     return keys
 
 

@@ -35,7 +35,8 @@ def release(tmp_path, lon, lat, depth=None):
     return {"file": str(tmp_path / "starts.csv")}
 
 
-def test_an_even_cloud_stays_even_among_islands_and_none_strands(tmp_path):
+@pytest.mark.parametrize("transport", [{"coast": "strand"}, {"diffusivity": "0.3 m2/s"}])
+def test_an_even_cloud_stays_even_among_islands_and_none_strands(tmp_path, transport):
     ocean, each = c_grids.among_islands(), 12
     cells = np.argwhere(ocean.sea).repeat(each, axis=0)
     lat, lon = (cells + np.random.default_rng(1).uniform(-0.49, 0.49, cells.shape)).T * SPACING
@@ -44,7 +45,7 @@ def test_an_even_cloud_stays_even_among_islands_and_none_strands(tmp_path):
         ocean,
         step=None,
         release=release(tmp_path, lon, lat),
-        transport__coast="strand",
+        transport=transport,
         output__every="never",
     ).final
 
@@ -56,7 +57,8 @@ def test_an_even_cloud_stays_even_among_islands_and_none_strands(tmp_path):
     assert counts.var() < 1.15 * each and counts.max() < 2.5 * each
 
 
-def test_an_overturning_cloud_stays_even_for_each_cubic_metre(tmp_path):
+@pytest.mark.parametrize("mixing", ["0 m2/s", "0.02 m2/s"])
+def test_an_overturning_cloud_stays_even_for_each_cubic_metre(tmp_path, mixing):
     data, random = c_grids.overturning(), np.random.default_rng(1)
     x, depth = random.uniform(0.51, 28.49, 30_000), random.uniform(0, 90, 30_000)
 
@@ -65,8 +67,9 @@ def test_an_overturning_cloud_stays_even_for_each_cubic_metre(tmp_path):
 
     x, depth = x[depth < floor(x)], depth[depth < floor(x)]
     starts = release(tmp_path, x * SPACING, 2 * SPACING, depth)
+    keys = {"release": starts, "transport__vertical_diffusivity": mixing, "output__every": "never"}
 
-    final = seas.swim(Ocean.from_dataset(data), step=None, release=starts, output__every="never").final
+    final = seas.swim(Ocean.from_dataset(data), step=None, **keys).final
 
     def counts(x, depth):
         return np.histogram2d(x, depth / floor(x), (7, 5), ((0.5, 28.5), (0, 1)))[0]

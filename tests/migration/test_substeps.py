@@ -214,7 +214,33 @@ def test_a_fish_that_keeps_turning_is_followed():
         for step in (None, "1 h")
     )
     assert by_hours == pytest.approx(np.sqrt((0.1 * DEGREE) ** 2 + 24 * 3600**2) - 0.1 * DEGREE, rel=0.02)
-    assert 0 < by_default < by_hours / 3
+    assert abs(by_default) < 0.03 * 0.1 * DEGREE
+
+
+def test_a_turn_at_a_set_time_is_made_then():
+    def dog_leg(senses, parameters, memory):
+        return 90.0 if senses.days < 0.249 else 0.0
+
+    keys = {"behaviour": {"kind": "custom"}, "fish__speed": "0.5 m/s", "rule": dog_leg}
+    end = seas.swim(seas.sea(), [[1, 0]], 0.5, None, **keys).final.loc[0]
+    assert [(end["lon"] - 1) * DEGREE, end["lat"] * DEGREE] == pytest.approx([DAY / 8] * 2, rel=1e-3)
+
+
+@pytest.mark.parametrize("rate", [3e-5, 1e-4, 2e-4])
+def test_a_cloud_from_one_point_is_drawn_out_by_a_strain(rate):
+    """Where the water parts at a rate s, the variance grows as D (exp(2 s t) - 1) / s."""
+    ocean = seas.sea(
+        lon=(0.5, 1.5),
+        lat=(-0.5, 0.5),
+        spacing=0.02,
+        days=1,
+        east=lambda x, y, t: rate * (x - 1) * DEGREE,
+        north=lambda x, y, t: -rate * y * DEGREE,
+    )
+    keys = {"release__count": 40_000, "transport__diffusivity": "1 m2/s", "output__every": "never"}
+    final = seas.swim(ocean, [[1.001, 0.001]], 0.25, None, **keys).final
+    spreads = [np.sqrt(np.expm1(along * DAY / 2) / along) for along in (rate, -rate)]
+    assert list(final[["lon", "lat"]].std() * DEGREE) == pytest.approx(spreads, rel=0.03)
 
 
 def test_a_coast_beyond_the_seam_of_a_global_grid_is_touched_between_steps():

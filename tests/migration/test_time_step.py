@@ -1,6 +1,7 @@
 """The step that is chosen when none is given, and the note on one that is too long."""
 
 import numpy as np
+import pytest
 
 from migrata import migration
 from migrata.core import geometry
@@ -48,3 +49,21 @@ def test_a_real_fjord_ends_where_a_short_step_does(shared):
     apart = geometry.great_circle(*ends[0], *ends[1])
     # The cells are 160 m wide, and the current changes in a step at each face.
     assert np.median(apart) < 0.01 * 160 and np.quantile(apart, 0.95) < 0.15 * 160
+
+
+def test_a_real_fjord_strands_as_many_as_with_a_short_step(shared):
+    """They start from one point, a few moves upstream of an island."""
+    scenario = migration.Scenario.from_dict(
+        {
+            "ocean": {"files": shared("data/ocean/layouts/roms_norfjords.nc")},
+            "time": {"start": "2015-09-07T01:00:00Z", "end": "2015-09-07T03:00:00Z"},
+            "release": {"points": [[5.6769, 59.0315]], "count": 60_000},
+            "transport": {"diffusivity": "1 m2/s", "coast": "strand"},
+            "output": {"every": "never"},
+        }
+    )
+    default, short = (
+        (migration.simulate(s).final["status"] == "stranded").mean()
+        for s in (scenario, scenario.changed({"time.step": "10 s"}))
+    )
+    assert default == pytest.approx(short, rel=0.05)

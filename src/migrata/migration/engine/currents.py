@@ -26,10 +26,20 @@ def sample_currents(step: Step, probe: Probe) -> None:
     ocean = step.world.ocean
     if ocean.c_grid:
         _from_c_grid(step, probe)
-    elif ocean.on_faces and "east" in ocean.on_faces.fields:
+    elif cell_row_of_jumps(step):
         _from_triangles(step, probe)
     else:
         _from_nodes(step, probe)
+
+
+def cell_row_of_jumps(step: Step) -> int:
+    """Where the current jumps between cells, the row that names the cell last sampled. Otherwise 0."""
+    ocean = step.world.ocean
+    if not step.scenario.transport.currents:
+        return 0
+    if ocean.c_grid:
+        return ROW.nearest
+    return ROW.triangle if ocean.on_faces and "east" in ocean.on_faces.fields else 0
 
 
 def _from_nodes(step: Step, probe: Probe) -> None:

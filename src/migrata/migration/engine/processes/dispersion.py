@@ -43,6 +43,8 @@ def dispersion(step: Step) -> None:
         step.add(KICK, _disperse())
         if step.substeps:
             step.add(LIMIT, _within_a_cell(step.domain.fineness_row))
+    if step.substeps:
+        step.need("jolt_x")
     if step.substeps and step.swims and step.scenario.transport.coast != "strand":
         step.add(DISPLACE + 1, _hug_the_coast(step.domain.fineness_row, _COASTAL_CELLS))
     if step.world.has_depth:

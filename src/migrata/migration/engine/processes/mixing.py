@@ -27,7 +27,7 @@ from migrata.migration.engine.processes.diving import (
     own_pace,
 )
 from migrata.migration.engine.processes.substeps import REACHED, shorten
-from migrata.migration.engine.step import DIVE, END, LIMIT, LIVE, Step
+from migrata.migration.engine.step import DIVE, END, JUDGE, LIMIT, Step
 from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.access import transposed
 from migrata.migration.engine.vectors.lanes import (
@@ -71,7 +71,7 @@ class Profiles(NamedTuple):
 
 
 @process(
-    *(state(name, local=True) for name in ("mixing_level", "last_flow_x", "last_flow_y")),
+    state("mixing_level", local=True),
     state("jolts"),
     state("resolved_seconds", start=_FAR, local=True),
     needs=("probe_depth", "rise"),
@@ -103,13 +103,12 @@ def _resolve_shear(step: Step, profiles: Profiles) -> None:
     waves = bool(step.scenario.transport.windage or "stokes_east" in world.ocean.fields)
     if not (levels or waves):
         return
-    step.need("x_east")
+    step.need("x_east", "jolt_x")
     find_nearest(step, step.now)
     row = level_row(step, step.now, "east") if levels else 0
     unit = ROW.water_column if levels and levels.follows_terrain else ROW.one
     step.add(LIMIT, _within_the_shear(profiles, row, unit, waves))
-    step.add(step.now.summing, _feel_the_jolt())
-    step.add(LIVE, _remember_the_flow())
+    step.add(JUDGE + 2, _feel_the_jolt())
 
 
 def _resolve_band(step: Step, profiles: Profiles) -> None:
@@ -315,15 +314,8 @@ def _approach_the_band(
 
 @each_block
 def _feel_the_jolt(fish: Block, step: int) -> None:
-    """The current has changed since the end of the last move only because the fish was mixed or kicked."""
-    east, north = in_metres(fish, fish.flow_x - fish.last_flow_x, fish.flow_y - fish.last_flow_y)
+    east, north = in_metres(fish, fish.jolt_x, fish.jolt_y)
     weight = most(1.0 / to_floats(fish.moves), 1 / _MOVES_REMEMBERED)
     jolt = (east * east + north * north) / fish.last_seconds
-    counts = (fish.last_seconds > 0.0) & (fish.seconds > 0.0)
+    counts = (jolt == jolt) & (fish.seconds > 0.0)
     fish.jolts = where(counts, between(fish.jolts, jolt, weight), fish.jolts)
-
-
-@each_block
-def _remember_the_flow(fish: Block, step: int) -> None:
-    fish.last_flow_x = where(fish.seconds > 0.0, fish.flow_x, fish.last_flow_x)
-    fish.last_flow_y = where(fish.seconds > 0.0, fish.flow_y, fish.last_flow_y)

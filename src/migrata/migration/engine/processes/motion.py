@@ -35,7 +35,7 @@ def motion(step: Step) -> None:
         for probe in step.probes[:2]:
             step.add(probe.summing, _stroke())
     for number, (probe, following) in enumerate(zip(step.probes, (*step.probes[1:], step.now), strict=True)):
-        copy = {1: ROW.second_x, 2: ROW.third_x}.get(number, 0) if step.substeps else 0
+        copy = {0: ROW.first_x, 1: ROW.second_x, 2: ROW.third_x}.get(number, 0) if step.substeps else 0
         step.add(probe.summing, _sum_flow(probe.weight, following.ahead * direction, copy))
     step.add(SHIFT, _shift(direction))
     step.domain.displace(step, step.scenario.transport.coast == "strand" and _can_reach_land(step))

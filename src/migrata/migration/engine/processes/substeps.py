@@ -27,10 +27,13 @@ TOLERANCE = 0.01
 """Cells by which a move may differ from one of the second order."""
 MOST_CELLS, MOST_CELLS_OF_ITS_OWN, MOST_CELLS_BY_EULER = 2.0, 1.0, 0.5
 """That a move may cross: in all; by swimming, or by a standard deviation of dispersion; by Euler's scheme."""
+MOST_STRAIN = 0.25
+"""The share by which the flow may draw out a dispersing cloud in a move."""
 MOST_SUBSTEPS = 8192
 REACHED = 1 - 1e-6
 """A sum in float32 has reached a limit once it is this share of it."""
 _CAUTION = 0.85  # the share of the longest move that is tried next, so that few are made twice
+_STEADY = 1e-3  # of the pace: a smaller change may be rounding
 UNLIMITED = 1e7  # s
 
 
@@ -45,7 +48,7 @@ def moves(step: Step) -> None:
     *map(state, ("last_seconds", "last_east", "last_north")),  # that move's length, and its stroke
     # The square of how fast its stroke has lately changed, in cells a second in each second: once, and twice.
     *(state(name, local=True) for name in ("turning", "turning_again")),
-    *working("second_x", "second_y", "third_x", "third_y"),  # the flow at the scheme's two middle probes
+    *working("first_x", "first_y", "second_x", "second_y", "third_x", "third_y"),  # the flow at three probes
     when=lambda world: world.scenario.time.substeps,
 )
 def substeps(step: Step) -> None:
@@ -54,7 +57,8 @@ def substeps(step: Step) -> None:
     if step.ticks[..., WHOLE].any():
         step.add(LIMIT + 1, _whole_or_not_at_all(step.ticks))
     step.add(LIMIT, stop_at_age(ROW.lifetime, 1.0))
-    step.add(JUDGE, _judge(step.domain.fineness_row, len(step.probes) == 1, step.swims))
+    disperses = bool(step.scenario.transport.diffusivity)
+    step.add(JUDGE, _judge(step.domain.fineness_row, len(step.probes) == 1, step.swims, disperses))
     step.add(LIVE + 8, _remember_the_move(step.swims))
 
 
@@ -75,6 +79,12 @@ def stop_after(fish: Block, seconds: Floats) -> None:
         least(most(seconds, fish.shortest), fish.seconds),
         fish.seconds,
     )
+
+
+@inline
+def seconds_to_make_up(fish: Block) -> Floats:
+    """For which a change since the last move counts in this one. A much shorter move takes on only a part."""
+    return least(fish.last_seconds * 0.5, fish.seconds * 2.0)
 
 
 @each_block
@@ -115,8 +125,19 @@ def _error(mean: Floats, second: Floats, third: Floats) -> Floats:
     return absolute(mean * 2.0 - second - third) + absolute(third - second) * (1 / 3)
 
 
+@inline
+def _strain(fish: Block, pace: Floats) -> Floats:
+    """The flow's gradient times the move's length.
+
+    The middle probes lie apart by half a move at the change of flow between the first two.
+    """
+    change = absolute(fish.second_x - fish.first_x) + absolute(fish.second_y - fish.first_y)
+    response = absolute(fish.third_x - fish.second_x) + absolute(fish.third_y - fish.second_y)
+    return response * 2.0 / (change + pace * _STEADY + 1e-30)
+
+
 @each_block
-def _judge(fish: Block, step: int, fineness: int, euler: bool, swims: bool) -> None:
+def _judge(fish: Block, step: int, fineness: int, euler: bool, swims: bool, disperses: bool) -> None:
     cells = fish.seconds * fish[fineness]
     pace = most(absolute(fish.sum_x + fish.own_x), absolute(fish.sum_y + fish.own_y))
     if euler:
@@ -126,6 +147,8 @@ def _judge(fish: Block, step: int, fineness: int, euler: bool, swims: bool) -> N
             _error(fish.sum_x, fish.second_x, fish.third_x), _error(fish.sum_y, fish.second_y, fish.third_y)
         )
         excess = most(sqrt(error * cells * (1 / TOLERANCE)), pace * cells * (1 / MOST_CELLS))
+        if disperses:
+            excess = most(excess, _strain(fish, pace) * (1 / MOST_STRAIN))
     if swims:
         excess = most(
             excess, most(absolute(fish.own_x), absolute(fish.own_y)) * cells * (1 / MOST_CELLS_OF_ITS_OWN)

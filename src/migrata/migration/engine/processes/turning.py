@@ -9,10 +9,10 @@ from collections.abc import Set
 from migrata.migration.engine.declarations import number_rows, working
 from migrata.migration.engine.domains.domain import along_axes, squared_scale
 from migrata.migration.engine.kernels import each_block
-from migrata.migration.engine.processes.substeps import UNLIMITED, shorten
+from migrata.migration.engine.processes.substeps import UNLIMITED, seconds_to_make_up, shorten
 from migrata.migration.engine.step import LIMIT, SHIFT, Step
 from migrata.migration.engine.tile import Block
-from migrata.migration.engine.vectors.lanes import any_lane, inline, least, most, sqrt, where
+from migrata.migration.engine.vectors.lanes import Floats, any_lane, inline, least, most, sqrt, where
 
 TOLERANCE = 0.01
 """Cells by which a fish may end off its course, for holding one stroke through a move."""
@@ -30,11 +30,11 @@ def follow_turns(step: Step, senses: Set[str]) -> None:
     # A compass bends the stroke, and a school is sensed only once a step, so there no turn was missed.
     aims = "compass_error" not in {each.name for each in step.quantities} and not step.scenario.school
     step.add(LIMIT, _foresee_turns(step.domain.fineness_row, TOLERANCE))
-    step.add(SHIFT, _make_up_turns(step.world.clock.direction * 0.5 * aims, bool(senses & _CLOCKS)))
+    step.add(SHIFT, _make_up_turns(step.world.clock.direction * float(aims), bool(senses & _CLOCKS)))
 
 
 @inline
-def _turning_again(fish: Block) -> float:
+def _turning_again(fish: Block) -> Floats:
     return most(fish.turning_again * _REMEMBERED, least(fish.turn_rate, fish.turning)) + _STRAIGHT
 
 
@@ -56,7 +56,7 @@ def _foresee_turns(fish: Block, step: int, fineness: int, tolerance: float) -> N
 def _make_up_turns(fish: Block, step: int, share: float, by_a_clock: bool) -> None:
     """A sudden turn `by_a_clock` was meant for that moment, so only one that goes on is made up."""
     moves = fish.seconds > 0.0
-    metres = fish.speed * least(fish.last_seconds, fish.seconds * 4.0) * share
+    metres = fish.speed * seconds_to_make_up(fish) * share
     if by_a_clock:
         metres *= sqrt(least(fish.turning / (fish.turn_rate + _STRAIGHT), 1.0))
     x, y = along_axes(fish, fish.turn_east * metres, fish.turn_north * metres)
