@@ -17,6 +17,7 @@ from migrata.ocean import Ocean, nested, open_ocean
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE, box
 from tests.migration.test_continuing import LARVAE, SWIMMERS, assert_same, day, eddying, restless
+from tests.migration.test_substeps import caught_by_a_disc, disc
 from tests.ocean.meshes import hours, lattice, ugrid
 
 FINE = {"lon": (1.23, 1.83), "lat": (-0.32, 0.32)}
@@ -130,6 +131,30 @@ def test_one_shoreline_serves_every_model(scenario_file):
     assert not ((abs(lon - 1.3) < 0.1499) & (abs(lat - 0.1) < 0.0499)).any()
     assert set(result.final["status"]) == {"at_sea"} and lon.max() > 1.7
     assert result.report().pictures
+
+
+def test_a_skerry_just_beyond_a_nest_strands_its_share(tmp_path):
+    seas.dataset((0, 1), (-0.5, 0.5), 0.05, days=2, east=0.1).to_netcdf(tmp_path / "outer.nc")
+    seas.dataset((0.3, 0.6), (-0.2, 0.2), 0.01, days=2, east=0.1).to_netcdf(tmp_path / "nest.nc")
+    ring = disc(0.603, 0, 100)
+    (tmp_path / "skerry.geojson").write_text(
+        json.dumps({"type": "Polygon", "coordinates": [[*ring, ring[0]]]})
+    )
+    scenario = {
+        "ocean": {
+            "files": tmp_path / "outer.nc",
+            "nests": [{"files": tmp_path / "nest.nc"}],
+            "shoreline": tmp_path / "skerry.geojson",
+        },
+        "time": {"start": "2020-01-01", "end": "2020-01-02T12:00"},
+        "release": {"points": [[0.603 - 4000 / DEGREE, 0]], "count": 40_000},
+        "transport": {"diffusivity": "10 m2/s", "coast": "strand"},
+        "output": {"every": "never"},
+    }
+    final = migration.simulate(migration.Scenario.from_dict(scenario)).final
+    assert (final["status"] == "stranded").mean() == pytest.approx(
+        caught_by_a_disc(100, 4000, 0.1, 10), rel=0.03
+    )
 
 
 def test_a_nest_may_reach_beyond_the_outer_model():

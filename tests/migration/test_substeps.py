@@ -256,7 +256,7 @@ def test_a_coast_beyond_the_seam_of_a_global_grid_is_touched_between_steps():
 def test_a_band_of_depth_is_not_missed_between_steps(band, start):
     """By reflection, twice as many have mixed as far as the band as would now lie beyond its edge."""
     keys = {
-        "release__count": 4000,
+        "release__count": 100_000,
         "release__depth": start,
         "transport__vertical_diffusivity": "0.002 m2/s",
         "ground__polygon": seas.box(0.5, 3, -1, 1),
@@ -265,7 +265,7 @@ def test_a_band_of_depth_is_not_missed_between_steps(band, start):
     ocean = seas.sea(depths=[0, 50], floor=50, days=1)
     final = seas.swim(ocean, days=0.125, step=None, output__every="never", **keys).final
     reached = special.erfc(8 / np.sqrt(0.008 * 0.125 * DAY))
-    assert (final["status"] == "arrived").mean() == pytest.approx(reached, rel=0.1)
+    assert (final["status"] == "arrived").mean() == pytest.approx(reached, rel=0.03)
 
 
 @pytest.mark.parametrize(

@@ -58,8 +58,8 @@ _NEGLIGIBLE, _LEAST_DISPERSION = 0.02, 0.05
 """False dispersion may be this share of the horizontal diffusivity, to which so many m2/s are added."""
 _MOVES_REMEMBERED = 8
 _LENGTHENING = 1.1  # from one move to the next
-_OF_THE_WAY = 0.4  # to the edge of a ground's band of depth, over which a move may spread a fish
-_FINEST_SPREAD = 0.2  # m, which serves however near that edge it is
+_OF_THE_WAY = 0.3  # to the edge of a ground's band of depth, over which a move may spread a fish
+_FINEST_SPREAD = 0.1  # m, which serves however near that edge it is
 _CELLS_FROM_A_GROUND = 3.0  # within which it may be over one, since distance is known only at the nodes
 
 

@@ -32,6 +32,7 @@ from migrata.migration.world import World
 
 _PAST = 0.01  # of a side's length: how far across a border a move is aimed, or short of a wall
 _AT_A_CORNER = 2.0  # sides' lengths, within which a fish that is nearest to a side's end may be across it
+_BESIDE_A_SHORELINE = 0.1  # sides' lengths of dispersion in a move, since a skerry may lie unseen beyond
 _WALL, _ENTRY = 4, 5
 
 
@@ -73,7 +74,8 @@ def nesting(step: Step) -> None:
         edges_of(ends, np.arange(len(ends))), np.column_stack([ends, borders.walls, borders.entries])
     )
     step.add(SENSE, set_row(ROW.crossings, 0.0), once=True)
-    step.add(LIMIT, _approach(sides, step.world.clock.direction, step.swims))
+    finest = _BESIDE_A_SHORELINE if step.world.ocean.shoreline else 1.0
+    step.add(LIMIT, _approach(sides, step.world.clock.direction, step.swims, finest))
     if borders.walls.any():
         step.add(DISPLACE - 1, _turn_back_from_walls(sides))
     if number:
@@ -96,7 +98,9 @@ def _nearest(sides: Sides, x: float, y: float) -> tuple[float, float, float, int
 
 
 @each_tile
-def _approach(tile: Pointer, count: int, step: int, sides: Sides, direction: float, swims: bool) -> None:
+def _approach(
+    tile: Pointer, count: int, step: int, sides: Sides, direction: float, swims: bool, finest: float
+) -> None:
     """Near a border, a move is no longer than the finer model's cells, and ends where the flow crosses."""
     for at in range(0, count, LANES):
         fish = block(tile, at)
@@ -118,7 +122,7 @@ def _approach(tile: Pointer, count: int, step: int, sides: Sides, direction: flo
                 one.to_border_y = to_y / gap if aims else 0.0
         gap = fish.clear_of_borders
         size = fish.border_size
-        keep_within_the_gap(fish, near, gap, size, 1.0, pace)
+        keep_within_the_gap(fish, near, gap, size, finest, pace)
         way_x, way_y = fish.flow_x, fish.flow_y
         if swims:
             own_x, own_y = along_axes(fish, fish.swim_east * fish.speed, fish.swim_north * fish.speed)
