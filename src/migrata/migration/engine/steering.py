@@ -104,9 +104,8 @@ def _along_gene() -> Any:
 
 
 @each_block
-def _along_rows(fish: Block, step: int, east: int, north: int) -> None:
-    fish.swim_east = fish[east]
-    fish.swim_north = fish[north]
+def _along_row(fish: Block, step: int, bearing: int) -> None:
+    fish.swim_east, fish.swim_north = sin_cos(fish[bearing] * (1 / 360))
 
 
 @cache
@@ -114,9 +113,8 @@ def following(sense: str | None) -> Steering:
     """Full speed along a sensed bearing or, with None, along the bearing that is the fish's one gene."""
     if sense is None:
         return Steering(_along_gene())
-    parts = [sense.replace("bearing", part) for part in ("east", "north")]
-    follow = _along_rows(*(getattr(ROW, part) for part in parts))
-    return Steering(follow.function(), frozenset(parts), follow.constants)
+    follow = _along_row(getattr(ROW, sense))
+    return Steering(follow.function(), frozenset([sense]), follow.constants)
 
 
 def by_network(

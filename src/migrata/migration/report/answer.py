@@ -157,7 +157,7 @@ class Answer:
     def _notes(self) -> list[str]:
         result = self._result
         notes = [note] if (note := late_note(result.world, result.fates)) else []
-        notes += filter(None, [company_note(result.fish)])
+        notes += filter(None, [result.fates.luck_note, company_note(result.fish)])
         if result.behaviour == "unevolved network":
             notes.append(
                 "These networks are unevolved: their weights are random, so the routes mean nothing. "

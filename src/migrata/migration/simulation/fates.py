@@ -21,6 +21,8 @@ LIVING = ("at_sea", "arrived", "stranded")
 """The statuses of fish that are on the map when the run ends."""
 MOST_PAIRS = 10_000
 """With more pairs of a site and a ground than this, connectivity lists only those that are connected."""
+_FEW_LUCKY, _MUCH_FEWER = 30, 5
+"""The interval is too narrow once survival leaves under so many particles' worth, and so many times fewer."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,21 @@ class Fates:
         if self.all_late:
             return "So far, "
         return "Of those released in time, " if self.late else ""
+
+    @property
+    def luck_note(self) -> str:
+        """Says so if the share arrived rests on a few particles that happened to lose the least."""
+        first, last = (weights[self._has("arrived")] for weights in self.weights)
+        survival = last[last > 0] / first[last > 0]
+        if not len(survival):
+            return ""
+        worth = survival.sum() ** 2 / (survival @ survival)
+        if worth >= min(_FEW_LUCKY, len(survival) / _MUCH_FEWER):
+            return ""
+        return (
+            f"Mortality leaves about {worth:.0f} of the {len(survival):,} particles that arrived with most "
+            "of the animals, so the true share may well lie above its interval. Release more particles."
+        )
 
     def displacements(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Kilometres from each fish's start to its end, on a great circle."""

@@ -187,8 +187,7 @@ class Simulation(Result):
             lines.append(f"{self.fates.arrival_basis}{arrival}")
         if self.exposure:
             lines.append(self.exposure.text())
-        if note := late_note(self.world, self.fates):
-            lines.append(note)
+        lines += filter(None, [late_note(self.world, self.fates), self.fates.luck_note])
         shares = {name: share for name, share in figures["status"].items() if share}
         if self.world.releases.has_ages:
             lines.append(spawning_text(figures["spawning"]))
