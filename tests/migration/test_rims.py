@@ -33,6 +33,12 @@ def test_a_rim_in_deep_water_that_nothing_crosses_is_not_taken_for_coast():
     assert fate(shelf(closed_rim="rest"), 90) == "left_domain"
 
 
+@pytest.mark.parametrize("given", [True, "all", [[0, 0], [1]]])
+def test_a_mistyped_rim_says_what_it_takes(given):
+    with pytest.raises(InputError, match=r'closed_rim: give .* corners.* or "rest"'):
+        shelf(closed_rim=given)
+
+
 def test_without_a_floor_a_coarse_rim_is_unsure():
     turn, out, faces = lattice(21, 21, (0, np.pi), (0, 1), jitter=0)
     places = 0.01 * 30**out * np.exp(-1j * turn)  # a half disc, finest round a headland

@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     StrictBool,
+    ValidationError,
     ValidationInfo,
     WrapValidator,
     field_validator,
@@ -276,7 +277,7 @@ class OceanSettings(SourceSettings):
     open_rim: StrictBool | Rings = ()
     """A polygon, or a list of them, within which the rim is open too. `true` opens all the outer rim, and
     `false` none."""
-    closed_rim: Literal["rest"] | Rings = ()
+    closed_rim: Rings | Literal["rest"] = ()
     """Polygons within which the rim is coast, whatever else is said. With `"rest"`, all that nothing opens is
     coast, even where it does not look it."""
     dates: tuple[UtcTime, UtcTime] | None = None
@@ -308,6 +309,15 @@ class OceanSettings(SourceSettings):
             if key not in known:
                 raise InputError(f"unknown key '{key}'. {suggestion(key, known)}")
         return table
+
+    @field_validator("open_rim", "closed_rim", mode="wrap")
+    @classmethod
+    def _polygons_or_a_word(cls, value: object, check: Callable[[object], Any], info: ValidationInfo) -> Any:
+        try:
+            return check(value)
+        except ValidationError:
+            word = "true or false" if info.field_name == "open_rim" else '"rest"'
+            raise InputError(f"give three or more [lon, lat] corners, a list of such, or {word}") from None
 
     @field_validator("extra")
     @classmethod
