@@ -13,6 +13,7 @@ from migrata.migration.world import World
 from migrata.ocean import Ocean
 from tests.migration import seas
 from tests.migration.seas import DAY, DEGREE
+from tests.ocean import meshes
 
 
 def is_node(x, y, lon, lat):
@@ -93,6 +94,23 @@ def test_a_hole_in_one_day_is_not_still_water(field):
     assert result.final["status"].tolist() == ["left_domain", "at_sea"]
     assert result.final["days"][0] == pytest.approx(2, abs=0.05)
     assert result.fish["mean_temperature"].notna().all()
+
+
+@pytest.mark.parametrize("on_mesh", [False, True])
+def test_holes_that_are_tidal_flats_hold_their_animals(on_mesh):
+    def east(lon, lat, seconds):
+        return np.where((seconds >= 2 * DAY) & (seconds <= 3 * DAY) & (abs(lon - 1.2) < 0.6), np.nan, 0.1)
+
+    mesh = meshes.lattice(41, 21, (0, 4), (-1, 1))
+    data = seas.dataset(east=east, temperature=None, salinity=None)
+    if on_mesh:
+        data = meshes.ugrid(*mesh, meshes.hours(11, 24), u=lambda x, y, h: east(x, y, h * 3600), v=0.0)
+    with pytest.raises(InputError, match=r'ocean\.holes = "dry"'):
+        seas.swim(Ocean.from_dataset(data))
+    final = seas.swim(Ocean.from_dataset(data, holes="dry")).final
+    # The current falls to nothing over the days before and after, of which half are dry.
+    assert final["status"][0] == "at_sea"
+    assert final["lon"][0] == pytest.approx(1 + 2.75 * 0.1 * DAY / DEGREE, abs=0.005)
 
 
 def test_a_few_fish_may_stray_into_a_hole_in_training():

@@ -1,5 +1,6 @@
 """A scenario's `[ocean]` table."""
 
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -174,9 +175,10 @@ class SourceSettings(Settings):
     """With `"newest"`, the file that begins last is used where forecasts overlap."""
     zeros: Literal["land", "water"] | None = None
     """Whether nodes that hold only 0 are `"land"` or `"water"`."""
-    holes: Annotated[tuple[Literal["floor", "outside"], ...], BeforeValidator(_as_list)] = ()
+    holes: Annotated[tuple[Literal["floor", "dry", "outside"], ...], BeforeValidator(_as_list)] = ()
     """With `"floor"`, a column's values end at the floor, whatever other records or the bathymetry say. With
-    `"outside"`, an animal that meets a hole has left the domain. A list gives both."""
+    `"dry"`, a cell is dry while it has no values. With `"outside"`, an animal that meets a hole has left the
+    domain. A list gives several."""
     faces: str | None = None
     """The variable that lists each face's nodes, where the files do not name it."""
 
@@ -188,6 +190,10 @@ class SourceSettings(Settings):
     def key(self, name: str) -> str:
         """The whole name of one of these settings, for a message."""
         return f"ocean.{name}"
+
+    def with_holes(self, word: str) -> str:
+        """The setting that adds this word to its `holes`, for a message."""
+        return f"{self.key('holes')} = {json.dumps([*self.holes, word] if self.holes else word)}"
 
     @model_validator(mode="after")
     def _at_needs_steady(self) -> Self:

@@ -76,10 +76,10 @@ def _at_the_rim(ocean: Ocean, place: str) -> InputError:
 
 def _at_a_hole(ocean: Ocean, place: str, felt: list[dict[str, np.ndarray]]) -> InputError:
     lacking = {FIELD_WORDS.get(name, name) for each in felt for name in each if np.isnan(each[name])}
-    words = ["floor", "outside"] if "floor" in ocean.settings.holes else "outside"
-    value = repr(words).replace("'", '"')
+    setting = ocean.settings.with_holes
+    flats = "" if "dry" in ocean.settings.holes else f" If the tide has laid it bare, set {setting('dry')}."
     return InputError(
         f"{ocean.label}: an animal met a hole in {listing(sorted(lacking)) or 'a field'} at {place}. Get "
-        "files that cover the sea there. To count animals that meet a hole as having left the domain, set "
-        f"{ocean.settings.key('holes')} = {value}."
+        f"files that cover the sea there.{flats} To count animals that meet a hole as having left the "
+        f"domain, set {setting('outside')}."
     )

@@ -7,7 +7,7 @@ import numpy as np
 from migrata.core.errors import InputError
 from migrata.ocean.fields.coast import Donors
 from migrata.ocean.fields.dates import date_text
-from migrata.ocean.fields.field import Contents, Derived, Field
+from migrata.ocean.fields.field import Contents, Derived, Field, alongside
 from migrata.ocean.fields.levels import Layers
 from migrata.ocean.fields.selection import Selection, cut
 
@@ -40,6 +40,17 @@ class Dryness(Derived):
 
     def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
         return cut(self._is_dry(self.source.read(record, 1)) & self._sea, at).astype(np.float32)
+
+
+class Summed(Derived):
+    """The top levels of some fields added up, which is missing where any of them is."""
+
+    def __init__(self, source: Field, *others: Field) -> None:
+        super().__init__(source)
+        self._fields = source, *others
+
+    def read(self, record: int, layers: Layers, at: Selection | None = None) -> np.ndarray:
+        return np.sum([alongside(one, self.time_axis, record, at) for one in self._fields], axis=0)[None]
 
 
 class Unbroken(Derived):

@@ -125,12 +125,10 @@ class HoleCheck:
         is_fixed = not self._levels.follows_terrain
         place = f"{self._levels.centres[top, 0]:.4g} m" if is_fixed else f"its level {top + 1} from the top"
         when = f", round {date_text(self._time_axis.seconds[record])}" if self._time_axis.stamps else ""
-        settings = self._time_axis.settings
-        cure = '["floor", "outside"]' if settings.holes else '"floor"'
         raise InputError(
             f"{self._time_axis.label} has no values at {place} {though}: at {np.count_nonzero(holes):,} "
             f"points{when}. Get whole files. If that is where the model's floor lies, "
-            f"set {settings.key('holes')} = {cure}."
+            f"set {self._time_axis.settings.with_holes('floor')}."
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from migrata.core.errors import InputError, listing
 from migrata.ocean.domains.domain import Domain
 from migrata.ocean.domains.grid import Grid
-from migrata.ocean.fields.bottom import Dryness, Floor, Unbroken
+from migrata.ocean.fields.bottom import Dryness, Floor, Summed, Unbroken
 from migrata.ocean.fields.box import Box, Within
 from migrata.ocean.fields.c_grid import CGrid
 from migrata.ocean.fields.coast import Filler
@@ -181,6 +181,10 @@ class GridReader:
     def _dryness(self, surface: Field | None) -> Dryness | None:
         sea = ~self._seabed.land
         floor = self._seabed.floor
+        if "dry" in self._settings.holes:
+            helpers = (self._helper(name, strict=False) for name in (*reversed(MAIN_FIELDS), "surface"))
+            if on_nodes := list(filter(None, helpers)):
+                return Dryness(Summed(*on_nodes), np.isnan, sea)
         if wet := self._helper("wet", strict=True):
             return tide.dry_by_flag(wet, wet.records.series.variable, sea)
         if self._land.tidal_mask and (mask := self._records("wet", self._land.tidal_mask)):

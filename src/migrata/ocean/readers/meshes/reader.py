@@ -10,7 +10,7 @@ import numpy as np
 from migrata.core.errors import InputError, listing
 from migrata.ocean.domains.faces import Faces
 from migrata.ocean.domains.mesh import Mesh
-from migrata.ocean.fields.bottom import Dryness, Floor, Unbroken
+from migrata.ocean.fields.bottom import Dryness, Floor, Summed, Unbroken
 from migrata.ocean.fields.coast import NearestFiller
 from migrata.ocean.fields.field import Contents, Field, Recent
 from migrata.ocean.fields.moved import Averaging, Mover
@@ -173,7 +173,10 @@ class MeshReader:
         used = ~faces.seabed.land
         name, main = next(iter(series.items()))
         dry: Field | None = None
-        if wet:
+        if "dry" in self._settings.holes:
+            stored = (self._stored(*pair) for pair in reversed([*series.items()]))
+            dry = Dryness(Summed(*(faces.taking(one, one.points) for one in stored)), np.isnan, used)
+        elif wet:
             flagged = tide.dry_by_flag(wet, wet.records.series.variable, ~wet.seabed.land)
             dry = Dryness(faces.taking(flagged, wet.points), _is_partly, used)
         elif faces.surface and faces.floor is not None:
