@@ -344,3 +344,15 @@ def test_evolved_networks_go_on_among_workers_with_a_checkpoint(given, client, s
     first = migration.simulate(scenario.changed({"time.end": day(1)}), **options)
     options |= {"continue_from": first, "scheduler": client, "checkpoint": tmp_path / "checkpoint.npz"}
     assert_same(migration.simulate(scenario, **options), unbroken)
+
+
+def test_workers_go_on_with_a_service_that_forgets(client):
+    ground = {"radius": "20 km", "absorbs": False, "window": "0-0.4 d"}
+    scenario = seas.scenario(days=3, release__rate="50 per day", ground=ground, output__history="0 d")
+    options = {"ocean": Ocean.from_dataset(eddying())}
+    options["continue_from"] = migration.simulate(scenario.changed({"time.end": day(2)}), **options)
+    here = migration.simulate(scenario, **options)
+    there = migration.simulate(scenario, **options, scheduler=client)
+    assert len(there.final) == 100
+    assert_same(there, here)
+    np.testing.assert_array_equal(there.exposure.by_group, here.exposure.by_group)

@@ -43,7 +43,8 @@ def share_within(pieces: Pieces, piece: int, x: float, y: float, dx: float, dy: 
     dx = dx if dx or dy else _POINT
     edges = pieces.edges
     share = 0.0
-    for edge in range(pieces.first_edges[piece], pieces.first_edges[piece + 1]):
+    # Unsigned, so that no index is checked for counting from the end.
+    for edge in range(np.uint64(pieces.first_edges[piece]), np.uint64(pieces.first_edges[piece + 1])):
         first_x, first_y = edges[edge, 0] - x, edges[edge, 1] - y
         last_x, last_y = edges[edge, 2] - x, edges[edge, 3] - y
         before = dx * first_y - dy * first_x

@@ -7,7 +7,7 @@ import numpy as np
 
 from migrata.migration.engine.declarations import number_rows, process, working
 from migrata.migration.engine.domains.domain import squared_scale
-from migrata.migration.engine.kernels import each_block, each_tile
+from migrata.migration.engine.kernels import each_tile
 from migrata.migration.engine.occupancy import ExposureSums, Occupancy, add_atomically, is_sound
 from migrata.migration.engine.processes.dispersion import spreading
 from migrata.migration.engine.processes.paths import TRACED, along_path, kick_moment
@@ -67,10 +67,10 @@ def sum_exposure(step: Step, occupancy: Occupancy) -> None:
     search = LastSearch(*(step.spare_rows(1) for _ in LastSearch._fields))
     for row in search:
         step.hold_hint(row)
-    step.add(TRACED, _choose(search, float(band[0]), float(band[1])))
+    depths = float(band[0]), float(band[1])
     step.add(
         TRACED + 3,
-        _add_up(grounds.pieces, occupancy.fish, occupancy.exposure, step.ticks, search),
+        _add_up(grounds.pieces, occupancy.fish, occupancy.exposure, step.ticks, search, depths),
     )
 
 
@@ -105,24 +105,30 @@ def _squared(x: Floats, y: Floats) -> Floats:
     return (x * x + y * y) * _ROUNDING
 
 
-@each_block
-def _choose(fish: Block, step: int, search: LastSearch, top: float, bottom: float) -> None:
-    """Those whose path may have touched a ground while they counted."""
-    first = (fish.first_depth >= top) & (fish.first_depth <= bottom)
-    second = (fish.depth >= top) & (fish.depth <= bottom)
-    fish.counts_before_kick = where(first, 1.0, 0.0)
-    fish.counts_after_kick = where(second, 1.0, 0.0)
+@inline
+def _choose(fish: Block, step: int, search: LastSearch, depths: tuple[float, float]) -> bool:
+    """Mark those whose path may have touched a ground while they counted. Gives whether there are any."""
     made = _squared(fish.shift_x, fish.shift_y)
     drift = _squared(fish.drift_x, fish.drift_y)
     kick = _squared(fish.shift_x - fish.drift_x, fish.shift_y - fish.drift_y)
     # But for its bow, the path lies within the parallelogram of the drift and the kick.
-    straight = sqrt(most(made, most(drift, kick)))
-    fish.path_reach = straight + (absolute(fish.bow_x) + absolute(fish.bow_y)) * 0.25
+    reach = sqrt(most(made, most(drift, kick))) + (absolute(fish.bow_x) + absolute(fish.bow_y)) * 0.25
     fish[search.since_x] += fish.shift_x
     fish[search.since_y] += fish.shift_y
-    clear = fish[search.clear] - sqrt(_squared(fish[search.since_x], fish[search.since_y]))
-    counts = (first | second) & (fish.may_settle > 0.0) & (fish.living_seconds > 0.0)
-    fish.may_pass = where(counts & (clear <= fish.path_reach), 1.0, 0.0)
+    near = fish[search.clear] - sqrt(_squared(fish[search.since_x], fish[search.since_y])) <= reach
+    if not any_lane(near):
+        return False
+    first = (fish.first_depth >= depths[0]) & (fish.first_depth <= depths[1])
+    second = (fish.depth >= depths[0]) & (fish.depth <= depths[1])
+    chosen = near & (first | second) & (fish.may_settle > 0.0) & (fish.living_seconds > 0.0)
+    if not any_lane(chosen):
+        return False
+    fish.may_pass = where(chosen, 1.0, 0.0)
+    fish.path_reach = reach
+    fish.counts_before_kick = where(first, 1.0, 0.0)
+    fish.counts_after_kick = where(second, 1.0, 0.0)
+    fish.kick_at = kick_moment(fish, step)
+    return True
 
 
 @each_tile
@@ -135,16 +141,15 @@ def _add_up(
     sums: ExposureSums,
     ticks: Pointer,
     search: LastSearch,
+    depths: tuple[float, float],
 ) -> None:
     boxes = pieces.tree.boxes
     leaves = len(boxes) // 2
     _, grounds, groups = sums.by_pair.shape
     day = sums.day_of_step[int(tick(ticks, step, 0)[STEP])]
     for at in range(0, count if is_sound(tile) else 0, LANES):
-        lanes = block(tile, at)
-        if not any_lane(lanes.may_pass > 0.0):
+        if not _choose(block(tile, at), step, search, depths):
             continue
-        lanes.kick_at = kick_moment(lanes, step)
         for column in range(at, min(at + LANES, count)):
             fish = single(tile, column)
             if not fish.may_pass or fish.moves < counted[fish.number].exposed_to:
