@@ -112,9 +112,9 @@ def test_a_sweep_gives_no_share_for_a_day_that_was_too_late(ocean):
 
 
 def test_a_share_that_a_few_lucky_particles_decide_says_so_until_there_are_more(ocean):
-    keys = {"release__weight": 1e6, "fish__mortality": "30 per day", "days": 2, "output__every": "never"}
-    keys |= {"transport__diffusivity": "300 m2/s", "ground": {"polygon": WALL}}
-    few, many = (seas.swim(ocean, release__count=count, **keys) for count in (300, 30_000))
+    keys = {"release__weight": 1e6, "fish__mortality": "40 per day", "days": 2, "output__every": "never"}
+    keys |= {"transport__diffusivity": "600 m2/s", "ground": {"polygon": WALL}}
+    few, many = (seas.swim(ocean, release__count=count, **keys) for count in (300, 200_000))
     assert "Release more particles" in str(few) and "Release more particles" in words(few)
     assert "Release more particles" not in str(many)
 
