@@ -52,7 +52,7 @@ def fill_vertical(filling: Filling, flow: Flow, member: int) -> None:
     if levels.follows_terrain and not across:
         slopes = points.at.plan(("slopes", count), lambda: _slopes(sea, levels, count, points, flow))
         _add_descent(filling.frame, member, flow.frame, _among_currents(sea, levels, flow), slopes)
-    ends = points.at.plan(("ends", count), lambda: _ends(sea, levels, count, points, flow.on_faces))
+    ends = points.at.plan(("ends", count), lambda: np.sort(_ends(sea, levels, count, points, flow.on_faces)))
     filling.frame.reshape(-1, filling.frame.shape[2])[ends, member] = 0
 
 

@@ -26,14 +26,17 @@ COAST, OPEN = -1, -2
 _WITHIN_RIM = 0.01  # of a triangle
 
 
-def weighted_means(weights: Any, values: np.ndarray, skips_missing: bool) -> np.ndarray:
-    """[..., row] of `values` [..., column], by sparse `weights` [row, column]."""
+def weighted_means(
+    weights: Any, values: np.ndarray, skips_missing: bool, totals: np.ndarray | None = None
+) -> np.ndarray:
+    """[..., row] of `values` [..., column], by sparse `weights` [row, column]. Their `totals` save time."""
     planes = np.ascontiguousarray(values.reshape(-1, weights.shape[1]).T)
     with np.errstate(invalid="ignore"):
         if skips_missing and (missing := np.isnan(planes)).any():
             means = weights @ np.where(missing, 0, planes) / (weights @ (~missing).astype(planes.dtype))
         else:
-            means = weights @ planes / (weights @ np.ones((len(planes), 1), planes.dtype))
+            totals = weights @ np.ones((len(planes), 1), planes.dtype) if totals is None else totals
+            means = weights @ planes / totals
     return means.T.reshape(*values.shape[:-1], -1)
 
 

@@ -47,8 +47,13 @@ class Averaging(Mover):
     def _weights(self) -> Any:
         return self._make_weights().tocsr()
 
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        return self._weights @ np.ones((self._weights.shape[1], 1), np.float32)
+
     def _everywhere(self, values: np.ndarray) -> np.ndarray:
-        return weighted_means(self._weights, values, self._skips_missing)
+        totals = self._totals if values.dtype == np.float32 else None
+        return weighted_means(self._weights, values, self._skips_missing, totals)
 
     def fetch(self, read: Read, at: Selection | None) -> np.ndarray:
         if at is None:

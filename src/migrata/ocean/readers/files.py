@@ -225,9 +225,7 @@ class Variable:
 
     def unpacked(self, raw: np.ndarray, dtype: type = float) -> np.ndarray:
         """NaN where missing."""
-        values: np.ndarray = np.empty(raw.shape, dtype)
-        Packing.of(self.attrs, raw.dtype).unpack(raw.reshape(1, -1), values.reshape(1, -1))
-        return values
+        return Packing.of(self.attrs, raw.dtype).unpack(raw, dtype)
 
     def arranged(
         self, dims: Iterable[str | None], where: Mapping[str, int | slice] | None = None, dtype: type = float

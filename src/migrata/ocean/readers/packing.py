@@ -11,7 +11,7 @@ from migrata.core.compiling import kernel
 _DEFAULT_FILL = {"i2": -32767, "u2": 2**16 - 1, "i4": 1 - 2**31, "u4": 2**32 - 1}
 _DEFAULT_PACKED_FILL = _DEFAULT_FILL | {"i1": -127, "u1": 255}
 _HUGE = 1e19  # anything larger is some program's mark for a missing value
-_BLOCK = 256  # points, whose rows stay in cache even if they are interleaved
+_BLOCK = 2048  # values, which stay in cache while each mark is looked for
 
 
 class Packing(NamedTuple):
@@ -43,33 +43,25 @@ class Packing(NamedTuple):
         )
         return cls(kind, np.unique(marks.astype(stored).astype(kind)), scale, offset)
 
-    def unpack(self, raw: np.ndarray, values: np.ndarray, runs: np.ndarray | None = None) -> None:
-        """Fill `values` [row, point] from `raw`: all of it, or `runs` of a length, a source and a target."""
-        runs = np.array([[raw.shape[1], 0, 0]]) if runs is None else runs
+    def unpack(self, raw: np.ndarray, dtype: type) -> np.ndarray:
+        """NaN where missing."""
+        values: np.ndarray = np.empty(raw.shape, dtype)
+        flat = np.require(raw, self.kind, ["C", "W"]).reshape(-1)
         number = values.dtype.type
-        raw = np.require(raw, self.kind, ["W"])
-        _unpack(raw, runs, self.marks, number(self.scale), number(self.offset), values)
+        _unpack(flat, self.marks, number(self.scale), number(self.offset), values.reshape(-1))
+        return values
 
 
 @kernel
-def _unpack(
-    raw: np.ndarray, runs: np.ndarray, marks: np.ndarray, scale: float, offset: float, values: np.ndarray
-) -> None:
+def _unpack(raw: np.ndarray, marks: np.ndarray, scale: float, offset: float, values: np.ndarray) -> None:
     number = values.dtype.type
-    nothing, huge = number(np.nan), number(_HUGE)
-    block = np.empty(_BLOCK, raw.dtype)
-    for run in range(len(runs)):
-        for first in range(0, runs[run, 0], _BLOCK):
-            length = np.uintp(min(runs[run, 0] - first, _BLOCK))
-            source = np.uintp(runs[run, 1] + first)
-            target = np.uintp(runs[run, 2] + first)
-            for row in range(len(raw)):
-                for point in range(length):
-                    block[point] = raw[row, source + point]
-                for point in range(length):
-                    value = number(block[point])
-                    values[row, target + point] = value * scale + offset if abs(value) <= huge else nothing
-                for mark in marks:
-                    for point in range(length):
-                        missing = block[point] == mark
-                        values[row, target + point] = nothing if missing else values[row, target + point]
+    nothing = number(np.nan)
+    huge = number(_HUGE)
+    for first in range(0, len(raw), _BLOCK):
+        block = np.uintp(first), np.uintp(min(first + _BLOCK, len(raw)))
+        for at in range(*block):
+            value = number(raw[at])
+            values[at] = value * scale + offset if abs(value) <= huge else nothing
+        for mark in marks:
+            for at in range(*block):
+                values[at] = nothing if raw[at] == mark else values[at]

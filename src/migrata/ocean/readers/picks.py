@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from migrata.core.compiling import kernel
 from migrata.ocean.readers.files import Variable
-from migrata.ocean.readers.packing import Packing
 
 _LEAST_GAP = 64  # points along an axis: a narrower gap is quicker to read than to skip
 _LEAST_GAP_ON_A_MESH = 20_000
+_LONGEST_RUN = 256  # points, whose levels stay in cache even if they are interleaved
 _LONGEST = 2**16  # points along an axis, so that a box of a large mesh fits in the cache
 
 
@@ -38,16 +39,15 @@ class Picks:
         if level_dim is not None and level_dim == variable.dims[-1]:
             levels = where.get(level_dim, levels)
             where = {**where, level_dim: slice(None)}
-        values = None
+        picked = None
         for box in self._boxes[grain]:
             bounds = {dim: bound for dim, bound in zip(self._dims, box.bounds, strict=True) if dim}
             raw = variable.arranged_raw((level_dim, *self._dims), {**where, **bounds})[levels]
-            if values is None:
-                values = np.empty((len(raw), self._count), np.float32)
-                packing = Packing.of(variable.attrs, raw.dtype)
-            packing.unpack(raw.reshape(len(raw), -1), values, box.runs)
-        assert values is not None
-        return values
+            picked = np.empty((len(raw), self._count), raw.dtype) if picked is None else picked
+            bits = f"u{raw.itemsize}"  # so that one kernel serves any kind of number, in either byte order
+            _copy_runs(raw.reshape(len(raw), -1).view(bits), box.runs, picked.view(bits))
+        assert picked is not None
+        return variable.unpacked(picked, np.float32)
 
     def _divide(self, members: np.ndarray, grain: tuple[int, ...], axis: int) -> Iterator[_Box]:
         """Part the points at wide gaps along each axis in turn, but never within a compressed chunk."""
@@ -75,7 +75,18 @@ class Picks:
         within = np.zeros(len(members), np.intp)
         for along, bound in zip(indices, bounds, strict=True):
             within = within * (bound.stop - bound.start) + (along - bound.start)
-        firsts = np.r_[0, 1 + np.flatnonzero((np.diff(within) != 1) | (np.diff(members) != 1))]
+        breaks = (np.diff(within) != 1) | (np.diff(members) != 1)
+        breaks[_LONGEST_RUN::_LONGEST_RUN] = True
+        firsts = np.r_[0, 1 + np.flatnonzero(breaks)]
         return _Box(
             bounds, np.column_stack([np.diff(firsts, append=len(members)), within[firsts], members[firsts]])
         )
+
+
+@kernel
+def _copy_runs(raw: np.ndarray, runs: np.ndarray, picked: np.ndarray) -> None:
+    for run in range(len(runs)):
+        length, source, target = np.uintp(runs[run, 0]), np.uintp(runs[run, 1]), np.uintp(runs[run, 2])
+        for level in range(len(raw)):
+            for point in range(length):
+                picked[level, target + point] = raw[level, source + point]

@@ -29,32 +29,33 @@ class Heights:
     variable: Variable
     series: Series | None = None
     time_axis: TimeAxis | None = None
-    _last: tuple[object, np.ndarray] | None = None  # every field of a record asks for the same
+    _last: tuple[object, LevelHeights] | None = None  # every field of a record asks for the same
 
     def at(self, time_axis: TimeAxis, record: int, at: Selection | None = None) -> np.ndarray:
         """[level, point] in the stored order, at another field's record."""
         if not (self.series and self.time_axis):
             return self.points.values(self.variable, self.dim, None, at)
         weights = self.time_axis.matching(time_axis, record)
-        last = self._last
-        if last is None or last[0] != (weights, at):
-            places = [(*self.series.locate(own), weight) for own, weight in weights]
-            parts = [
-                (self.points.values(piece.variable, self.dim, where, at), w) for piece, where, w in places
-            ]
-            heights = parts[0][0] if len(parts) == 1 else np.sum([part * w for part, w in parts], axis=0)
-            self._last = last = (weights, at), heights
-        return last[1]
+        places = [(*self.series.locate(own), weight) for own, weight in weights]
+        parts = [(self.points.values(piece.variable, self.dim, where, at), w) for piece, where, w in places]
+        return parts[0][0] if len(parts) == 1 else np.sum([part * w for part, w in parts], axis=0)
 
     def column(
         self, time_axis: TimeAxis, record: int, top_first: bool, at: Selection | None = None
     ) -> LevelHeights:
-        surface, floor = self.points.surface, self.points.floor
-        return LevelHeights(
-            self.at(time_axis, record, at)[:: 1 if top_first else -1],
-            alongside(surface, time_axis, record, at) if surface else None,
-            None if floor is None else cut(floor, at),
-        )
+        surface = self.points.surface
+        floor = self.points.floor
+        changing = filter(None, [self.time_axis, surface and surface.time_axis])
+        asked = [own.matching(time_axis, record) for own in changing], top_first, at
+        last = self._last
+        if last is None or last[0] != asked:
+            column = LevelHeights(
+                self.at(time_axis, record, at)[:: 1 if top_first else -1],
+                alongside(surface, time_axis, record, at) if surface else None,
+                None if floor is None else cut(floor, at),
+            )
+            self._last = last = asked, column
+        return last[1]
 
 
 @dataclass(frozen=True)
