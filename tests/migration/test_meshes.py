@@ -259,6 +259,13 @@ def test_threads_change_nothing():
     assert one.equals(two)
 
 
+def test_no_track_depends_on_which_fish_swim_beside_it():
+    ocean = bay(land=on_island, u=lambda lon, lat, t: 0.3 * np.sin(60 * lat), v=lambda lon, lat, t: lon - 0.2)
+    starts = scattered(1000)
+    together, apart = (swim(ocean, some, days=2).final for some in (starts, starts[::7]))
+    assert (together[["lon", "lat"]].to_numpy()[::7] == apart[["lon", "lat"]].to_numpy()).all()
+
+
 @pytest.mark.parametrize(
     ("name", "depth", "least"),
     [("fvcom_san_francisco", None, 200), ("fvcom_san_francisco", "1 m", 200), ("adcirc_guanabara", None, 30)]

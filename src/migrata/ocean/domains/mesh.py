@@ -36,7 +36,10 @@ def weighted_means(
             means = weights @ np.where(missing, 0, planes) / (weights @ (~missing).astype(planes.dtype))
         else:
             totals = weights @ np.ones((len(planes), 1), planes.dtype) if totals is None else totals
-            means = weights @ planes / totals
+            sums = (
+                weights @ planes if planes.any() else np.zeros((len(totals), planes.shape[1]), planes.dtype)
+            )
+            means = sums / totals
     return means.T.reshape(*values.shape[:-1], -1)
 
 

@@ -15,9 +15,10 @@ from migrata.migration.engine.domains.mesh_search import (
     NEIGHBOURS,
     SLOPES,
     four,
+    hold,
     search,
     triangle_table,
-    weights_in,
+    weights_at,
 )
 from migrata.migration.engine.frames import Filling, Shape
 from migrata.migration.engine.kernels import each_block, each_tile
@@ -227,14 +228,14 @@ class MeshKernels(DomainKernels):
 
 
 @inline
-def _keep_place(fish: Block, table: Pointer, triangle: Ints, weights: tuple[Floats, Floats, Floats]) -> None:
-    """Beyond the rim, the rim is used."""
+def _keep_place(fish: Block, triangle: Ints, weights: tuple[Floats, Floats, Floats]) -> None:
+    """In the triangle that is held. Beyond the rim, the rim is used."""
     first, second, third = (
         clamp(weights[0], 0.0, 1e9),
         clamp(weights[1], 0.0, 1e9),
         clamp(weights[2], 0.0, 1e9),
     )
-    share, corners = 1.0 / (first + second + third), four(table, triangle, CORNERS)
+    share, corners = 1.0 / (first + second + third), four(fish, CORNERS)
     fish.triangle = triangle
     fish.weight_0, fish.weight_1, fish.weight_2 = first * share, second * share, third * share
     fish.corner_0, fish.corner_1 = float_bits(corners[0]), float_bits(corners[1])
@@ -243,8 +244,9 @@ def _keep_place(fish: Block, table: Pointer, triangle: Ints, weights: tuple[Floa
 
 @each_block
 def _locate(fish: Block, step: int, table: Pointer) -> None:
-    _keep_place(fish, table, fish.face, weights_in(fish, table, fish.face, fish.offset_x, fish.offset_y))
-    fish.fineness, fish.room = fish.unused, four(table, fish.face, NEIGHBOURS)[3]
+    hold(fish, table, fish.face)
+    _keep_place(fish, fish.face, weights_at(fish, fish.offset_x, fish.offset_y))
+    fish.fineness, fish.room = fish.unused, four(fish, NEIGHBOURS)[3]
 
 
 @each_tile
@@ -253,7 +255,7 @@ def _look_ahead(tile: Pointer, count: int, step: int, table: Pointer) -> None:
         fish = block(tile, at)
         x, y = fish.offset_x + fish.ahead_x, fish.offset_y + fish.ahead_y
         triangle, weights = search(fish, table, fish.triangle, x, y, present(at, count), None)
-        _keep_place(fish, table, triangle, weights)
+        _keep_place(fish, triangle, weights)
         fish.fineness = most(fish.fineness, fish.unused)
 
 
@@ -284,7 +286,8 @@ def _no_fourth_corner(fish: Block, step: int) -> None:
 
 @each_block
 def _slopes(fish: Block, step: int, table: Pointer) -> None:
-    fish.weight_1_x, fish.weight_1_y, fish.weight_2_x, fish.weight_2_y = four(table, fish.triangle, SLOPES)
+    hold(fish, table, fish.triangle)
+    fish.weight_1_x, fish.weight_1_y, fish.weight_2_x, fish.weight_2_y = four(fish, SLOPES)
     fish.weight_3_x, fish.weight_3_y = 0.0, 0.0
 
 

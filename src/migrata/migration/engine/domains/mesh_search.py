@@ -4,8 +4,9 @@ import numpy as np
 
 from migrata.core.compiling import kernel
 from migrata.core.memory import aligned
+from migrata.migration.engine.declarations import number_rows, working
 from migrata.migration.engine.planes import Moment, Quads, quads_at
-from migrata.migration.engine.tile import Block
+from migrata.migration.engine.tile import ROW, Block
 from migrata.migration.engine.vectors.access import address, gather_quads, transposed
 from migrata.migration.engine.vectors.lanes import (
     Floats,
@@ -34,6 +35,11 @@ _ON_THE_SIDE = 1e-5  # of a weight: rounding can put a point beyond a side from 
 _ROUGHLY = 0.25  # the share of the way to an edge by which `room` may fall short
 
 Weights = tuple[Floats, Floats, Floats]
+
+# Each column of a tile holds a copy of the row of the last triangle that was looked up for it, since the next
+# is mostly the same. `held` is that triangle's number plus 1, so that a new tile holds none.
+number_rows([*working("held", integer=True), *working(*(f"held_{column}" for column in range(_WIDTH)))])
+_COPY = ROW.held_0
 
 
 def triangle_table(shores: Shores, corners: np.ndarray) -> np.ndarray:
@@ -77,18 +83,41 @@ def _clear_of(edges: Edges, points: np.ndarray, triangles: np.ndarray) -> np.nda
 
 
 @inline
-def four(table: Pointer, triangle: Ints, first: int) -> Quads:
-    """Four columns of the table."""
-    return transposed(gather_quads((address(table, first),), triangle * _WIDTH)[0])
+def hold(fish: Block, table: Pointer, triangle: Ints) -> None:
+    held = triangle + 1
+    if not any_lane((held < fish.held) | (held > fish.held)):
+        return
+    fish.held = held
+    parts = table, address(table, SLOPES), address(table, NEIGHBOURS), address(table, CORNERS)
+    quads = gather_quads(parts, triangle * _WIDTH)
+    _copy(fish, ORIGIN, quads[0])
+    _copy(fish, SLOPES, quads[1])
+    _copy(fish, NEIGHBOURS, quads[2])
+    _copy(fish, CORNERS, quads[3])
 
 
 @inline
-def weights_in(fish: Block, table: Pointer, triangle: Ints, x: Floats, y: Floats) -> Weights:
-    """Those of a triangle's corners, at an offset from the fish's cell. Beyond a side, one is negative."""
-    quads = gather_quads((address(table, ORIGIN), address(table, SLOPES)), triangle * _WIDTH)
-    origin, slopes = transposed(quads[0]), transposed(quads[1])
+def _copy(fish: Block, first: int, quads: Quads) -> None:
+    row = _COPY + first
+    fish[row], fish[row + 1], fish[row + 2], fish[row + 3] = transposed(quads)
+
+
+@inline
+def four(fish: Block, first: int) -> Quads:
+    """Four columns of the triangle that is held."""
+    row = _COPY + first
+    return fish[row], fish[row + 1], fish[row + 2], fish[row + 3]
+
+
+@inline
+def weights_at(fish: Block, x: Floats, y: Floats) -> Weights:
+    """Those of its corners, at an offset from the fish's cell. Beyond a side, one is negative."""
+    origin = four(fish, ORIGIN)
+    slopes = four(fish, SLOPES)
     x, y = (fish.cell_x - origin[0]) + x, (fish.cell_y - origin[1]) + y
-    second, third = x * slopes[0] + y * slopes[1] + origin[2], x * slopes[2] + y * slopes[3] + origin[3]
+    # The brackets leave the compiler one way to fuse these, so that each use rounds alike.
+    second = x * slopes[0] + (y * slopes[1] + origin[2])
+    third = x * slopes[2] + (y * slopes[3] + origin[3])
     return 1.0 - second - third, second, third
 
 
@@ -98,13 +127,14 @@ def search(
 ) -> tuple[Ints, Weights]:
     """In the lanes that are `searching`, keep crossing the side that the point is farthest beyond.
 
-    A search stops short of any `flats` that are dry.
+    A search stops short of any `flats` that are dry. It leaves the triangles held.
     """
-    weights = weights_in(fish, table, triangle, x, y)
+    hold(fish, table, triangle)
+    weights = weights_at(fish, x, y)
     for _ in range(_MOST_STEPS):
         if not any_lane(searching & ((weights[0] < 0.0) | (weights[1] < 0.0) | (weights[2] < 0.0))):
             break
-        across, least, following = four(table, triangle, NEIGHBOURS), splat(-_ON_THE_SIDE), triangle
+        across, least, following = four(fish, NEIGHBOURS), splat(-_ON_THE_SIDE), triangle
         for side in range(3):
             beyond = searching & (weights[side] < least) & (float_bits(across[side]) >= 0)
             least, following = (
@@ -117,5 +147,6 @@ def search(
         if not any_lane(least < -_ON_THE_SIDE):
             break
         triangle = following
-        weights = weights_in(fish, table, triangle, x, y)
+        hold(fish, table, triangle)
+        weights = weights_at(fish, x, y)
     return triangle, weights
