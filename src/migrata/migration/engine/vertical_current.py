@@ -53,7 +53,7 @@ def fill_vertical(filling: Filling, flow: Flow, member: int) -> None:
         slopes = points.at.plan(("slopes", count), lambda: _slopes(sea, levels, count, points, flow))
         _add_descent(filling.frame, member, flow.frame, _among_currents(sea, levels, flow), slopes)
     ends = points.at.plan(("ends", count), lambda: np.sort(_ends(sea, levels, count, points, flow.on_faces)))
-    filling.frame.reshape(-1, filling.frame.shape[2])[ends, member] = 0
+    filling.frame.reshape(-1)[member :: filling.frame.shape[2]][ends] = 0
 
 
 def _read(sea: Sea, filling: Filling, on_faces: bool) -> np.ndarray:
@@ -103,8 +103,8 @@ def _slopes(sea: Sea, levels: Levels, count: int, points: Points, flow: Flow) ->
         slopes, weights = np.tensordot(weights, slopes, 1), np.eye(count, dtype=np.float32)
     pairs = np.argsort(-np.abs(weights), axis=1)[:, [0, min(len(slopes) - 1, 1)]]
     weights = np.take_along_axis(weights, pairs, 1) * np.array([1, len(slopes) > 1], np.float32)
-    order = np.argsort(points.slots, kind="stable")
-    by_point = np.ascontiguousarray(slopes.swapaxes(0, 1)[order], np.float32)
+    order = np.argsort(points.slots)
+    by_point = np.ascontiguousarray(slopes.take(order, axis=1).swapaxes(0, 1), np.float32)
     return Slopes(points.slots[order], by_point, pairs.astype(np.uintp), np.ascontiguousarray(weights))
 
 

@@ -1,6 +1,7 @@
 """Columns of water on a mesh, with levels at shares of their depth."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class LevelHeights:
         """How many levels from the top reach these `shares` [level, point] of every `wet` column."""
         if self.surface is None or self.floor is None:
             return len(self.heights)
-        top, water = self._ends(self.heights)
+        top, water = self._known_ends
         lowest = top - shares[-1] * water
         short = np.broadcast_to(wet, lowest.shape)
         count = len(shares)
@@ -73,9 +74,15 @@ class LevelHeights:
     def at_shares(self, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The top levels of `values` [level, point] at the `wanted` [level, point] shares of the depth."""
         known = self.surface is not None and self.floor is not None
-        top, water = self._ends(self.heights if known else np.where(np.isnan(values), np.nan, self.heights))
+        top, water = (
+            self._known_ends if known else self._ends(np.where(np.isnan(values), np.nan, self.heights))
+        )
         heights = np.broadcast_to(self.heights[: len(values)], values.shape)
         return _at_shares(values, heights, top, water, wanted)
+
+    @cached_property
+    def _known_ends(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._ends(self.heights)
 
     def _ends(self, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         top = np.fmax.reduce(heights) if self.surface is None else self.surface
@@ -93,7 +100,8 @@ def _at_shares(
     for level, shares in enumerate(wanted):
         near = [min(max(other, 0), last) for other in (level - 1, level, level + 1)]
         rows = (tuple(np.ascontiguousarray(each[other]) for other in near) for each in (values, heights))
-        _beside_own_level(*rows, top - shares * water, level == 0, level + 1 >= last, found[level], moved)
+        column = top, water, np.ascontiguousarray(shares)
+        _beside_own_level(*rows, column, level == 0, level + 1 >= last, found[level], moved)
     if moved.any():
         _search_levels(values, heights, top, water, wanted, np.flatnonzero(moved), found)
     return found
@@ -126,15 +134,16 @@ def _search_levels(
 def _beside_own_level(
     values: tuple[np.ndarray, ...],
     heights: tuple[np.ndarray, ...],
-    wanted: np.ndarray,
+    column: tuple[np.ndarray, np.ndarray, np.ndarray],
     is_first: bool,
     is_last: bool,
     found: np.ndarray,
     moved: np.ndarray,
 ) -> None:
     """Heights mostly lie among three near levels, which needs no search. Flags the points where not."""
-    for point in range(len(wanted)):
-        height = wanted[point]
+    top, water, shares = column
+    for point in range(len(top)):
+        height = top[point] - shares[point] * water[point]
         above, own, below = _three(heights, point)
         value_above, value, value_below = _three(values, point)
         rises = own <= height

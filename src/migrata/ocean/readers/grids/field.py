@@ -95,7 +95,7 @@ class GridField(StoredField):
         """The faces through which nothing flows."""
         assert self.walls is not None
         placement = self.records.placement.at(at)
-        walls = cut(self.walls, placement.points)
+        walls = at.plan(self, partial(cut, self.walls, placement.points)) if at else self.walls
         return walls if dry is None else walls | placement.touching(dry)
 
     def _at_nodes(

@@ -45,8 +45,8 @@ class Heights:
     ) -> LevelHeights:
         surface = self.points.surface
         floor = self.points.floor
-        changing = filter(None, [self.time_axis, surface and surface.time_axis])
-        asked = [own.matching(time_axis, record) for own in changing], top_first, at
+        axes = self.time_axis, surface.time_axis if surface else None
+        asked = [own.matching(time_axis, record) for own in axes if own], top_first, at
         last = self._last
         if last is None or last[0] != asked:
             column = LevelHeights(
