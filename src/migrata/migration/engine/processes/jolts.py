@@ -12,10 +12,20 @@ from migrata.migration.engine.kernels import each_block
 from migrata.migration.engine.places import find_nearest
 from migrata.migration.engine.processes.dispersion import spreading
 from migrata.migration.engine.processes.diving import is_mixed
-from migrata.migration.engine.processes.substeps import seconds_to_make_up
+from migrata.migration.engine.processes.substeps import MOST_STRAIN, seconds_to_make_up
 from migrata.migration.engine.step import END, JUDGE, Step
 from migrata.migration.engine.tile import Block
-from migrata.migration.engine.vectors.lanes import float_bits, least, sqrt, where
+from migrata.migration.engine.vectors.lanes import (
+    Floats,
+    absolute,
+    clamp,
+    float_bits,
+    inline,
+    least,
+    most,
+    sqrt,
+    where,
+)
 
 
 @process(
@@ -33,6 +43,19 @@ def jolts(step: Step) -> None:
         step.add(END.summing, _note_the_cell(cell))
 
 
+@inline
+def _share_of_a_jump(fish: Block, x: Floats, y: Floats) -> Floats:
+    """Of a jolt that may be the jump in the current along a face, the part that was felt during the move.
+
+    Water that flows through the face leaves an animal only briefly within a kick of it. And to make up for
+    more than a kick would add a false dispersion.
+    """
+    squared = x * x + y * y + 1e-30
+    through = absolute(fish.first_x * y - fish.first_y * x) + 1e-30
+    half_kicks = clamp(squared / through, MOST_STRAIN, 2.0)  # a strain within a cell is always made up
+    return least(half_kicks * sqrt(spreading(fish) / (squared * fish.last_seconds + 1e-30)), 1.0)
+
+
 @each_block
 def _make_up_the_jolt(fish: Block, step: int, cell: int, makes_up: bool) -> None:
     """The last probe of one move and the first of the next differ only by what lay between them."""
@@ -43,9 +66,7 @@ def _make_up_the_jolt(fish: Block, step: int, cell: int, makes_up: bool) -> None
     fish.last_flow_y = where(moves, fish.flow_y, fish.last_flow_y)
     share = seconds_to_make_up(fish) / fish.seconds
     if cell:
-        # To make up for a jump between two cells by more than a kick would add a false dispersion.
-        kicks = spreading(fish) * 4.0 / ((x * x + y * y) * fish.last_seconds + 1e-30)
-        share *= sqrt(least(kicks + fish.kept_its_cell, 1.0))
+        share *= most(_share_of_a_jump(fish, x, y), fish.kept_its_cell)
         fish.probed_cell = float_bits(fish[cell])
     if makes_up:
         known = moves & (x == x)
