@@ -307,3 +307,21 @@ def test_stretched_levels_do_not_draw_a_mixed_cloud_toward_the_deeper_current():
     final = seas.swim(ocean, days=2, step=None, output__every="never", release__count=2000, **keys).final
     current = (final["lon"] - final["start_lon"]).mean() * DEGREE / (2 * DAY)
     assert current / 0.02 == pytest.approx(2.5, rel=0.04)
+
+
+def test_a_mixed_cloud_lags_behind_a_moving_preferred_depth_as_with_short_steps():
+    keys = {
+        "release__count": 10_000,
+        "release__depth": "0-5 m",
+        "transport__vertical_diffusivity": "0.015 m2/s",
+        "fish__preferred_depth": {
+            "sense": "hour",
+            "at": [5, 7, 17, 19],
+            "values": ["3 m", "33 m", "33 m", "3 m"],
+        },
+        "fish__vertical_speed": "5 mm/s",
+        "output__every": "never",
+    }
+    ocean = seas.sea(depths=[0, 50], floor=50, days=1)
+    default, short = (seas.swim(ocean, days=0.25, step=step, **keys).final for step in (None, "1 min"))
+    assert default["depth"].mean() == pytest.approx(short["depth"].mean(), rel=0.03)

@@ -11,7 +11,7 @@ import numpy as np
 
 from migrata.core.compiling import kernel
 from migrata.migration.engine import noise
-from migrata.migration.engine.declarations import process, state
+from migrata.migration.engine.declarations import process, state, working
 from migrata.migration.engine.domains.domain import in_metres, squared_scale
 from migrata.migration.engine.frames import Filling, Shape
 from migrata.migration.engine.kernels import each_block
@@ -74,6 +74,7 @@ class Profiles(NamedTuple):
     state("mixing_level", local=True),
     state("jolts"),
     state("resolved_seconds", start=_FAR, local=True),
+    *working("first_preferred_depth"),
     needs=("probe_depth", "rise"),
     when=lambda world: world.has_depth,
 )
@@ -229,11 +230,14 @@ def _mix(fish: Block, step: int, profiles: Profiles, moves: bool, direction: flo
     here, slope = _diffusivity(fish, profiles, when, depth)
     count = _substeps(fish, transposed(quads_at(fish, when, column))[0], here, moves)
     whole, substep = fish.seconds / count, 0
+    last_preferred = fish.preferred_depth
     # With a motion of its own, a fish mixes for half a sub-step first and last (Strang 1968).
     while any_lane(count + moves > substep):
         seconds = where(count + moves > substep, whole, 0.0)
         if moves:
             if substep:
+                way = least(substep / count, 1.0)
+                fish.preferred_depth = between(fish.first_preferred_depth, last_preferred, way)
                 depth = clamp(moved_itself(fish, depth, seconds, direction), 0.0, water)
                 here, slope = _diffusivity(fish, profiles, when, depth)
             seconds = where(count == substep, seconds * 0.5, seconds * (1.0 if substep else 0.5))
@@ -252,11 +256,13 @@ def _mix(fish: Block, step: int, profiles: Profiles, moves: bool, direction: flo
             where(taken, slope_there, slope),
         )
         substep += 1
+    fish.preferred_depth = last_preferred
     fish.depth = where(fish.seconds > 0.0, depth, fish.depth)
 
 
 @each_block
 def _feel_the_mixing(fish: Block, step: int, profiles: Profiles) -> None:
+    fish.first_preferred_depth = fish.preferred_depth
     fish.first_mixing = _diffusivity(fish, profiles, moment(profiles.plane, step, 0), fish.depth)[0]
 
 

@@ -33,6 +33,7 @@ SPREADS = 4.0  # standard deviations, beyond which a random path does not reach
 _SPREAD_OF_GAP, _SPREAD_OF_SIZE = 0.4, 0.4
 """A move's dispersion may be the greater of these shares: of the way to a ground, and of its size."""
 _AIMING = 12.0  # a stroke counts for this much more than the current, since it is aimed only between moves
+_PASSING = 0.15  # of a ground's size, that the current may carry a dispersing animal past it in a move
 _FAR = 2.0  # reaches, beyond which an edge need not be found
 _INSIDE = 0.02  # of a ground's size, or of a cell: how far within it a path that touches it ends
 
@@ -70,7 +71,8 @@ def _watch_for(step: Step, target: Target, stream: int) -> None:
         return
     if step.substeps:
         smallest = target.edges.edges[:, 4].min(initial=math.inf)
-        step.add(LIMIT, _approach(target, float(smallest), step.swims))
+        passing = _PASSING if step.scenario.transport.diffusivity else 1.0
+        step.add(LIMIT, _approach(target, float(smallest), step.swims, passing))
     if step.scenario.transport.diffusivity:
         step.add(TOUCH, _touch(target, stream))
     step.add(LIVE, _come_closer(target.clear))
@@ -98,13 +100,16 @@ def _seek(tile: Pointer, at: int, count: int, target: Target) -> None:
 
 
 @each_tile
-def _approach(tile: Pointer, count: int, step: int, target: Target, smallest: float, swims: bool) -> None:
+def _approach(
+    tile: Pointer, count: int, step: int, target: Target, smallest: float, swims: bool, passing: float
+) -> None:
     """A move that is short beside the `smallest` ground need never be shortened."""
     for at in range(0, count, LANES):
         fish = block(tile, at)
         stroke = fish.speed * sqrt(squared_scale(fish)) * swims
-        pace = absolute(fish.flow_x) + absolute(fish.flow_y) + stroke * _AIMING
-        reach = where(pace * fish.seconds > smallest, pace * fish.seconds, 0.0)
+        flow = absolute(fish.flow_x) + absolute(fish.flow_y)
+        pace = flow + stroke * _AIMING
+        reach = where(most(pace, flow * (1 / passing)) * fish.seconds > smallest, pace * fish.seconds, 0.0)
         spread = sqrt(spreading(fish) * fish.seconds)
         reach = most(reach, where(spread > smallest * _SPREAD_OF_SIZE, spread * (1 / _SPREAD_OF_GAP), 0.0))
         # One that swims may be holding its place over a ground, until it can settle.
@@ -114,6 +119,8 @@ def _approach(tile: Pointer, count: int, step: int, target: Target, smallest: fl
             _seek(tile, at, count, target)
             near = near & (fish[target.clear] < reach)
             keep_within_the_gap(fish, near, fish[target.clear], fish.edge_size, _SPREAD_OF_SIZE, pace)
+            way = most(fish[target.clear], fish.edge_size * passing)
+            shorten(fish, where(near, way / (flow + 1e-30), math.inf))
 
 
 @inline
