@@ -94,6 +94,8 @@ def test_a_hole_in_one_day_is_not_still_water(field):
     assert result.final["status"].tolist() == ["left_domain", "at_sea"]
     assert result.final["days"][0] == pytest.approx(2, abs=0.05)
     assert result.fish["mean_temperature"].notna().all()
+    one_of_many = seas.swim(Ocean.from_dataset(data), [[1, 1], *[[1, -n / 200] for n in range(100)]]).final
+    assert one_of_many["status"].tolist() == ["left_domain", *["at_sea"] * 100]
 
 
 @pytest.mark.parametrize("on_mesh", [False, True])

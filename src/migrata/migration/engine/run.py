@@ -108,7 +108,7 @@ class Engine:
 
         `tallies` names the sums to keep along the way, and `route` adds the distance over the ground and the
         latitudes reached. With `held`, fish stay where they are. Their time is added to any `occupancy`.
-        A hole or an unsure rim stops the run, unless no more than the share `may_stray` end there.
+        An unsure rim stops the run, as many holes do, unless no more than the share `may_stray` end there.
         """
         if len(fish) and not 0 <= fish["genome"].min() <= fish["genome"].max() < len(genomes):
             raise IndexError("a fish's genome is not among the genomes")

@@ -10,6 +10,7 @@ from migrata.ocean.domains.nested import SPAN, model_at
 from migrata.ocean.summary import FIELD_WORDS
 
 _FELT = 1.5  # cells, from within which the edge of the data can reach a fish
+_LOST_IN_HOLES = 0.01  # the share that may count as having left, since real files have a few gaps inshore
 
 
 def check_fates(world: World, fish: np.ndarray, outcomes: np.ndarray, may_stray: float) -> None:
@@ -39,7 +40,8 @@ def check_fates(world: World, fish: np.ndarray, outcomes: np.ndarray, may_stray:
         lon, lat = model.domain.to_lonlat(x, outcomes["y"][stopped])
         is_wrong = fates[stopped] == AT_UNSURE_RIM
         if not (model.holes_are_outside or "outside" in world.scenario.ocean.holes):
-            is_wrong |= ~_is_near_the_edge(model, lon, lat)
+            in_holes = ~is_wrong & ~_is_near_the_edge(model, lon, lat)
+            is_wrong |= in_holes & (in_holes.sum() > _LOST_IN_HOLES * len(fates))
         if is_wrong.sum() > may_stray * len(fates):
             first = is_wrong.argmax()
             one = stopped[first]
