@@ -41,6 +41,7 @@ class LevelSearch(NamedTuple):
     column: int  # the row by which a depth is divided
     row: int
     moves: bool  # if not, only the depths of the level in `row` are found
+    again: bool  # an earlier probe of the move has left those depths in the rows
 
 
 def levels_of(world: World, name: str, view: Ocean | None = None) -> Levels | None:
@@ -81,7 +82,8 @@ def level_row(step: Step, probe: Probe, name: str) -> int:
 def add_search(step: Step, probe: Probe, levels: Levels, row: int, moves: bool) -> None:
     count = min(len(levels), step.forcing.part.levels)
     column = ROW.water_column if levels.follows_terrain else ROW.one
-    search = LevelSearch(count - 2, count < len(levels), column, row, moves)
+    again = moves and probe in step.probes[1:] and ("level", levels, step.now) in step.shared
+    search = LevelSearch(count - 2, count < len(levels), column, row, moves, again)
     if levels.centres.shape[1] > 2:
         find_corners(step, probe)
         step.add(probe.sampling, _among_own_levels(_shares(step, levels), search))
@@ -175,7 +177,10 @@ def _among_tabled_levels(
         fish = block(tile, at)
         depth, level = fish.probe_depth / fish[search.column], clamp(fish[search.row], 0.0, search.last)
         first, last = splat(0.0), splat(search.last)
-        top, bottom = _tabled(fish, table, stretching, level)
+        if search.again:
+            top, bottom = fish[search.row + TOP], fish[search.row + BOTTOM]
+        else:
+            top, bottom = _tabled(fish, table, stretching, level)
         while search.moves and not is_between(level, search.last, depth, top, bottom):
             tried = level
             level, first, last = narrowed(level, first, last, depth, top, bottom)
