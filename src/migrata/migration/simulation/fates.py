@@ -101,6 +101,8 @@ class Fates:
     @property
     def luck_note(self) -> str:
         """Says so if the share arrived rests on a few particles that happened to lose the least."""
+        if not self.weighted:
+            return ""
         first, last = (weights[self._has("arrived")] for weights in self.weights)
         survival = last[last > 0] / first[last > 0]
         if not len(survival):
