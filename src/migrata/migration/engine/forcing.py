@@ -118,7 +118,7 @@ class Forcing:
         """After some animals, which began the window in these cells, have left the part that was prepared."""
         if deeper:
             self.expect_levels(self.part.levels + self._deepening)
-            self._deepening *= 2
+            self._deepening = min(2 * self._deepening, max(self.part.levels // 4, 2))
         elif sideways and self._outran(cells):
             self._margin *= 2
             self.expect(cells)
