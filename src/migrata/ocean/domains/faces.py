@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from migrata.ocean.domains.domain import LAT_ATTRS, LON_ATTRS, Domain, Interpolator
 from migrata.ocean.domains.mesh import Mesh
+from migrata.ocean.domains.triangles import over_corners
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,7 +25,8 @@ class Faces(Domain):
         self.shape = (mesh.face_count,)
         self.used = self.cell_area > 0
         self.points = np.zeros(self.shape, complex)
-        np.add.at(self.points, mesh.faces, mesh.points[mesh.triangles].mean(axis=1) * mesh.triangle_area)
+        middles = over_corners(np.add, mesh.points.take(mesh.triangles)) / 3
+        np.add.at(self.points, mesh.faces, middles * mesh.triangle_area)
         self.points[self.used] /= self.cell_area[self.used]
 
     @property

@@ -12,6 +12,7 @@ from migrata.ocean.domains.plane import TangentPlane
 from migrata.ocean.domains.triangles import (
     doubled_area,
     find_neighbours,
+    over_corners,
     side_ends,
     triangulate,
 )
@@ -91,7 +92,7 @@ class Mesh(Domain):
     @cached_property
     def triangle_area(self) -> np.ndarray:
         """m2."""
-        scale = np.abs(self.east)[self.triangles].mean(axis=1)
+        scale = over_corners(np.add, np.abs(self.east).take(self.triangles)) / 3
         return doubled_area(self.points, self.triangles) / (2 * scale**2)
 
     @cached_property

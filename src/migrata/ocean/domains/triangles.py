@@ -1,5 +1,7 @@
 """From a model's faces to clean triangles in a plane: cut, turned, ordered and joined."""
 
+from functools import reduce
+
 import numpy as np
 
 from migrata.core.errors import InputError
@@ -10,8 +12,13 @@ _FLAT = 2e-3  # height over length: corners in line, to rounding and the curve o
 
 def doubled_area(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """Of triangles [..., 3] among complex `points`; positive where the corners run anticlockwise."""
-    first, second, third = (points[corners[..., k]] for k in range(3))
+    first, second, third = (points.take(corners[..., k]) for k in range(3))
     return (np.conj(second - first) * (third - first)).imag
+
+
+def over_corners(join: np.ufunc, values: np.ndarray) -> np.ndarray:
+    """Reduce `values` [face, corner] to [face]. Along so short an axis, NumPy's own way is far slower."""
+    return reduce(join, values.T)
 
 
 def side_ends(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,28 +41,30 @@ def triangulate(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.n
     _, first, same = np.unique(points, return_index=True, return_inverse=True)
     faces = np.where(faces >= 0, first[same][faces], -1)
     for corner in range(1, faces.shape[1]):
-        faces[(faces[:, :corner] == faces[:, corner, None]).any(axis=1), corner] = -1
-    sides = (faces >= 0).sum(axis=1)
+        faces[over_corners(np.logical_or, faces[:, :corner] == faces[:, corner, None]), corner] = -1
+    sides = over_corners(np.add, (faces >= 0).astype(int))
     triangles, owners = [np.empty((0, 3), np.intp)], [np.empty(0, np.intp)]
     for count in np.unique(sides[sides >= 3]):
         numbers = np.flatnonzero(sides == count)
-        polygons = faces[numbers][faces[numbers] >= 0].reshape(-1, count)
+        polygons = faces.take(numbers, axis=0)
+        polygons = polygons[polygons >= 0].reshape(-1, count)
         distinct = _distinct(polygons)
-        triangles.append(_fans(points, polygons[distinct]))
+        triangles.append(_fans(points, polygons.take(distinct, axis=0)))
         owners.append(numbers[distinct].repeat(count - 2))
     cut, owner = _without_slivers(points, np.concatenate(triangles), np.concatenate(owners))
     if not len(cut):
         raise InputError("none of the mesh's faces has an area. Check the file's table of faces.")
     clockwise = doubled_area(points, cut) < 0
     cut[clockwise] = cut[clockwise, ::-1]
-    order = np.argsort(along_a_curve(points[cut].mean(axis=1)), kind="stable")
-    return cut[order].astype(np.int32), owner[order]
+    order = np.argsort(along_a_curve(over_corners(np.add, points.take(cut)) / 3), kind="stable")
+    return cut.take(order, axis=0).astype(np.int32), owner[order]
 
 
 def _distinct(polygons: np.ndarray) -> np.ndarray:
     nodes = np.sort(polygons, axis=1)
     order = np.lexsort(nodes.T)
-    return np.sort(order[np.r_[True, np.diff(nodes[order], axis=0).any(axis=1)]])
+    differs = over_corners(np.logical_or, np.diff(nodes.take(order, axis=0), axis=0) != 0)
+    return np.sort(order[np.r_[True, differs]])
 
 
 def _fans(points: np.ndarray, polygons: np.ndarray) -> np.ndarray:
@@ -75,14 +84,15 @@ def _without_slivers(
     points: np.ndarray, triangles: np.ndarray, owners: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """A flat triangle's middle corner lies on its long side, and splits the triangle beyond that side."""
-    start, end = side_ends(triangles)
-    lengths = np.abs(points[end] - points[start])
-    flat = np.abs(doubled_area(points, triangles)) < _FLAT * lengths.max(axis=1, initial=0) ** 2
+    start, end = side_ends(points.take(triangles))
+    lengths = np.abs(end - start)
+    longest = over_corners(np.maximum, lengths)
+    flat = np.abs(doubled_area(points, triangles)) < _FLAT * longest**2
     # A needle, with one very short side, is thin but sound.
-    flat &= lengths.min(axis=1, initial=np.inf) > 10 * _FLAT * lengths.max(axis=1, initial=0)
-    near = np.flatnonzero(np.isin(triangles, triangles[flat]).any(axis=1))
+    flat &= over_corners(np.minimum, lengths) > 10 * _FLAT * longest
+    near = np.flatnonzero(over_corners(np.logical_or, np.isin(triangles, triangles[flat])))
     kept = np.ones(len(triangles), bool)
-    for sliver in sorted(np.flatnonzero(flat), key=lambda number: -lengths[number].max()):
+    for sliver in sorted(np.flatnonzero(flat), key=lambda number: -longest[number]):
         middle, left, right = np.roll(triangles[sliver], -lengths[sliver].argmax())
         shares_side = np.isin(triangles[near], (left, right)).sum(axis=1) == 2
         beyond = near[shares_side & kept[near] & (near != sliver)]
@@ -94,7 +104,7 @@ def _without_slivers(
         triangles[sliver], triangles[beyond[0]] = halves
         owners[sliver] = owners[beyond[0]]
     kept &= doubled_area(points, triangles) != 0
-    return triangles[kept], owners[kept]
+    return triangles.compress(kept, axis=0), owners[kept]
 
 
 def along_a_curve(points: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from migrata.core.errors import InputError, listing
 from migrata.ocean.domains.faces import Faces
 from migrata.ocean.domains.mesh import Mesh
+from migrata.ocean.domains.triangles import over_corners
 from migrata.ocean.fields.bottom import Dryness, Floor, Summed, Unbroken
 from migrata.ocean.fields.coast import NearestFiller
 from migrata.ocean.fields.field import Contents, Field, Recent
@@ -258,15 +259,15 @@ def _points(
 
 def _least_round_nodes(mesh: Mesh, values: np.ndarray) -> np.ndarray:
     least = values.copy()
-    np.minimum.at(least, mesh.triangles, values[mesh.triangles].min(axis=1, keepdims=True))
+    np.minimum.at(least, mesh.triangles.ravel(), over_corners(np.minimum, values[mesh.triangles]).repeat(3))
     return least
 
 
 def _least_round_faces(mesh: Mesh, values: np.ndarray) -> np.ndarray:
     at_nodes = np.full(len(mesh.points), np.inf)
-    np.minimum.at(at_nodes, mesh.triangles, values[mesh.faces][:, None])
+    np.minimum.at(at_nodes, mesh.triangles.ravel(), values[mesh.faces].astype(float).repeat(3))
     least = values.copy()
-    np.minimum.at(least, mesh.faces, at_nodes[mesh.triangles].min(axis=1))
+    np.minimum.at(least, mesh.faces, over_corners(np.minimum, at_nodes[mesh.triangles]))
     return least
 
 
