@@ -146,6 +146,14 @@ def test_a_stage_begins_and_a_life_ends_on_time(ends, hours):
     assert (final["lon"] - 1) * DEGREE == pytest.approx(0.5 * (620 * 60 - hours * 3600), abs=2)
 
 
+def test_the_dead_lie_where_and_when_they_died():
+    """Lives last 1 / M on average."""
+    keys = {"release__count": 20_000, "fish__mortality": "12 per day", "output__every": "never"}
+    final = seas.swim(seas.sea(east=0.5), days=2, step=None, **keys).final
+    assert final["days"].mean() == pytest.approx(1 / 12, rel=0.02)
+    assert (final["lon"] - 1).mean() * DEGREE == pytest.approx(0.5 * DAY / 12, rel=0.02)
+
+
 def test_sub_steps_follow_the_records_that_fall_within_a_step():
     """The current changes at each record, and the run starts between two, so every step spans one."""
     hours = np.arange(13)

@@ -114,6 +114,8 @@ def mortality(step: Step) -> None:
         return
     if not step.world.releases.weighted:
         step.add(STOP, _die())
+        if step.substeps:
+            step.add(LIMIT, _stop_before_death())
     step.add(LIVE, integrate(ROW.hazard, ROW.mortality, 1 / DAY, 0.0), _survive())
 
 
@@ -166,6 +168,13 @@ def _grow(fish: Block, step: int, length: int, temperature: int) -> None:
 @each_block
 def _first_speed(fish: Block, step: int, follows_length: bool) -> None:
     fish.speed = fish.first_speed * fish.length / fish.first_length if follows_length else fish.first_speed
+
+
+@each_block
+def _stop_before_death(fish: Block, step: int) -> None:
+    """It then dies as its next move begins, at its own place and time."""
+    left = (fish.fatal_hazard - fish.hazard) * DAY / fish.mortality
+    stop_after(fish, left - fish.shortest * 0.5)
 
 
 @each_block
