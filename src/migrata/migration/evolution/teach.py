@@ -16,7 +16,7 @@ from migrata.migration.engine import ARRIVED, NO_GENES, Steering
 from migrata.migration.evolution.genomes import network_encoding
 from migrata.migration.evolution.imitate import imitate
 from migrata.migration.evolution.objectives import distance_left
-from migrata.migration.evolution.trials import TEACHING, Drawn, Training
+from migrata.migration.evolution.trials import MAY_STRAY, TEACHING, Drawn, Training
 from migrata.migration.release import keys
 from migrata.migration.seasons import Stretch
 from migrata.migration.simulation.following import recording_into
@@ -102,7 +102,9 @@ def shortfall(everyone: Training, swimmers: Sequence[Teacher]) -> float:
     total = 0.0
     for stretch, (fish, delays, _), swimmer in zip(everyone.stretches, drawn, swimmers, strict=True):
         world = stretch.world
-        outcomes = stretch.swim(fish, delays, swimmer.steering, swimmer.genes, tallies=(), may_stray=0.01)
+        outcomes = stretch.swim(
+            fish, delays, swimmer.steering, swimmer.genes, tallies=(), may_stray=MAY_STRAY
+        )
         failed = outcomes["fate"] != ARRIVED
         seconds = np.where(failed, world.clock.duration - fish["release"], outcomes["age"])
         far_off = distance_left(world, outcomes) / max(world.distance.max(), 1e-6)

@@ -18,6 +18,8 @@ from migrata.migration.release.fish import FISH
 from migrata.migration.seasons import Stretch
 from migrata.migration.world import World
 
+MAY_STRAY = 0.01  # of fish in training, which go everywhere and are no result
+
 # Separate streams of random numbers, so that fish that judge a genome have never trained it.
 BREEDING, TRAINING, CHECKING, CONFIRMING, SCORING, BASELINES, TEACHING, SCOUTING, VALIDATING = range(1, 10)
 _SCATTERING = 11  # the purpose of a fish's draw
@@ -117,7 +119,7 @@ class Training:
                 genes,
                 tallies=objective.tallies,
                 route=objective.route,
-                may_stray=0.01,  # untrained fish go everywhere, and are no result
+                may_stray=MAY_STRAY,
             )
             parts = np.split(outcomes, np.cumsum([fish.size for fish in shoals[:-1]], dtype=int))
             for own, fish, part in zip(swum, shoals, parts, strict=True):

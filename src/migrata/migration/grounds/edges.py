@@ -34,6 +34,10 @@ def edges_of(ends: np.ndarray, sizes: np.ndarray) -> Edges:
     return Edges(boxes, edges)
 
 
+def smallest_size(tree: Edges) -> float:
+    return float(tree.edges[:, 4].min(initial=math.inf))
+
+
 def sizes_of(shapes: np.ndarray) -> np.ndarray:
     """Metres, for shapes in degrees: the radius of a round ground, and the width of a narrow one."""
     points, owner = shapely.get_coordinates(shapes, return_index=True)

@@ -25,6 +25,11 @@ _FEW_LUCKY, _MUCH_FEWER = 30, 5
 """The interval is too narrow once survival leaves under so many particles' worth, and so many times fewer."""
 
 
+def _worth(weights: np.ndarray) -> float:
+    """In equal particles (Kish 1965)."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 @dataclass(frozen=True)
 class Fates:
     """`final` and `fish` have a row for each fish, in release order. `ends` counts the living by cell.
@@ -88,8 +93,7 @@ class Fates:
     @property
     def kish_count(self) -> float:
         """The number of equal particles that the weights at release are worth (Kish 1965)."""
-        first = self.weights[0]
-        return float(first.sum() ** 2 / (first @ first))
+        return _worth(self.weights[0])
 
     @property
     def arrival_basis(self) -> str:
@@ -103,11 +107,12 @@ class Fates:
         """Says so if the share arrived rests on a few particles that happened to lose the least."""
         if not self.weighted:
             return ""
-        first, last = (weights[self._has("arrived")] for weights in self.weights)
+        arrived = self._has("arrived")
+        first, last = (weights[arrived] for weights in self.weights)
         survival = last[last > 0] / first[last > 0]
         if not len(survival):
             return ""
-        worth = survival.sum() ** 2 / (survival @ survival)
+        worth = _worth(survival)
         if worth >= min(_FEW_LUCKY, len(survival) / _MUCH_FEWER):
             return ""
         return (

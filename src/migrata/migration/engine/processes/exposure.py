@@ -27,7 +27,7 @@ from migrata.migration.engine.vectors.lanes import (
     sqrt,
     where,
 )
-from migrata.migration.grounds.edges import Edges, box_after, misses, nearest_edge, squared_gap
+from migrata.migration.grounds.edges import Edges, box_after, misses, nearest_edge, smallest_size, squared_gap
 from migrata.migration.grounds.pieces import Pieces, share_within
 
 _OF_ITS_AGE = 0.25  # the longest move of a young animal near a ground
@@ -54,7 +54,7 @@ def passing(step: Step) -> None:
     """A cloud changes fast while it is young and small. Later, moves of any length find its exposure."""
     if step.substeps and step.scenario.transport.diffusivity and len(step.world.passable.wet):
         edges = step.world.passable.edges
-        step.add(LIMIT, _while_young(edges, edges.edges[:, 4].min(initial=math.inf)))
+        step.add(LIMIT, _while_young(edges, smallest_size(edges)))
 
 
 def sum_exposure(step: Step, occupancy: Occupancy) -> None:

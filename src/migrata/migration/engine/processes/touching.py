@@ -26,7 +26,7 @@ from migrata.migration.engine.vectors.lanes import (
     where,
 )
 from migrata.migration.engine.vectors.maths import log
-from migrata.migration.grounds.edges import Edges, nearest_edge
+from migrata.migration.grounds.edges import Edges, nearest_edge, smallest_size
 
 _GROUND, _COAST = noise.stream("touching a ground"), noise.stream("touching the coast")
 SPREADS = 4.0  # standard deviations, beyond which a random path does not reach
@@ -70,9 +70,8 @@ def _watch_for(step: Step, target: Target, stream: int) -> None:
     if step.held:
         return
     if step.substeps:
-        smallest = target.edges.edges[:, 4].min(initial=math.inf)
         passing = _PASSING if step.scenario.transport.diffusivity else 1.0
-        step.add(LIMIT, _approach(target, float(smallest), step.swims, passing))
+        step.add(LIMIT, _approach(target, smallest_size(target.edges), step.swims, passing))
     if step.scenario.transport.diffusivity:
         step.add(TOUCH, _touch(target, stream))
     step.add(LIVE, _come_closer(target.clear))
